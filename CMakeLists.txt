@@ -1,0 +1,79 @@
+cmake_minimum_required(VERSION 3.20)
+
+file(READ include/tensorbuf/version.h version_header)
+string(REGEX MATCH "MAJOR = ([0-9]+).*MINOR = ([0-9]+).*PATCH = ([0-9]+)" _ "${version_header}")
+project(tensorbuf VERSION ${CMAKE_MATCH_1}.${CMAKE_MATCH_2}.${CMAKE_MATCH_3} LANGUAGES C CXX)
+
+option(TENSORBUF_BUILD_TESTS "Build the tests and the examples" OFF)
+option(TENSORBUF_BUILD_BENCHMARKS "Build the benchmarks" OFF)
+option(TENSORBUF_INSTALL "Install the libraries, headers and package files" ${PROJECT_IS_TOP_LEVEL})
+option(TENSORBUF_WERROR "Treat warnings as errors" OFF)
+set(TENSORBUF_SANITIZE "" CACHE STRING "The value of -fsanitize=, such as address,undefined")
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+
+add_compile_options(-Wall -Wextra -Wshadow $<$<BOOL:${TENSORBUF_WERROR}>:-Werror>)
+if(TENSORBUF_SANITIZE)
+  add_compile_options(-fsanitize=${TENSORBUF_SANITIZE} -fno-sanitize-recover=all
+                      -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${TENSORBUF_SANITIZE})
+endif()
+
+include(cmake/dependencies.cmake)
+tensorbuf_find_header(HIGHWAY hwy/highway.h libhwy-dev)
+tensorbuf_find_header(RAPIDJSON rapidjson/reader.h rapidjson-dev)
+find_package(Threads REQUIRED)
+
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS sources.txt)
+file(STRINGS sources.txt sources REGEX "^[^#]")
+set(avx2_sources ${sources})
+list(FILTER avx2_sources INCLUDE REGEX "_avx2\\.cc$")
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
+  set_source_files_properties(${avx2_sources} PROPERTIES
+    COMPILE_OPTIONS "-mavx2;-mfma;-mbmi;-mbmi2;-mf16c;-maes;-mpclmul")
+else()
+  list(FILTER sources EXCLUDE REGEX "_avx2\\.cc$")
+endif()
+
+# Compiled once for both libraries. The tests of core/ link it to reach what is hidden.
+add_library(tensorbuf_objects OBJECT ${sources})
+target_include_directories(tensorbuf_objects PUBLIC . include)
+target_include_directories(tensorbuf_objects SYSTEM PUBLIC ${HIGHWAY_INCLUDE} ${RAPIDJSON_INCLUDE})
+target_link_libraries(tensorbuf_objects PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
+target_compile_options(tensorbuf_objects PRIVATE -fvisibility=hidden -fvisibility-inlines-hidden
+  -fno-semantic-interposition -fno-plt -ffunction-sections -fdata-sections -ffp-contract=off)
+
+add_library(tensorbuf SHARED $<TARGET_OBJECTS:tensorbuf_objects>)
+add_library(tensorbuf_static STATIC $<TARGET_OBJECTS:tensorbuf_objects>)
+foreach(library tensorbuf tensorbuf_static)
+  add_library(tensorbuf::${library} ALIAS ${library})
+  target_include_directories(${library} INTERFACE ${PROJECT_SOURCE_DIR}/include)
+  target_link_libraries(${library} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+  set_target_properties(${library} PROPERTIES OUTPUT_NAME tensorbuf
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
+    ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+endforeach()
+
+set(version_script ${PROJECT_SOURCE_DIR}/capi/tensorbuf.map)
+set_target_properties(tensorbuf PROPERTIES SOVERSION 1 LINK_DEPENDS ${version_script})
+# libgcc stays shared: a thread that exits inside a callback must unwind with the system's copy.
+target_link_options(tensorbuf PRIVATE -static-libstdc++ LINKER:--version-script=${version_script}
+  LINKER:-Bsymbolic-functions,--gc-sections,--as-needed,-z,nodelete,-z,now)
+
+include(cmake/install.cmake)
+
+if(TENSORBUF_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+  add_subdirectory(docs/examples)
+endif()
+if(TENSORBUF_BUILD_BENCHMARKS)
+  add_subdirectory(tests/bench)
+endif()

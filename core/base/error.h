@@ -1,0 +1,33 @@
+// The one exception that core throws. The C API turns it into a status.
+#pragma once
+
+#include <cstdint>
+#include <stdexcept>
+#include <string>
+
+#include "core/base/text.h"
+#include "tensorbuf/status.h"
+
+namespace tb {
+
+class Error : public std::runtime_error {
+ public:
+  Error(int32_t code, const std::string& message) : std::runtime_error(message), code_(code) {}
+
+  int32_t code() const { return code_; }
+
+ private:
+  int32_t code_;
+};
+
+template <class... Pieces>
+[[noreturn, gnu::cold, gnu::noinline]] void fail(int32_t code, Pieces... pieces) {
+  throw Error(code, concat(pieces...));
+}
+
+template <class... Pieces>
+[[noreturn, gnu::cold]] void fail_argument(Pieces... pieces) {
+  fail(TB_CODE_INVALID_ARGUMENT, pieces...);
+}
+
+}  // namespace tb

@@ -1,0 +1,59 @@
+// The one table of element types.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include "core/base/error.h"
+#include "tensorbuf/dtype.h"
+
+namespace tb {
+
+struct ElementType {
+  enum class Family : uint8_t { kBool, kSigned, kUnsigned, kFloat, kComplex };
+  static constexpr int16_t kNone = -1;
+
+  int32_t id;
+  const char* name;
+  int32_t bits;
+  Family family;
+  int16_t tflite, tflite_schema, onnx, dlpack_code, ggml;
+  // Empty where the format lacks the type. `npy` has no byte-order mark.
+  std::string_view safetensors, npy, arrow;
+
+  bool is_packed() const { return bits < 8; }
+  // 0 for a packed type.
+  int64_t bytes() const { return bits / 8; }
+  // The number in a TB_SYSTEM_*, or kNone.
+  int32_t foreign_code(int32_t system) const;
+};
+
+std::span<const ElementType> element_types();
+
+// Indexed by id, with nulls in the gaps.
+extern const std::array<const ElementType*, TB_FLOAT8_E8M0FNU + 1> kElementTypesById;
+
+inline const ElementType* find_element_type(int32_t id) {
+  return static_cast<uint32_t>(id) < kElementTypesById.size() ? kElementTypesById[id] : nullptr;
+}
+
+inline const ElementType& element_type(int32_t id) {
+  const ElementType* type = find_element_type(id);
+  if (!type) fail_argument("dtype ", id, " is not an element type");
+  return *type;
+}
+
+const ElementType* find_foreign_type(int32_t code, int32_t system);
+
+// The type that a column of the table calls `name`, as in (&ElementType::npy, "f4").
+template <class Text>
+const ElementType* find_named_type(Text ElementType::*column, std::string_view name) {
+  for (const ElementType& type : element_types()) {
+    if (!name.empty() && type.*column == name) return &type;
+  }
+  return nullptr;
+}
+
+}  // namespace tb

@@ -1,0 +1,43 @@
+// Exchanging tensors through the Arrow C data interface. Include Arrow's header for the structs.
+#ifndef TENSORBUF_ARROW_H_
+#define TENSORBUF_ARROW_H_
+
+#include <stdint.h>
+
+#include "tensorbuf/handle.h"
+#include "tensorbuf/status.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+struct ArrowArray;
+struct ArrowSchema;
+
+enum {
+  /// Copies where Arrow's form differs from the tensor's: bool, which Arrow packs into bits, and
+  /// strides that Arrow cannot express. Everything else is still shared.
+  TB_ARROW_ALLOW_COPY = 1
+};
+
+/// Fills the caller's two structs; the consumer releases each, on any thread. Rank 1 gives a plain
+/// array. A higher rank gives an `arrow.fixed_shape_tensor` with a row for each position on axis 0;
+/// the other axes may be transposed. Without TB_ARROW_ALLOW_COPY, a bool of rank 1 gives
+/// `arrow.bool8`. Fails with TB_CODE_UNIMPLEMENTED for a type that Arrow lacks, and with
+/// TB_CODE_FAILED_PRECONDITION for rank 0, device memory, or if it would have to copy and may not.
+TB_Status TB_ToArrow(TB_Tensor tensor, uint32_t flags, struct ArrowSchema* schema,
+                     struct ArrowArray* array);
+
+/// Imports a plain array, nested fixed-size lists or an `arrow.fixed_shape_tensor` as a read-only
+/// tensor. Success moves `array` (its `release` becomes NULL) and releases it when it is no longer
+/// needed; failure leaves it alone. `schema` stays the caller's. Fails with TB_CODE_UNIMPLEMENTED
+/// for other types, and with TB_CODE_FAILED_PRECONDITION for nulls or if it would have to copy and
+/// may not.
+TB_Status TB_FromArrow(const struct ArrowSchema* schema, struct ArrowArray* array, uint32_t flags,
+                       TB_Tensor* out);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,77 @@
+// Element types, and what other systems call them.
+#ifndef TENSORBUF_DTYPE_H_
+#define TENSORBUF_DTYPE_H_
+
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/// Types that TensorFlow has keep TF_DataType's numbers; the others start at 256. A bool is one
+/// byte, and any value but 0 is true. The 4- and 2-bit types are packed, lowest bits first, over
+/// the whole row-major tensor.
+enum {
+  TB_FLOAT32 = 1,
+  TB_FLOAT64 = 2,
+  TB_INT32 = 3,
+  TB_UINT8 = 4,
+  TB_INT16 = 5,
+  TB_INT8 = 6,
+  TB_COMPLEX64 = 8,
+  TB_INT64 = 9,
+  TB_BOOL = 10,
+  TB_BFLOAT16 = 14,
+  TB_UINT16 = 17,
+  TB_COMPLEX128 = 18,
+  TB_FLOAT16 = 19,
+  TB_UINT32 = 22,
+  TB_UINT64 = 23,
+  TB_FLOAT8_E5M2 = 24,
+  TB_FLOAT8_E4M3FN = 25,
+  TB_FLOAT8_E4M3FNUZ = 26,
+  TB_FLOAT8_E4M3B11FNUZ = 27,
+  TB_FLOAT8_E5M2FNUZ = 28,
+  TB_INT4 = 29,
+  TB_UINT4 = 30,
+  TB_INT2 = 31,
+  TB_UINT2 = 32,
+  TB_FLOAT4_E2M1FN = 33,
+  TB_FLOAT8_E4M3 = 256,
+  TB_FLOAT8_E3M4 = 257,
+  TB_FLOAT8_E8M0FNU = 258
+};
+
+/// Systems that number their element types.
+enum {
+  TB_SYSTEM_TENSORFLOW = 1,     ///< TF_DataType
+  TB_SYSTEM_TFLITE = 2,         ///< TfLiteType, of the C API
+  TB_SYSTEM_TFLITE_SCHEMA = 3,  ///< TensorType, of .tflite files
+  TB_SYSTEM_ONNX = 4,           ///< TensorProto.DataType and ONNXTensorElementDataType
+  TB_SYSTEM_DLPACK = 5,         ///< DLDataType's `code + 256 * bits`
+  TB_SYSTEM_GGML = 6            ///< ggml_type
+};
+
+/// The type at `index` in the list of all types, or -1 past its end.
+int32_t TB_TypeAt(int32_t index);
+
+/// The bits in one element.
+int32_t TB_TypeBits(int32_t dtype);
+
+/// The type's name in NumPy and ml_dtypes, such as "bfloat16". The text is never freed.
+const char* TB_TypeName(int32_t dtype);
+
+/// The type that TB_TypeName calls `name`, or -1.
+int32_t TB_TypeFromName(const char* name);
+
+/// The type's number in a TB_SYSTEM_*, or -1 if that system lacks the type.
+int32_t TB_TypeToForeign(int32_t dtype, int32_t system);
+
+/// The type that a TB_SYSTEM_* numbers `code`, or -1 if tensorbuf lacks it.
+int32_t TB_TypeFromForeign(int32_t code, int32_t system);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

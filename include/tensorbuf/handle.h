@@ -1,0 +1,75 @@
+// Handles: how every object but TB_Buffer is held, shared and released.
+#ifndef TENSORBUF_HANDLE_H_
+#define TENSORBUF_HANDLE_H_
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "tensorbuf/status.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/// One owner's reference to an object: a number in [2^32, 2^53), or 0 for none. A process never
+/// issues the same number twice, and every call checks it, so a released, forged or wrong-kind
+/// handle gives an error. Any thread may use any handle.
+///
+/// A function that writes a handle to `out` gives it to the caller, who releases it. No function
+/// but TB_Release and TB_ReleaseDeallocator takes a handle from its caller. A getter is a function
+/// that returns its answer instead of a status: it answers -1 or NULL for a bad argument, never
+/// blocks and never runs a callback.
+typedef uint64_t TB_Handle;
+
+typedef TB_Handle TB_Storage;
+typedef TB_Handle TB_Tensor;
+typedef TB_Handle TB_File;
+typedef TB_Handle TB_Allocator;
+typedef TB_Handle TB_ReleaseQueue;
+
+enum {
+  TB_KIND_STORAGE = 1,
+  TB_KIND_TENSOR = 2,
+  TB_KIND_FILE = 3,
+  TB_KIND_ALLOCATOR = 4,
+  TB_KIND_RELEASE_QUEUE = 5
+};
+
+/// Gives memory back to its owner. It runs once, on the thread that lets go last, with no lock of
+/// the library held. It may call the library. It must not leave by `longjmp`.
+typedef void (*TB_Deallocator)(void* data, size_t length, void* arg);
+
+/// Gives a new handle to the same object, for another owner.
+TB_Status TB_Retain(TB_Handle handle, TB_Handle* out);
+
+/// Like TB_Retain for a storage or tensor, but nothing can be written through the new handle, nor
+/// through any view, storage, root or export reached from it.
+TB_Status TB_RetainReadOnly(TB_Handle handle, TB_Handle* out);
+
+/// Ends a handle of any kind. The object goes when nothing else refers to it and no running call
+/// uses it. Releasing 0 succeeds; releasing a handle again fails and harms nothing.
+TB_Status TB_Release(TB_Handle handle);
+
+/// A TB_Deallocator that releases the handle in `arg` (cast through `uintptr_t`) and ignores the
+/// rest. With it another runtime can own a tensor without calling into a managed language.
+void TB_ReleaseDeallocator(void* data, size_t length, void* arg);
+
+/// The handle's TB_KIND_*.
+int32_t TB_HandleKind(TB_Handle handle);
+
+/// 1 if two storages or tensors are cut from the same root storage, otherwise 0.
+int32_t TB_SharesRoot(TB_Handle first, TB_Handle second);
+
+/// 1 if no other handle, view or export reaches the bytes of this storage or tensor, otherwise 0.
+int32_t TB_IsOnlyReference(TB_Handle handle);
+
+/// Writes a one-line description for people, such as `tensor "w" float32[2, 3], 24 bytes, mapped,
+/// read-only`. Like `snprintf`, it cuts the text to fit and returns the whole length without the
+/// NUL; `out` may be NULL if `capacity` is 0. The wording may change between releases.
+int64_t TB_Describe(TB_Handle handle, char* out, size_t capacity);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

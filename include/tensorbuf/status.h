@@ -1,0 +1,60 @@
+// Statuses: numbers that carry their message.
+#ifndef TENSORBUF_STATUS_H_
+#define TENSORBUF_STATUS_H_
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/// 0 for success. Anything else is an error: read it with TB_GetCode and TB_Message, on any thread.
+/// There is nothing to free. An error never equals its code, so do not compare the two.
+///
+/// A call that fails takes nothing and changes nothing, and sets the handles and pointers that it
+/// would have given to 0. Any call may fail with TB_CODE_INVALID_ARGUMENT (a bad handle, a NULL
+/// pointer, an unknown flag) or TB_CODE_RESOURCE_EXHAUSTED; comments name only the other codes.
+typedef int32_t TB_Status;
+
+/// The numbers are those of TensorFlow's TF_Code.
+enum {
+  TB_CODE_OK = 0,
+  TB_CODE_CANCELLED = 1,
+  TB_CODE_UNKNOWN = 2,
+  TB_CODE_INVALID_ARGUMENT = 3,
+  TB_CODE_DEADLINE_EXCEEDED = 4,
+  TB_CODE_NOT_FOUND = 5,
+  TB_CODE_ALREADY_EXISTS = 6,
+  TB_CODE_PERMISSION_DENIED = 7,
+  TB_CODE_RESOURCE_EXHAUSTED = 8,
+  TB_CODE_FAILED_PRECONDITION = 9,
+  TB_CODE_ABORTED = 10,
+  TB_CODE_OUT_OF_RANGE = 11,
+  TB_CODE_UNIMPLEMENTED = 12,
+  TB_CODE_INTERNAL = 13,
+  TB_CODE_UNAVAILABLE = 14,
+  TB_CODE_DATA_LOSS = 15,
+  TB_CODE_UNAUTHENTICATED = 16
+};
+
+/// Every message fits in this many bytes, its NUL included.
+enum { TB_MESSAGE_CAPACITY = 1024 };
+
+/// The TB_CODE_* of a status or of a bare code; TB_CODE_UNKNOWN for any other number.
+int32_t TB_GetCode(TB_Status status);
+
+/// Copies the status's message to `out`, NUL-terminated and cut between characters to fit, and
+/// returns `out`. The library keeps the last 4,096 messages; an older status gives its code's name.
+/// Writes nothing if `out` is NULL or `capacity` is 0.
+const char* TB_Message(TB_Status status, char* out, size_t capacity);
+
+/// Makes a status for a callback to return, copying `message`, which may be NULL. TB_CODE_OK gives
+/// 0, and a number that is no code becomes TB_CODE_UNKNOWN.
+TB_Status TB_NewStatus(int32_t code, const char* message);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,116 @@
+// TB_Storage: reference-counted bytes that never move.
+#ifndef TENSORBUF_STORAGE_H_
+#define TENSORBUF_STORAGE_H_
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "tensorbuf/buffer.h"
+#include "tensorbuf/handle.h"
+#include "tensorbuf/status.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/// Flags for making storages, tensors and allocators. Each function lists those that it takes.
+enum {
+  /// Nothing can be written through the handle, nor through anything reached from it.
+  TB_MEMORY_READ_ONLY = 1,
+  /// New memory is filled with zero bytes.
+  TB_MEMORY_ZEROED = 2,
+  /// The shared libraries that hold the given callbacks stay loaded, whatever `dlclose` is called,
+  /// until the last of those callbacks has returned.
+  TB_MEMORY_KEEP_MODULE = 4
+};
+
+/// Where a root storage's bytes come from. The numbers are those of TfLiteAllocationType.
+enum {
+  TB_ALLOCATION_MAPPED = 1,   ///< a mapping of a file
+  TB_ALLOCATION_DYNAMIC = 4,  ///< allocated by the library, from any allocator
+  TB_ALLOCATION_CUSTOM = 6,   ///< wrapped or imported host memory
+  TB_ALLOCATION_DEVICE = 8    ///< device memory, which the library never touches
+};
+
+/// Devices are numbered as DLPack's DLDeviceType.
+enum { TB_DEVICE_CPU = 1 };
+
+/// What TB_GetStorageInfo tells. A slice answers for its root, but for `root_offset` and `flags`.
+typedef struct TB_StorageInfo {
+  /// Set by the caller to `sizeof(TB_StorageInfo)`. Nothing past this size is written.
+  size_t struct_size;
+  /// Where this storage starts in its root, in bytes.
+  size_t root_offset;
+  /// What the allocator really set aside, or -1 if that is unknown.
+  int64_t allocated_bytes;
+  /// "default", a TB_Allocator's name, or NULL if the library did not allocate the bytes. Valid
+  /// until the handle is released.
+  const char* allocator_name;
+  /// A TB_ALLOCATION_*.
+  int32_t allocation_type;
+  /// 1 if the library allocated the bytes; 0 for wrapped and mapped memory.
+  int32_t owns_memory;
+  int32_t device_type;
+  int32_t device_id;
+  /// TB_MEMORY_READ_ONLY or 0.
+  uint32_t flags;
+  /// Always 0.
+  uint32_t reserved;
+} TB_StorageInfo;
+
+/// Allocates `size` bytes at a multiple of 64 and of `alignment`, which is 0 or a power of two.
+/// `allocator` is 0 for the default one; another may fail with any code. Flags: TB_MEMORY_ZEROED,
+/// TB_MEMORY_READ_ONLY.
+TB_Status TB_AllocateStorage(size_t size, size_t alignment, TB_Allocator allocator, uint32_t flags,
+                             TB_Storage* out);
+
+/// Wraps the caller's memory, of any alignment, with no copy. After success `deallocator` gets
+/// `data`, `size` and `arg` once; after failure, never. With a NULL deallocator the memory is
+/// borrowed and must outlive every reference. Flags: TB_MEMORY_READ_ONLY, TB_MEMORY_KEEP_MODULE.
+TB_Status TB_NewStorage(void* data, size_t size, TB_Deallocator deallocator, void* arg,
+                        uint32_t flags, TB_Storage* out);
+
+/// Maps `size` bytes of a regular file from any `offset`, read-only; a `size` of -1 means up to the
+/// end. No descriptor stays open. If another program truncates the file, reading the lost part
+/// raises SIGBUS. `flags` is 0. Fails with TB_CODE_NOT_FOUND, TB_CODE_PERMISSION_DENIED, or
+/// TB_CODE_OUT_OF_RANGE if the range leaves the file.
+TB_Status TB_MapStorage(const char* path, int64_t offset, int64_t size, uint32_t flags,
+                        TB_Storage* out);
+
+/// A storage for part of another's bytes, which keeps their root alive. Fails with
+/// TB_CODE_OUT_OF_RANGE.
+TB_Status TB_SliceStorage(TB_Storage storage, size_t offset, size_t size, TB_Storage* out);
+
+/// A new handle to the storage that a slice was cut from, however deep; otherwise to itself.
+TB_Status TB_StorageRoot(TB_Storage storage, TB_Storage* out);
+
+/// The bytes, valid until this handle is released. NULL if they are on a device; never NULL just
+/// because there are none.
+const void* TB_StorageData(TB_Storage storage);
+
+/// The same pointer, or NULL if the handle is read-only.
+void* TB_StorageMutableData(TB_Storage storage);
+
+/// The size in bytes.
+int64_t TB_StorageSize(TB_Storage storage);
+
+/// Fills `info`, whose `struct_size` the caller has set.
+TB_Status TB_GetStorageInfo(TB_Storage storage, TB_StorageInfo* info);
+
+/// Moves a buffer's bytes and deallocator into a storage, with no copy, and zeroes the three
+/// fields. The struct, which may be a TF_Buffer, stays the caller's. Pass TB_MEMORY_READ_ONLY
+/// unless the bytes may be written; the export of a read-only storage comes back read-only anyway.
+/// Flags: TB_MEMORY_READ_ONLY, TB_MEMORY_KEEP_MODULE.
+TB_Status TB_StorageFromBuffer(TB_Buffer* buffer, uint32_t flags, TB_Storage* out);
+
+/// Fills `buffer`, whose `data` must be NULL, with the storage's bytes (no copy) and a deallocator
+/// that holds a reference until it is called with that data and length. The struct may be a
+/// TF_Buffer, and its fields may be moved to another. Fails with TB_CODE_FAILED_PRECONDITION for
+/// device memory.
+TB_Status TB_StorageToBuffer(TB_Storage storage, TB_Buffer* buffer);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,21 @@
+// The whole C API of tensorbuf.
+#ifndef TENSORBUF_TENSORBUF_H_
+#define TENSORBUF_TENSORBUF_H_
+
+#include "tensorbuf/accounting.h"
+#include "tensorbuf/allocator.h"
+#include "tensorbuf/arrow.h"
+#include "tensorbuf/buffer.h"
+#include "tensorbuf/copy.h"
+#include "tensorbuf/dlpack.h"
+#include "tensorbuf/dtype.h"
+#include "tensorbuf/file.h"
+#include "tensorbuf/handle.h"
+#include "tensorbuf/release_queue.h"
+#include "tensorbuf/status.h"
+#include "tensorbuf/storage.h"
+#include "tensorbuf/tensor.h"
+#include "tensorbuf/version.h"
+#include "tensorbuf/view.h"
+
+#endif

@@ -1,0 +1,110 @@
+# shellcheck shell=bash
+# Set-up helpers for ./dev and the scripts that it calls. Source it; it moves to the project's root.
+set -euo pipefail
+
+ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+BUILD=$ROOT/build
+cd "$ROOT"
+mkdir -p "$BUILD"
+
+say() { printf '\n== %s\n' "$*" >&2; }
+
+die() {
+  printf 'dev: %s\n' "$*" >&2
+  exit 1
+}
+
+# try_packages NAME...: installs those Debian packages that are missing, or returns 1.
+try_packages() {
+  local name missing=() as_root=()
+  if ! command -v dpkg-query >/dev/null; then
+    echo "dev: not Debian or Ubuntu, so assuming that you have the equivalents of: $*" >&2
+    return 0
+  fi
+  for name; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$name" 2>/dev/null) == installed* ]] ||
+      missing+=("$name")
+  done
+  ((${#missing[@]})) || return 0
+  ((EUID == 0)) || as_root=(sudo)
+  say "installing ${missing[*]}"
+  "${as_root[@]}" apt-get update -qq >&2 &&
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y \
+      -o DPkg::Lock::Timeout=300 --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+need_packages() {
+  try_packages "$@" || die "could not install packages; as root, run: apt-get install $*"
+}
+
+need_library_packages() {
+  need_packages g++ cmake ninja-build pkg-config libhwy-dev rapidjson-dev
+}
+
+# need_venv NAME REQUIREMENTS_FILE...: makes build/venv/NAME satisfy the files and puts it on PATH.
+need_venv() {
+  local venv=$BUILD/venv/$1 file stamp
+  shift
+  mkdir -p "$BUILD/venv"
+  (
+    flock 9
+    if [[ ! -x $venv/bin/pip ]]; then
+      python3 -c 'import ensurepip' 2>/dev/null || need_packages python3 python3-venv
+      python3 -m venv "$venv"
+    fi
+    for file; do
+      stamp=$venv/installed-$(sha256sum <"$file" | cut -c 1-16)
+      [[ -e $stamp ]] && continue
+      say "installing $file"
+      "$venv/bin/pip" install --quiet --no-compile -r "$file" >&2
+      touch "$stamp"
+    done
+  ) 9>"$venv.lock"
+  export PATH=$venv/bin:$PATH
+}
+
+# try_conda NAME SPEC...: makes build/conda/NAME from conda-forge, or returns 1.
+try_conda() {
+  local prefix=$BUILD/conda/$1
+  shift
+  [[ $(cat "$prefix/specs" 2>/dev/null) == "$*" ]] && return 0
+  if ! command -v micromamba >/dev/null; then
+    echo "dev: micromamba is needed to install: $*" >&2
+    return 1
+  fi
+  say "installing $*"
+  rm -rf "$prefix"
+  micromamba create --quiet -y -p "$prefix" --override-channels -c conda-forge "$@" >&2 &&
+    echo "$*" >"$prefix/specs"
+}
+
+# no_toolchain LANGUAGE: names a language that cannot be tested here. In CI that is a failure.
+no_toolchain() {
+  [[ ${CI:-} != true ]] || die "could not get a toolchain for $1"
+  say "NOT TESTED: $1, whose toolchain could not be installed"
+}
+
+# cmake_build FOLDER TARGET [CMAKE_OPTION...]: configures and builds one tree, one caller at a time.
+cmake_build() {
+  local folder=$1 target=$2
+  shift 2
+  mkdir -p "$folder"
+  (
+    flock 9
+    cmake -S "$ROOT" -B "$folder" -G Ninja --log-level=WARNING "$@" >/dev/null
+    cmake --build "$folder" --target "$target" --parallel "$(nproc)" >&2
+  ) 9>"$folder/.lock"
+}
+
+# Makes build/lib/libtensorbuf.so and build/include/tensorbuf/tensorbuf.cdef.
+build_library() {
+  need_library_packages
+  cmake_build "$BUILD" all -DCMAKE_BUILD_TYPE=Release
+}
+
+# build_tests FOLDER TARGET [CMAKE_OPTION...]
+build_tests() {
+  need_library_packages
+  need_packages libgtest-dev catch2 libffi-dev python3
+  cmake_build "$@" -DTENSORBUF_BUILD_TESTS=ON -DTENSORBUF_WERROR=ON
+}
