@@ -1,0 +1,127 @@
+#include "core/kernels/tile.h"
+
+#include <cstdlib>
+#include <cstring>
+#include <utility>
+
+namespace tb {
+namespace {
+
+// A row this short costs more in loop overhead than it gains from adjacent addresses.
+constexpr int64_t kShortRow = 8;
+
+// Calls `move_row(to, from, count)` for each line of the tile. Lines follow the target's memory.
+template <class MoveRow>
+void for_each_row(Tile to, Tile from, TileShape shape, MoveRow move_row) {
+  const bool by_columns = shape.rows < kShortRow || shape.columns < kShortRow
+                              ? shape.rows > shape.columns
+                              : std::abs(to.row_stride) < std::abs(to.column_stride);
+  if (by_columns) {
+    to = to.transposed();
+    from = from.transposed();
+    std::swap(shape.rows, shape.columns);
+  }
+  for (int64_t row = 0; row < shape.rows; ++row) {
+    move_row(to.at(row, 0), from.at(row, 0), shape.columns);
+  }
+}
+
+template <int64_t kBytes>
+void move_elements(Tile to_tile, Tile from_tile, TileShape shape) {
+  for_each_row(to_tile, from_tile, shape, [](Tile to, Tile from, int64_t count) {
+    std::byte* out = to.data + to.start * kBytes;
+    const std::byte* in = from.data + from.start * kBytes;
+    if (to.column_stride == 1 && from.column_stride == 1) {
+      std::memcpy(out, in, count * kBytes);
+      return;
+    }
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < count; ++i) {
+      std::memcpy(out + i * to.column_stride * kBytes, in + i * from.column_stride * kBytes,
+                  kBytes);
+    }
+  });
+}
+
+template <int kBits>
+struct Packing {
+  static constexpr int kPerByte = 8 / kBits;
+  static constexpr std::byte kMask{(1 << kBits) - 1};
+
+  // Covers a row with `whole(packed, unpacked, bytes)` where elements fill whole bytes and both
+  // forms are adjacent, and with `one(column)` elsewhere.
+  template <class One, class Whole>
+  static void cover(Tile packed, Tile unpacked, int64_t count, One one, Whole whole) {
+    int64_t i = 0;
+    if (packed.column_stride == 1 && unpacked.column_stride == 1) {
+      for (; i < count && (packed.start + i) % kPerByte != 0; ++i) one(i);
+      const int64_t bytes = (count - i) / kPerByte;
+      whole(packed.data + (packed.start + i) / kPerByte, unpacked.data + unpacked.start + i, bytes);
+      i += bytes * kPerByte;
+    }
+    for (; i < count; ++i) one(i);
+  }
+
+  static void unpack_row(Tile to, Tile from, int64_t count, bool is_signed) {
+    const uint8_t sign = is_signed ? 1 << (kBits - 1) : 0;
+    const auto extract = [sign](std::byte byte, uint64_t place) {
+      return static_cast<std::byte>((static_cast<uint8_t>(byte >> (place * kBits) & kMask) ^ sign) -
+                                    sign);
+    };
+    const auto one = [&](int64_t i) {
+      const uint64_t position = from.at(0, i).start;
+      to.data[to.at(0, i).start] = extract(from.data[position / kPerByte], position % kPerByte);
+    };
+    cover(from, to, count, one, [extract](const std::byte* in, std::byte* out, int64_t bytes) {
+      for (int64_t i = 0; i < bytes; ++i) {
+        const std::byte byte = in[i];
+        for (int j = 0; j < kPerByte; ++j) out[i * kPerByte + j] = extract(byte, j);
+      }
+    });
+  }
+
+  static void pack_row(Tile to, Tile from, int64_t count) {
+    const auto one = [&](int64_t i) {
+      const uint64_t position = to.at(0, i).start, shift = position % kPerByte * kBits;
+      std::byte& byte = to.data[position / kPerByte];
+      byte = (byte & ~(kMask << shift)) | (from.data[from.at(0, i).start] & kMask) << shift;
+    };
+    cover(to, from, count, one, [](std::byte* out, const std::byte* in, int64_t bytes) {
+      for (int64_t i = 0; i < bytes; ++i) {
+        std::byte byte{};
+        for (int j = 0; j < kPerByte; ++j) byte |= (in[i * kPerByte + j] & kMask) << (j * kBits);
+        out[i] = byte;
+      }
+    });
+  }
+};
+
+}  // namespace
+
+void move_tile(Tile to, Tile from, TileShape shape, int64_t element_bytes) {
+  switch (element_bytes) {
+    case 1:
+      return move_elements<1>(to, from, shape);
+    case 2:
+      return move_elements<2>(to, from, shape);
+    case 4:
+      return move_elements<4>(to, from, shape);
+    case 8:
+      return move_elements<8>(to, from, shape);
+    default:
+      return move_elements<16>(to, from, shape);
+  }
+}
+
+void unpack_tile(Tile to, Tile from, TileShape shape, const ElementType& type) {
+  const auto unpack_row = type.bits == 4 ? Packing<4>::unpack_row : Packing<2>::unpack_row;
+  const bool is_signed = type.family == ElementType::Family::kSigned;
+  for_each_row(to, from, shape,
+               [=](Tile out, Tile in, int64_t count) { unpack_row(out, in, count, is_signed); });
+}
+
+void pack_tile(Tile to, Tile from, TileShape shape, const ElementType& type) {
+  for_each_row(to, from, shape, type.bits == 4 ? Packing<4>::pack_row : Packing<2>::pack_row);
+}
+
+}  // namespace tb
