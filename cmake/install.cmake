@@ -1,0 +1,35 @@
+# The declarations file, and what `cmake --install` installs. meson.build does the same.
+
+# -imacros reads a standard header but drops its text, so only our declarations come out.
+set(cdef ${PROJECT_BINARY_DIR}/include/tensorbuf/tensorbuf.cdef)
+set(cdef_depfile ${PROJECT_BINARY_DIR}/tensorbuf.cdef.d)
+add_custom_command(OUTPUT ${cdef} DEPFILE ${cdef_depfile} VERBATIM
+  COMMAND ${CMAKE_COMMAND} -E make_directory ${PROJECT_BINARY_DIR}/include/tensorbuf
+  COMMAND ${CMAKE_C_COMPILER} -E -P -x c -imacros stddef.h -imacros stdint.h
+          -I${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/include/tensorbuf/tensorbuf.h
+          -MMD -MQ ${cdef} -MF ${cdef_depfile} -o ${cdef})
+add_custom_target(tensorbuf_cdef ALL DEPENDS ${cdef})
+
+if(NOT TENSORBUF_INSTALL)
+  return()
+endif()
+
+include(GNUInstallDirs)
+install(TARGETS tensorbuf tensorbuf_static)
+install(DIRECTORY include/tensorbuf TYPE INCLUDE)
+install(FILES ${cdef} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/tensorbuf)
+
+# Meson fills the same templates, so that users get one package whichever system built it.
+function(tensorbuf_install_template name folder)
+  set(version ${PROJECT_VERSION})
+  get_target_property(soversion tensorbuf SOVERSION)
+  set(static_libs "-lstdc++ -lm -lpthread -ldl")
+  file(RELATIVE_PATH includedir_from_libdir ${CMAKE_INSTALL_FULL_LIBDIR}
+       ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+  configure_file(cmake/${name}.in package/${name} @ONLY)
+  install(FILES ${PROJECT_BINARY_DIR}/package/${name} DESTINATION ${CMAKE_INSTALL_LIBDIR}/${folder})
+endfunction()
+
+tensorbuf_install_template(tensorbuf.pc pkgconfig)
+tensorbuf_install_template(tensorbuf-config.cmake cmake/tensorbuf)
+tensorbuf_install_template(tensorbuf-config-version.cmake cmake/tensorbuf)

@@ -1,0 +1,124 @@
+# Builds and installs the same files as CMakeLists.txt. The tests are built by CMake alone.
+project('tensorbuf', 'cpp',
+  version: run_command('sed', '-nE', 's/^ *TB_VERSION_[A-Z]+ = ([0-9]+),$/\\1/p',
+    files('include/tensorbuf/version.h'), check: true).stdout().strip().replace('\n', '.'),
+  license: 'Apache-2.0',
+  meson_version: '>=1.0',
+  default_options: ['cpp_std=c++20', 'buildtype=release', 'b_ndebug=if-release', 'warning_level=2'],
+)
+cpp = meson.get_compiler('cpp')
+soversion = '1'
+
+# Dependencies
+
+foreach header, package : {'hwy/highway.h': 'libhwy-dev', 'rapidjson/reader.h': 'rapidjson-dev'}
+  if not cpp.has_header(header)
+    error(f'tensorbuf needs @header@: install @package@ (Debian, Ubuntu) or its equivalent,',
+      'or add its folder to CPPFLAGS with -isystem.')
+  endif
+endforeach
+dependencies = [dependency('threads'), dependency('dl')]
+static_libs = '-lstdc++ -lm -lpthread -ldl'
+
+# Libraries
+
+sources = {'baseline': [], 'avx2': []}
+foreach line : import('fs').read('sources.txt').split('\n')
+  if line != '' and not line.startswith('#')
+    target = line.endswith('_avx2.cc') ? 'avx2' : 'baseline'
+    sources += {target: sources[target] + line}
+  endif
+endforeach
+
+flags = [
+  '-Wshadow', '-fno-semantic-interposition', '-fno-plt', '-ffunction-sections', '-fdata-sections',
+  '-ffp-contract=off',
+]
+target_flags = {'baseline': []}
+if host_machine.cpu_family() == 'x86_64'
+  target_flags += {'avx2': ['-mavx2', '-mfma', '-mbmi', '-mbmi2', '-mf16c', '-maes', '-mpclmul']}
+endif
+
+# Compiled once for both libraries.
+include = include_directories('include')
+objects = []
+foreach target, extra_flags : target_flags
+  objects += static_library(target, sources[target],
+    cpp_args: flags + extra_flags,
+    dependencies: dependencies,
+    gnu_symbol_visibility: 'inlineshidden',
+    include_directories: include,
+    pic: true,
+  ).extract_all_objects(recursive: false)
+endforeach
+
+# libgcc stays shared: a thread that exits inside a callback must unwind with the system's copy.
+version_script = meson.current_source_dir() / 'capi/tensorbuf.map'
+shared = shared_library('tensorbuf',
+  objects: objects,
+  dependencies: dependencies,
+  link_args: [
+    '-static-libstdc++', f'-Wl,--version-script=@version_script@',
+    '-Wl,-Bsymbolic-functions,--gc-sections,--as-needed,-z,nodelete,-z,now',
+  ],
+  link_depends: version_script,
+  soversion: soversion,
+  install: true,
+)
+static = static_library('tensorbuf', objects: objects, dependencies: dependencies, install: true)
+
+# For projects that have tensorbuf as a subproject.
+meson.override_dependency('tensorbuf', declare_dependency(
+  include_directories: include,
+  link_with: get_option('default_library') == 'static' ? static : shared,
+))
+
+# Headers
+
+install_subdir('include/tensorbuf', install_dir: get_option('includedir'))
+
+# -imacros reads a standard header but drops its text, so only our declarations come out.
+custom_target(
+  input: 'include/tensorbuf/tensorbuf.h',
+  output: 'tensorbuf.cdef',
+  depfile: 'tensorbuf.cdef.d',
+  command: cpp.cmd_array() + [
+    '-E', '-P', '-x', 'c', '-imacros', 'stddef.h', '-imacros', 'stdint.h',
+    '-I' + meson.current_source_dir() / 'include', '@INPUT@',
+    '-MMD', '-MQ', '@OUTPUT@', '-MF', '@DEPFILE@', '-o', '@OUTPUT@',
+  ],
+  install: true,
+  install_dir: get_option('includedir') / 'tensorbuf',
+)
+
+# Package files, from the templates that CMake fills too
+
+# The way from libdir to includedir; fs.relative_to would need Meson 1.3.
+from = (get_option('prefix') / get_option('libdir')).split('/')
+to = (get_option('prefix') / get_option('includedir')).split('/')
+up = []
+down = []
+foreach i : range(from.length() + to.length())
+  if up.length() + down.length() > 0 or from.get(i, '') != to.get(i, '')
+    up += i < from.length() ? '..' : []
+    down += to.get(i, [])
+  endif
+endforeach
+
+foreach name, folder : {
+  'tensorbuf.pc': 'pkgconfig',
+  'tensorbuf-config.cmake': 'cmake/tensorbuf',
+  'tensorbuf-config-version.cmake': 'cmake/tensorbuf',
+}
+  configure_file(
+    input: f'cmake/@name@.in',
+    output: name,
+    configuration: {
+      'version': meson.project_version(),
+      'soversion': soversion,
+      'static_libs': static_libs,
+      'includedir_from_libdir': '/'.join(up + down),
+    },
+    install_dir: get_option('libdir') / folder,
+  )
+endforeach
