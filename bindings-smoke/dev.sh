@@ -1,0 +1,154 @@
+#!/usr/bin/env bash
+# Runs or lints the seven FFI programs: dev.sh test|lint [LANGUAGE...].
+# shellcheck source=tools/common.sh
+source "$(dirname "$0")/../tools/common.sh"
+
+SMOKE=$ROOT/bindings-smoke
+OUT=$BUILD/smoke
+LIBRARY=$BUILD/lib/libtensorbuf.so
+SAMPLE=$OUT/sample.safetensors
+JNA=/usr/share/java/jna.jar
+export CARGO_TARGET_DIR=$OUT/rust CGO_ENABLED=0
+
+# One float32 tensor "w" that holds 7, 8, 9, 10, after a header of 64 bytes.
+write_sample() {
+  printf '\x40\0\0\0\0\0\0\0%-64s' '{"w":{"dtype":"F32","shape":[4],"data_offsets":[0,16]}}'
+  printf '\0\0\xe0\x40\0\0\x00\x41\0\0\x10\x41\0\0\x20\x41'
+}
+
+# at_least MINIMUM COMMAND...: whether the command runs and prints that version or a later one.
+at_least() {
+  local minimum=$1 text
+  shift
+  text=$("$@" 2>/dev/null) && [[ $text =~ [0-9]+(\.[0-9]+)* ]] &&
+    printf '%s\n' "$minimum" "${BASH_REMATCH[0]}" | sort --version-sort --check=quiet
+}
+
+use_conda() { try_conda "$@" && PATH=$BUILD/conda/$1/bin:$PATH; }
+
+# Each get_LANGUAGE puts a toolchain on PATH, or returns 1.
+
+get_c() { try_packages gcc libffi-dev pkg-config; }
+
+get_python() { command -v python3 >/dev/null || try_packages python3; }
+
+get_java() {
+  try_packages libjna-java && [[ -e $JNA ]] || return 1
+  at_least 17 javac --version || try_packages default-jdk-headless
+  at_least 17 javac --version || use_conda smoke-java openjdk=17
+}
+
+get_rust() {
+  at_least 1.63 rustc --version || try_packages cargo
+  at_least 1.63 rustc --version || use_conda smoke-rust rust
+}
+
+# Debian 12's Go is 1.19, and lending Go memory takes the runtime.Pinner of 1.21.
+get_go() { at_least 1.21 go version || use_conda smoke-go 'go-nocgo>=1.21'; }
+
+get_node() {
+  { at_least 18.18 node --version && command -v npm >/dev/null; } || try_packages nodejs npm
+  at_least 18.18 node --version || use_conda smoke-node 'nodejs>=20'
+}
+
+get_luajit() {
+  command -v luajit >/dev/null || try_packages luajit
+  command -v luajit >/dev/null
+}
+
+build_c() {
+  local libffi
+  read -ra libffi < <(pkg-config --cflags --libs libffi)
+  cc -std=c11 -Wall -Wextra -Wshadow -Werror smoke.c "${libffi[@]}" -ldl -o "$OUT/smoke-c"
+}
+
+build_java() { javac --release 17 -Xlint:all -Werror -cp "$JNA" -d "$OUT/java" Smoke.java; }
+
+# Node looks for modules beside a program, so it is run from a copy. npm_install [NPM_OPTION...]
+npm_install() {
+  mkdir -p "$OUT/node"
+  cp package.json package-lock.json ./*.js "$OUT/node"
+  cd "$OUT/node"
+  npm ci --no-audit --no-fund --loglevel=error "$@" >/dev/null
+}
+
+test_c() {
+  build_c
+  "$OUT/smoke-c" "$LIBRARY" "$SAMPLE"
+}
+
+test_python() { python3 smoke.py "$LIBRARY" "$SAMPLE"; }
+
+test_java() {
+  build_java
+  java -cp "$JNA:$OUT/java" Smoke "$LIBRARY" "$SAMPLE"
+}
+
+test_rust() {
+  LIBRARY_PATH=$BUILD/lib cargo build --quiet --locked
+  LD_LIBRARY_PATH=$BUILD/lib "$CARGO_TARGET_DIR/debug/smoke" "$SAMPLE"
+}
+
+test_go() { go run . "$LIBRARY" "$SAMPLE"; }
+
+test_node() {
+  npm_install --omit=dev
+  node --expose-gc smoke.js "$LIBRARY" "$SAMPLE"
+}
+
+test_luajit() { luajit smoke.lua "$LIBRARY" "$SAMPLE" "$BUILD/include/tensorbuf/tensorbuf.cdef"; }
+
+lint_c() {
+  need_packages clang-tidy-19
+  clang-tidy-19 --quiet smoke.c -- -std=c11
+}
+
+lint_python() {
+  need_venv dev "$SMOKE/python/requirements-lint.txt"
+  mypy --strict --cache-dir="$OUT/mypy" smoke.py
+}
+
+lint_java() { build_java; }
+
+lint_rust() {
+  { cargo clippy --version && cargo fmt --version; } &>/dev/null || use_conda smoke-rust rust ||
+    need_packages rust-clippy rustfmt
+  cargo fmt --check
+  cargo clippy --quiet --locked -- -D warnings
+}
+
+lint_go() {
+  [[ -z $(gofmt -l .) ]] || die "gofmt would change: $(gofmt -l .)"
+  go vet .
+}
+
+lint_node() {
+  npm_install
+  node_modules/.bin/eslint --max-warnings=0 .
+}
+
+lint_luajit() {
+  need_packages lua-check
+  luacheck --quiet --std=luajit --max-line-length=100 smoke.lua
+}
+
+verb=${1:-}
+[[ $verb == test || $verb == lint ]] || die "usage: bindings-smoke/dev.sh test|lint [LANGUAGE...]"
+shift
+(($#)) || set -- c python java rust go node luajit
+mkdir -p "$OUT"
+if [[ $verb == test ]]; then
+  build_library
+  write_sample >"$SAMPLE"
+fi
+for language; do
+  [[ -d $SMOKE/$language ]] || die "there is no program for '$language'"
+  if "get_$language"; then
+    (
+      cd "$SMOKE/$language"
+      "${verb}_$language"
+    )
+  else
+    no_toolchain "$language"
+  fi
+done
