@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.20)
+cmake_minimum_required(VERSION 3.21)
 
 file(READ include/tensorbuf/version.h version_header)
 string(REGEX MATCH "MAJOR = ([0-9]+).*MINOR = ([0-9]+).*PATCH = ([0-9]+)" _ "${version_header}")

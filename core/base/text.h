@@ -24,6 +24,8 @@ std::string concat(const Pieces&... pieces) {
   return text;
 }
 
+bool is_utf8(std::string_view text);
+
 // Makes outside text safe to show on one line: adds quotes, escapes control characters and bytes
 // that are not UTF-8, and drops the middle of a long text so that what follows it still fits.
 std::string quoted(std::string_view text);

@@ -49,7 +49,7 @@ const ElementType* find_foreign_type(int32_t code, int32_t system);
 
 // The type that a column of the table calls `name`, as in (&ElementType::npy, "f4").
 template <class Text>
-const ElementType* find_named_type(Text ElementType::*column, std::string_view name) {
+const ElementType* find_named_type(Text ElementType::* column, std::string_view name) {
   for (const ElementType& type : element_types()) {
     if (!name.empty() && type.*column == name) return &type;
   }

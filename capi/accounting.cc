@@ -1,0 +1,28 @@
+#include "tensorbuf/accounting.h"
+
+#include "capi/internal/call.h"
+
+using namespace tb;
+using namespace tb::capi;
+
+TB_EXPORT int64_t TB_LiveHandleCount() { return Thread::total(Counter::kHandles); }
+
+TB_EXPORT TB_Status TB_GetMemoryStats(TB_MemoryStats* stats) {
+  return guard([&](const Call& /*call*/) {
+    TB_MemoryStats now{};
+    now.live_handles = Thread::total(Counter::kHandles);
+    now.live_storages = Thread::total(Counter::kStorages);
+    now.allocated_bytes = Thread::total(Counter::kAllocatedBytes);
+    now.peak_allocated_bytes = Thread::peak_allocated_bytes();
+    now.wrapped_bytes = Thread::total(Counter::kWrappedBytes);
+    now.mapped_bytes = Thread::total(Counter::kMappedBytes);
+    write_struct(stats, "stats", now);
+  });
+}
+
+TB_EXPORT TB_Status TB_ListLiveHandles(TB_Handle* handles, size_t capacity, size_t* count) {
+  return guard([&](const Call& /*call*/) {
+    size_t& live = output(count, "count");
+    live = list_live_handles(array_argument(handles, capacity, "handles"));
+  });
+}

@@ -1,0 +1,89 @@
+#include "tensorbuf/handle.h"
+
+#include "capi/internal/call.h"
+#include "core/tensor/view.h"
+
+using namespace tb;
+using namespace tb::capi;
+
+namespace {
+
+// Runs `get` on the storage or tensor behind a handle.
+template <class Answer, class Get>
+Answer peek_memory(TB_Handle handle, Get get, const char* function = __builtin_FUNCTION()) {
+  {
+    const Peek held(handle);
+    if (held.kind() == TB_KIND_STORAGE) return get(static_cast<const Storage&>(held.object()));
+    if (held.kind() == TB_KIND_TENSOR) return get(static_cast<const Tensor&>(held.object()));
+  }
+  note_getter_misuse(handle, kStorageOrTensor, function);
+  return no_answer<Answer>();
+}
+
+const Storage* root_of(const Storage& storage) { return &storage.root(); }
+const Storage* root_of(const Tensor& tensor) { return &tensor.storage().root(); }
+
+void release(const Call& call, TB_Handle handle) {
+  if (handle == 0) return;
+  if (!release_handle(call.thread, handle)) fail_handle(call, handle, "", kAnyKind);
+  if (debug::enabled) debug::note_released(handle, call.function);
+}
+
+}  // namespace
+
+TB_EXPORT TB_Status TB_Retain(TB_Handle handle, TB_Handle* out) {
+  return create(out, [&](const Call& call) {
+    const Pinned<Object> object(call, handle, "");
+    return AnyObject(share(*object), object.kind());
+  });
+}
+
+TB_EXPORT TB_Status TB_RetainReadOnly(TB_Handle handle, TB_Handle* out) {
+  return create(out, [&](const Call& call) -> AnyObject {
+    const Pinned<Object> object(call, handle, "", kStorageOrTensor);
+    if (object.kind() == TB_KIND_TENSOR) return read_only_view(static_cast<Tensor&>(*object));
+    return static_cast<Storage&>(*object).restricted(true);
+  });
+}
+
+TB_EXPORT TB_Status TB_Release(TB_Handle handle) {
+  return guard([&](const Call& call) { release(call, handle); });
+}
+
+TB_EXPORT void TB_ReleaseDeallocator(void* /*data*/, size_t /*length*/, void* arg) {
+  guard([&](const Call& call) { release(call, reinterpret_cast<uintptr_t>(arg)); });
+}
+
+TB_EXPORT int32_t TB_HandleKind(TB_Handle handle) {
+  if (const int32_t kind = Peek(handle).kind(); kind != 0) return kind;
+  note_getter_misuse(handle, kAnyKind, __func__);
+  return -1;
+}
+
+TB_EXPORT int32_t TB_SharesRoot(TB_Handle first, TB_Handle second) {
+  const auto root = [](const auto& object) { return root_of(object); };
+  const auto* first_root = peek_memory<const Storage*>(first, root);
+  const auto* second_root = peek_memory<const Storage*>(second, root);
+  // Had the first been released in between, the second's root could be new at the same address.
+  if (!first_root || !second_root || !is_live(first)) return -1;
+  return first_root == second_root ? 1 : 0;
+}
+
+TB_EXPORT int32_t TB_IsOnlyReference(TB_Handle handle) {
+  return peek_memory<int32_t>(
+      handle, [](const auto& object) { return object.is_only_reference() ? 1 : 0; });
+}
+
+TB_EXPORT int64_t TB_Describe(TB_Handle handle, char* out, size_t capacity) {
+  if (!out && capacity > 0) return -1;
+  copy_text("", out, capacity);
+  try {
+    return peek<Object>(handle, [&](const Object& object) {
+      const std::string text = object.describe();
+      copy_text(text, out, capacity);
+      return static_cast<int64_t>(text.size());
+    });
+  } catch (const std::bad_alloc&) {
+    return -1;
+  }
+}

@@ -1,0 +1,26 @@
+// The arguments that every allocating call shares.
+#pragma once
+
+#include <optional>
+
+#include "capi/internal/call.h"
+#include "core/memory/allocator.h"
+
+namespace tb::capi {
+
+class Allocation {
+ public:
+  Allocation(const Call& call, TB_Allocator allocator, size_t alignment, uint32_t flags) {
+    const Flags given(flags, TB_MEMORY_ZEROED | TB_MEMORY_READ_ONLY);
+    options_ = {allocator == 0 ? nullptr : &*allocator_.emplace(call, allocator, "allocator"),
+                alignment, given.has(TB_MEMORY_ZEROED), given.has(TB_MEMORY_READ_ONLY)};
+  }
+
+  const AllocateOptions& options() const { return options_; }
+
+ private:
+  std::optional<Pinned<Allocator>> allocator_;
+  AllocateOptions options_;
+};
+
+}  // namespace tb::capi

@@ -1,0 +1,173 @@
+// The frames that C functions are written in: guard() and create() for those that return a status,
+// peek() and cached() for getters.
+#pragma once
+
+#include <cxxabi.h>
+
+#include <cstdint>
+#include <type_traits>
+
+#include "capi/internal/arguments.h"
+#include "capi/internal/debug.h"
+#include "capi/internal/handle_table.h"
+#include "core/base/status.h"
+#include "core/tensor/tensor.h"
+#include "tensorbuf/tensorbuf.h"
+
+#define TB_EXPORT [[gnu::visibility("default")]]
+
+namespace tb {
+class ReleaseQueue;
+class TensorFile;
+}  // namespace tb
+
+namespace tb::capi {
+
+// A set of kinds, with a bit for each TB_KIND_*.
+using Kinds = uint32_t;
+inline constexpr Kinds kAnyKind = ~Kinds{1};
+inline constexpr Kinds kStorageOrTensor = 1U << TB_KIND_STORAGE | 1U << TB_KIND_TENSOR;
+
+// clang-format off
+template <class T> inline constexpr int32_t kKindOf = 0;
+template <> inline constexpr int32_t kKindOf<Storage> = TB_KIND_STORAGE;
+template <> inline constexpr int32_t kKindOf<Tensor> = TB_KIND_TENSOR;
+template <> inline constexpr int32_t kKindOf<TensorFile> = TB_KIND_FILE;
+template <> inline constexpr int32_t kKindOf<Allocator> = TB_KIND_ALLOCATOR;
+template <> inline constexpr int32_t kKindOf<ReleaseQueue> = TB_KIND_RELEASE_QUEUE;
+// clang-format on
+
+template <class T>
+inline constexpr Kinds kKindsOf = kKindOf<T> == 0 ? kAnyKind : 1U << kKindOf<T>;
+
+inline bool is_among(int32_t kind, Kinds kinds) { return (kinds >> kind & 1) != 0; }
+
+struct Call {
+  Thread& thread;
+  const char* function;
+};
+
+[[noreturn]] void fail_handle(const Call& call, TB_Handle handle, const char* name, Kinds wanted);
+[[gnu::cold]] void note_getter_misuse(TB_Handle handle, Kinds wanted,
+                                      const char* function) noexcept;
+[[gnu::cold]] TB_Status status_of_current_exception(const char* function) noexcept;
+
+// A handle argument, whose object stays while this does.
+template <class T>
+class Pinned {
+ public:
+  Pinned(const Call& call, TB_Handle handle, const char* name, Kinds wanted = kKindsOf<T>)
+      : pin_(handle) {
+    if (!is_among(pin_.kind(), wanted)) fail_handle(call, handle, name, wanted);
+  }
+
+  int32_t kind() const { return pin_.kind(); }
+  T& operator*() const { return static_cast<T&>(pin_.object()); }
+  T* operator->() const { return &**this; }
+
+ private:
+  Pin pin_;
+};
+
+// Turns exceptions into statuses, then runs the callbacks that the body deferred.
+template <class Body>
+TB_Status guard(Body body, const char* function = __builtin_FUNCTION()) {
+  Thread* thread = Thread::try_current();
+  if (!thread) return new_status(TB_CODE_RESOURCE_EXHAUSTED, {function, ": out of memory"});
+  TB_Status status = 0;
+  try {
+    body(Call{*thread, function});
+  } catch (abi::__forced_unwind&) {
+    throw;  // a callback is ending its thread; stopping that aborts the process
+  } catch (...) {
+    status = status_of_current_exception(function);
+  }
+  thread->run_deferred();
+  return status;
+}
+
+// An object for a new handle, when its kind is known only at run time.
+struct AnyObject {
+  Ref<Object> object;
+  int32_t kind;
+
+  AnyObject(Ref<Object> any, int32_t any_kind) : object(std::move(any)), kind(any_kind) {}
+  template <class T>
+    requires(kKindOf<T> != 0)
+  AnyObject(Ref<T> typed) : object(std::move(typed)), kind(kKindOf<T>) {}
+};
+
+inline Summary summarize(const Object& object, int32_t kind) {
+  if (kind == TB_KIND_TENSOR) {
+    const auto& tensor = static_cast<const Tensor&>(object);
+    return {kind,
+            tensor.is_contiguous() ? tensor.data() : nullptr,
+            !tensor.is_read_only(),
+            tensor.byte_size(),
+            tensor.count(),
+            static_cast<int16_t>(tensor.type().id),
+            static_cast<int8_t>(tensor.rank())};
+  }
+  if (kind == TB_KIND_STORAGE) {
+    const auto& storage = static_cast<const Storage&>(object);
+    return {kind, storage.data(), !storage.is_read_only(), storage.size()};
+  }
+  return {kind};
+}
+
+// guard() for a call that gives a handle. Nothing can fail once `make` has returned, so its last
+// step may take over the caller's memory.
+template <class Make>
+TB_Status create(TB_Handle* out, Make make, const char* function = __builtin_FUNCTION()) {
+  if (out) *out = 0;
+  return guard(
+      [&](const Call& call) {
+        non_null(out, "out");
+        NewHandle handle(call.thread);
+        AnyObject made = make(call);
+        const Summary summary = summarize(*made.object, made.kind);
+        const TB_Handle issued = handle.issue(made.object.release(), summary);
+        if (debug::enabled) debug::note_made(issued, function);
+        *out = issued;
+      },
+      function);
+}
+
+// What a getter answers for a bad argument.
+template <class Answer>
+constexpr Answer no_answer() {
+  if constexpr (std::is_pointer_v<Answer>) {
+    return nullptr;
+  } else {
+    return -1;
+  }
+}
+
+// A getter that looks at the object. `get` must be quick, and take no reference.
+template <class T, class Get>
+auto peek(TB_Handle handle, Get get, const char* function = __builtin_FUNCTION()) {
+  {
+    const Peek held(handle);
+    if (is_among(held.kind(), kKindsOf<T>)) return get(static_cast<T&>(held.object()));
+  }
+  note_getter_misuse(handle, kKindsOf<T>, function);
+  return no_answer<std::invoke_result_t<Get, T&>>();
+}
+
+// A getter whose answer the slot caches.
+template <class T, class Field>
+Field cached(TB_Handle handle, std::atomic<Field> Slot::* field,
+             const char* function = __builtin_FUNCTION()) {
+  Field value{};
+  const auto load = [&](const Slot& slot) {
+    value = (slot.*field).load(std::memory_order_acquire);
+  };
+  const Slot* slot = find_slot(handle);
+  if (slot && slot->read(handle, kKindOf<T>, load)) [[likely]] {
+    return value;
+  }
+  note_getter_misuse(handle, kKindsOf<T>, function);
+  return no_answer<Field>();
+}
+
+}  // namespace tb::capi

@@ -1,0 +1,64 @@
+#include "tensorbuf/view.h"
+
+#include "capi/internal/call.h"
+#include "core/tensor/view.h"
+
+using namespace tb;
+using namespace tb::capi;
+
+namespace {
+
+template <class MakeView>
+TB_Status create_view(TB_Tensor tensor, TB_Tensor* out, MakeView make_view,
+                      const char* function = __builtin_FUNCTION()) {
+  return create(
+      out, [&](const Call& call) { return make_view(*Pinned<Tensor>(call, tensor, "tensor")); },
+      function);
+}
+
+}  // namespace
+
+TB_EXPORT TB_Status TB_Reshape(TB_Tensor tensor, const int64_t* dims, int32_t rank,
+                               TB_Tensor* out) {
+  return create_view(tensor, out, [&](const Tensor& source) {
+    return reshape(source, per_axis(dims, rank, "dims"));
+  });
+}
+
+TB_EXPORT TB_Status TB_Transpose(TB_Tensor tensor, const int32_t* axes, int32_t rank,
+                                 TB_Tensor* out) {
+  return create_view(tensor, out, [&](const Tensor& source) {
+    if (rank != source.rank() && (axes || rank != 0)) {
+      fail_argument("rank is ", rank, ", but the tensor's is ", source.rank());
+    }
+    return axes ? transpose(source, per_axis(axes, rank, "axes")) : transpose(source);
+  });
+}
+
+TB_EXPORT TB_Status TB_Slice(TB_Tensor tensor, int32_t axis, int64_t start, int64_t count,
+                             int64_t step, TB_Tensor* out) {
+  return create_view(tensor, out,
+                     [&](const Tensor& source) { return slice(source, axis, start, count, step); });
+}
+
+TB_EXPORT TB_Status TB_Index(TB_Tensor tensor, int32_t axis, int64_t index, TB_Tensor* out) {
+  return create_view(tensor, out,
+                     [&](const Tensor& source) { return tb::index(source, axis, index); });
+}
+
+TB_EXPORT TB_Status TB_Broadcast(TB_Tensor tensor, const int64_t* dims, int32_t rank,
+                                 TB_Tensor* out) {
+  return create_view(tensor, out, [&](const Tensor& source) {
+    return broadcast(source, per_axis(dims, rank, "dims"));
+  });
+}
+
+TB_EXPORT TB_Status TB_Bitcast(TB_Tensor tensor, int32_t dtype, TB_Tensor* out) {
+  return create_view(tensor, out,
+                     [&](const Tensor& source) { return bitcast(source, element_type(dtype)); });
+}
+
+TB_EXPORT TB_Status TB_Rename(TB_Tensor tensor, const char* name, TB_Tensor* out) {
+  return create_view(tensor, out,
+                     [&](const Tensor& source) { return rename(source, name ? name : ""); });
+}

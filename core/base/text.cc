@@ -1,0 +1,93 @@
+#include "core/base/text.h"
+
+#include <rapidjson/encodings.h>
+#include <rapidjson/memorystream.h>
+
+#include <algorithm>
+#include <cstring>
+
+namespace tb {
+namespace {
+
+constexpr size_t kQuotedEndBytes = 160;
+
+struct Character {
+  unsigned code_point;
+  size_t length;  // 0 if the text does not start with valid UTF-8
+};
+
+Character first_character(std::string_view text) {
+  rapidjson::MemoryStream stream(text.data(), text.size());
+  unsigned code_point = 0;
+  const bool valid = rapidjson::UTF8<>::Decode(stream, &code_point);
+  return {code_point, valid ? stream.Tell() : 0};
+}
+
+bool is_continuation(char byte) { return (static_cast<unsigned char>(byte) & 0xC0) == 0x80; }
+
+// The largest cut at or before `position` that splits no character.
+size_t character_boundary(std::string_view text, size_t position) {
+  for (int back = 0; back < 3 && position > 0 && is_continuation(text[position]); ++back) {
+    --position;
+  }
+  return position;
+}
+
+void append_escaped(std::string& out, std::string_view text) {
+  while (!text.empty()) {
+    const auto [code_point, length] = first_character(text);
+    const bool is_control = code_point < 0x20 || (code_point >= 0x7F && code_point < 0xA0);
+    if (length == 0 || is_control) {
+      const auto byte = static_cast<unsigned char>(text.front());
+      out += {'\\', 'x', "0123456789abcdef"[byte / 16], "0123456789abcdef"[byte % 16]};
+      text.remove_prefix(1);
+      continue;
+    }
+    if (code_point == '"' || code_point == '\\') out += '\\';
+    out += text.substr(0, length);
+    text.remove_prefix(length);
+  }
+}
+
+}  // namespace
+
+void append(std::string& text, std::span<const int64_t> numbers) {
+  text += '[';
+  for (size_t i = 0; i < numbers.size(); ++i) {
+    if (i > 0) text += ", ";
+    append(text, numbers[i]);
+  }
+  text += ']';
+}
+
+bool is_utf8(std::string_view text) {
+  const auto is_ascii = [](char byte) { return static_cast<unsigned char>(byte) < 0x80; };
+  if (std::ranges::all_of(text, is_ascii)) return true;
+  while (!text.empty()) {
+    const size_t length = first_character(text).length;
+    if (length == 0) return false;
+    text.remove_prefix(length);
+  }
+  return true;
+}
+
+std::string quoted(std::string_view text) {
+  std::string out = "\"";
+  if (text.size() > 2 * kQuotedEndBytes + 8) {
+    append_escaped(out, text.substr(0, character_boundary(text, kQuotedEndBytes)));
+    out += "...";
+    text.remove_prefix(character_boundary(text, text.size() - kQuotedEndBytes));
+  }
+  append_escaped(out, text);
+  return out + '"';
+}
+
+void copy_text(std::string_view text, char* out, size_t capacity) noexcept {
+  if (!out || capacity == 0) return;
+  const size_t length =
+      text.size() < capacity ? text.size() : character_boundary(text, capacity - 1);
+  std::copy_n(text.data(), length, out);
+  out[length] = '\0';
+}
+
+}  // namespace tb

@@ -1,0 +1,100 @@
+#include "core/base/thread.h"
+
+#include <cxxabi.h>
+
+#include <algorithm>
+
+#include "core/base/lock.h"
+
+namespace tb {
+namespace {
+
+// Up to here, a release inside a callback runs its own callbacks before it returns. Deeper ones
+// are left to the loop further up the stack.
+constexpr int kMaxCallbackDepth = 8;
+
+// The first states need no allocation, so a thread can release even when memory has run out.
+constinit std::array<Thread, 64> first_states;
+size_t first_states_used = 0;
+
+std::atomic<Thread*> all_states{nullptr};
+Thread* idle_states = nullptr;
+
+}  // namespace
+
+Thread* Thread::take_idle() noexcept {
+  const Locked locked(Lock::kThreads);
+  if (key_.load(std::memory_order_relaxed) == kNoKey) {
+    pthread_key_t key = kNoKey;
+    if (pthread_key_create(&key, detach) != 0) return nullptr;
+    key_.store(key, std::memory_order_release);
+  }
+  if (Thread* thread = idle_states) {
+    idle_states = thread->next_idle_;
+    return thread;
+  }
+  Thread* thread = first_states_used < first_states.size() ? &first_states[first_states_used++]
+                                                           : new (std::nothrow) Thread;
+  if (!thread) return nullptr;
+  thread->next_ = all_states.load(std::memory_order_relaxed);
+  all_states.store(thread, std::memory_order_release);
+  return thread;
+}
+
+Thread* Thread::attach() noexcept {
+  Thread* thread = take_idle();
+  if (thread && pthread_setspecific(key_.load(std::memory_order_relaxed), thread) != 0) {
+    detach(thread);
+    return nullptr;
+  }
+  return thread;
+}
+
+// Work that is still deferred, because a callback ended the thread, runs on the next owner.
+void Thread::detach(void* state) noexcept {
+  auto* thread = static_cast<Thread*>(state);
+  thread->callback_depth_ = 0;
+  thread->share_allocated_bytes();
+  const Locked locked(Lock::kThreads);
+  thread->next_idle_ = idle_states;
+  idle_states = thread;
+}
+
+void Thread::drain_deferred() {
+  if (callback_depth_ >= kMaxCallbackDepth) return;
+  ++callback_depth_;
+  while (Deferred* work = deferred_) {
+    deferred_ = work->next_;
+    try {
+      work->run(*this);
+    } catch (abi::__forced_unwind&) {
+      throw;
+    } catch (...) {  // NOLINT(bugprone-empty-catch): a deallocator has nobody to report to
+    }
+  }
+  --callback_depth_;
+}
+
+void Thread::share_allocated_bytes() noexcept {
+  auto& unshared = counts_[static_cast<size_t>(Counter::kAllocatedBytes)];
+  shared_allocated_bytes_.fetch_add(unshared.exchange(0, std::memory_order_relaxed),
+                                    std::memory_order_relaxed);
+}
+
+int64_t Thread::total(Counter counter) noexcept {
+  uint64_t sum = counter == Counter::kAllocatedBytes ? shared_allocated_bytes_.load() : 0;
+  for (const Thread* thread = all_states.load(); thread; thread = thread->next_) {
+    sum += thread->counts_[static_cast<size_t>(counter)].load(std::memory_order_relaxed);
+  }
+  return std::max<int64_t>(static_cast<int64_t>(sum), 0);
+}
+
+int64_t Thread::peak_allocated_bytes() noexcept {
+  int64_t peak = total(Counter::kAllocatedBytes);
+  for (const Thread* thread = all_states.load(); thread; thread = thread->next_) {
+    peak = std::max(peak, thread->peak_.load(std::memory_order_relaxed));
+  }
+  return peak;
+}
+
+}  // namespace tb

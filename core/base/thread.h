@@ -1,0 +1,105 @@
+// The state that each thread keeps to itself, so that threads on their own objects share nothing.
+#pragma once
+
+#include <pthread.h>
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <new>
+
+#include "core/base/block_cache.h"
+
+namespace tb {
+
+class Thread;
+
+// Work that calls the user's code. Destructors only queue it, and it runs as the call into the
+// library ends. So no lock is held, a chain of deallocators is a loop instead of a recursion, and
+// there is no noexcept frame to abort on if the callback ends its thread, as Python's may.
+class Deferred {
+ public:
+  // Frees this object too.
+  virtual void run(Thread& thread) = 0;
+
+ protected:
+  ~Deferred() = default;
+
+ private:
+  friend class Thread;
+  Deferred* next_ = nullptr;
+};
+
+enum class Counter { kHandles, kStorages, kAllocatedBytes, kWrappedBytes, kMappedBytes, kCount };
+
+// Never freed: when its thread ends, a later thread takes it over, caches and counts included.
+class alignas(64) Thread {
+ public:
+  // Null if memory is short. A pthread key can report that; thread_local in a dlopened library
+  // ends the process instead.
+  static Thread* try_current() noexcept {
+    const pthread_key_t key = key_.load(std::memory_order_acquire);
+    void* thread = key == kNoKey ? nullptr : pthread_getspecific(key);
+    return thread ? static_cast<Thread*>(thread) : attach();
+  }
+
+  static Thread& current() {
+    Thread* thread = try_current();
+    if (!thread) throw std::bad_alloc();
+    return *thread;
+  }
+
+  static int64_t total(Counter counter) noexcept;
+  static int64_t peak_allocated_bytes() noexcept;
+
+  void count(Counter counter, int64_t change) noexcept {
+    std::atomic<int64_t>& cell = counts_[static_cast<size_t>(counter)];
+    int64_t value = 0;
+    // Wraps around, because callers can wrap any number of huge ranges.
+    __builtin_add_overflow(cell.load(std::memory_order_relaxed), change, &value);
+    cell.store(value, std::memory_order_relaxed);
+    if (counter == Counter::kAllocatedBytes) track_peak(value);
+  }
+
+  void defer(Deferred* work) noexcept {
+    work->next_ = deferred_;
+    deferred_ = work;
+  }
+
+  void run_deferred() {
+    if (deferred_) drain_deferred();
+  }
+
+  BlockCache blocks;
+  FreeList spare_slots;
+
+ private:
+  static constexpr pthread_key_t kNoKey = ~pthread_key_t{0};
+  static constexpr int64_t kMaxUnsharedBytes = int64_t{64} * 1024;
+
+  static Thread* attach() noexcept;
+  static Thread* take_idle() noexcept;
+  static void detach(void* state) noexcept;
+  void drain_deferred();
+  void share_allocated_bytes() noexcept;
+
+  // The peak is judged from the shared total and this thread's part, missing only others' parts.
+  void track_peak(int64_t unshared) noexcept {
+    const int64_t seen = shared_allocated_bytes_.load(std::memory_order_relaxed) + unshared;
+    if (seen > peak_.load(std::memory_order_relaxed)) peak_.store(seen, std::memory_order_relaxed);
+    if (unshared > kMaxUnsharedBytes || unshared < -kMaxUnsharedBytes) share_allocated_bytes();
+  }
+
+  static inline std::atomic<pthread_key_t> key_{kNoKey};
+  alignas(64) static inline std::atomic<int64_t> shared_allocated_bytes_{0};
+
+  // Written by the owner alone; atomic so that any thread may sum them.
+  std::array<std::atomic<int64_t>, static_cast<size_t>(Counter::kCount)> counts_{};
+  std::atomic<int64_t> peak_{0};
+  Deferred* deferred_ = nullptr;
+  int callback_depth_ = 0;
+  Thread* next_ = nullptr;
+  Thread* next_idle_ = nullptr;
+};
+
+}  // namespace tb

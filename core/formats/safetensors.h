@@ -1,0 +1,12 @@
+// Reading safetensors: a 64-bit length, that much JSON, then the tensors' bytes with no gaps.
+#pragma once
+
+#include <string>
+
+#include "core/formats/tensor_file.h"
+
+namespace tb {
+
+Ref<TensorFile> open_safetensors(const Storage& storage, std::string label);
+
+}  // namespace tb

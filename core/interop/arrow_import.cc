@@ -1,0 +1,199 @@
+#include <charconv>
+#include <cstring>
+#include <memory>
+#include <vector>
+
+#include "core/base/json.h"
+#include "core/interop/arrow.h"
+#include "core/memory/wrapped_storage.h"
+#include "core/tensor/view.h"
+
+namespace tb {
+namespace {
+
+std::string_view find_metadata(const ArrowSchema& schema, std::string_view wanted) {
+  const char* cursor = schema.metadata;
+  if (!cursor) return {};
+  const auto take_number = [&] {
+    int32_t number = 0;
+    std::memcpy(&number, std::exchange(cursor, cursor + sizeof number), sizeof number);
+    if (number < 0) fail_argument("schema's metadata has a negative length");
+    return static_cast<size_t>(number);
+  };
+  const auto take_text = [&] {
+    const size_t length = take_number();
+    return std::string_view(std::exchange(cursor, cursor + length), length);
+  };
+  for (size_t pairs = take_number(); pairs > 0; --pairs) {
+    const std::string_view key = take_text();
+    const std::string_view value = take_text();
+    if (key == wanted) return value;
+  }
+  return {};
+}
+
+bool bit_at(const void* bits, int64_t index) {
+  return (static_cast<const uint8_t*>(bits)[index / 8] >> index % 8 & 1) != 0;
+}
+
+std::vector<int64_t> json_numbers(const JsonValue& object, const char* key) {
+  std::vector<int64_t> numbers;
+  const auto member = object.FindMember(key);
+  if (member == object.MemberEnd() || member->value.IsNull()) return numbers;
+  if (!member->value.IsArray()) fail_argument(kArrowTensor, "'s ", key, " is not a list");
+  for (const JsonValue& number : member->value.GetArray()) {
+    if (!number.IsInt64()) fail_argument(kArrowTensor, "'s ", key, " is not all integers");
+    numbers.push_back(number.GetInt64());
+  }
+  return numbers;
+}
+
+// Walks down through fixed-size lists to the values, gathering the axes on the way.
+class Walk {
+ public:
+  Walk(const ArrowSchema& top_schema, const ArrowArray& top_array)
+      : schema(&top_schema), array(&top_array), count(top_array.length) {
+    add_axis(count, 0);
+    for (int depth = 0;; ++depth) {
+      enter();
+      const std::string_view format = schema->format;
+      if (!format.starts_with("+w:")) return;
+      if (depth == TB_MAX_RANK) fail_rank();
+      descend(format.substr(3));
+    }
+  }
+
+  const ArrowSchema* schema;
+  const ArrowArray* array;
+  int64_t first = 0;  // in the buffers of `array`
+  int64_t count;
+  AxisList physical_dims;
+  std::vector<int32_t> axes;  // transposes the physical dims into the logical ones
+
+ private:
+  [[noreturn]] static void fail_rank() {
+    fail(TB_CODE_UNIMPLEMENTED, "the rank is over the limit of ", int{TB_MAX_RANK});
+  }
+
+  void add_axis(int64_t physical_dim, int64_t physical_axis) {
+    if (axes.size() == TB_MAX_RANK) fail_rank();
+    physical_dims.push_back(physical_dim);
+    axes.push_back(static_cast<int32_t>(physical_axis));
+  }
+
+  void enter() {
+    if (!schema->release || !array->release) fail_argument("schema or array is already released");
+    if (!schema->format) fail_argument("schema's format is NULL");
+    if (schema->dictionary) fail(TB_CODE_UNIMPLEMENTED, "a dictionary array is not a tensor");
+    const bool is_list = std::string_view(schema->format).starts_with("+w:");
+    if (!is_list && !find_named_type(&ElementType::arrow, schema->format)) {
+      fail(TB_CODE_UNIMPLEMENTED, "tensorbuf has no type for Arrow's format ",
+           quoted(schema->format));
+    }
+    if (array->n_buffers != (is_list ? 1 : 2) || !array->buffers) {
+      fail_argument("array has the wrong buffers for format ", quoted(schema->format));
+    }
+    if (count < 0 || array->offset < 0 || array->offset > kMaxBytes || array->length < 0 ||
+        array->length > kMaxBytes || first > array->length - count) {
+      fail_argument("array's length ", array->length, " and offset ", array->offset,
+                    " do not cover the ", count, " items needed");
+    }
+    first += array->offset;
+    // A null outside the range that the parent uses does no harm.
+    const void* validity = array->null_count == 0 ? nullptr : array->buffers[0];
+    for (int64_t i = 0; validity && i < count; ++i) {
+      if (!bit_at(validity, first + i)) {
+        fail(TB_CODE_FAILED_PRECONDITION, "item ", i, " is null, which a tensor cannot hold");
+      }
+    }
+  }
+
+  void descend(std::string_view size_text) {
+    int32_t size = -1;
+    const char* end = size_text.data() + size_text.size();
+    if (std::from_chars(size_text.data(), end, size).ptr != end || size < 0) {
+      fail_argument("schema's format ", quoted(schema->format), " has no valid size");
+    }
+    if (schema->n_children != 1 || array->n_children != 1 || !schema->children ||
+        !array->children || !schema->children[0] || !array->children[0]) {
+      fail_argument("a fixed-size list needs one child in both schema and array");
+    }
+    if (find_metadata(*schema, kArrowExtensionName) == kArrowTensor) {
+      add_tensor_axes(find_metadata(*schema, kArrowExtensionMetadata), size);
+    } else {
+      add_axis(size, std::ssize(axes));
+    }
+    if (__builtin_mul_overflow(first, size, &first) ||
+        __builtin_mul_overflow(count, size, &count)) {
+      fail_argument("array's length and offset overflow");
+    }
+    schema = schema->children[0];
+    array = array->children[0];
+  }
+
+  void add_tensor_axes(std::string_view json, int64_t size) {
+    JsonDocument parameters;
+    parameters.Parse<kJsonFlags>(json.data(), json.size());
+    if (parameters.HasParseError() || !parameters.IsObject() || !parameters.HasMember("shape")) {
+      fail_argument(kArrowTensor, "'s metadata is not a JSON object with a shape: ", quoted(json));
+    }
+    const std::vector<int64_t> shape = json_numbers(parameters, "shape");
+    const std::vector<int64_t> permutation = json_numbers(parameters, "permutation");
+    if (measure({&element_type(TB_UINT8), shape}).count != size) {
+      fail_argument(kArrowTensor, "'s shape ", Ints(shape), " does not make rows of ", size);
+    }
+    const auto is_axis = [&](int64_t axis) { return axis >= 0 && axis < std::ssize(shape); };
+    if (!permutation.empty() &&
+        (permutation.size() != shape.size() || !std::ranges::all_of(permutation, is_axis))) {
+      fail_argument(kArrowTensor, "'s permutation does not match its shape ", Ints(shape));
+    }
+    const int64_t base = std::ssize(axes);
+    for (int64_t i = 0; i < std::ssize(shape); ++i) {
+      add_axis(shape[i], base + (permutation.empty() ? i : permutation[i]));
+    }
+  }
+};
+
+Ref<Storage> unpack_bits(const void* bits, int64_t first, int64_t count) {
+  Ref<Storage> bools = allocate_storage(Thread::current(), count, {.read_only = true});
+  std::byte* to = bools->data();
+  for (int64_t i = 0; i < count; ++i) to[i] = static_cast<std::byte>(bit_at(bits, first + i));
+  return bools;
+}
+
+void release_moved_array(void* /*data*/, size_t /*length*/, void* arg) {
+  const std::unique_ptr<ArrowArray> array(static_cast<ArrowArray*>(arg));
+  array->release(array.get());
+}
+
+}  // namespace
+
+Ref<Tensor> import_arrow(const ArrowSchema& schema, ArrowArray& array, bool allow_copy) {
+  const Walk leaf(schema, array);
+  const ElementType* type = find_named_type(&ElementType::arrow, leaf.schema->format);
+  const bool is_bits = type->id == TB_BOOL;
+  if (is_bits && !allow_copy) {
+    fail(TB_CODE_FAILED_PRECONDITION,
+         "Arrow packs bool into bits, so it needs a copy, which was not allowed");
+  }
+  if (type->id == TB_INT8 && find_metadata(*leaf.schema, kArrowExtensionName) == kArrowBool8) {
+    type = &element_type(TB_BOOL);
+  }
+  void* buffer = const_cast<void*>(leaf.array->buffers[1]);
+  if (!buffer && leaf.count > 0) fail_argument("array's data buffer is NULL");
+
+  // After a copy, an empty storage owns the array, and so releases it as this call ends.
+  const int64_t used = is_bits || leaf.count == 0 ? 0 : leaf.first + leaf.count;
+  const int64_t size = measure({type, {&used, 1}}).byte_size;
+  const Ref<WrappedStorage> owner = WrappedStorage::borrow(Thread::current(), buffer, size, true);
+  Ref<Storage> values = is_bits ? unpack_bits(buffer, leaf.first, leaf.count) : share(*owner);
+  const Description physical{{type, leaf.physical_dims},
+                             used == 0 ? 0 : leaf.first * type->bytes(),
+                             schema.name ? schema.name : ""};
+  Ref<Tensor> tensor = transpose(*Tensor::over(std::move(values), physical), leaf.axes);
+  owner->adopt(release_moved_array, new ArrowArray(array));
+  array.release = nullptr;
+  return tensor;
+}
+
+}  // namespace tb

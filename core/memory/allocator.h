@@ -1,0 +1,45 @@
+// Allocating storages, from the heap or from the caller's callbacks.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <string>
+
+#include "core/memory/storage.h"
+#include "core/os/module.h"
+#include "tensorbuf/allocator.h"
+
+namespace tb {
+
+class Allocator;
+
+struct AllocateOptions {
+  const Allocator* allocator = nullptr;  // null for the heap
+  size_t alignment = 0;
+  bool zeroed = false;
+  bool read_only = false;
+};
+
+Ref<Storage> allocate_storage(Thread& thread, size_t size, const AllocateOptions& options = {});
+
+class Allocator final : public Object, Deferred {
+ public:
+  Allocator(const TB_AllocatorSpec& spec, bool keep_modules);
+
+  // `options.alignment` is a power of two.
+  Ref<Storage> allocate(Thread& thread, size_t size, const AllocateOptions& options) const;
+  void deallocate(void* data, size_t size) const;
+
+  const std::string& name() const { return name_; }
+  std::string describe() const override;
+
+ private:
+  void destroy(Thread& thread) noexcept override { thread.defer(this); }
+  void run(Thread& thread) override;
+
+  TB_AllocatorSpec callbacks_;
+  std::string name_;
+  std::array<os::ModuleHold, 3> modules_;
+};
+
+}  // namespace tb

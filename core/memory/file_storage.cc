@@ -1,0 +1,44 @@
+#include "core/memory/file_storage.h"
+
+#include "core/base/error.h"
+#include "core/memory/allocator.h"
+
+namespace tb {
+namespace {
+
+class MappedStorage final : public Storage {
+ public:
+  explicit MappedStorage(os::Mapping mapping)
+      : Storage(Thread::current(),
+                {or_placeholder(mapping.bytes().data()),
+                 static_cast<int64_t>(mapping.bytes().size()), TB_ALLOCATION_MAPPED, true}),
+        mapping_(std::move(mapping)) {}
+
+ private:
+  void destroy(Thread& thread) noexcept override {
+    uncount(thread);
+    delete this;
+  }
+
+  os::Mapping mapping_;
+};
+
+}  // namespace
+
+Ref<Storage> map_file(const os::InputFile& file, int64_t offset, int64_t size) {
+  if (offset < 0) fail_argument("offset ", offset, " is negative");
+  if (size < -1) fail_argument("size ", size, " is negative, and not -1");
+  if (offset > file.size() || size > file.size() - offset) {
+    fail(TB_CODE_OUT_OF_RANGE, "offset ", offset, " and size ", size, " leave the ", file.size(),
+         " bytes of ", quoted(file.path()));
+  }
+  return Ref<Storage>(new MappedStorage(file.map(offset, size < 0 ? file.size() - offset : size)));
+}
+
+Ref<Storage> read_file(const os::InputFile& file) {
+  Ref<Storage> storage = allocate_storage(Thread::current(), file.size());
+  file.read(storage->host_bytes());
+  return storage;
+}
+
+}  // namespace tb

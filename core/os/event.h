@@ -1,0 +1,52 @@
+// Waking threads and event loops. Nothing here is a cancellation point or breaks in a fork's child.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+#include "core/os/descriptor.h"
+
+namespace tb::os {
+
+// A moment on the monotonic clock.
+class Deadline {
+ public:
+  // A negative timeout never passes.
+  explicit Deadline(int64_t timeout_ns);
+
+  bool has_passed() const;
+  int64_t nanoseconds() const { return nanoseconds_; }
+
+ private:
+  int64_t nanoseconds_;
+};
+
+// Lets threads sleep until something changes: read `changes`, check the condition, then `wait`.
+class ChangeCounter {
+ public:
+  uint32_t changes() const { return changes_.load(); }
+  void notify() noexcept;
+  // May return early.
+  void wait(uint32_t changes_seen, Deadline deadline) const;
+
+ private:
+  std::atomic<uint32_t> changes_{0};
+};
+
+// A descriptor that polls readable while the flag is set. The caller does the locking.
+class PollableFlag {
+ public:
+  PollableFlag();
+
+  int descriptor() noexcept;
+  void set(bool value) noexcept;
+
+ private:
+  void detach_from_parent() noexcept;
+
+  Descriptor descriptor_;
+  uint32_t fork_depth_;
+  bool value_ = false;
+};
+
+}  // namespace tb::os

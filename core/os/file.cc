@@ -1,0 +1,55 @@
+#include "core/os/file.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "core/base/error.h"
+
+namespace tb::os {
+
+Mapping::~Mapping() {
+  if (!pages_.empty()) munmap(pages_.data(), pages_.size());
+}
+
+InputFile::InputFile(std::string path) : path_(std::move(path)) {
+  if (path_.empty()) fail(TB_CODE_NOT_FOUND, "path is empty");
+  descriptor_ = Descriptor(open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
+  struct stat status{};
+  if (!descriptor_.is_open() || fstat(descriptor_.number(), &status) != 0) {
+    fail_errno("open", path_);
+  }
+  if (!S_ISREG(status.st_mode)) {
+    fail_argument(quoted(path_), " is ",
+                  S_ISDIR(status.st_mode) ? "a directory" : "a pipe or a device",
+                  ", not a regular file");
+  }
+  size_ = status.st_size;
+}
+
+Mapping InputFile::map(int64_t offset, int64_t size) const {
+  if (size == 0) return {};
+  const int64_t skip = offset % sysconf(_SC_PAGESIZE);
+  const auto length = static_cast<size_t>(skip + size);
+  void* pages = mmap(nullptr, length, PROT_READ, MAP_PRIVATE, descriptor_.number(), offset - skip);
+  if (pages == MAP_FAILED) fail_errno("map", path_);
+  return {{static_cast<std::byte*>(pages), length}, static_cast<size_t>(skip)};
+}
+
+void InputFile::read(std::span<std::byte> out) const {
+  for (size_t done = 0; done < out.size();) {
+    const ssize_t count =
+        pread(descriptor_.number(), &out[done], out.size() - done, static_cast<off_t>(done));
+    if (count < 0 && errno == EINTR) continue;
+    if (count < 0) fail_errno("read", path_);
+    if (count == 0) {
+      fail(TB_CODE_DATA_LOSS, quoted(path_), " ended after ", done, " of its ", size_, " bytes");
+    }
+    done += count;
+  }
+}
+
+}  // namespace tb::os

@@ -1,0 +1,30 @@
+#include "core/os/module.h"
+
+#include <dlfcn.h>
+#include <link.h>
+
+#include "core/base/error.h"
+
+namespace tb::os {
+
+void CloseModule::operator()(void* module) const noexcept { dlclose(module); }
+
+ModuleHold hold_module_at(void* code) {
+  Dl_info info{};
+  link_map* owner = nullptr;
+  if (!code || dladdr1(code, &info, reinterpret_cast<void**>(&owner), RTLD_DL_LINKMAP) == 0 ||
+      owner->l_name[0] == '\0') {
+    return nullptr;
+  }
+  // The loader matches the name against what it has loaded, so the file may be gone by now.
+  ModuleHold hold(dlopen(owner->l_name, RTLD_LAZY | RTLD_NOLOAD));
+  link_map* held = nullptr;
+  if (!hold || dlinfo(hold.get(), RTLD_DI_LINKMAP, static_cast<void*>(&held)) != 0 ||
+      held != owner) {
+    fail(TB_CODE_FAILED_PRECONDITION, "cannot keep ", quoted(owner->l_name),
+         " loaded: it is in another link namespace, or is being unloaded");
+  }
+  return hold;
+}
+
+}  // namespace tb::os

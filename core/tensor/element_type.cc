@@ -1,0 +1,80 @@
+#include "core/tensor/element_type.h"
+
+namespace tb {
+namespace {
+
+using enum ElementType::Family;
+constexpr int16_t no = ElementType::kNone;
+constexpr int32_t kFirstIdWithoutTensorFlow = 256;
+
+// clang-format off
+constexpr ElementType kTypes[] = {
+  // id                   name                  bits family     lite file onnx dl ggml safetensors    npy    arrow
+  {TB_BOOL,               "bool",                 8, kBool,      6,   6,   9,   6, no, "BOOL",        "b1",  "b"},
+  {TB_INT8,               "int8",                 8, kSigned,    9,   9,   3,   0, 24, "I8",          "i1",  "c"},
+  {TB_UINT8,              "uint8",                8, kUnsigned,  3,   3,   2,   1, no, "U8",          "u1",  "C"},
+  {TB_INT16,              "int16",               16, kSigned,    7,   7,   5,   0, 25, "I16",         "i2",  "s"},
+  {TB_UINT16,             "uint16",              16, kUnsigned, 17,  16,   4,   1, no, "U16",         "u2",  "S"},
+  {TB_INT32,              "int32",               32, kSigned,    2,   2,   6,   0, 26, "I32",         "i4",  "i"},
+  {TB_UINT32,             "uint32",              32, kUnsigned, 16,  15,  12,   1, no, "U32",         "u4",  "I"},
+  {TB_INT64,              "int64",               64, kSigned,    4,   4,   7,   0, 27, "I64",         "i8",  "l"},
+  {TB_UINT64,             "uint64",              64, kUnsigned, 13,  12,  13,   1, no, "U64",         "u8",  "L"},
+  {TB_FLOAT16,            "float16",             16, kFloat,    10,   1,  10,   2,  1, "F16",         "f2",  "e"},
+  {TB_BFLOAT16,           "bfloat16",            16, kFloat,    19,  18,  16,   4, 30, "BF16",        "",    ""},
+  {TB_FLOAT32,            "float32",             32, kFloat,     1,   0,   1,   2,  0, "F32",         "f4",  "f"},
+  {TB_FLOAT64,            "float64",             64, kFloat,    11,  10,  11,   2, 28, "F64",         "f8",  "g"},
+  {TB_COMPLEX64,          "complex64",           64, kComplex,   8,   8,  14,   5, no, "C64",         "c8",  ""},
+  {TB_COMPLEX128,         "complex128",         128, kComplex,  12,  11,  15,   5, no, "",            "c16", ""},
+  {TB_FLOAT8_E4M3FN,      "float8_e4m3fn",        8, kFloat,    22,  21,  17,  10, no, "F8_E4M3",     "",    ""},
+  {TB_FLOAT8_E4M3FNUZ,    "float8_e4m3fnuz",      8, kFloat,    no,  no,  18,  11, no, "F8_E4M3FNUZ", "",    ""},
+  {TB_FLOAT8_E5M2,        "float8_e5m2",          8, kFloat,    23,  22,  19,  12, no, "F8_E5M2",     "",    ""},
+  {TB_FLOAT8_E5M2FNUZ,    "float8_e5m2fnuz",      8, kFloat,    no,  no,  20,  13, no, "F8_E5M2FNUZ", "",    ""},
+  {TB_FLOAT8_E4M3B11FNUZ, "float8_e4m3b11fnuz",   8, kFloat,    no,  no,  no,   9, no, "",            "",    ""},
+  {TB_FLOAT8_E4M3,        "float8_e4m3",          8, kFloat,    no,  no,  no,   8, no, "",            "",    ""},
+  {TB_FLOAT8_E3M4,        "float8_e3m4",          8, kFloat,    no,  no,  no,   7, no, "",            "",    ""},
+  {TB_FLOAT8_E8M0FNU,     "float8_e8m0fnu",       8, kFloat,    no,  no,  24,  14, no, "F8_E8M0",     "",    ""},
+  {TB_FLOAT4_E2M1FN,      "float4_e2m1fn",        4, kFloat,    no,  no,  23,  17, no, "F4",          "",    ""},
+  {TB_INT4,               "int4",                 4, kSigned,   18,  17,  22,   0, no, "",            "",    ""},
+  {TB_UINT4,              "uint4",                4, kUnsigned, 21,  20,  21,   1, no, "",            "",    ""},
+  {TB_INT2,               "int2",                 2, kSigned,   20,  19,  26,   0, no, "",            "",    ""},
+  {TB_UINT2,              "uint2",                2, kUnsigned, no,  no,  25,   1, no, "",            "",    ""},
+};
+// clang-format on
+
+}  // namespace
+
+constinit const std::array<const ElementType*, TB_FLOAT8_E8M0FNU + 1> kElementTypesById = [] {
+  std::array<const ElementType*, TB_FLOAT8_E8M0FNU + 1> by_id{};
+  for (const ElementType& type : kTypes) by_id[type.id] = &type;
+  return by_id;
+}();
+
+std::span<const ElementType> element_types() { return kTypes; }
+
+int32_t ElementType::foreign_code(int32_t system) const {
+  switch (system) {
+    case TB_SYSTEM_TENSORFLOW:
+      return id < kFirstIdWithoutTensorFlow ? id : kNone;
+    case TB_SYSTEM_TFLITE:
+      return tflite;
+    case TB_SYSTEM_TFLITE_SCHEMA:
+      return tflite_schema;
+    case TB_SYSTEM_ONNX:
+      return onnx;
+    case TB_SYSTEM_DLPACK:
+      return dlpack_code == kNone ? kNone : dlpack_code + 256 * bits;
+    case TB_SYSTEM_GGML:
+      return ggml;
+    default:
+      return kNone;
+  }
+}
+
+const ElementType* find_foreign_type(int32_t code, int32_t system) {
+  for (const ElementType& type : kTypes) {
+    if (code != ElementType::kNone && type.foreign_code(system) == code) return &type;
+  }
+  return nullptr;
+}
+
+}  // namespace tb

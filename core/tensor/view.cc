@@ -1,0 +1,199 @@
+#include "core/tensor/view.h"
+
+#include <bitset>
+#include <optional>
+
+namespace tb {
+namespace {
+
+// A view whose first element is `skipped` of the tensor's elements away from the tensor's own.
+Ref<Tensor> view(const Tensor& tensor, const Layout& layout, int64_t skipped = 0) {
+  const __int128_t bits = __int128_t{skipped} * tensor.type().bits;
+  if (bits % 8 != 0) {
+    fail(TB_CODE_FAILED_PRECONDITION, "a view of ", tensor.type().name,
+         " must start on a byte, but element ", skipped, " does not");
+  }
+  Description description = tensor.description();
+  description.layout = layout;
+  description.byte_offset += static_cast<int64_t>(bits / 8);
+  return Tensor::over(share(tensor.storage()), description);
+}
+
+int64_t dim_of(const Tensor& tensor, int32_t axis) {
+  if (axis < 0 || axis >= tensor.rank()) {
+    fail_argument("axis ", axis, " is not an axis of ", describe_shape(tensor.layout()));
+  }
+  return tensor.dims()[axis];
+}
+
+// An empty tensor's strides lead nowhere, so its views stay where it is.
+int64_t elements_before(const Tensor& tensor, int32_t axis, int64_t position) {
+  return tensor.count() == 0 ? 0 : position * tensor.strides()[axis];
+}
+
+AxisList resolve_dims(const Tensor& tensor, Ints dims) {
+  AxisList resolved(dims);
+  const auto unknown = static_cast<size_t>(std::ranges::find(dims, -1) - dims.begin());
+  if (unknown < dims.size()) {
+    resolved[unknown] = 1;
+    const int64_t known = measure({&tensor.type(), resolved}).count;
+    if (known == 0) fail_argument("the -1 in dims ", dims, " could be any size");
+    resolved[unknown] = tensor.count() / known;
+  }
+  if (measure({&tensor.type(), resolved}).count != tensor.count()) {
+    fail_argument("dims ", dims, " do not hold the ", tensor.count(), " elements of ",
+                  describe_shape(tensor.layout()));
+  }
+  return resolved;
+}
+
+// The tensor's axes form runs that one stride can walk. New axes may split a run, not span two.
+std::optional<AxisList> strides_for_reshape(const Tensor& tensor, Ints dims) {
+  AxisList strides(dims);
+  int32_t old_axis = tensor.rank() - 1;
+  int64_t stride = 0;
+  int64_t left_in_run = 1;
+  for (size_t axis = dims.size(); axis-- > 0;) {
+    if (left_in_run == 1 && dims[axis] > 1) {
+      for (; old_axis >= 0; --old_axis) {
+        const int64_t old_dim = tensor.dims()[old_axis];
+        const int64_t old_stride = tensor.strides()[old_axis];
+        if (left_in_run == 1) stride = old_stride;
+        if (old_dim > 1 && old_stride != stride * left_in_run) break;
+        left_in_run *= old_dim;
+      }
+    }
+    if (left_in_run % dims[axis] != 0) return std::nullopt;
+    strides[axis] = stride;
+    stride *= dims[axis];
+    left_in_run /= dims[axis];
+  }
+  return strides;
+}
+
+}  // namespace
+
+Ref<Tensor> reshape(const Tensor& tensor, Ints dims) {
+  const AxisList resolved = resolve_dims(tensor, dims);
+  if (tensor.is_contiguous()) return view(tensor, {&tensor.type(), resolved});
+  const std::optional<AxisList> strides = strides_for_reshape(tensor, resolved);
+  if (!strides) {
+    fail(TB_CODE_FAILED_PRECONDITION, describe_shape(tensor.layout()), " with strides ",
+         tensor.strides(), " cannot take dims ", dims, " without a copy; clone it first");
+  }
+  return view(tensor, {&tensor.type(), resolved, *strides});
+}
+
+Ref<Tensor> transpose(const Tensor& tensor, std::span<const int32_t> axes) {
+  const int32_t rank = tensor.rank();
+  AxisList dims;
+  AxisList strides;
+  std::bitset<TB_MAX_RANK> used;
+  for (int32_t i = 0; i < rank; ++i) {
+    const int32_t given = axes.empty() ? rank - 1 - i : axes[i];
+    if (given < -rank || given >= rank) {
+      fail_argument("axes[", i, "] is ", given, ", not an axis of ",
+                    describe_shape(tensor.layout()));
+    }
+    const int32_t axis = given < 0 ? given + rank : given;
+    if (used[axis]) fail_argument("axes names axis ", axis, " twice");
+    used[axis] = true;
+    dims.push_back(tensor.dims()[axis]);
+    strides.push_back(tensor.strides()[axis]);
+  }
+  return view(tensor, {&tensor.type(), dims, strides});
+}
+
+Ref<Tensor> slice(const Tensor& tensor, int32_t axis, int64_t start, int64_t count, int64_t step) {
+  const int64_t dim = dim_of(tensor, axis);
+  if (step == 0) fail_argument("step is 0");
+  if (count < 0) fail_argument("count is negative: ", count);
+  const __int128_t last = start + __int128_t{count - 1} * step;
+  const bool fits =
+      start >= 0 && (count == 0 ? start <= dim : start < dim && last >= 0 && last < dim);
+  if (!fits) {
+    fail(TB_CODE_OUT_OF_RANGE, "start ", start, ", count ", count, " and step ", step,
+         " leave axis ", axis, " of ", describe_shape(tensor.layout()));
+  }
+  AxisList dims(tensor.dims());
+  AxisList strides(tensor.strides());
+  dims[axis] = count;
+  if (count > 1) strides[axis] *= step;
+  return view(tensor, {&tensor.type(), dims, strides},
+              count == 0 ? 0 : elements_before(tensor, axis, start));
+}
+
+Ref<Tensor> index(const Tensor& tensor, int32_t axis, int64_t position) {
+  const int64_t dim = dim_of(tensor, axis);
+  if (position < 0 || position >= dim) {
+    fail(TB_CODE_OUT_OF_RANGE, "index ", position, " is outside axis ", axis, " of ",
+         describe_shape(tensor.layout()));
+  }
+  AxisList dims;
+  AxisList strides;
+  for (int32_t kept = 0; kept < tensor.rank(); ++kept) {
+    if (kept == axis) continue;
+    dims.push_back(tensor.dims()[kept]);
+    strides.push_back(tensor.strides()[kept]);
+  }
+  return view(tensor, {&tensor.type(), dims, strides}, elements_before(tensor, axis, position));
+}
+
+Ref<Tensor> broadcast(const Tensor& tensor, Ints dims) {
+  const int32_t added = static_cast<int32_t>(dims.size()) - tensor.rank();
+  bool matches = added >= 0;
+  AxisList strides(dims);
+  for (int32_t axis = 0; matches && axis < std::ssize(dims); ++axis) {
+    const int64_t old_dim = axis < added ? 1 : tensor.dims()[axis - added];
+    matches = old_dim == 1 || old_dim == dims[axis];
+    strides[axis] = old_dim == 1 ? 0 : tensor.strides()[axis - added];
+  }
+  if (!matches) {
+    fail_argument(describe_shape(tensor.layout()), " cannot be broadcast to dims ", dims);
+  }
+  const Layout layout{&tensor.type(), dims, strides};
+  return Tensor::over(share(tensor.storage()), {layout, tensor.byte_offset(), tensor.name(), true});
+}
+
+Ref<Tensor> bitcast(const Tensor& tensor, const ElementType& type) {
+  const int32_t old_bits = tensor.type().bits;
+  if (type.bits == old_bits) return view(tensor, {&type, tensor.dims(), tensor.strides()});
+
+  const auto refuse = [&](const char* reason) {
+    fail(TB_CODE_FAILED_PRECONDITION, describe_shape(tensor.layout()), " with strides ",
+         tensor.strides(), " cannot be bitcast to ", type.name, ": ", reason);
+  };
+  const auto in_new_elements = [&](int64_t old_elements, const char* reason) {
+    const __int128_t bits = __int128_t{old_elements} * old_bits;
+    if (bits % type.bits != 0) refuse(reason);
+    const __int128_t elements = bits / type.bits;
+    if (elements != static_cast<int64_t>(elements)) refuse("its size would overflow");
+    return static_cast<int64_t>(elements);
+  };
+  if (tensor.rank() == 0) refuse("it has no axis to resize");
+  if (tensor.strides().back() != 1) refuse("its last axis is not contiguous");
+  AxisList dims(tensor.dims());
+  dims.back() = in_new_elements(dims.back(), "its last axis is not a whole number of those");
+  if (tensor.is_contiguous()) return view(tensor, {&type, dims});
+  AxisList strides(tensor.strides());
+  for (size_t axis = 0; axis + 1 < dims.size(); ++axis) {
+    if (dims[axis] > 1) {
+      strides[axis] = in_new_elements(strides[axis], "a stride is not a whole number of those");
+    }
+  }
+  return view(tensor, {&type, dims, strides});
+}
+
+Ref<Tensor> rename(const Tensor& tensor, std::string_view name) {
+  Description description = tensor.description();
+  description.name = name;
+  return Tensor::over(share(tensor.storage()), description);
+}
+
+Ref<Tensor> read_only_view(const Tensor& tensor) {
+  Description description = tensor.description();
+  description.read_only = true;
+  return Tensor::over(share(tensor.storage()), description);
+}
+
+}  // namespace tb

@@ -1,0 +1,25 @@
+// New tensors over the same bytes. The rules are stated in tensorbuf/view.h.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include "core/tensor/tensor.h"
+
+namespace tb {
+
+// Lists of dims and axes are at most TB_MAX_RANK long.
+
+Ref<Tensor> reshape(const Tensor& tensor, Ints dims);
+// No axes reverses them.
+Ref<Tensor> transpose(const Tensor& tensor, std::span<const int32_t> axes = {});
+Ref<Tensor> slice(const Tensor& tensor, int32_t axis, int64_t start, int64_t count,
+                  int64_t step = 1);
+Ref<Tensor> index(const Tensor& tensor, int32_t axis, int64_t position);
+Ref<Tensor> broadcast(const Tensor& tensor, Ints dims);
+Ref<Tensor> bitcast(const Tensor& tensor, const ElementType& type);
+Ref<Tensor> rename(const Tensor& tensor, std::string_view name);
+Ref<Tensor> read_only_view(const Tensor& tensor);
+
+}  // namespace tb

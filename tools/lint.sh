@@ -1,0 +1,33 @@
+#!/usr/bin/env bash
+# Formatters, linters and type checkers: first over the whole tree, then each part's own.
+# shellcheck source=tools/common.sh
+source "$(dirname "$0")/common.sh"
+
+need_packages git clang-format-19 clang-tidy-19 shellcheck
+need_venv dev tools/requirements.txt tools/lint-requirements.txt
+
+# check COMMAND... -- PATTERN...: runs the command on the project's files that match.
+check() {
+  local command=()
+  while [[ $1 != -- ]]; do
+    command+=("$1")
+    shift
+  done
+  say "${command[*]}"
+  git ls-files -z --cached --others --exclude-standard "$@" | xargs -0 "${command[@]}"
+}
+
+check clang-format-19 --dry-run --Werror -- '*.c' '*.cc' '*.h' '*.hpp'
+check shellcheck --external-sources -- '*.sh' dev .ci/run
+check ruff check -- '*.py' '*.pyi'
+check ruff format --check -- '*.py' '*.pyi'
+check mypy --strict --cache-dir "$BUILD/mypy" -- 'docs/examples/demo/*.py'
+
+build_tests "$BUILD/test" all -DCMAKE_BUILD_TYPE=Release -DTENSORBUF_BUILD_BENCHMARKS=ON
+say clang-tidy
+run-clang-tidy-19 -quiet -p "$BUILD/test" -j "$(nproc)" 2>&1 | grep -v 'warnings\? generated'
+
+for part in bindings/python bindings/java bindings-smoke; do
+  say "lint: $part"
+  "$part/dev.sh" lint
+done
