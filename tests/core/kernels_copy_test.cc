@@ -1,0 +1,151 @@
+// tests/oracle has the wide comparison with NumPy. These also run under the sanitizers.
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <cstring>
+#include <random>
+#include <vector>
+
+#include "core/kernels/copy.h"
+#include "core/memory/wrapped_storage.h"
+
+namespace tb {
+namespace {
+
+using Bytes = std::vector<std::byte>;
+using Numbers = std::vector<int64_t>;
+
+class RandomCopies : public testing::Test {
+ protected:
+  int64_t below(int64_t limit) { return static_cast<int64_t>(random_() % limit); }
+
+  Numbers random_dims() {
+    if (below(20) == 0) return {1 + below(150), 1 + below(150)};
+    Numbers dims(below(5));
+    for (int64_t& dim : dims) dim = 1 + below(5);
+    return dims;
+  }
+
+  // Misaligned, and ending where its memory does, so that ASan sees an overrun.
+  Ref<Tensor> random_tensor(const ElementType& type, const Numbers& dims) {
+    Numbers strides;
+    if (!type.is_packed() && below(4) != 0) {
+      for (const int64_t dim : dims) strides.push_back((below(5) - 2) * (below(2) ? 1 : dim));
+    }
+    const Layout layout{&type, dims, strides};
+    const Extent extent = measure(layout);
+    const int64_t offset = below(8) - extent.begin;
+    memories_.emplace_back(offset + extent.end);
+    for (std::byte& byte : memories_.back()) byte = static_cast<std::byte>(random_());
+    return Tensor::over(WrappedStorage::borrow(Thread::current(), memories_.back().data(),
+                                               memories_.back().size(), false),
+                        {layout, offset});
+  }
+
+  const ElementType& random_type() { return element_types()[random_() % element_types().size()]; }
+
+ private:
+  std::mt19937 random_{1};
+  std::vector<Bytes> memories_;
+};
+
+// The byte offset of the element at a row-major position.
+int64_t offset_of(const Tensor& tensor, int64_t position) {
+  int64_t offset = 0;
+  for (size_t axis = tensor.rank(); axis-- > 0; position /= tensor.dims()[axis]) {
+    offset += position % tensor.dims()[axis] * tensor.strides()[axis];
+  }
+  return offset * tensor.type().bytes();
+}
+
+Bytes memory_of(const Tensor& tensor) {
+  const auto bytes = tensor.storage().host_bytes();
+  return {bytes.begin(), bytes.end()};
+}
+
+// What the tensor's memory would hold if its first elements were stored one at a time.
+Bytes memory_after_storing(const Tensor& tensor, const std::byte* values, int64_t count) {
+  Bytes memory = memory_of(tensor);
+  const int64_t size = tensor.type().bytes();
+  for (int64_t i = 0; i < count; ++i) {
+    std::memcpy(&memory[tensor.byte_offset() + offset_of(tensor, i)], values + i * size, size);
+  }
+  return memory;
+}
+
+Ref<Tensor> gather_one_at_a_time(const Tensor& tensor) {
+  if (tensor.is_contiguous()) return share(tensor);
+  Ref<Tensor> dense = Tensor::allocate(Thread::current(), {&tensor.type(), tensor.dims()});
+  const int64_t size = tensor.type().bytes();
+  for (int64_t i = 0; i < tensor.count(); ++i) {
+    std::memcpy(dense->data() + i * size, tensor.data() + offset_of(tensor, i), size);
+  }
+  return dense;
+}
+
+TEST_F(RandomCopies, LayoutsDoNotChangeValues) {
+  for (int round = 0; round < 2000; ++round) {
+    const Numbers dims = random_dims();
+    const Ref<Tensor> from = random_tensor(random_type(), dims);
+    const bool same_type = below(4) == 0 || from->type().family == ElementType::Family::kComplex;
+    const Ref<Tensor> to = random_tensor(same_type ? from->type() : random_type(), dims);
+    SCOPED_TRACE(from->describe() + " to " + to->describe());
+
+    const Ref<Tensor> values = clone_tensor(*gather_one_at_a_time(*from), to->type());
+    if (to->type().is_packed()) {
+      copy_tensor(*to, *from);
+      Bytes read(to->byte_size());
+      read_bytes(*to, read);
+      ASSERT_EQ(read, Bytes(values->data(), values->data() + values->byte_size()));
+    } else {
+      const Bytes expected = memory_after_storing(*to, values->data(), to->count());
+      copy_tensor(*to, *from);
+      ASSERT_EQ(memory_of(*to), expected);
+    }
+  }
+}
+
+TEST_F(RandomCopies, ReadAndWriteStopAtTheLength) {
+  for (int round = 0; round < 1000; ++round) {
+    const Ref<Tensor> tensor = random_tensor(element_type(TB_INT32), random_dims());
+    SCOPED_TRACE(tensor->describe());
+    const int64_t count = below(tensor->count() + 1);
+    Bytes bytes(count * 4);
+    read_bytes(*tensor, bytes);
+    ASSERT_TRUE(std::equal(bytes.begin(), bytes.end(), gather_one_at_a_time(*tensor)->data()));
+
+    std::ranges::reverse(bytes);
+    const Bytes expected = memory_after_storing(*tensor, bytes.data(), count);
+    write_bytes(*tensor, bytes);
+    ASSERT_EQ(memory_of(*tensor), expected);
+  }
+}
+
+template <class Call>
+int32_t code_of(Call call) {
+  try {
+    call();
+  } catch (const Error& error) {
+    return error.code();
+  }
+  return TB_CODE_OK;
+}
+
+TEST(Copy, NeverTouchesADevice) {
+  const int64_t dims[] = {4};
+  const Layout layout{&element_type(TB_UINT8), dims};
+  const Ref<Tensor> host = Tensor::allocate(Thread::current(), layout);
+  constexpr Device kCuda{2, 0};
+  const Ref<Tensor> device =
+      Tensor::over(WrappedStorage::borrow_on(kCuda, false, nullptr, 0x1000, 4, false), {layout});
+  Bytes bytes(4);
+  EXPECT_EQ(code_of([&] { copy_tensor(*host, *device); }), TB_CODE_FAILED_PRECONDITION);
+  EXPECT_EQ(code_of([&] { copy_tensor(*device, *host); }), TB_CODE_FAILED_PRECONDITION);
+  EXPECT_EQ(code_of([&] { clone_tensor(*device, *layout.type); }), TB_CODE_FAILED_PRECONDITION);
+  EXPECT_EQ(code_of([&] { read_bytes(*device, bytes); }), TB_CODE_FAILED_PRECONDITION);
+  EXPECT_EQ(code_of([&] { write_bytes(*device, bytes); }), TB_CODE_FAILED_PRECONDITION);
+}
+
+}  // namespace
+}  // namespace tb

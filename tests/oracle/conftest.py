@@ -1,0 +1,45 @@
+import shutil
+import zlib
+
+import numpy as np
+import pytest
+from library import PATH, Library
+
+
+@pytest.fixture(scope="session")
+def load_library(tmp_path_factory):
+    """Loads a copy of the library under a TENSORBUF_ISA, which each copy reads once."""
+
+    def load(isa):
+        library = Library(shutil.copy(PATH, tmp_path_factory.mktemp("library")))
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("TENSORBUF_ISA", isa)
+            library.convert(np.zeros(1, np.float32), np.float16)
+        return library
+
+    return load
+
+
+@pytest.fixture(scope="session")
+def libraries(load_library):
+    return {isa: load_library(isa) for isa in ("baseline", "avx2")}
+
+
+@pytest.fixture
+def paths(libraries):
+    """The library under each cap on its instruction set."""
+    yield libraries
+    for library in libraries.values():
+        library.release_all()
+        assert library.LiveHandleCount() == 0
+
+
+@pytest.fixture
+def tb(paths):
+    return paths["avx2"]
+
+
+@pytest.fixture
+def rng(request):
+    """Seeded by the test's name, so that one test fails alone as it does among the others."""
+    return np.random.default_rng(zlib.crc32(request.node.name.encode()))

@@ -1,0 +1,94 @@
+"""Files written by the safetensors package, and a real model."""
+
+import ctypes
+import os
+
+import ml_dtypes
+import numpy as np
+import pytest
+import safetensors
+import safetensors.numpy
+from huggingface_hub import hf_hub_download
+from layouts import random_shape
+from library import OPEN_IN_MEMORY, Metadata
+from reference import assert_same_bits, dtypes, random_values
+
+TYPES = dtypes(
+    "bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 bfloat16 float32 float64"
+    " complex64 float8_e4m3fn float8_e5m2"
+)
+
+both_modes = pytest.mark.parametrize("flags", [0, OPEN_IN_MEMORY], ids=["mapped", "in_memory"])
+
+
+def open_file(tb, path, flags=0):
+    return tb.make(tb.OpenFile, os.fsencode(path), flags)
+
+
+def tensors_of(tb, file):
+    tensors = [tb.make(tb.FileTensorAt, file, i) for i in range(tb.FileTensorCount(file))]
+    return {tb.spec(tensor).name.decode(): tensor for tensor in tensors}
+
+
+def metadata_of(tb, file):
+    metadata = {}
+    for i in range(tb.FileMetadataCount(file)):
+        entry = Metadata(ctypes.sizeof(Metadata))
+        tb.FileMetadataAt(file, i, ctypes.byref(entry))
+        key = ctypes.string_at(entry.key, entry.key_length).decode()
+        metadata[key] = ctypes.string_at(entry.value, entry.value_length).decode()
+    return metadata
+
+
+@both_modes
+def test_what_the_package_writes(tb, rng, tmp_path, flags):
+    shapes = [(), (0, 3), *(random_shape(rng) for _ in range(4))]
+    arrays = {
+        f'{dtype}/{i} "é\\\n😀': random_values(rng, dtype, shape)
+        for dtype in TYPES
+        for i, shape in enumerate(shapes)
+    }
+    metadata = {"format": "np", "": "", "naïve\t": 'a "quote", a \0 and 😀'}
+    path = tmp_path / "all.safetensors"
+    safetensors.numpy.save_file(arrays, path, metadata)
+
+    file = open_file(tb, path, flags)
+    assert metadata_of(tb, file) == metadata
+    assert tensors_of(tb, file).keys() == arrays.keys()
+    for name, expected in arrays.items():
+        actual = tb.array(tb.make(tb.FindTensor, file, name.encode()))
+        assert_same_bits(actual, expected, name)
+        assert actual.flags.writeable == (flags == OPEN_IN_MEMORY)
+
+
+def test_a_file_with_no_tensors(tb, tmp_path):
+    path = tmp_path / "empty.safetensors"
+    safetensors.numpy.save_file({}, path)
+    file = open_file(tb, path)
+    assert (tensors_of(tb, file), metadata_of(tb, file)) == ({}, {})
+
+
+@pytest.fixture(scope="module")
+def model_path():
+    return hf_hub_download("sentence-transformers/all-MiniLM-L6-v2", "model.safetensors")
+
+
+@both_modes
+def test_a_real_model_reads_as_in_the_package(tb, model_path, flags):
+    file = open_file(tb, model_path, flags)
+    tensors = tensors_of(tb, file)
+    with safetensors.safe_open(model_path, "np") as model:
+        assert list(tensors) == model.offset_keys()
+        assert metadata_of(tb, file) == model.metadata()
+        for name, tensor in tensors.items():
+            assert_same_bits(tb.array(tensor), model.get_tensor(name), name)
+
+
+@pytest.mark.parametrize("dtype", [ml_dtypes.bfloat16, np.float16])
+def test_a_real_model_converts_as_in_ml_dtypes(paths, model_path, dtype):
+    expected = {k: v.astype(dtype) for k, v in safetensors.numpy.load_file(model_path).items()}
+    for isa, tb in paths.items():
+        tensors = tensors_of(tb, open_file(tb, model_path))
+        assert tensors.keys() == expected.keys()
+        for name, tensor in tensors.items():
+            assert_same_bits(tb.array(tb.clone(tensor, dtype)), expected[name], (isa, name))
