@@ -1,0 +1,28 @@
+# Catch2 on the C ABI, through the shared library and the public headers alone.
+tensorbuf_find_package(Catch2 catch2)
+
+add_executable(debug_scenarios debug_scenarios.c)
+target_compile_options(debug_scenarios PRIVATE -O0)
+target_link_libraries(debug_scenarios PRIVATE tensorbuf)
+set_target_properties(debug_scenarios PROPERTIES ENABLE_EXPORTS ON)
+
+file(GLOB tests CONFIGURE_DEPENDS *_test.cc)
+add_executable(capi_test support.cc ${tests})
+target_include_directories(capi_test PRIVATE ${PROJECT_SOURCE_DIR})
+target_compile_options(capi_test PRIVATE -O0 -Wno-missing-field-initializers)
+target_compile_definitions(capi_test PRIVATE CATCH_CONFIG_FAST_COMPILE
+  DEBUG_SCENARIOS="$<TARGET_FILE:debug_scenarios>")
+target_link_libraries(capi_test PRIVATE tensorbuf Catch2::Catch2WithMain Threads::Threads)
+add_dependencies(capi_test debug_scenarios)
+# clang-tidy cannot read GCC's precompiled headers, and never looks at a sanitizer's build.
+if(TENSORBUF_SANITIZE)
+  target_precompile_headers(capi_test PRIVATE <catch2/catch.hpp> <filesystem> <fstream> <thread>)
+endif()
+
+add_test(NAME capi COMMAND capi_test --warn NoAssertions "~[fork]~[capacity]")
+# A sanitizer's own allocator can deadlock in the child of a process with busy threads, and its
+# shadow memory would multiply the gigabyte that a full handle table takes.
+if(NOT TENSORBUF_SANITIZE)
+  add_test(NAME capi_capacity COMMAND capi_test --warn NoTests "[capacity]")
+  add_test(NAME capi_fork COMMAND capi_test --warn NoTests "[fork]")
+endif()

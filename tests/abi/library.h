@@ -1,0 +1,44 @@
+// The library under test, which this program does not link, and what its headers declare.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "tensorbuf/tensorbuf.h"
+
+// A typed pointer to one of the library's functions, for setting a test up.
+#define API(name)                                                                            \
+  ([] {                                                                                      \
+    static const auto resolved = reinterpret_cast<decltype(&(name))>(::test::symbol(#name)); \
+    return resolved;                                                                         \
+  }())
+
+namespace test {
+
+struct Parameter {
+  std::string type;
+  std::string name;
+};
+
+struct Function {
+  bool is_getter() const { return result != "TB_Status" && result != "void"; }
+
+  std::string result;
+  std::string name;
+  std::vector<Parameter> parameters;
+};
+
+// Read from the headers at build time.
+const std::vector<Function>& functions();
+
+void* symbol(const std::string& name);
+
+std::string message(TB_Status status);
+
+// Throws the message of an error.
+void ok(TB_Status status);
+
+// Live handles, storages and bytes, as a text to compare.
+std::string live();
+
+}  // namespace test

@@ -1,0 +1,134 @@
+#include <fcntl.h>
+#include <poll.h>
+
+#include <chrono>
+#include <future>
+#include <numeric>
+#include <thread>
+
+#include "tests/capi/files.h"
+#include "tests/capi/support.h"
+
+namespace test {
+namespace {
+
+using namespace std::chrono_literals;
+using Tokens = std::vector<uint64_t>;
+
+int32_t lent_memory[4];
+
+Handle lend(TB_ReleaseQueue queue, uint64_t token, uint32_t flags = 0) {
+  return make(TB_NewQueuedStorage, lent_memory, sizeof lent_memory, queue, token, flags);
+}
+
+Tokens drain(TB_ReleaseQueue queue, int64_t timeout_ns = 0, size_t capacity = 16) {
+  Tokens tokens(capacity);
+  size_t count = SIZE_MAX;
+  ok(TB_DrainReleaseQueue(queue, timeout_ns, tokens.data(), capacity, &count));
+  tokens.resize(count);
+  return tokens;
+}
+
+bool polls_readable(TB_ReleaseQueue queue) {
+  pollfd request = {.fd = TB_ReleaseQueueDescriptor(queue), .events = POLLIN};
+  return poll(&request, 1, 0) == 1 && request.revents == POLLIN;
+}
+
+}  // namespace
+
+TEST_CASE_METHOD(NoLeaks, "A token is queued once, when the last reference goes") {
+  const Handle queue = make(TB_NewReleaseQueue);
+  CHECK(TB_HandleKind(queue) == TB_KIND_RELEASE_QUEUE);
+  Handle tensor = strided(lend(queue, UINT64_MAX), {4}, {});
+  CHECK(TB_TensorMutableData(tensor) == &lent_memory[0]);
+  CHECK(spec_of(tensor).allocation_type == TB_ALLOCATION_CUSTOM);
+  CHECK_FAILS(lend(queue, 1, TB_MEMORY_KEEP_MODULE), kInvalid, "flag");
+  CHECK(drain(queue).empty());
+  tensor.release();
+  CHECK(drain(queue) == Tokens{UINT64_MAX});
+  CHECK(drain(queue).empty());
+  CHECK(TB_StorageMutableData(lend(queue, 0, TB_MEMORY_READ_ONLY)) == nullptr);
+  CHECK(drain(queue) == Tokens{0});
+}
+
+TEST_CASE_METHOD(NoLeaks,
+                 "Tokens come oldest first, and the descriptor is readable until the end") {
+  const Handle queue = make(TB_NewReleaseQueue);
+  CHECK((fcntl(TB_ReleaseQueueDescriptor(queue), F_GETFD) & FD_CLOEXEC) != 0);
+  Handle made_first = lend(queue, 9);
+  CHECK_FALSE(polls_readable(queue));
+  for (const uint64_t token : {5, 5, 3}) lend(queue, token).release();
+  made_first.release();
+  CHECK_FAILS(drain(queue, 0, 0), kInvalid);
+  CHECK(drain(queue, 0, 3) == Tokens{5, 5, 3});
+  CHECK(polls_readable(queue));
+  CHECK(drain(queue, -1, 1) == Tokens{9});
+  CHECK_FALSE(polls_readable(queue));
+}
+
+TEST_CASE_METHOD(NoLeaks, "Draining waits for a token, or for the whole timeout") {
+  const Handle queue = make(TB_NewReleaseQueue);
+  const auto start = std::chrono::steady_clock::now();
+  CHECK(drain(queue, 20'500'000).empty());
+  CHECK(std::chrono::steady_clock::now() - start >= 20'500us);
+  for (const int64_t timeout : Dims{-1, INT64_MIN, INT64_MAX}) {
+    auto drained = std::async(std::launch::async, [&] { return drain(queue, timeout); });
+    CHECK(drained.wait_for(10ms) == std::future_status::timeout);
+    lend(queue, 7).release();
+    CHECK(drained.get() == Tokens{7});
+  }
+}
+
+TEST_CASE_METHOD(NoLeaks, "Releasing a handle stops the thread that drains through it, only") {
+  const Handle queue = make(TB_NewReleaseQueue);
+  auto patient = std::async(std::launch::async, [&] { return drain(queue, -1); });
+  // A thread that is slow to start finds a released handle instead, so try until one was waiting.
+  int32_t code = kInvalid;
+  while (code == kInvalid) {
+    const TB_ReleaseQueue own = make(TB_Retain, queue).take();
+    std::thread stopped([&] { code = outcome([&] { return drain(own, -1); }).code; });
+    std::this_thread::sleep_for(10ms);
+    ok(TB_Release(own));
+    stopped.join();
+  }
+  CHECK(code == TB_CODE_CANCELLED);
+  CHECK_FALSE(polls_readable(queue));
+  lend(queue, 7).release();
+  CHECK(patient.get() == Tokens{7});
+}
+
+TEST_CASE_METHOD(NoLeaks, "Storages may outlive their queue, whose tokens are then dropped") {
+  const int64_t descriptors = open_descriptors();
+  Handle queue = make(TB_NewReleaseQueue);
+  CHECK(open_descriptors() == descriptors + 1);
+  lend(queue, 1).release();
+  Handle storage = lend(queue, 2);
+  queue.release();
+  CHECK(TB_StorageSize(storage) == 16);
+  storage.release();
+  CHECK(open_descriptors() == descriptors);
+}
+
+TEST_CASE_METHOD(NoLeaks, "Many threads' tokens each reach one of several drainers") {
+  constexpr uint64_t kEach = 2000;
+  const Handle queue = make(TB_NewReleaseQueue);
+  Tokens seen[2];
+  {
+    std::vector<std::jthread> threads;
+    for (const uint64_t half : {0, 1}) {
+      threads.emplace_back([&, half] {
+        for (uint64_t i = 0; i < kEach; ++i) lend(queue, half * kEach + i).release();
+      });
+      threads.emplace_back([&, half] {
+        while (seen[half].size() < kEach) seen[half].push_back(drain(queue, -1, 1).at(0));
+      });
+    }
+  }
+  Tokens all(2 * kEach);
+  std::iota(all.begin(), all.end(), 0);
+  seen[0].insert(seen[0].end(), seen[1].begin(), seen[1].end());
+  std::sort(seen[0].begin(), seen[0].end());
+  CHECK((seen[0] == all));
+}
+
+}  // namespace test
