@@ -1,0 +1,35 @@
+# The compiled parts of the Python package. pyproject.toml, at the root, drives this build.
+cmake_minimum_required(VERSION 3.21)
+project(tensorbuf_python LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+add_subdirectory(../.. library EXCLUDE_FROM_ALL)
+
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(nanobind CONFIG REQUIRED)
+
+nanobind_add_module(_native NB_DOMAIN tensorbuf NB_SUPPRESS_WARNINGS NOMINSIZE
+  native/allocator.cc
+  native/arrow.cc
+  native/buffer.cc
+  native/buffer_protocol.cc
+  native/dlpack.cc
+  native/file.cc
+  native/handle.cc
+  native/interpreter.cc
+  native/library.cc
+  native/module.cc
+  native/storage.cc
+  native/tensor.cc)
+target_compile_options(_native PRIVATE -Wall -Wextra -Wshadow $<$<BOOL:${TENSORBUF_WERROR}>:-Werror>)
+
+# The extension is not linked to the library, but picks a copy of it when it is imported.
+target_include_directories(_native PRIVATE ${tensorbuf_SOURCE_DIR}/include)
+target_link_libraries(_native PRIVATE ${CMAKE_DL_LIBS})
+add_dependencies(_native tensorbuf)
+
+install(TARGETS _native LIBRARY DESTINATION tensorbuf)
+install(PROGRAMS $<TARGET_FILE:tensorbuf> DESTINATION tensorbuf/lib)
+install(DIRECTORY ${tensorbuf_SOURCE_DIR}/include DESTINATION tensorbuf)

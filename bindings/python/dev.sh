@@ -1,0 +1,80 @@
+#!/usr/bin/env bash
+# Builds, tests and runs the Python package. ./dev calls this.
+caller_folder=$PWD
+# shellcheck source=tools/common.sh
+source "$(dirname "$0")/../../tools/common.sh"
+
+PACKAGE=bindings/python
+WORK=$BUILD/python
+
+# Changes whenever a file that goes into the wheel does.
+sources_digest() {
+  find pyproject.toml CMakeLists.txt sources.txt cmake include core capi \
+    $PACKAGE/{CMakeLists.txt,native,tensorbuf} -type f -not -name '*.pyc' -print0 |
+    sort -z | xargs -0 sha256sum | sha256sum
+}
+
+rebuild_if_stale() {
+  local digest
+  digest=$(sources_digest)
+  [[ $(cat "$VENV/sources" 2>/dev/null) == "$digest" && -d $WORK/wheel ]] && return
+  need_library_packages
+  [[ -e $(python -c 'import sysconfig; print(sysconfig.get_path("include"))')/Python.h ]] ||
+    need_packages python3-dev
+  say "building the Python package"
+  rm -rf "$WORK/wheel" "$VENV/sources"
+  export PIP_DISABLE_PIP_VERSION_CHECK=1
+  CMAKE_BUILD_PARALLEL_LEVEL=$(nproc) pip wheel --quiet --no-deps --no-build-isolation \
+    --config-settings=build-dir="$WORK/cmake" --config-settings=cmake.define.TENSORBUF_WERROR=ON \
+    --wheel-dir "$WORK/wheel" .
+  pip install --quiet --no-deps --no-index --force-reinstall "$WORK"/wheel/*.whl
+  echo "$digest" >"$VENV/sources"
+}
+
+# need_package [REQUIREMENTS_FILE...]: puts a Python with a fresh wheel installed on PATH.
+need_package() {
+  need_venv python tools/requirements.txt $PACKAGE/requirements-build.txt "$@"
+  VENV=$BUILD/venv/python
+  mkdir -p "$WORK"
+  (
+    flock 9
+    rebuild_if_stale
+  ) 9>"$WORK/.lock" >&2 </dev/null
+}
+
+lint() {
+  local mypy=(--strict --cache-dir "$WORK/mypy")
+  mypy "${mypy[@]}" $PACKAGE/tensorbuf $PACKAGE/bench.py
+  (cd "$WORK" && python -m mypy.stubtest --concise tensorbuf._native)
+  need_packages clang-tidy-19
+  printf '%s\0' $PACKAGE/native/*.cc |
+    xargs -0 -n 1 -P "$(nproc)" clang-tidy-19 --quiet -p "$WORK/cmake"
+}
+
+verb=${1:-}
+shift || true
+case $verb in
+  test)
+    need_packages git
+    need_package $PACKAGE/requirements-test.txt
+    python -m pytest -q $PACKAGE/tests "$@"
+    ;;
+  lint)
+    need_package $PACKAGE/requirements-test.txt
+    lint
+    ;;
+  bench)
+    need_package
+    python -I $PACKAGE/bench.py
+    ;;
+  python)
+    need_package
+    cd "$caller_folder"
+    exec python "$@"
+    ;;
+  wheel)
+    need_package
+    printf '%s\n' "$WORK"/wheel/*.whl
+    ;;
+  *) die "usage: $0 test [PYTEST_ARGS] | lint | bench | python [ARGS] | wheel" ;;
+esac

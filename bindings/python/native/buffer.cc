@@ -1,0 +1,69 @@
+// TB_Buffer structs, ours and those that others own.
+#include "handle.h"
+
+namespace tensorbuf::python {
+namespace {
+
+class BufferStruct {
+ public:
+  BufferStruct(TB_Buffer* buffer, bool owned) : buffer_(buffer), owned_(owned) {
+    if (buffer == nullptr) throw std::bad_alloc();
+  }
+  BufferStruct(BufferStruct&& other) noexcept
+      : buffer_(std::exchange(other.buffer_, nullptr)), owned_(other.owned_) {}
+  ~BufferStruct() { Close(); }
+
+  TB_Buffer* Get() const {
+    if (buffer_ == nullptr) throw nb::value_error("the buffer is closed");
+    return buffer_;
+  }
+
+  bool closed() const { return buffer_ == nullptr; }
+
+  void Close() {
+    TB_Buffer* buffer = std::exchange(buffer_, nullptr);
+    if (owned_) Parking([&] { tb.DeleteBuffer(buffer); });
+  }
+
+ private:
+  TB_Buffer* buffer_;
+  bool owned_;
+};
+
+BufferStruct CopyOf(const Handle& storage) {
+  const Handle source = storage.Retain();
+  const void* data = tb.StorageData(source.Get());
+  const int64_t size = CheckAnswer(tb.StorageSize(source.Get()));
+  return {WithoutGilIfLarge(size, [&] { return tb.NewBufferFromString(data, size); }), true};
+}
+
+nb::bytes CopyData(const BufferStruct& self) {
+  // Nothing counts references to a TB_Buffer, so only the GIL keeps it open during the copy.
+  const TB_Buffer& buffer = *self.Get();
+  return nb::bytes(buffer.data, buffer.data != nullptr ? buffer.length : 0);
+}
+
+}  // namespace
+
+void BindBuffer(nb::module_& m) {
+  nb::class_<BufferStruct>(m, "BufferStruct", nb::is_final())
+      .def_prop_ro("closed", &BufferStruct::closed)
+      .def_prop_ro("address",
+                   [](const BufferStruct& self) { return reinterpret_cast<uintptr_t>(self.Get()); })
+      .def_prop_ro("length", [](const BufferStruct& self) { return self.Get()->length; });
+  m.def("new_buffer", [] { return BufferStruct(tb.NewBuffer(), true); });
+  m.def("new_buffer_from_copy", CopyOf);
+  m.def("borrow_buffer", [](uintptr_t address) {
+    return BufferStruct(reinterpret_cast<TB_Buffer*>(address), false);
+  });
+  m.def("close_buffer", &BufferStruct::Close);
+  m.def("copy_buffer_data", CopyData);
+  m.def("storage_from_buffer", [](const BufferStruct& self, uint32_t flags) {
+    return Make(TB_KIND_STORAGE, tb.StorageFromBuffer, self.Get(), flags);
+  });
+  m.def("storage_to_buffer", [](const Handle& storage, const BufferStruct& self) {
+    Check(tb.StorageToBuffer(storage.Get(), self.Get()));
+  });
+}
+
+}  // namespace tensorbuf::python

@@ -1,0 +1,170 @@
+// DLPack capsules, in and out.
+#include <array>
+#include <memory>
+#include <tuple>
+
+#include "tensor.h"
+
+// Only the fields around the DLTensor matter here; the library reads the rest.
+using OpaqueDLTensor = std::array<uint64_t, 6>;
+
+struct DLManagedTensor {
+  OpaqueDLTensor dl_tensor;
+  void* manager_ctx;
+  void (*deleter)(DLManagedTensor*);
+};
+
+struct DLManagedTensorVersioned {
+  uint32_t major;
+  uint32_t minor;
+  void* manager_ctx;
+  void (*deleter)(DLManagedTensorVersioned*);
+  uint64_t flags;
+  OpaqueDLTensor dl_tensor;
+};
+
+namespace tensorbuf::python {
+namespace {
+
+using namespace nb::literals;
+
+constexpr uint32_t kMajorVersion = 1;
+constexpr uint64_t kIsCopied = 2;
+constexpr int32_t kCuda = 2;
+constexpr int32_t kRocm = 10;
+
+struct Legacy {
+  using Managed = DLManagedTensor;
+  static constexpr const char* kName = "dltensor";
+  static constexpr const char* kUsedName = "used_dltensor";
+  static constexpr auto kExport = &Library::ToLegacyDLPack;
+  static constexpr auto kImport = &Library::FromLegacyDLPack;
+};
+
+struct Versioned {
+  using Managed = DLManagedTensorVersioned;
+  static constexpr const char* kName = "dltensor_versioned";
+  static constexpr const char* kUsedName = "used_dltensor_versioned";
+  static constexpr auto kExport = &Library::ToDLPack;
+  static constexpr auto kImport = &Library::FromDLPack;
+};
+
+// The struct in a capsule that has not been consumed, or NULL.
+template <typename Form>
+typename Form::Managed* Unused(PyObject* capsule) {
+  if (PyCapsule_IsValid(capsule, Form::kName) == 0) return nullptr;
+  return static_cast<typename Form::Managed*>(PyCapsule_GetPointer(capsule, Form::kName));
+}
+
+template <typename Form>
+void DeleteIfUnused(PyObject* capsule) {
+  if (auto* managed = Unused<Form>(capsule)) managed->deleter(managed);
+}
+
+template <typename Form>
+nb::object ToCapsule(const Handle& tensor, bool copied) {
+  typename Form::Managed* managed = nullptr;
+  Check((tb.*Form::kExport)(tensor.Get(), &managed), PyExc_BufferError);
+  if constexpr (std::is_same_v<Form, Versioned>) {
+    if (copied) managed->flags |= kIsCopied;
+  }
+  PyObject* capsule = PyCapsule_New(managed, Form::kName, DeleteIfUnused<Form>);
+  if (capsule == nullptr) {
+    managed->deleter(managed);
+    throw nb::python_error();
+  }
+  return nb::steal(capsule);
+}
+
+std::pair<int64_t, int64_t> ParsePair(nb::handle pair, const char* what) {
+  std::pair<int64_t, int64_t> values;
+  if (PyTuple_Check(pair.ptr()) && PyTuple_GET_SIZE(pair.ptr()) == 2 &&
+      nb::try_cast(nb::handle(PyTuple_GET_ITEM(pair.ptr(), 0)), values.first) &&
+      nb::try_cast(nb::handle(PyTuple_GET_ITEM(pair.ptr(), 1)), values.second)) {
+    return values;
+  }
+  throw nb::type_error((std::string(what) + " must be None or a tuple of two integers").c_str());
+}
+
+void CheckDevice(const Handle& tensor, nb::handle dl_device) {
+  const auto [type, id] = ParsePair(dl_device, "dl_device");
+  const TB_TensorSpec spec = SpecOf(tensor);
+  if (type == spec.device_type && id == spec.device_id) return;
+  PyErr_Format(PyExc_BufferError, "the tensor is on device (%d, %d), and cannot move to (%ld, %ld)",
+               spec.device_type, spec.device_id, type, id);
+  throw nb::python_error();
+}
+
+// Imports are made safe for a device's default stream, and there is no driver here to do more.
+void CheckStream(const Handle& tensor, nb::handle stream) {
+  const int32_t device = SpecOf(tensor).device_type;
+  if (device == TB_DEVICE_CPU) throw nb::value_error("stream must be None for host memory");
+  int64_t number = 0;
+  if (!nb::try_cast(stream, number)) throw nb::type_error("stream must be None or an integer");
+  if (number == -1 || (device == kCuda && number == 1) || (device == kRocm && number == 0)) return;
+  throw nb::buffer_error("stream must be the device's default stream, or -1 to not synchronize");
+}
+
+nb::object Export(const Handle& tensor, nb::handle stream, nb::handle max_version,
+                  nb::handle dl_device, nb::handle copy) {
+  if (!stream.is_none()) CheckStream(tensor, stream);
+  if (!dl_device.is_none()) CheckDevice(tensor, dl_device);
+  const bool versioned =
+      !max_version.is_none() && ParsePair(max_version, "max_version").first >= kMajorVersion;
+  const auto to_capsule = versioned ? ToCapsule<Versioned> : ToCapsule<Legacy>;
+  if (!copy.is_none() && !PyBool_Check(copy.ptr())) {
+    throw nb::type_error("copy must be None, True or False");
+  }
+  if (copy.ptr() != Py_True) return to_capsule(tensor, false);
+  if (SpecOf(tensor).data == nullptr) throw nb::buffer_error("device memory cannot be copied");
+  return to_capsule(Clone(tensor, 0, 0), true);
+}
+
+// A producer's deleter may need Python, and many do not check that it is still there. So the
+// library gets a copy of the struct, with this deleter.
+template <typename Managed>
+void DeleteWithGil(Managed* copy) {
+  auto* original = static_cast<Managed*>(copy->manager_ctx);
+  delete copy;
+  WithGil([&] {
+    if (original->deleter != nullptr) original->deleter(original);
+  });
+}
+
+template <typename Form, typename Managed>
+nb::object FromCapsule(nb::handle capsule, Managed* original) {
+  auto copy = std::make_unique<Managed>(*original);
+  copy->manager_ctx = original;
+  copy->deleter = DeleteWithGil<Managed>;
+  TB_Tensor tensor = 0;
+  Check((tb.*Form::kImport)(copy.get(), &tensor), PyExc_BufferError);
+  std::ignore = copy.release();
+  PyCapsule_SetName(capsule.ptr(), Form::kUsedName);
+  return Wrap(TB_KIND_TENSOR, tensor);
+}
+
+nb::object Import(nb::handle capsule) {
+  if (auto* managed = Unused<Versioned>(capsule.ptr())) {
+    if (managed->major == kMajorVersion) return FromCapsule<Versioned>(capsule, managed);
+    PyErr_Format(PyExc_BufferError, "DLPack version %u is not supported", managed->major);
+    throw nb::python_error();
+  }
+  if (auto* managed = Unused<Legacy>(capsule.ptr())) return FromCapsule<Legacy>(capsule, managed);
+  if (PyCapsule_CheckExact(capsule.ptr())) {
+    throw nb::value_error("the capsule is not DLPack's, or has been consumed");
+  }
+  PyErr_Format(PyExc_TypeError, "expected a DLPack capsule or an object with __dlpack__, not %s",
+               Py_TYPE(capsule.ptr())->tp_name);
+  throw nb::python_error();
+}
+
+}  // namespace
+
+void BindDLPack(nb::module_& m, nb::class_<Handle>& handle) {
+  handle.def("_to_dlpack", Export, nb::kw_only(), "stream"_a = nb::none(),
+             "max_version"_a = nb::none(), "dl_device"_a = nb::none(), "copy"_a = nb::none(),
+             "A DLPack capsule for the same bytes, or for a copy if `copy` is True.");
+  m.def("from_dlpack_capsule", Import, "capsule"_a.none());
+}
+
+}  // namespace tensorbuf::python

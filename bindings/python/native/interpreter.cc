@@ -1,0 +1,48 @@
+#include "interpreter.h"
+
+#include <pthread.h>
+
+#include <atomic>
+#include <thread>
+
+namespace tensorbuf::python {
+namespace {
+
+// The thread that is ending the interpreter, if any.
+std::atomic<std::thread::id> exiting_thread;
+// Threads that have been let in and may not have the GIL yet.
+std::atomic<int> entering;
+
+bool MayEnter() {
+  const std::thread::id exiting = exiting_thread;
+  if (exiting == std::thread::id()) return Py_IsInitialized() != 0;
+  return exiting == std::this_thread::get_id() && PyGILState_GetThisThreadState() != nullptr;
+}
+
+// Runs from `atexit`, while other threads can still get the GIL.
+void StopEntry() {
+  exiting_thread = std::this_thread::get_id();
+  const nb::gil_scoped_release unlocked;
+  while (entering > 0) std::this_thread::yield();
+}
+
+}  // namespace
+
+std::optional<PyGILState_STATE> EnterPython() {
+  std::optional<PyGILState_STATE> state;
+  ++entering;
+  if (MayEnter()) state = PyGILState_Ensure();
+  --entering;
+  return state;
+}
+
+void DropObject(void* object) {
+  WithGil([&] { Py_DECREF(static_cast<PyObject*>(object)); });
+}
+
+void WatchForExit() {
+  nb::module_::import_("atexit").attr("register")(nb::cpp_function(StopEntry));
+  pthread_atfork(nullptr, nullptr, [] { entering = 0; });
+}
+
+}  // namespace tensorbuf::python

@@ -1,0 +1,72 @@
+// Leaving and entering Python on any thread, also while the interpreter ends.
+#ifndef TENSORBUF_PYTHON_INTERPRETER_H_
+#define TENSORBUF_PYTHON_INTERPRETER_H_
+
+#include <cxxabi.h>
+#include <nanobind/nanobind.h>
+#include <unistd.h>
+
+#include <cstdint>
+#include <optional>
+
+namespace nb = nanobind;
+
+namespace tensorbuf::python {
+
+// Runs a `call` that may wait for the GIL, as all Python code may. Once the interpreter is ending,
+// Python before 3.14 unwinds a daemon thread that does so, and that aborts the process at the first
+// noexcept frame, of which nanobind's dispatcher is one. Here the thread sleeps instead, as in
+// 3.14.
+template <typename Call>
+auto Parking(const Call& call) {
+  try {
+    return call();
+  } catch (abi::__forced_unwind&) {
+    while (true) pause();
+  }
+}
+
+// Runs a `call` into the library, and lets other threads run meanwhile.
+template <typename Call>
+auto WithoutGil(const Call& call) {
+  return Parking([&] {
+    PyThreadState* thread = PyEval_SaveThread();
+    auto result = call();
+    PyEval_RestoreThread(thread);
+    return result;
+  });
+}
+
+// The same, unless `bytes` is so little work that getting the GIL back could take far longer.
+template <typename Call>
+auto WithoutGilIfLarge(int64_t bytes, const Call& call) {
+  constexpr int64_t kLarge = int64_t{64} * 1024;
+  return bytes >= kLarge ? WithoutGil(call) : Parking(call);
+}
+
+// Takes the GIL on any thread, or gives nothing if it is too late for that.
+std::optional<PyGILState_STATE> EnterPython();
+
+// Runs the Python part of a callback on any thread. Once the interpreter is ending it does nothing
+// and returns false: what the callback would have freed goes with the process.
+template <typename Call>
+bool WithGil(const Call& call) {
+  const std::optional<PyGILState_STATE> state = Parking(EnterPython);
+  if (!state) return false;
+  {
+    const nb::error_scope pending_exception;
+    Parking(call);
+  }
+  Parking([&] { PyGILState_Release(*state); });
+  return true;
+}
+
+// Gives up a reference to a Python object, on any thread and at any time.
+void DropObject(void* object);
+
+// Arranges for EnterPython to learn that the interpreter is ending.
+void WatchForExit();
+
+}  // namespace tensorbuf::python
+
+#endif

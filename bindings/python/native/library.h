@@ -1,0 +1,45 @@
+// The copy of libtensorbuf that this process uses, chosen when the extension is imported.
+#ifndef TENSORBUF_PYTHON_LIBRARY_H_
+#define TENSORBUF_PYTHON_LIBRARY_H_
+
+#include <string>
+
+#include "tensorbuf/tensorbuf.h"
+
+// clang-format off
+#define TENSORBUF_FUNCTIONS(X)                                                                    \
+  X(Version) X(GetCode) X(Message) X(NewStatus)                                                   \
+  X(Retain) X(RetainReadOnly) X(Release) X(HandleKind) X(SharesRoot) X(IsOnlyReference)           \
+  X(Describe) X(GetMemoryStats) X(ListLiveHandles)                                                \
+  X(TypeAt) X(TypeBits) X(TypeName) X(TypeFromName) X(TypeToForeign) X(TypeFromForeign)           \
+  X(NewBuffer) X(NewBufferFromString) X(DeleteBuffer) X(StorageFromBuffer) X(StorageToBuffer)     \
+  X(NewAllocator) X(AllocateStorage) X(NewStorage) X(MapStorage) X(SliceStorage) X(StorageRoot)   \
+  X(StorageData) X(StorageSize) X(GetStorageInfo)                                                 \
+  X(NewTensorFromSpec) X(GetTensorSpec) X(TensorStorage) X(TensorByteSize)                        \
+  X(TensorWaitForReadReady) X(TensorWaitForWriteReady)                                            \
+  X(Reshape) X(Transpose) X(Slice) X(Index) X(Broadcast) X(Bitcast) X(Rename)                     \
+  X(CopyTensor) X(CloneTensor) X(TensorRead) X(TensorWrite)                                       \
+  X(ToDLPack) X(FromDLPack) X(ToLegacyDLPack) X(FromLegacyDLPack) X(ToArrow) X(FromArrow)         \
+  X(OpenFile) X(OpenFileFromStorage) X(FileTensorCount) X(FileTensorName) X(FindTensor)           \
+  X(FileMetadataCount) X(FileMetadataAt)
+// clang-format on
+
+namespace tensorbuf::python {
+
+// `tb.Release` is TB_Release, and so on. Linking to the library instead would bind the extension to
+// any copy that is already loaded, even one that is too old.
+struct Library {
+#define TENSORBUF_DECLARE(name) decltype(&TB_##name) name;  // NOLINT(bugprone-macro-parentheses)
+  TENSORBUF_FUNCTIONS(TENSORBUF_DECLARE)
+#undef TENSORBUF_DECLARE
+};
+
+extern Library tb;
+
+// Fills `tb` from the copy that the process has loaded, if it is new enough, or else from the
+// package's own. Returns that copy's path.
+std::string LoadLibrary();
+
+}  // namespace tensorbuf::python
+
+#endif

@@ -1,0 +1,71 @@
+// Making and describing storages.
+#include "storage.h"
+
+namespace tensorbuf::python {
+namespace {
+
+using namespace nb::literals;
+
+nb::object Allocate(size_t size, size_t alignment, const Handle* allocator, bool zeroed) {
+  const TB_Allocator source = allocator != nullptr ? allocator->Get() : 0;
+  TB_Storage storage = 0;
+  Check(WithoutGilIfLarge(zeroed ? static_cast<int64_t>(size) : 0, [&] {
+    return tb.AllocateStorage(size, alignment, source, zeroed ? TB_MEMORY_ZEROED : 0, &storage);
+  }));
+  return Wrap(TB_KIND_STORAGE, storage);
+}
+
+void DropView(void* /*data*/, size_t /*length*/, void* view) { DropObject(view); }
+
+// A storage for `size` bytes from `start` bytes past the view's first element, which keeps the view
+// and so its exporter's memory. The view must be one that nobody else can release.
+nb::object WrapView(const nb::memoryview& view, Py_ssize_t start, size_t size) {
+  const Py_buffer& buffer = *PyMemoryView_GET_BUFFER(view.ptr());
+  TB_Storage storage = 0;
+  Check(tb.NewStorage(static_cast<char*>(buffer.buf) + start, size, DropView, view.ptr(),
+                      buffer.readonly != 0 ? TB_MEMORY_READ_ONLY : 0, &storage));
+  view.inc_ref();
+  return Wrap(TB_KIND_STORAGE, storage);
+}
+
+nb::object Map(const nb::bytes& path, int64_t offset, int64_t size) {
+  const char* text = CPath(path);
+  TB_Storage storage = 0;
+  Check(WithoutGil([&] { return tb.MapStorage(text, offset, size, 0, &storage); }));
+  return Wrap(TB_KIND_STORAGE, storage);
+}
+
+nb::object AllocatorName(const Handle& storage) {
+  const char* name = InfoOf(storage).allocator_name;
+  return name != nullptr ? nb::object(Decode(name)) : nb::none();
+}
+
+}  // namespace
+
+void BindStorage(nb::module_& m) {
+  nb::class_<TB_StorageInfo>(m, "StorageInfo", nb::is_final())
+      .def_ro("root_offset", &TB_StorageInfo::root_offset)
+      .def_ro("allocated_bytes", &TB_StorageInfo::allocated_bytes)
+      .def_ro("allocation_type", &TB_StorageInfo::allocation_type)
+      .def_ro("owns_memory", &TB_StorageInfo::owns_memory)
+      .def_ro("device_type", &TB_StorageInfo::device_type)
+      .def_ro("device_id", &TB_StorageInfo::device_id)
+      .def_ro("flags", &TB_StorageInfo::flags);
+  m.def("storage_info", InfoOf);
+  m.def("storage_allocator_name", AllocatorName);
+  m.def("storage_size",
+        [](const Handle& storage) { return CheckAnswer(tb.StorageSize(storage.Get())); });
+  m.def("storage_address", [](const Handle& storage) {
+    return reinterpret_cast<uintptr_t>(tb.StorageData(storage.Get()));
+  });
+  m.def("storage_root",
+        [](const Handle& storage) { return Make(TB_KIND_STORAGE, tb.StorageRoot, storage.Get()); });
+  m.def("slice_storage", [](const Handle& storage, size_t offset, size_t size) {
+    return Make(TB_KIND_STORAGE, tb.SliceStorage, storage.Get(), offset, size);
+  });
+  m.def("allocate_storage", Allocate, "size"_a, "alignment"_a, "allocator"_a.none(), "zeroed"_a);
+  m.def("wrap_view", WrapView);
+  m.def("map_storage", Map);
+}
+
+}  // namespace tensorbuf::python

@@ -1,0 +1,248 @@
+// Making, describing, viewing and copying tensors.
+#include "tensor.h"
+
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include <array>
+#include <optional>
+#include <vector>
+
+namespace tensorbuf::python {
+namespace {
+
+using namespace nb::literals;
+
+// Python's `type_code(dtype)`, for all that is not a plain name. Never released.
+nb::handle find_type_code;
+
+nb::object Steal(PyObject* result) {
+  if (result == nullptr) throw nb::python_error();
+  return nb::steal(result);
+}
+
+int32_t ParseType(nb::handle dtype) {
+  if (PyUnicode_Check(dtype.ptr())) {
+    Py_ssize_t size = 0;
+    const char* name = PyUnicode_AsUTF8AndSize(dtype.ptr(), &size);
+    if (name == nullptr) throw nb::python_error();
+    const int32_t code = tb.TypeFromName(name);
+    if (code > 0 && std::string_view(name).size() == static_cast<size_t>(size)) return code;
+  }
+  return nb::cast<int32_t>(
+      Steal(Parking([&] { return PyObject_CallOneArg(find_type_code.ptr(), dtype.ptr()); })));
+}
+
+// A shape or strides from Python: one integer or a sequence of them.
+class Dims {
+ public:
+  Dims(nb::handle source, const char* what) : what_(what) {
+    if (!PyTuple_CheckExact(source.ptr()) && PySequence_Check(source.ptr()) == 0) {
+      Append(source);
+      return;
+    }
+    const nb::object items = Steal(Parking([&] { return PySequence_Tuple(source.ptr()); }));
+    for (const nb::handle item : nb::borrow<nb::tuple>(items)) Append(item);
+  }
+
+  const int64_t* data() const { return values_.data(); }
+  int32_t rank() const { return rank_; }
+
+ private:
+  void Append(nb::handle item) {
+    if (rank_ == TB_MAX_RANK) Fail(PyExc_ValueError, "%s has more than 64 axes", item);
+    if (!PyLong_Check(item.ptr()) && PyIndex_Check(item.ptr()) == 0) {
+      Fail(PyExc_TypeError, "%s takes integers, not %s", item);
+    }
+    int overflow = 0;
+    const int64_t value =
+        Parking([&] { return PyLong_AsLongLongAndOverflow(item.ptr(), &overflow); });
+    if (overflow != 0) Fail(PyExc_ValueError, "%s has a value beyond 64 bits", item);
+    if (value == -1 && PyErr_Occurred() != nullptr) throw nb::python_error();
+    values_[rank_++] = value;
+  }
+
+  [[noreturn]] void Fail(PyObject* exception, const char* format, nb::handle item) const {
+    PyErr_Format(exception, format, what_, Py_TYPE(item.ptr())->tp_name);
+    throw nb::python_error();
+  }
+
+  const char* what_;
+  int32_t rank_ = 0;
+  std::array<int64_t, TB_MAX_RANK> values_;
+};
+
+TB_TensorSpec NewSpec(const Dims& shape, nb::handle dtype, const std::string& name) {
+  TB_TensorSpec spec{};
+  spec.struct_size = sizeof(spec);
+  spec.dtype = ParseType(dtype);
+  spec.rank = shape.rank();
+  spec.dims = shape.data();
+  spec.name = CString(name, "name");
+  return spec;
+}
+
+// Only decides whether to release the GIL, so it may be rough, or wrap for a shape that is refused.
+int64_t RoughByteSize(const TB_TensorSpec& spec) {
+  uint64_t bits = tb.TypeBits(spec.dtype);
+  for (int32_t axis = 0; axis < spec.rank; ++axis) bits *= spec.dims[axis];
+  return static_cast<int64_t>(bits / 8);
+}
+
+template <uint32_t kFlags>
+nb::object Allocate(nb::handle shape, nb::handle dtype, const std::string& name,
+                    const Handle* allocator, size_t alignment) {
+  const Dims dims(shape, "shape");
+  TB_TensorSpec spec = NewSpec(dims, dtype, name);
+  spec.allocator = allocator != nullptr ? allocator->Get() : 0;
+  spec.alignment = alignment;
+  spec.flags = kFlags;
+  TB_Tensor tensor = 0;
+  const int64_t work = kFlags == TB_MEMORY_ZEROED ? RoughByteSize(spec) : 0;
+  Check(WithoutGilIfLarge(work, [&] { return tb.NewTensorFromSpec(&spec, 0, &tensor); }));
+  return Wrap(TB_KIND_TENSOR, tensor);
+}
+
+nb::object OverStorage(const Handle& storage, nb::handle shape, nb::handle dtype,
+                       nb::handle strides, size_t offset, const std::string& name) {
+  const Dims dims(shape, "shape");
+  TB_TensorSpec spec = NewSpec(dims, dtype, name);
+  spec.byte_offset = offset;
+  std::optional<Dims> steps;
+  if (!strides.is_none()) {
+    spec.strides = steps.emplace(strides, "strides").data();
+    if (steps->rank() != dims.rank()) throw nb::value_error("strides and shape differ in length");
+  }
+  return Make(TB_KIND_TENSOR, tb.NewTensorFromSpec, &spec, storage.Get());
+}
+
+// A TB_TensorSpec that owns what it points to.
+struct TensorInfo : TB_TensorSpec {
+  explicit TensorInfo(const TB_TensorSpec& spec)
+      : TB_TensorSpec(spec),
+        own_dims(dims, dims + rank),
+        own_strides(strides, strides + rank),
+        own_name(name) {}
+
+  std::vector<int64_t> own_dims;
+  std::vector<int64_t> own_strides;
+  std::string own_name;
+};
+
+void BindInfo(nb::module_& m) {
+  nb::class_<TensorInfo>(m, "TensorInfo", nb::is_final())
+      .def_ro("dtype", &TensorInfo::dtype)
+      .def_ro("dims", &TensorInfo::own_dims)
+      .def_ro("strides", &TensorInfo::own_strides)
+      .def_ro("byte_offset", &TensorInfo::byte_offset)
+      .def_ro("flags", &TensorInfo::flags)
+      .def_ro("is_contiguous", &TensorInfo::is_contiguous)
+      .def_ro("element_count", &TensorInfo::element_count)
+      .def_ro("byte_size", &TensorInfo::byte_size)
+      .def_ro("device_type", &TensorInfo::device_type)
+      .def_ro("device_id", &TensorInfo::device_id)
+      .def_prop_ro("name", [](const TensorInfo& info) { return Decode(info.own_name); })
+      .def_prop_ro("address",
+                   [](const TensorInfo& info) { return reinterpret_cast<uintptr_t>(info.data); });
+  m.def("tensor_info", [](const Handle& tensor) { return TensorInfo(SpecOf(tensor)); });
+  m.def("tensor_storage",
+        [](const Handle& tensor) { return Make(TB_KIND_STORAGE, tb.TensorStorage, tensor.Get()); });
+}
+
+template <typename Function, typename... Args>
+nb::object View(Function function, const Handle& tensor, Args... args) {
+  return Make(TB_KIND_TENSOR, function, tensor.Get(), args...);
+}
+
+void BindViews(nb::module_& m) {
+  m.def("reshape", [](const Handle& tensor, nb::handle shape) {
+    const Dims dims(shape, "shape");
+    return View(tb.Reshape, tensor, dims.data(), dims.rank());
+  });
+  m.def("broadcast", [](const Handle& tensor, nb::handle shape) {
+    const Dims dims(shape, "shape");
+    return View(tb.Broadcast, tensor, dims.data(), dims.rank());
+  });
+  m.def("transpose", [](const Handle& tensor, const std::vector<int32_t>& axes) {
+    return View(tb.Transpose, tensor, axes.data(), static_cast<int32_t>(axes.size()));
+  });
+  m.def("slice", [](const Handle& tensor, int32_t axis, int64_t start, int64_t count,
+                    int64_t step) { return View(tb.Slice, tensor, axis, start, count, step); });
+  m.def("index", [](const Handle& tensor, int32_t axis, int64_t position) {
+    return View(tb.Index, tensor, axis, position);
+  });
+  m.def("bitcast",
+        [](const Handle& tensor, int32_t dtype) { return View(tb.Bitcast, tensor, dtype); });
+  m.def("rename", [](const Handle& tensor, const std::string& name) {
+    return View(tb.Rename, tensor, CString(name, "name"));
+  });
+}
+
+void Copy(const Handle& to, const Handle& from, uint32_t flags) {
+  const TB_Tensor target = to.Get();
+  const TB_Tensor source = from.Get();
+  Check(WithoutGilIfLarge(tb.TensorByteSize(target),
+                          [&] { return tb.CopyTensor(target, source, flags); }));
+}
+
+nb::object Read(const Handle& tensor, Py_ssize_t size) {
+  const TB_Tensor source = tensor.Get();
+  nb::object bytes = Steal(PyBytes_FromStringAndSize(nullptr, size));
+  char* to = PyBytes_AS_STRING(bytes.ptr());
+  Check(WithoutGilIfLarge(size, [&] { return tb.TensorRead(source, to, size); }));
+  return bytes;
+}
+
+void Write(const Handle& tensor, const Handle& storage) {
+  const TB_Tensor target = tensor.Get();
+  const Handle source = storage.Retain();
+  const void* from = tb.StorageData(source.Get());
+  const int64_t size = CheckAnswer(tb.StorageSize(source.Get()));
+  Check(WithoutGilIfLarge(size, [&] { return tb.TensorWrite(target, from, size); }));
+}
+
+void WaitUntilReady(const Handle& tensor, bool write, int64_t timeout_ns) {
+  const TB_Tensor handle = tensor.Get();
+  Check(WithoutGil([&] {
+    return write ? tb.TensorWaitForWriteReady(handle, timeout_ns, nullptr)
+                 : tb.TensorWaitForReadReady(handle, timeout_ns, nullptr);
+  }));
+}
+
+// These two are public as they are: a Python wrapper would cost as much as the call itself.
+template <uint32_t kFlags>
+void BindAllocate(nb::module_& m, const char* name, const char* doc) {
+  m.def(name, Allocate<kFlags>, "shape"_a, "dtype"_a, nb::kw_only(), "name"_a = "",
+        "allocator"_a.none() = nb::none(), "alignment"_a = 0, doc);
+}
+
+}  // namespace
+
+Handle Clone(const Handle& tensor, int32_t dtype, uint32_t flags) {
+  const TB_Tensor source = tensor.Get();
+  TB_Tensor clone = 0;
+  Check(WithoutGilIfLarge(tb.TensorByteSize(source),
+                          [&] { return tb.CloneTensor(source, dtype, flags, &clone); }));
+  return Handle(clone);
+}
+
+void BindTensor(nb::module_& m) {
+  m.def("register_type_finder",
+        [](const nb::callable& finder) { find_type_code = nb::handle(finder).inc_ref(); });
+  BindAllocate<0>(m, "empty", "A new row-major tensor, 64-byte aligned, with its bytes not set.");
+  BindAllocate<TB_MEMORY_ZEROED>(m, "zeros", "Like `empty`, but every byte is zero.");
+  m.def("tensor_over_storage", OverStorage, "storage"_a, "shape"_a, "dtype"_a, "strides"_a.none(),
+        "offset"_a, "name"_a);
+  BindInfo(m);
+  BindViews(m);
+  m.def("clone", [](const Handle& tensor, int32_t dtype, uint32_t flags) {
+    return Wrap(TB_KIND_TENSOR, Clone(tensor, dtype, flags).Give());
+  });
+  m.def("copy", Copy);
+  m.def("read", Read);
+  m.def("write", Write);
+  m.def("wait_until_ready", WaitUntilReady);
+}
+
+}  // namespace tensorbuf::python

@@ -1,0 +1,22 @@
+// Reading a tensor's description.
+#ifndef TENSORBUF_PYTHON_TENSOR_H_
+#define TENSORBUF_PYTHON_TENSOR_H_
+
+#include "handle.h"
+
+namespace tensorbuf::python {
+
+// The pointers in it last until `tensor` is closed.
+inline TB_TensorSpec SpecOf(const Handle& tensor) {
+  TB_TensorSpec spec{};
+  spec.struct_size = sizeof(spec);
+  Check(tb.GetTensorSpec(tensor.Get(), &spec));
+  return spec;
+}
+
+// A contiguous, writable copy. A `dtype` of 0 keeps the type.
+Handle Clone(const Handle& tensor, int32_t dtype, uint32_t flags);
+
+}  // namespace tensorbuf::python
+
+#endif

@@ -1,0 +1,104 @@
+"""Element types."""
+
+from __future__ import annotations
+
+import itertools
+import sys
+from typing import Literal, Protocol, TypeAlias, final
+
+from . import _native
+
+
+class _NumPyDType(Protocol):
+    @property
+    def isnative(self) -> bool: ...
+
+
+DTypeLike: TypeAlias = str | type | _NumPyDType
+System: TypeAlias = Literal["tensorflow", "tflite", "tflite_schema", "onnx", "dlpack", "ggml"]
+
+_SYSTEMS = {"tensorflow": 1, "tflite": 2, "tflite_schema": 3, "onnx": 4, "dlpack": 5, "ggml": 6}
+_PYTHON_TYPES: dict[type, str] = {
+    bool: "bool",
+    int: "int64",
+    float: "float64",
+    complex: "complex128",
+}
+
+
+@final
+class DType(str):
+    """An element type. It is its own name in NumPy, so `t.dtype == "float32"` works."""
+
+    __slots__ = ()
+
+    def __new__(cls, dtype: DTypeLike) -> DType:
+        """The type for a name, a NumPy dtype, or a scalar type of NumPy, ml_dtypes or Python."""
+        return BY_CODE[type_code(dtype)]
+
+    def __reduce__(self) -> tuple[type[DType], tuple[str]]:
+        return DType, (self.name,)
+
+    @property
+    def name(self) -> str:
+        """The name, as a plain string."""
+        return str(self)
+
+    @property
+    def code(self) -> int:
+        """The type's number in the C API."""
+        return _CODES[self]
+
+    @property
+    def bits(self) -> int:
+        """The bits in one element."""
+        return _native.type_bits(self.code)
+
+    def to_foreign(self, system: System) -> int | None:
+        """The type's number in another system, or None if that system lacks it."""
+        code = _native.type_to_foreign(self.code, _system_code(system))
+        return code if code >= 0 else None
+
+    @staticmethod
+    def from_foreign(code: int, system: System) -> DType | None:
+        """The type that another system numbers `code`, or None if tensorbuf lacks it."""
+        return BY_CODE.get(_native.type_from_foreign(code, _system_code(system)))
+
+
+def dtypes() -> tuple[DType, ...]:
+    """All element types."""
+    return tuple(BY_CODE.values())
+
+
+def type_code(dtype: DTypeLike) -> int:
+    """The C API's number for a type."""
+    name = _name_of(dtype)
+    if name not in _CODES:
+        raise TypeError(f"there is no dtype {name!r}; the dtypes are {', '.join(_CODES)}")
+    return _CODES[name]
+
+
+def _name_of(dtype: DTypeLike) -> str:
+    if isinstance(dtype, str):
+        return dtype
+    if isinstance(dtype, type) and dtype in _PYTHON_TYPES:
+        return _PYTHON_TYPES[dtype]
+    numpy = sys.modules.get("numpy")
+    if numpy is not None and isinstance(dtype, numpy.dtype | type):
+        described = numpy.dtype(dtype)
+        return str(described.name if described.isnative else described.str)
+    raise TypeError(f"dtype must be a name, a NumPy dtype or a scalar type, not {dtype!r}")
+
+
+def _system_code(system: System) -> int:
+    if system not in _SYSTEMS:
+        raise ValueError(f"there is no system {system!r}; the systems are {', '.join(_SYSTEMS)}")
+    return _SYSTEMS[system]
+
+
+_CODES = {
+    _native.type_name(code): code
+    for code in itertools.takewhile(lambda code: code > 0, map(_native.type_at, itertools.count()))
+}
+BY_CODE = {code: str.__new__(DType, name) for name, code in _CODES.items()}
+_native.register_type_finder(type_code)

@@ -1,0 +1,104 @@
+"""Tensors to and from Python's numbers and lists, without NumPy."""
+
+from __future__ import annotations
+
+import array
+import math
+from typing import TYPE_CHECKING, Any
+
+from . import _native
+from ._dtype import DType
+from ._storage import Storage
+
+if TYPE_CHECKING:
+    from ._tensor import Tensor
+
+_MAX_RANK = 64
+_PREVIEW_COUNT = 8
+# The widest type of each kind holds all values of the others. These are `array`'s codes for them.
+_WIDE_CODES = {"bool": "B", "int64": "q", "uint64": "Q", "float64": "d", "complex128": "d"}
+
+
+def to_list(tensor: Tensor) -> Any:  # noqa: ANN401
+    """Nested lists of Python numbers; one number for rank 0."""
+    items: list[Any] = _to_numbers(tensor)
+    shape = tensor.shape
+    for axis in reversed(range(len(shape))):
+        size = shape[axis]
+        items = [items[row * size : (row + 1) * size] for row in range(math.prod(shape[:axis]))]
+    return items[0]
+
+
+def preview(tensor: Tensor) -> str:
+    """The first few values in row-major order. Reads no others."""
+    head = _native.empty(min(tensor.size, _PREVIEW_COUNT), tensor.dtype)
+    head.write(_native.read(tensor, head.nbytes))
+    values = (f"{x:.6g}" if isinstance(x, float | complex) else str(x) for x in _to_numbers(head))
+    return ", ".join(values) + (", ..." if tensor.size > head.size else "")
+
+
+def from_list(value: object, target: DType | None) -> Tensor:
+    """A new tensor of a wide type, for a number or nested lists that are bound for `target`."""
+    shape, numbers = _flatten(value)
+    dtype = _common_type(numbers, target)
+    if dtype == "complex128":
+        numbers = [part for number in numbers for part in (number.real, number.imag)]
+    storage = Storage.wrap(array.array(_WIDE_CODES[dtype], numbers))
+    return _native.tensor_over_storage(storage, shape, dtype, None, 0, "")
+
+
+def _to_numbers(tensor: Tensor) -> list[Any]:
+    wide = next(wide for wide in _WIDE_CODES if _kind(wide) == _kind(tensor.dtype))
+    numbers = array.array(_WIDE_CODES[wide], tensor.astype(wide).tobytes()).tolist()
+    if wide == "complex128":
+        return list(map(complex, numbers[::2], numbers[1::2]))
+    return list(map(bool, numbers)) if wide == "bool" else numbers
+
+
+def _kind(dtype: str) -> str:
+    return next(kind for kind in ("bool", "uint", "int", "float", "complex") if kind in dtype)
+
+
+def _flatten(value: object) -> tuple[list[int], list[Any]]:
+    shape: list[int] = []
+    level: list[Any] = [value]
+    while len(shape) <= _MAX_RANK:
+        level = [item.tolist() if hasattr(item, "tolist") else item for item in level]
+        sizes = {len(item) if isinstance(item, list | tuple | range) else -1 for item in level}
+        if len(sizes) > 1:
+            raise ValueError(f"the lists differ in length or depth at axis {len(shape)}")
+        if sizes <= {-1}:
+            return shape, level
+        shape.extend(sizes)
+        level = [item for row in level for item in row]
+    raise ValueError(f"the lists are nested more than {_MAX_RANK} deep")
+
+
+def _common_type(numbers: list[Any], target: DType | None) -> str:
+    types = set(map(type, numbers))
+    for found in types:
+        if not issubclass(found, int | float | complex):
+            raise TypeError(f"cannot make a tensor from {found.__name__}")
+    integers = [number for number in numbers if isinstance(number, int)]
+    if target is not None and _kind(target) in ("int", "uint"):
+        _check_range(integers, target)
+    if any(issubclass(found, complex) for found in types):
+        return "complex128"
+    if len(integers) < len(numbers) or not numbers:
+        return "float64"
+    if types == {bool}:
+        return "bool"
+    if min(integers) >= -(2**63) and max(integers) < 2**63:
+        return "int64"
+    if min(integers) >= 0 and max(integers) < 2**64:
+        return "uint64"
+    if target is None:
+        raise OverflowError("no integer type holds these values; name a floating-point dtype")
+    return "float64"
+
+
+def _check_range(integers: list[int], dtype: DType) -> None:
+    low = 0 if _kind(dtype) == "uint" else -(2 ** (dtype.bits - 1))
+    for number in integers:
+        if not low <= number < low + 2**dtype.bits:
+            raise OverflowError(f"{number} is out of range for {dtype}")

@@ -1,0 +1,35 @@
+"""Tensors as NumPy arrays. NumPy and ml_dtypes are imported only when they are needed."""
+
+from __future__ import annotations
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from ._dtype import DType
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    from ._tensor import Tensor
+
+
+def needs_ml_dtypes(dtype: DType) -> bool:
+    """Whether NumPy itself, and so the buffer protocol, lacks the type."""
+    return dtype.bits < 8 or dtype.startswith(("bfloat", "float8"))
+
+
+def to_numpy(tensor: Tensor, copy: bool) -> NDArray[Any]:
+    import numpy
+
+    dtype = tensor.dtype
+    if not needs_ml_dtypes(dtype):
+        return numpy.asarray(memoryview(tensor.copy() if copy else tensor))
+    scalar_type: type[numpy.generic] = getattr(importlib.import_module("ml_dtypes"), dtype)
+    bits = tensor.view(f"uint{dtype.bits}")
+    if dtype.bits >= 8:
+        return to_numpy(bits, copy).view(scalar_type)
+    if not copy:
+        raise ValueError(
+            f"NumPy gives each {dtype} a whole byte, so it needs a copy: use numpy(copy=True)"
+        )
+    return to_numpy(bits.astype("uint8"), copy=False).view(scalar_type)

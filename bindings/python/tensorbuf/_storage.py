@@ -1,0 +1,121 @@
+"""Storage: reference-counted bytes."""
+
+from __future__ import annotations
+
+import os
+import pickle
+from typing import TYPE_CHECKING, Any, Literal, SupportsIndex, TypeAlias, final
+
+from . import _native
+from ._resource import MEMORY_READ_ONLY, Memory, unsigned
+
+if TYPE_CHECKING:
+    from typing_extensions import Buffer as BytesLike
+
+    from ._allocator import Allocator
+
+Path: TypeAlias = str | bytes | os.PathLike[str] | os.PathLike[bytes]
+Origin: TypeAlias = Literal["mapped", "allocated", "wrapped", "device"]
+
+_ORIGINS: dict[int, Origin] = {1: "mapped", 4: "allocated", 6: "wrapped", 8: "device"}
+
+
+@final
+class Storage(Memory, kind=1):
+    """Bytes that never move. Make one with `allocate`, `wrap` or `map`."""
+
+    __slots__ = ()
+
+    @staticmethod
+    def allocate(
+        size: int, *, zeroed: bool = False, alignment: int = 0, allocator: Allocator | None = None
+    ) -> Storage:
+        """New bytes, at a multiple of 64 and of `alignment`."""
+        size, alignment = unsigned(size, "size"), unsigned(alignment, "alignment")
+        return _native.allocate_storage(size, alignment, allocator, bool(zeroed))
+
+    @staticmethod
+    def wrap(data: BytesLike) -> Storage:
+        """The bytes of a contiguous object, which is kept alive. Read-only if it is."""
+        view = memoryview(data)
+        if not view.c_contiguous:
+            raise BufferError("data is not contiguous; asarray() takes any strides")
+        return _native.wrap_view(view, 0, view.nbytes)
+
+    @staticmethod
+    def map(path: Path, offset: int = 0, size: int | None = None) -> Storage:
+        """A read-only mapping of `size` bytes of a file, or of all from `offset` on."""
+        size = -1 if size is None else unsigned(size, "size")
+        return _native.map_storage(os.fsencode(path), unsigned(offset, "offset"), size)
+
+    @property
+    def nbytes(self) -> int:
+        return _native.storage_size(self)
+
+    @property
+    def address(self) -> int | None:
+        """Where the bytes start, or None on a device."""
+        return _native.storage_address(self) or None
+
+    @property
+    def readonly(self) -> bool:
+        return bool(_native.storage_info(self).flags & MEMORY_READ_ONLY)
+
+    @property
+    def device(self) -> tuple[int, int]:
+        """DLPack's device type and number: (1, 0) for host memory."""
+        info = _native.storage_info(self)
+        return info.device_type, info.device_id
+
+    @property
+    def origin(self) -> Origin:
+        """Where the root's bytes come from."""
+        return _ORIGINS[_native.storage_info(self).allocation_type]
+
+    @property
+    def owns_memory(self) -> bool:
+        """Whether the library allocated the bytes."""
+        return bool(_native.storage_info(self).owns_memory)
+
+    @property
+    def allocator_name(self) -> str | None:
+        """The allocator of the bytes, or None if the library did not allocate them."""
+        return _native.storage_allocator_name(self)
+
+    @property
+    def allocated_bytes(self) -> int | None:
+        """What the allocator set aside for the root, if that is known."""
+        size = _native.storage_info(self).allocated_bytes
+        return size if size >= 0 else None
+
+    @property
+    def root(self) -> Storage:
+        """A new reference to the storage that this was cut from, or else to itself."""
+        return _native.storage_root(self)
+
+    @property
+    def root_offset(self) -> int:
+        """Where this storage starts in its root."""
+        return _native.storage_info(self).root_offset
+
+    def __len__(self) -> int:
+        return self.nbytes
+
+    def __getitem__(self, part: slice) -> Storage:
+        """A storage for a run of these bytes."""
+        if not isinstance(part, slice):
+            raise TypeError("a storage takes only a slice; index memoryview(storage) for a byte")
+        start, stop, step = part.indices(self.nbytes)
+        if step != 1:
+            raise ValueError(f"a storage's slice must have a step of 1, not {step}")
+        return _native.slice_storage(self, start, max(stop - start, 0))
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> tuple[Any, ...]:
+        return Storage.wrap, (pickle_payload(self, int(protocol)),)
+
+
+def pickle_payload(storage: Storage, protocol: int) -> BytesLike:
+    """The bytes in a form that unpickles as writable if they are; from protocol 5, not a copy."""
+    if protocol >= 5:
+        return pickle.PickleBuffer(storage)
+    return bytes(storage) if storage.readonly else bytearray(storage)

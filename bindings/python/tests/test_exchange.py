@@ -1,0 +1,242 @@
+"""The buffer protocol, NumPy, DLPack and Arrow, in both directions."""
+
+import array
+import ctypes
+import hashlib
+import io
+
+import ml_dtypes
+import numpy as np
+import pyarrow as pa
+import pytest
+import tensorbuf as tb
+
+WHOLE_BYTES = [dtype for dtype in tb.dtypes() if dtype.bits >= 8]
+PACKED = [dtype for dtype in tb.dtypes() if dtype.bits < 8]
+LAYOUTS = [
+    lambda a: a,
+    lambda a: a.T,
+    lambda a: a[::-1, ::-2],
+    lambda a: a[1, 2, ...],
+    lambda a: np.broadcast_to(a[0], (2, 4)),
+]
+
+capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+    ("PyCapsule_GetPointer", ctypes.pythonapi)
+)
+
+
+def field(capsule, c_type, offset):
+    """A field of the DLManagedTensorVersioned in a capsule."""
+    return c_type.from_address(capsule_pointer(capsule, b"dltensor_versioned") + offset)
+
+
+@pytest.mark.parametrize("dtype", WHOLE_BYTES)
+def test_numpy_shares_every_type_and_layout(dtype):
+    for layout in LAYOUTS:
+        a = layout(np.arange(1, 13).reshape(3, 4).astype(dtype.name))
+        t = tb.asarray(a)
+        assert (t.dtype, t.shape, t.readonly) == (dtype, a.shape, not a.flags.writeable)
+        assert t.tolist() == a.tolist()
+        for back in (t.numpy(), np.asarray(t), t.__array__(copy=False)):
+            assert back.dtype.type is a.dtype.type
+            assert back.__array_interface__ == a.__array_interface__
+        for copied in (t.numpy(copy=True), np.array(t)):
+            assert not np.shares_memory(copied, a) and copied.tobytes() == a.tobytes()
+    assert tb.asarray(np.empty((0, 3), dtype.name)).numpy().shape == (0, 3)
+
+
+@pytest.mark.parametrize("dtype", PACKED)
+def test_packed_types_cross_only_when_asked_to_copy(dtype):
+    a = np.arange(2**dtype.bits, dtype="uint8")[:0:-1].view(getattr(ml_dtypes, dtype))
+    t = tb.array(a)
+    assert (t.dtype, t.nbytes) == (dtype, -(-a.size * dtype.bits // 8))
+    assert t.tolist() == a.tolist()
+    for back in (t.numpy(copy=True), np.array(t)):
+        assert back.dtype == a.dtype and back.tolist() == a.tolist()
+    with pytest.raises(BufferError, match="array"):
+        tb.asarray(a)
+    for share in (t.numpy, lambda: np.asarray(t)):
+        with pytest.raises(ValueError, match="copy=True"):
+            share()
+    rows = tb.zeros((2, 4), dtype)
+    rows[1] = tb.array([1], dtype)
+    assert rows.tolist() == [[0] * 4, [1] * 4]
+
+
+def test_array_method_converts_only_if_it_may_copy():
+    t = tb.array([1.5], "bfloat16")
+    np.testing.assert_array_equal(np.asarray(t, "float32"), np.float32([1.5]), strict=True)
+    with pytest.raises(ValueError, match="needs a copy"):
+        np.asarray(t, "float32", copy=False)
+
+
+@pytest.mark.parametrize(
+    ("source", "error"),
+    [
+        ([1, 2], TypeError),
+        (ml_dtypes.bfloat16(3), TypeError),
+        (np.arange(2, dtype=">i4"), BufferError),
+        (np.ones(2, "i1,f4")["f1"], BufferError),
+        (pa.array([True, False]), BufferError),
+    ],
+)
+def test_asarray_refuses_what_only_array_can_copy(source, error):
+    with pytest.raises(error):
+        tb.asarray(source)
+    assert tb.array(source).tolist() == np.array(source).tolist()
+
+
+def test_sources_without_numbers_are_refused():
+    for source in (None, "text", np.array(["a"]), np.array([None]), np.zeros(1, "M8[s]")):
+        for convert in (tb.asarray, tb.array):
+            with pytest.raises(TypeError):
+                convert(source)
+    with pytest.raises(BufferError, match="'>i'"):
+        tb.asarray((ctypes.c_int32.__ctype_be__ * 2)())
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        b"abc",
+        bytearray(b"abc"),
+        array.array("q", [1, -2]),
+        (ctypes.c_float * 2 * 3)(),
+        (ctypes.c_bool * 2)(True),
+        memoryview(b"abcd")[::-2],
+        memoryview(np.frombuffer(bytes(range(9)), "int32", offset=1)),
+    ],
+)
+def test_buffers_are_shared(source):
+    expected = np.asarray(memoryview(source)).__array_interface__
+    assert tb.asarray(source).numpy().__array_interface__ == expected
+
+
+def test_an_imported_buffer_is_locked_until_the_last_view_goes():
+    source = bytearray(4)
+    view = tb.asarray(source)[1:]
+    with pytest.raises(BufferError):
+        source.append(0)
+    view.close()
+    source.append(0)
+
+
+def test_buffer_requests():
+    t = tb.array([[1, 2], [3, 4]], "int16")
+    view = memoryview(t.T)
+    assert (view.format, view.strides, view.tolist()) == ("h", (2, 4), [[1, 3], [2, 4]])
+    for plain in (t, t.view("bfloat16"), t.view("int4")):
+        assert hashlib.sha1(plain).digest() == hashlib.sha1(t.numpy().tobytes()).digest()
+    with pytest.raises(BufferError, match="contiguous"):
+        hashlib.sha1(t.T)
+    with pytest.raises(BufferError, match="no format for bfloat16"):
+        memoryview(t.view("bfloat16"))
+    with pytest.raises(TypeError, match="read-write"):
+        io.BytesIO(b"ab").readinto(t.as_readonly())
+    assert io.BytesIO(b"\x09\x00").readinto(t) == 2 and t[0, 0].item() == 9
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_dlpack_shares(layout):
+    a = layout(np.arange(12.0).reshape(3, 4))
+    assert np.from_dlpack(tb.from_dlpack(a)).__array_interface__ == a.__array_interface__
+
+
+def test_dlpack_keywords():
+    t = tb.array([1, 2], "int32")
+    assert t.__dlpack_device__() == (1, 0)
+    assert '"dltensor"' in repr(t.__dlpack__())
+    assert '"dltensor"' in repr(t.__dlpack__(max_version=(0, 8)))
+    for copy, source, flags in [
+        (None, t, 0),
+        (False, t.as_readonly(), 1),
+        (True, t.as_readonly(), 2),
+    ]:
+        capsule = source.__dlpack__(max_version=(2, 0), copy=copy, dl_device=(1, 0), stream=None)
+        assert field(capsule, ctypes.c_uint64, 24).value == flags
+        assert (field(capsule, ctypes.c_void_p, 32).value == t.address) == (not copy)
+    assert np.from_dlpack(t, device="cpu", copy=True).tolist() == [1, 2]
+    with pytest.raises(BufferError, match="read-only"):
+        t.as_readonly().__dlpack__()
+    with pytest.raises(BufferError, match=r"cannot move to \(2, 0\)"):
+        t.__dlpack__(dl_device=(2, 0))
+    with pytest.raises(ValueError, match="stream"):
+        t.__dlpack__(stream=1)
+    for keyword in ("max_version", "dl_device", "copy"):
+        with pytest.raises(TypeError, match=keyword):
+            t.__dlpack__(**{keyword: "x"})
+
+
+def test_an_old_dlpack_producer():
+    a = np.arange(3)
+
+    class Old:
+        def __dlpack__(self, stream=None):
+            return a.__dlpack__()
+
+    assert np.shares_memory(tb.asarray(Old()).numpy(), a)
+
+
+def test_a_capsule_is_consumed_once_and_only_on_success():
+    capsule = tb.array([1, 2]).__dlpack__(max_version=(1, 0))
+    for c_type, offset in [(ctypes.c_uint32, 0), (ctypes.c_uint8, 52)]:  # major version, type code
+        slot = field(capsule, c_type, offset)
+        good, slot.value = slot.value, 99
+        with pytest.raises(BufferError, match="99"):
+            tb.from_dlpack(capsule)
+        slot.value = good
+    assert tb.from_dlpack(capsule).tolist() == [1, 2]
+    with pytest.raises(ValueError, match="consumed"):
+        tb.from_dlpack(capsule)
+    with pytest.raises(TypeError, match="not list"):
+        tb.from_dlpack([1])
+
+
+def test_device_memory_passes_through_untouched():
+    capsule = np.arange(2).__dlpack__(max_version=(1, 0))
+    field(capsule, ctypes.c_int32, 40).value = 2  # CUDA
+    t = tb.from_dlpack(capsule)
+    assert (t.device, t.address, t.storage.origin) == ((2, 0), None, "device")
+    assert "int64" in repr(t)
+    assert tb.from_dlpack(t.__dlpack__(stream=1)).device == (2, 0)
+    for touch in (
+        t.numpy,
+        lambda: memoryview(t.storage),
+        lambda: t.__dlpack__(copy=True),
+        lambda: t.__dlpack__(stream=7),
+    ):
+        with pytest.raises(BufferError, match="device"):
+            touch()
+
+
+def test_arrow_shares_both_ways():
+    a = np.arange(24, dtype="float32").reshape(2, 3, 4)
+    exported = pa.array(tb.asarray(a))
+    assert exported.to_numpy_ndarray().__array_interface__["data"][0] == a.ctypes.data
+    assert (
+        exported.type == pa.fixed_shape_tensor(pa.float32(), (3, 4)) == pa.field(tb.asarray(a)).type
+    )
+    t = tb.asarray(pa.FixedShapeTensorArray.from_numpy_ndarray(a)[1:])
+    assert (t.address, t.readonly, t.tolist()) == (a[1].ctypes.data, True, a[1:].tolist())
+    assert tb.asarray(pa.array([1, 2, 3])[1:]).tolist() == [2, 3]
+
+
+def test_arrow_copies_only_when_asked():
+    t = tb.array([1, 2, 3])[::2]
+    with pytest.raises(BufferError):
+        pa.array(t)
+    assert pa.array(t.to_arrow(allow_copy=True)).equals(pa.array([1, 3]))
+    flags = tb.from_arrow(pa.array([True, False]), allow_copy=True)
+    assert pa.array(flags.to_arrow(allow_copy=True)).equals(pa.array([True, False]))
+
+
+def test_arrow_imports_give_the_memory_back():
+    before = pa.total_allocated_bytes()
+    t = tb.from_arrow(pa.array(range(1000)))
+    assert pa.total_allocated_bytes() > before
+    t.close()
+    for unfit in ([1, None], ["text"]):
+        with pytest.raises(BufferError):
+            tb.from_arrow(pa.array(unfit))
+    assert pa.total_allocated_bytes() == before

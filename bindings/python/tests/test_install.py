@@ -1,0 +1,45 @@
+"""The two ways to install, each into a clean environment outside the checkout."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import safetensors.numpy
+
+ROOT = Path(__file__).parents[3]
+
+MAIN_JOB = """
+    import importlib.metadata, importlib.util, pickle, sys
+    import tensorbuf as tb
+    assert tb.library_path().startswith(sys.prefix)
+    assert importlib.metadata.version("tensorbuf") == tb.__version__
+    with tb.open("model.safetensors") as model:
+        column = model["w"].T[1]
+    half = pickle.loads(pickle.dumps(column.astype("bfloat16")))
+    half[0] = 0.5
+    print(half.tolist())
+    print(importlib.util.find_spec("numpy") and half.numpy().dtype)
+"""
+
+
+def wheel():
+    command = [ROOT / "bindings/python/dev.sh", "wheel"]
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout.strip()
+
+
+def git_url():
+    return f"tensorbuf[numpy] @ git+{ROOT.as_uri()}"
+
+
+@pytest.mark.parametrize(("requirement", "numpy_dtype"), [(wheel, "None"), (git_url, "bfloat16")])
+def test_the_main_job_runs_after_pip_install(requirement, numpy_dtype, tmp_path, run_python):
+    weights = {"w": np.arange(6, dtype="float32").reshape(3, 2)}
+    safetensors.numpy.save_file(weights, tmp_path / "model.safetensors")
+    python = tmp_path / "venv/bin/python"
+    subprocess.run([sys.executable, "-m", "venv", tmp_path / "venv"], check=True)
+    install = [python, "-m", "pip", "install", "--quiet", "--no-compile", requirement()]
+    subprocess.run(install, check=True, cwd=tmp_path)
+    printed = run_python(MAIN_JOB, python=python, cwd=tmp_path)
+    assert printed.splitlines() == ["[0.5, 3.0, 5.0]", numpy_dtype]

@@ -1,0 +1,238 @@
+"""Closing, raw handles, threads, and the end of the interpreter."""
+
+import contextlib
+import ctypes
+import gc
+import pickle
+import sys
+import threading
+import weakref
+
+import numpy as np
+import pyarrow as pa
+import pytest
+import tensorbuf as tb
+
+
+@pytest.mark.parametrize(
+    "export",
+    [
+        tb.Tensor.numpy,
+        tb.asarray,
+        memoryview,
+        pickle.PickleBuffer,
+        np.asarray,
+        np.from_dlpack,
+        np.frombuffer,
+        pa.array,
+        lambda t: t[:],
+        lambda t: np.ndarray(t.shape, buffer=t),
+        lambda t: memoryview(t).obj,
+    ],
+)
+def test_an_export_outlives_close(export):
+    source = np.arange(4.0)
+    alive = weakref.ref(source)
+    with tb.asarray(source) as t:
+        exported = export(t)
+    del source, t
+    assert alive() is not None and np.asarray(exported).tolist() == [0, 1, 2, 3]
+    del exported
+    assert alive() is None
+
+
+def test_close_frees_once_the_exports_are_gone():
+    before = tb.memory_stats().allocated_bytes
+    t = tb.zeros(8, "uint8")
+    t.numpy(), memoryview(t), t.__dlpack__(), repr(t)
+    t.close()
+    assert tb.memory_stats().allocated_bytes == before
+
+
+def makers():
+    yield lambda: tb.zeros((1, 1), "int8")
+    yield lambda: tb.Storage.allocate(1)
+    yield lambda: tb.File.from_bytes(b"\x02\0\0\0\0\0\0\0{}")
+    yield lambda: tb.Allocator("a", bytearray)
+
+
+@pytest.mark.parametrize("make", makers())
+def test_every_use_after_close_raises(make):
+    closed = make()
+    closed.close()
+    closed.close()
+    assert closed.closed and "closed" in repr(closed)
+    for name, member in vars(type(closed)).items():
+        if isinstance(member, property):
+            with pytest.raises(ValueError, match="closed"):
+                getattr(closed, name)
+    for use in (memoryview, tb.asarray, type(closed).new_handle, type(closed).__enter__):
+        with pytest.raises(ValueError, match="closed"):
+            use(closed)
+
+
+@pytest.mark.parametrize("use", [tb.Tensor.reshape, tb.Tensor.transpose, tb.Tensor.__getitem__])
+def test_closing_from_inside_an_argument(use):
+    class Closer:
+        def __index__(self):
+            t.close()
+            return 1
+
+    t = tb.zeros(1, "int8")
+    with pytest.raises(ValueError, match="closed"):
+        use(t, Closer())
+
+
+@pytest.mark.parametrize("make", makers())
+def test_raw_handles(make):
+    owner = make()
+    kind = type(owner)
+    kind.retain(owner.handle).close()
+    given = owner.new_handle()
+    owner.close()
+    with pytest.raises(ValueError, match="is no"):
+        (tb.Storage if kind is tb.Tensor else tb.Tensor).adopt(given)
+    with kind.adopt(given) as adopted:
+        assert type(adopted) is kind and adopted.handle == given
+    for bad in (given, 0, -1, 2**64):
+        with pytest.raises(ValueError, match="handle"):
+            kind.adopt(bad)
+
+
+def test_a_handle_released_behind_our_back():
+    t = tb.zeros(1, "int8")
+    tb.Tensor.adopt(t.handle).close()
+    for use in (t.numpy, t.copy, t.is_only_reference, lambda: t.shape, lambda: memoryview(t)):
+        with pytest.raises(ValueError, match="released"):
+            use()
+
+
+def test_cycles_are_collected():
+    source = np.zeros(4)
+    alive = weakref.ref(source)
+    t = tb.asarray(source)
+    cycle = [t, memoryview(t), t.numpy(), pickle.PickleBuffer(t), t.__dlpack__()]
+    cycle.append(cycle)
+    del source, t, cycle
+    gc.collect()
+    assert alive() is None
+
+
+def test_close_breaks_a_cycle_through_the_library():
+    class Owner(bytearray):
+        pass
+
+    owner = Owner(b"a")
+    owner.tensor, alive = tb.asarray(owner), weakref.ref(owner)
+    del owner
+    gc.collect()
+    with alive().tensor as t:
+        assert t.tolist() == [97]
+    assert alive() is None
+
+
+def test_a_long_chain_of_imports_does_not_overflow_the_stack(run_python):
+    script = """
+        import tensorbuf as tb
+        t = tb.zeros(1, "int8")
+        for _ in range(50_000):
+            t = tb.from_dlpack(tb.asarray(memoryview(t)))
+        del t
+        print(tb.memory_stats().live_storages)
+    """
+    assert run_python(script) == "0"
+
+
+def test_a_long_copy_lets_another_thread_close_its_tensor():
+    t = tb.array(np.ones(2**22, "float32"))
+    start = threading.Event()
+    closer = threading.Thread(target=lambda: (start.wait(), t.close()))
+    closer.start()
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1000)  # From here, only a call that releases the GIL lets `closer` run.
+    try:
+        start.set()
+        copies = []
+        with contextlib.suppress(ValueError):
+            for _ in range(200):
+                copies = [t.astype("int8")]
+        assert t.closed
+    finally:
+        sys.setswitchinterval(interval)
+        closer.join()
+    assert all(copy.numpy().all() for copy in copies)
+
+
+@pytest.mark.parametrize("share", [tb.asarray, tb.from_dlpack, lambda a: tb.asarray(pa.array(a))])
+def test_the_last_reference_goes_on_a_native_thread(plugin, share):
+    source, threads = np.arange(4), []
+    weakref.finalize(source, lambda: threads.append(threading.get_ident()))
+    handle = share(source).new_handle()
+    del source
+    assert threads == []
+    ctypes.CDLL(plugin).ReleaseOnThread(ctypes.c_uint64(handle))
+    assert len(threads) == 1 and threads != [threading.get_ident()]
+
+
+@pytest.mark.parametrize(("when", "count"), [("AfterExit", 2), ("DuringExit", 2000)])
+def test_native_code_lets_go_as_the_interpreter_ends(run_python, plugin, when, count):
+    script = """
+        import ctypes, mmap, sys
+        import numpy as np, pyarrow as pa, tensorbuf as tb
+        plugin = ctypes.CDLL(sys.argv[1])
+        pages = tb.Allocator("pages", lambda size, _: mmap.mmap(-1, size))
+        for make in (
+            lambda: tb.asarray(bytearray(8)),
+            lambda: tb.asarray(np.ones(8)),
+            lambda: tb.from_dlpack(np.ones(8)),
+            lambda: tb.from_arrow(pa.array(np.ones(8))),
+            lambda: tb.empty(8, "int8", allocator=pages),
+        ):
+            for _ in range(int(sys.argv[3])):
+                plugin.Hold(ctypes.c_uint64(make().new_handle()))
+        pages.close()
+        plugin["ReleaseHeld" + sys.argv[2]]()
+    """
+    assert run_python(script, plugin, when, count) == "0 live"
+
+
+@pytest.mark.parametrize(
+    "work",
+    [
+        "big.copy()",
+        "tb.asarray(Slow(8)).close()",
+        "tb.asarray(Slow(8))",
+        "tb.empty(Slow(), 'int8')",
+        "tb.empty(8, 'int8', allocator=tb.Allocator('slow', lambda n, a: Slow(n + a)))",
+        "tb.Buffer().put(tb.Storage.wrap(Slow(8)))",
+    ],
+)
+def test_daemon_threads_are_inside_the_package_at_exit(run_python, work):
+    script = f"""
+        import sys, threading, time, types
+        import tensorbuf as tb
+
+        class Slow(bytearray):
+            def __del__(self, sleep=time.sleep):
+                sleep(0.002)
+            def __index__(self):
+                self.__del__()
+                return 1
+
+        def work(big=tb.zeros(2**20, "int8")):
+            while True:
+                {work}
+
+        # Keeps the ending interpreter around until every daemon has asked for the GIL.
+        class Linger:
+            def __del__(self, sleep=time.sleep):
+                sleep(0.1)
+        sys.modules["linger"] = types.ModuleType("linger")
+        sys.modules["linger"].linger = Linger()
+
+        for _ in range(4):
+            threading.Thread(target=work, daemon=True).start()
+        time.sleep(0.05)
+        print("done")
+    """
+    assert run_python(script) == "done"
