@@ -46,9 +46,11 @@ get_rust() {
 # Debian 12's Go is 1.19, and lending Go memory takes the runtime.Pinner of 1.21.
 get_go() { at_least 1.21 go version || use_conda smoke-go 'go-nocgo>=1.21'; }
 
+has_node() { at_least 18.18 node --version && command -v npm >/dev/null; }
+
 get_node() {
-  { at_least 18.18 node --version && command -v npm >/dev/null; } || try_packages nodejs npm
-  at_least 18.18 node --version || use_conda smoke-node 'nodejs>=20'
+  has_node || try_packages nodejs npm
+  has_node || use_conda smoke-node 'nodejs>=20'
 }
 
 get_luajit() {
@@ -64,7 +66,7 @@ build_c() {
 
 build_java() { javac --release 17 -Xlint:all -Werror -cp "$JNA" -d "$OUT/java" Smoke.java; }
 
-# Node looks for modules beside a program, so it is run from a copy. npm_install [NPM_OPTION...]
+# npm_install [NPM_OPTION...]: moves to a copy under build/, as Node wants modules beside a program.
 npm_install() {
   mkdir -p "$OUT/node"
   cp package.json package-lock.json ./*.js "$OUT/node"
@@ -104,7 +106,7 @@ lint_c() {
 }
 
 lint_python() {
-  need_venv dev "$SMOKE/python/requirements-lint.txt"
+  need_venv dev "$ROOT/tools/lint-requirements.txt"
   mypy --strict --cache-dir="$OUT/mypy" smoke.py
 }
 

@@ -1,4 +1,4 @@
-# The declarations file, and what `cmake --install` installs. meson.build does the same.
+# What users of the library get, and what `cmake --install` installs. meson.build does the same.
 
 # -imacros reads a standard header but drops its text, so only our declarations come out.
 set(cdef ${PROJECT_BINARY_DIR}/include/tensorbuf/tensorbuf.cdef)
@@ -9,6 +9,10 @@ add_custom_command(OUTPUT ${cdef} DEPFILE ${cdef_depfile} VERBATIM
           -I${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/include/tensorbuf/tensorbuf.h
           -MMD -MQ ${cdef} -MF ${cdef_depfile} -o ${cdef})
 add_custom_target(tensorbuf_cdef ALL DEPENDS ${cdef})
+
+# What the archive needs. The C++ runtime is named for projects that link with the C compiler.
+set(static_libs "-lstdc++ -lm -lpthread -ldl")
+target_link_libraries(tensorbuf_static INTERFACE ${static_libs})
 
 if(NOT TENSORBUF_INSTALL)
   return()
@@ -23,7 +27,6 @@ install(FILES ${cdef} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/tensorbuf)
 function(tensorbuf_install_template name folder)
   set(version ${PROJECT_VERSION})
   get_target_property(soversion tensorbuf SOVERSION)
-  set(static_libs "-lstdc++ -lm -lpthread -ldl")
   file(RELATIVE_PATH includedir_from_libdir ${CMAKE_INSTALL_FULL_LIBDIR}
        ${CMAKE_INSTALL_FULL_INCLUDEDIR})
   configure_file(cmake/${name}.in package/${name} @ONLY)

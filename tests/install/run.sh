@@ -29,20 +29,30 @@ install_with_meson() {
 
 # The -f and -m options with which a build folder compiles the library's sources.
 code_flags() {
-  grep -E '"command": .* -c [^ ]*/(core|capi)/' "$1/compile_commands.json" | grep -v /tests/ |
+  grep -E '"command": .*(tensorbuf_objects\.dir|\.a\.p)/' "$1/compile_commands.json" |
     grep -oE ' -[fm][^ ]+' | grep -v diagnostics-color | sort -u
 }
 
+files() { find "$1" -printf '%P %y %l\n' | sort; }
+
 interface() {
-  nm --dynamic --defined-only --just-symbols "$1"
-  readelf --dynamic "$1" | grep -E 'SONAME|FLAGS|PATH' | cut -d ' ' -f 3-
+  nm --dynamic --defined-only --just-symbols "$1/$LIB/libtensorbuf.so"
+  readelf --dynamic "$1/$LIB/libtensorbuf.so" | grep -E 'SONAME|FLAGS|PATH'
+}
+
+# check_same FUNCTION CMAKE_FOLDER MESON_FOLDER
+check_same() {
+  local cmake meson
+  cmake=$("$1" "$2")
+  meson=$("$1" "$3")
+  diff <(echo "$cmake") <(echo "$meson") || die "CMake (<) and Meson (>) differ in $1"
 }
 
 check_builds_agree() {
-  diff <(cd "$WORK/cmake" && find . | sort) <(cd "$WORK/meson" && find . | sort)
+  check_same files "$WORK/cmake" "$WORK/meson"
   diff --recursive --exclude='libtensorbuf.*' "$WORK/cmake" "$WORK/meson"
-  diff <(interface "$WORK/cmake/$LIB/libtensorbuf.so") <(interface "$WORK/meson/$LIB/libtensorbuf.so")
-  diff <(code_flags "$BUILD") <(code_flags "$MESON_BUILD")
+  check_same interface "$WORK/cmake" "$WORK/meson"
+  check_same code_flags "$BUILD" "$MESON_BUILD"
   echo "CMake and Meson agree on files, exports and flags"
 }
 
@@ -67,12 +77,13 @@ check_find_package() {
 
 check_pkg_config() {
   local folder=$1-pkg-config shared static
+  local -x PKG_CONFIG_PATH=$1/$LIB/pkgconfig
   mkdir "$folder"
   # Without -r, read undoes the backslashes with which pkg-config quotes spaces.
   # shellcheck disable=SC2162
   {
-    read -a shared < <(PKG_CONFIG_PATH=$1/$LIB/pkgconfig pkg-config --cflags --libs tensorbuf)
-    read -a static < <(PKG_CONFIG_PATH=$1/$LIB/pkgconfig pkg-config --cflags --libs --static tensorbuf)
+    read -a shared < <(pkg-config --cflags --libs tensorbuf)
+    read -a static < <(pkg-config --cflags --libs --static tensorbuf)
   }
   cc "$CONSUMER/main.c" "${shared[@]}" -Wl,-rpath,"$1/$LIB" -o "$folder/shared"
   cc "$CONSUMER/main.c" "${static[@]/#-ltensorbuf/-l:libtensorbuf.a}" -o "$folder/static"

@@ -68,7 +68,7 @@ def to_array(tensor: Handle) -> NDArray[Any]:
     if tb.TB_TypeBits(dtype) < 8:
         return data
     shape = [tb.TB_Dim(tensor, axis) for axis in range(tb.TB_NumDims(tensor))]
-    return data.view(tb.TB_TypeName(dtype).decode()).reshape(shape)
+    return np.ndarray(shape, tb.TB_TypeName(dtype).decode(), buffer=data)
 
 
 def read_arrays(path: str) -> dict[str, NDArray[Any]]:
