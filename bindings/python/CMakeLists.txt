@@ -23,13 +23,15 @@ nanobind_add_module(_native NB_DOMAIN tensorbuf NB_SUPPRESS_WARNINGS NOMINSIZE
   native/module.cc
   native/storage.cc
   native/tensor.cc)
+target_compile_options(nanobind-static PUBLIC -fno-plt)
 target_compile_options(_native PRIVATE -Wall -Wextra -Wshadow $<$<BOOL:${TENSORBUF_WERROR}>:-Werror>)
 
 # The extension is not linked to the library, but picks a copy of it when it is imported.
 target_include_directories(_native PRIVATE ${tensorbuf_SOURCE_DIR}/include)
 target_link_libraries(_native PRIVATE ${CMAKE_DL_LIBS})
-add_dependencies(_native tensorbuf)
+add_dependencies(_native tensorbuf tensorbuf_cdef)
 
 install(TARGETS _native LIBRARY DESTINATION tensorbuf)
 install(PROGRAMS $<TARGET_FILE:tensorbuf> DESTINATION tensorbuf/lib)
 install(DIRECTORY ${tensorbuf_SOURCE_DIR}/include DESTINATION tensorbuf)
+install(DIRECTORY ${tensorbuf_BINARY_DIR}/include DESTINATION tensorbuf)

@@ -1,6 +1,7 @@
 """The cost of the package's most frequent calls, as ratios to NumPy's in the same run."""
 
 import statistics
+import time
 import timeit
 
 import numpy as np
@@ -19,7 +20,9 @@ def nanoseconds(*statements: str) -> list[float]:
     """Each statement's median time. Rounds alternate, so that noise falls on all alike."""
     array = np.zeros((4, 4), "float32")
     names = {"np": np, "tb": tb, "array": array, "tensor": tb.array(array)}
-    timers = [timeit.Timer(statement, globals=names) for statement in statements]
+    timers = [
+        timeit.Timer(statement, timer=time.thread_time, globals=names) for statement in statements
+    ]
     rounds = [[timer.timeit(CALLS) for timer in timers] for _ in range(ROUNDS)]
     return [statistics.median(times) / CALLS * 1e9 for times in zip(*rounds, strict=True)]
 

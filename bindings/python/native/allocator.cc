@@ -1,5 +1,5 @@
 // Allocators whose callbacks are the methods of a Python object (see _allocator.py).
-#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
 
 #include "handle.h"
 
@@ -38,7 +38,7 @@ void Deallocate(void* data, size_t /*size*/, void* pool) {
   });
 }
 
-nb::object NewAllocator(const std::string& name, nb::handle pool) {
+nb::object NewAllocator(std::string_view name, nb::handle pool) {
   TB_AllocatorSpec spec{};
   spec.struct_size = sizeof(spec);
   spec.name = CString(name, "name");

@@ -1,5 +1,5 @@
 // Opening files, and reading their names, tensors and metadata.
-#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
 
 #include "handle.h"
 
@@ -28,11 +28,11 @@ nb::str TensorName(const Handle& file, int64_t index) {
 }
 
 // None if the file has no such tensor.
-nb::object FindTensor(const Handle& file, const std::string& name) {
+nb::object FindTensor(const Handle& file, std::string_view name) {
   const TB_File source = file.Get();
-  if (name.find('\0') != std::string::npos) return nb::none();
+  if (name.find('\0') != std::string_view::npos) return nb::none();
   TB_Tensor tensor = 0;
-  const TB_Status status = tb.FindTensor(source, name.c_str(), &tensor);
+  const TB_Status status = tb.FindTensor(source, CString(name, "name"), &tensor);
   if (tb.GetCode(status) == TB_CODE_NOT_FOUND) return nb::none();
   Check(status);
   return Wrap(TB_KIND_TENSOR, tensor);

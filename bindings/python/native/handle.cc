@@ -1,7 +1,6 @@
 #include "handle.h"
 
 #include <array>
-#include <cstring>
 
 namespace tensorbuf::python {
 namespace {
@@ -38,11 +37,6 @@ PyObject* ExceptionFor(int32_t code, PyObject* refusal) {
   }
 }
 
-const char* RefuseNul(const char* text, size_t size, const char* what) {
-  if (std::strlen(text) == size) return text;
-  throw nb::value_error((std::string(what) + " has a NUL character in it").c_str());
-}
-
 nb::object Describe(TB_Handle handle) {
   const int64_t length = tb.Describe(handle, nullptr, 0);
   if (length < 0) return nb::none();
@@ -72,11 +66,11 @@ nb::str Decode(std::string_view text) {
   return nb::steal<nb::str>(decoded);
 }
 
-const char* CString(const std::string& text, const char* what) {
-  return RefuseNul(text.c_str(), text.size(), what);
+const char* CString(std::string_view text, const char* what) {
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage)
+  if (text.find('\0') == std::string_view::npos) return text.data();
+  throw nb::value_error((std::string(what) + " has a NUL character in it").c_str());
 }
-
-const char* CPath(const nb::bytes& path) { return RefuseNul(path.c_str(), path.size(), "path"); }
 
 Handle Handle::Retain() const {
   TB_Handle retained = 0;

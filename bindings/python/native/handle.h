@@ -24,9 +24,12 @@ int64_t CheckAnswer(int64_t answer);
 
 nb::str Decode(std::string_view text);
 
-// Refuses text that C would cut short. `what` names it in the error.
-const char* CString(const std::string& text, const char* what);
-const char* CPath(const nb::bytes& path);
+// Refuses text that C would cut short. It must be a Python object's own, which ends with a NUL.
+const char* CString(std::string_view text, const char* what);
+
+inline const char* CPath(const nb::bytes& path) {
+  return CString({path.c_str(), path.size()}, "path");
+}
 
 // One handle, released with the object. Python's Tensor, Storage, File and Allocator derive from
 // it.

@@ -11,11 +11,11 @@
   X(Version) X(GetCode) X(Message) X(NewStatus)                                                   \
   X(Retain) X(RetainReadOnly) X(Release) X(HandleKind) X(SharesRoot) X(IsOnlyReference)           \
   X(Describe) X(GetMemoryStats) X(ListLiveHandles)                                                \
-  X(TypeAt) X(TypeBits) X(TypeName) X(TypeFromName) X(TypeToForeign) X(TypeFromForeign)           \
+  X(TypeAt) X(TypeBits) X(TypeName) X(TypeToForeign) X(TypeFromForeign)                           \
   X(NewBuffer) X(NewBufferFromString) X(DeleteBuffer) X(StorageFromBuffer) X(StorageToBuffer)     \
   X(NewAllocator) X(AllocateStorage) X(NewStorage) X(MapStorage) X(SliceStorage) X(StorageRoot)   \
   X(StorageData) X(StorageSize) X(GetStorageInfo)                                                 \
-  X(NewTensorFromSpec) X(GetTensorSpec) X(TensorStorage) X(TensorByteSize)                        \
+  X(NewTensorFromSpec) X(AllocateTensor) X(GetTensorSpec) X(TensorStorage) X(TensorByteSize)      \
   X(TensorWaitForReadReady) X(TensorWaitForWriteReady)                                            \
   X(Reshape) X(Transpose) X(Slice) X(Index) X(Broadcast) X(Bitcast) X(Rename)                     \
   X(CopyTensor) X(CloneTensor) X(TensorRead) X(TensorWrite)                                       \

@@ -1,8 +1,7 @@
 // Making, describing, viewing and copying tensors.
 #include "tensor.h"
 
-#include <nanobind/stl/optional.h>
-#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
 #include <array>
@@ -14,7 +13,9 @@ namespace {
 
 using namespace nb::literals;
 
-// Python's `type_code(dtype)`, for all that is not a plain name. Never released.
+// From _dtype.py: a dict of the types' names, which is far quicker than TB_TypeFromName, and a
+// function for every other spelling. Never released.
+nb::handle type_codes;
 nb::handle find_type_code;
 
 nb::object Steal(PyObject* result) {
@@ -24,11 +25,9 @@ nb::object Steal(PyObject* result) {
 
 int32_t ParseType(nb::handle dtype) {
   if (PyUnicode_Check(dtype.ptr())) {
-    Py_ssize_t size = 0;
-    const char* name = PyUnicode_AsUTF8AndSize(dtype.ptr(), &size);
-    if (name == nullptr) throw nb::python_error();
-    const int32_t code = tb.TypeFromName(name);
-    if (code > 0 && std::string_view(name).size() == static_cast<size_t>(size)) return code;
+    const nb::object name = Steal(PyUnicode_FromObject(dtype.ptr()));
+    const nb::handle code = PyDict_GetItemWithError(type_codes.ptr(), name.ptr());
+    if (code.is_valid()) return static_cast<int32_t>(PyLong_AsLong(code.ptr()));
   }
   return nb::cast<int32_t>(
       Steal(Parking([&] { return PyObject_CallOneArg(find_type_code.ptr(), dtype.ptr()); })));
@@ -73,7 +72,7 @@ class Dims {
   std::array<int64_t, TB_MAX_RANK> values_;
 };
 
-TB_TensorSpec NewSpec(const Dims& shape, nb::handle dtype, const std::string& name) {
+TB_TensorSpec NewSpec(const Dims& shape, nb::handle dtype, std::string_view name) {
   TB_TensorSpec spec{};
   spec.struct_size = sizeof(spec);
   spec.dtype = ParseType(dtype);
@@ -91,7 +90,7 @@ int64_t RoughByteSize(const TB_TensorSpec& spec) {
 }
 
 template <uint32_t kFlags>
-nb::object Allocate(nb::handle shape, nb::handle dtype, const std::string& name,
+nb::object Allocate(nb::handle shape, nb::handle dtype, std::string_view name,
                     const Handle* allocator, size_t alignment) {
   const Dims dims(shape, "shape");
   TB_TensorSpec spec = NewSpec(dims, dtype, name);
@@ -104,8 +103,14 @@ nb::object Allocate(nb::handle shape, nb::handle dtype, const std::string& name,
   return Wrap(TB_KIND_TENSOR, tensor);
 }
 
+// The most frequent call of all, without the cost of keywords and a spec.
+nb::object AllocatePlain(nb::handle shape, nb::handle dtype) {
+  const Dims dims(shape, "shape");
+  return Make(TB_KIND_TENSOR, tb.AllocateTensor, ParseType(dtype), dims.data(), dims.rank());
+}
+
 nb::object OverStorage(const Handle& storage, nb::handle shape, nb::handle dtype,
-                       nb::handle strides, size_t offset, const std::string& name) {
+                       nb::handle strides, size_t offset, std::string_view name) {
   const Dims dims(shape, "shape");
   TB_TensorSpec spec = NewSpec(dims, dtype, name);
   spec.byte_offset = offset;
@@ -174,7 +179,7 @@ void BindViews(nb::module_& m) {
   });
   m.def("bitcast",
         [](const Handle& tensor, int32_t dtype) { return View(tb.Bitcast, tensor, dtype); });
-  m.def("rename", [](const Handle& tensor, const std::string& name) {
+  m.def("rename", [](const Handle& tensor, std::string_view name) {
     return View(tb.Rename, tensor, CString(name, "name"));
   });
 }
@@ -228,8 +233,11 @@ Handle Clone(const Handle& tensor, int32_t dtype, uint32_t flags) {
 }
 
 void BindTensor(nb::module_& m) {
-  m.def("register_type_finder",
-        [](const nb::callable& finder) { find_type_code = nb::handle(finder).inc_ref(); });
+  m.def("register_types", [](const nb::dict& codes, const nb::callable& finder) {
+    type_codes = nb::handle(codes).inc_ref();
+    find_type_code = nb::handle(finder).inc_ref();
+  });
+  m.def("empty", AllocatePlain);
   BindAllocate<0>(m, "empty", "A new row-major tensor, 64-byte aligned, with its bytes not set.");
   BindAllocate<TB_MEMORY_ZEROED>(m, "zeros", "Like `empty`, but every byte is zero.");
   m.def("tensor_over_storage", OverStorage, "storage"_a, "shape"_a, "dtype"_a, "strides"_a.none(),

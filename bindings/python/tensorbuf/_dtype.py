@@ -36,6 +36,18 @@ class DType(str):
         """The type for a name, a NumPy dtype, or a scalar type of NumPy, ml_dtypes or Python."""
         return BY_CODE[type_code(dtype)]
 
+    def __eq__(self, other: object) -> bool:
+        """Like NumPy's dtypes, it equals each way to spell it."""
+        try:
+            return self.name == _name_of(other)
+        except TypeError:
+            return NotImplemented
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    __hash__ = str.__hash__
+
     def __reduce__(self) -> tuple[type[DType], tuple[str]]:
         return DType, (self.name,)
 
@@ -47,7 +59,7 @@ class DType(str):
     @property
     def code(self) -> int:
         """The type's number in the C API."""
-        return _CODES[self]
+        return _CODES[self.name]
 
     @property
     def bits(self) -> int:
@@ -78,9 +90,9 @@ def type_code(dtype: DTypeLike) -> int:
     return _CODES[name]
 
 
-def _name_of(dtype: DTypeLike) -> str:
+def _name_of(dtype: object) -> str:
     if isinstance(dtype, str):
-        return dtype
+        return str(dtype)
     if isinstance(dtype, type) and dtype in _PYTHON_TYPES:
         return _PYTHON_TYPES[dtype]
     numpy = sys.modules.get("numpy")
@@ -101,4 +113,4 @@ _CODES = {
     for code in itertools.takewhile(lambda code: code > 0, map(_native.type_at, itertools.count()))
 }
 BY_CODE = {code: str.__new__(DType, name) for name, code in _CODES.items()}
-_native.register_type_finder(type_code)
+_native.register_types(_CODES, type_code)

@@ -125,7 +125,7 @@ class TensorInfo:
     device_type: int
     device_id: int
 
-def register_type_finder(finder: Callable[[DTypeLike], int], /) -> None: ...
+def register_types(codes: dict[str, int], finder: Callable[[DTypeLike], int], /) -> None: ...
 def empty(
     shape: Shape,
     dtype: DTypeLike,

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import copyreg
+import operator
 from typing import TYPE_CHECKING, Any
 
 from . import _native
@@ -11,6 +13,10 @@ if TYPE_CHECKING:
     from typing_extensions import Buffer as BytesLike
 
     from ._tensor import Tensor
+
+# Lets `empty` and `zeros` be sent to a worker by name, like any function. The type is this
+# extension's own.
+copyreg.pickle(type(_native.empty), operator.attrgetter("__name__"))
 
 
 def reduce(tensor: Tensor, protocol: int) -> tuple[Any, ...]:

@@ -49,14 +49,15 @@ def test_close_frees_once_the_exports_are_gone():
     assert tb.memory_stats().allocated_bytes == before
 
 
-def makers():
-    yield lambda: tb.zeros((1, 1), "int8")
-    yield lambda: tb.Storage.allocate(1)
-    yield lambda: tb.File.from_bytes(b"\x02\0\0\0\0\0\0\0{}")
-    yield lambda: tb.Allocator("a", bytearray)
+MAKERS = [
+    lambda: tb.zeros((1, 1), "int8"),
+    lambda: tb.Storage.allocate(1),
+    lambda: tb.File.from_bytes(b"\x02\0\0\0\0\0\0\0{}"),
+    lambda: tb.Allocator("a", bytearray),
+]
 
 
-@pytest.mark.parametrize("make", makers())
+@pytest.mark.parametrize("make", MAKERS)
 def test_every_use_after_close_raises(make):
     closed = make()
     closed.close()
@@ -76,14 +77,14 @@ def test_closing_from_inside_an_argument(use):
     class Closer:
         def __index__(self):
             t.close()
-            return 1
+            return 0
 
     t = tb.zeros(1, "int8")
     with pytest.raises(ValueError, match="closed"):
         use(t, Closer())
 
 
-@pytest.mark.parametrize("make", makers())
+@pytest.mark.parametrize("make", MAKERS)
 def test_raw_handles(make):
     owner = make()
     kind = type(owner)

@@ -58,6 +58,10 @@ def test_the_received_buffer_is_checked():
         pickle.loads(header, buffers=[bytes(47)])
 
 
+def test_the_native_functions_pickle_by_name():
+    assert pickle.loads(pickle.dumps(tb.zeros)) is tb.zeros
+
+
 def test_an_allocator_does_not_pickle():
     with pytest.raises(TypeError, match="Allocator"):
         pickle.dumps(tb.Allocator("a", bytearray), 0)

@@ -41,6 +41,7 @@ def test_shapes_are_numpys(shape):
         (1, "float33", TypeError, "no dtype 'float33'"),
         (1, "int8\0", TypeError, "no dtype"),
         (1, np.dtype(">f4"), TypeError, "no dtype '>f4'"),
+        (1, "\udcff", TypeError, "no dtype"),
         (1, 7, TypeError, "not 7"),
     ],
 )
@@ -54,6 +55,8 @@ def test_dtypes():
         assert tb.empty(1, spelling).dtype is tb.DType("bfloat16")
     for scalar_type in (bool, int, float, complex):
         assert tb.DType(scalar_type) == np.dtype(scalar_type).name
+    assert tb.DType("int8") == np.int8 and tb.DType("int8") != np.uint8
+    assert tb.DType("int8") not in (None, 6, np.dtype("uint8"), np.integer)
     for dtype in tb.dtypes():
         assert np.dtype(dtype).itemsize == -(-dtype.bits // 8)
         assert copy.deepcopy(dtype) is dtype
@@ -103,7 +106,16 @@ def test_indexing_that_would_copy_is_refused(key):
 
 @pytest.mark.parametrize(
     "value",
-    [7, 2.5, True, [1, 2, 3], [[1], [2]], [[[1, 2, 3]]], np.float16(3), np.arange(3, dtype=">i2")],
+    [
+        7,
+        2.5,
+        True,
+        [1, 2, 3],
+        [[1], [2]],
+        np.ones((1, 1, 3)),
+        np.float16(3),
+        np.arange(3, dtype=">i2"),
+    ],
 )
 def test_assignment_broadcasts_and_converts(value):
     t, expected = tb.zeros((2, 3), "int16"), np.zeros((2, 3), "int16")
