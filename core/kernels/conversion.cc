@@ -19,8 +19,8 @@ bool is_small_float(const ElementType& type) {
 }
 
 const ElementType& real_part(const ElementType& type) {
-  if (type.family != Family::kComplex) return type;
-  return element_type(type.id == TB_COMPLEX64 ? TB_FLOAT32 : TB_FLOAT64);
+  if (type.id == TB_COMPLEX64) return element_type(TB_FLOAT32);
+  return element_type(type.id == TB_COMPLEX128 ? TB_FLOAT64 : type.id);
 }
 
 struct Codec {

@@ -35,6 +35,12 @@ void move_elements(Tile to_tile, Tile from_tile, TileShape shape) {
       std::memcpy(out, in, count * kBytes);
       return;
     }
+    if (to.column_stride == 1 && from.column_stride == 0) {
+      std::byte value[kBytes];
+      std::memcpy(value, in, kBytes);
+      for (int64_t i = 0; i < count; ++i) std::memcpy(out + i * kBytes, value, kBytes);
+      return;
+    }
 #pragma GCC unroll 4
     for (int64_t i = 0; i < count; ++i) {
       std::memcpy(out + i * to.column_stride * kBytes, in + i * from.column_stride * kBytes,
