@@ -1,0 +1,33 @@
+package tensorbuf;
+
+import java.lang.foreign.MemorySegment;
+import java.util.Objects;
+
+/** A source of memory for storages and tensors, which keep it alive. */
+public final class Allocator extends Resource {
+  /** The Java code behind an allocator. It may be called on any thread, on several at once. */
+  @FunctionalInterface
+  public interface Source {
+    /**
+     * Gives at least {@code size} writable bytes at a multiple of {@code alignment}, in a segment
+     * that {@link Storage#wrap(MemorySegment)} would take. What it throws fails the allocation.
+     */
+    MemorySegment allocate(long size, long alignment);
+
+    /** Gets each segment back, once. What it throws goes to the uncaught exception handler. */
+    default void deallocate(MemorySegment segment) {}
+
+    /** Runs once, when the allocator is closed and all its segments are back. */
+    default void destroy() {}
+  }
+
+  Allocator(long handle) {
+    super(new Ownership(handle));
+  }
+
+  /** An allocator, whose name shows in descriptions and errors. */
+  public static Allocator of(String name, Source source) {
+    return new Allocator(
+        AllocatorBridge.ALL.register(name, Objects.requireNonNull(source, "source")));
+  }
+}

@@ -1,0 +1,55 @@
+package tensorbuf;
+
+import static java.lang.foreign.ValueLayout.ADDRESS;
+import static java.lang.foreign.ValueLayout.JAVA_INT;
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+
+import java.lang.foreign.MemorySegment;
+import java.lang.invoke.MethodHandle;
+
+/**
+ * Exchanges tensors through the Arrow C data interface. Each struct is a segment of its size, or a
+ * bare address from {@link MemorySegment#ofAddress}, which these methods <em>trust</em>.
+ */
+public final class Arrow {
+  /** The size of an {@code ArrowSchema}. */
+  public static final long SCHEMA_BYTES = 72;
+
+  /** The size of an {@code ArrowArray}. */
+  public static final long ARRAY_BYTES = 80;
+
+  private static final MethodHandle TO =
+      Native.function("TB_ToArrow", JAVA_LONG, JAVA_INT, ADDRESS, ADDRESS);
+  private static final MethodHandle FROM =
+      Native.function("TB_FromArrow", ADDRESS, ADDRESS, JAVA_INT, ADDRESS);
+
+  private Arrow() {}
+
+  /**
+   * Fills the two structs, which the consumer releases: a plain array for rank 1, and an {@code
+   * arrow.fixed_shape_tensor} above that.
+   *
+   * @param allowCopy whether to copy where Arrow's form differs, as for bool and some strides
+   */
+  public static void export(
+      Tensor tensor, MemorySegment schema, MemorySegment array, boolean allowCopy) {
+    Native.struct("schema", schema, SCHEMA_BYTES);
+    Native.struct("array", array, ARRAY_BYTES);
+    int flags = allowCopy ? 1 : 0;
+    Status.check(tensor.call(handle -> (int) TO.invokeExact(handle, flags, schema, array)));
+  }
+
+  /**
+   * Moves {@code array} into a read-only tensor; failure leaves it alone. The schema stays the
+   * caller's. It <em>trusts</em> what the structs say.
+   *
+   * @param allowCopy whether to copy where Arrow's form differs, as for bool
+   */
+  public static RawTensor adopt(MemorySegment schema, MemorySegment array, boolean allowCopy) {
+    Native.struct("schema", schema, SCHEMA_BYTES);
+    Native.struct("array", array, ARRAY_BYTES);
+    int flags = allowCopy ? 1 : 0;
+    return new RawTensor(
+        Native.result((_, out) -> (int) FROM.invokeExact(schema, array, flags, out)));
+  }
+}

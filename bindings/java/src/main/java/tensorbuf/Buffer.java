@@ -1,0 +1,236 @@
+package tensorbuf;
+
+import static java.lang.foreign.ValueLayout.ADDRESS;
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+
+import com.google.protobuf.MessageLite;
+import java.lang.foreign.Arena;
+import java.lang.foreign.FunctionDescriptor;
+import java.lang.foreign.Linker;
+import java.lang.foreign.MemorySegment;
+import java.lang.invoke.MethodHandle;
+import java.lang.ref.Cleaner;
+import java.nio.ByteBuffer;
+import java.util.Objects;
+
+/**
+ * A pointer to a {@code TB_Buffer}, or into an array of them: a data pointer, a length and a
+ * deallocator, laid out as TensorFlow's {@code TF_Buffer}.
+ *
+ * <p>Only {@link #newBuffer} and {@code newBufferFromString} register a clean-up, which calls the
+ * deallocator and frees the struct. It runs at {@link #delete}, or when the buffer and every view
+ * of it have been collected.
+ */
+public final class Buffer implements AutoCloseable {
+  /** Java code that frees a buffer's bytes. */
+  @FunctionalInterface
+  public interface Deallocator {
+    /**
+     * Runs once, on any thread. What it throws goes to that thread's uncaught exception handler.
+     *
+     * @param data the {@code data} field, as an address of size zero
+     */
+    void deallocate(MemorySegment data, long length);
+  }
+
+  private static final MethodHandle NEW = Native.longFunction("TB_NewBuffer");
+  private static final MethodHandle NEW_FROM_STRING =
+      Native.link(
+          Library.symbol("TB_NewBufferFromString"),
+          FunctionDescriptor.of(JAVA_LONG, ADDRESS, JAVA_LONG),
+          Linker.Option.critical(true));
+  private static final MethodHandle DELETE =
+      Native.link(Library.symbol("TB_DeleteBuffer"), FunctionDescriptor.ofVoid(JAVA_LONG));
+
+  private final BufferArray array;
+  private final Cleaner.Cleanable cleanUp;
+  private volatile long position;
+
+  /** One zeroed struct, which the collector frees without calling its deallocator. */
+  public Buffer() {
+    this(1);
+  }
+
+  /** An array of {@code count} such structs. */
+  public Buffer(long count) {
+    this(new BufferArray(allocateStructs(count)), null);
+  }
+
+  /**
+   * A view of existing structs: as many as fit the segment, or one at a bare address. Unless the
+   * pointer is from {@link #segment}, this <em>trusts</em> what they hold.
+   */
+  public Buffer(MemorySegment pointer) {
+    this(BufferArray.at(pointer), null);
+    position(array.indexOf(pointer));
+  }
+
+  private Buffer(BufferArray array, Cleaner.Cleanable cleanUp) {
+    this.array = array;
+    this.cleanUp = cleanUp;
+  }
+
+  /** An empty buffer from {@code TB_NewBuffer}. */
+  public static Buffer newBuffer() {
+    return own(Native.call(() -> (long) NEW.invokeExact()));
+  }
+
+  /** A buffer that owns a copy of {@code bytes}, or null if that is null or empty. */
+  public static Buffer newBufferFromString(MemorySegment bytes) {
+    if (bytes == null || bytes.byteSize() == 0) {
+      return null;
+    }
+    Buffer buffer =
+        own(Native.call(() -> (long) NEW_FROM_STRING.invokeExact(bytes, bytes.byteSize())));
+    buffer.array.filled(0, false);
+    return buffer;
+  }
+
+  /** A buffer that owns a copy of {@code bytes}, or null if that is null or empty. */
+  public static Buffer newBufferFromString(byte[] bytes) {
+    return bytes == null ? null : newBufferFromString(MemorySegment.ofArray(bytes));
+  }
+
+  /** A buffer that owns the serialized message, or null if that is null or empty. */
+  @SuppressWarnings("exports") // Protobuf is optional: whoever has a message already reads it.
+  public static Buffer newBufferFromString(MessageLite message) {
+    return message == null ? null : newBufferFromString(message.toByteArray());
+  }
+
+  /** The index of the struct that this object points to. */
+  public long position() {
+    return position;
+  }
+
+  /** Points this object to another struct of the array. */
+  public Buffer position(long index) {
+    position = Objects.checkIndex(index, array.count());
+    return this;
+  }
+
+  /** A new view of the struct {@code offset} places from {@link #position()}, with no clean-up. */
+  public Buffer getPointer(long offset) {
+    return new Buffer(array, null).position(position + offset);
+  }
+
+  /**
+   * The struct, to pass to C as a {@code TB_Buffer*} or {@code TF_Buffer*}. Java can only read it.
+   */
+  public MemorySegment segment() {
+    return array.expose(position);
+  }
+
+  /** The bytes, or {@link MemorySegment#NULL}. Those that native code put there are read-only. */
+  public MemorySegment data() {
+    return array.data(position);
+  }
+
+  /**
+   * Points the buffer to native memory, and leaves the length alone.
+   *
+   * @throws IllegalStateException if the present data has a native deallocator, which would then
+   *     free the wrong memory
+   */
+  public Buffer data(MemorySegment data) {
+    array.setData(position, data);
+    return this;
+  }
+
+  /** The length in bytes. */
+  public long length() {
+    return array.length(position);
+  }
+
+  /** Sets the length. While it is more than the data has, reading the bytes throws. */
+  public Buffer length(long length) {
+    array.setLength(position, Native.size("length", length));
+    return this;
+  }
+
+  /** The deallocator as a C function, or {@link MemorySegment#NULL}. */
+  public MemorySegment dataDeallocator() {
+    return MemorySegment.ofAddress(array.deallocator(position));
+  }
+
+  /** Sets a deallocator that stays callable until it has run, even if this object is collected. */
+  public Buffer dataDeallocator(Deallocator deallocator) {
+    Objects.requireNonNull(deallocator, "deallocator");
+    array.setDeallocator(position, DeallocatorStub.addressFor(deallocator));
+    return this;
+  }
+
+  /** Sets a C function that this <em>trusts</em> with the data, or {@link MemorySegment#NULL}. */
+  public Buffer dataDeallocator(MemorySegment function) {
+    Callbacks.requireNative(function);
+    array.setDeallocator(position, function.address());
+    return this;
+  }
+
+  /** A copy of the first {@link #length()} bytes. */
+  public byte[] copyData() {
+    return array.copy(position);
+  }
+
+  /** A view of the first {@link #length()} bytes. */
+  public ByteBuffer dataAsByteBuffer() {
+    return array.view(position).asByteBuffer();
+  }
+
+  /**
+   * Fills this empty buffer with a storage's bytes, with no copy, and with a deallocator that keeps
+   * them alive until it is called.
+   */
+  public Buffer fill(Storage storage) {
+    array.fill(position, storage);
+    return this;
+  }
+
+  /**
+   * Moves the bytes and the deallocator into a storage, with no copy, and zeroes the fields. Data
+   * that Java set must be such as {@link Storage#wrap(MemorySegment)} takes.
+   */
+  public Storage moveToStorage() {
+    return array.moveToStorage(position);
+  }
+
+  /**
+   * Runs the registered clean-up once, and does nothing if there is none. Afterwards this buffer
+   * and its views throw {@link IllegalStateException}.
+   *
+   * @throws IllegalStateException if a native call or a channel is using a view right now
+   */
+  public void delete() {
+    if (cleanUp != null) {
+      array.delete(cleanUp);
+    }
+  }
+
+  /** The same as {@link #delete}. */
+  @Override
+  public void close() {
+    delete();
+  }
+
+  private static MemorySegment allocateStructs(long count) {
+    if (count < 1 || count > Long.MAX_VALUE / BufferArray.STRUCT_SIZE) {
+      throw new IllegalArgumentException("cannot make an array of " + count + " buffers");
+    }
+    return Arena.ofAuto().allocate(count * BufferArray.STRUCT_SIZE, Long.BYTES);
+  }
+
+  private static Buffer own(long address) {
+    if (address == 0) {
+      throw new OutOfMemoryError("cannot allocate a buffer");
+    }
+    BufferArray array = new BufferArray(Native.MEMORY.asSlice(address, BufferArray.STRUCT_SIZE));
+    return new Buffer(array, Ownership.CLEANER.register(array, () -> deleteStruct(address)));
+  }
+
+  private static void deleteStruct(long address) {
+    try {
+      DELETE.invokeExact(address);
+    } catch (Throwable e) {
+      throw Native.unchecked(e);
+    }
+  }
+}

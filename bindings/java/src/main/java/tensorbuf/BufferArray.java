@@ -1,0 +1,227 @@
+package tensorbuf;
+
+import static java.lang.foreign.ValueLayout.ADDRESS;
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+import static java.lang.foreign.ValueLayout.JAVA_INT;
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+
+import java.lang.foreign.MemorySegment;
+import java.lang.invoke.MethodHandle;
+import java.lang.ref.Cleaner;
+import java.lang.ref.WeakReference;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.WeakHashMap;
+
+/**
+ * The structs behind one or more {@link Buffer}s, and what Java knows of the bytes that they point
+ * to. The structs check nothing themselves, so every check is here, under one lock.
+ */
+final class BufferArray {
+  static final long STRUCT_SIZE = 24;
+  private static final long DATA = 0;
+  private static final long LENGTH = 8;
+  private static final long DEALLOCATOR = 16;
+
+  private static final MethodHandle TO_STORAGE =
+      Native.function("TB_StorageFromBuffer", ADDRESS, JAVA_INT, ADDRESS);
+  private static final MethodHandle FROM_STORAGE =
+      Native.function("TB_StorageToBuffer", JAVA_LONG, ADDRESS);
+
+  /** The arrays whose structs were handed out, by those segments' scope. */
+  private static final Map<MemorySegment.Scope, WeakReference<BufferArray>> EXPOSED =
+      Collections.synchronizedMap(new WeakHashMap<>());
+
+  /** The bytes behind a {@code data} field. */
+  private static final class Contents {
+    final MemorySegment bytes;
+
+    /** Whether {@code bytes} is a caller's segment, which its own scope protects. */
+    final boolean lent;
+
+    Views views;
+
+    Contents(MemorySegment bytes, boolean lent) {
+      this.bytes = bytes;
+      this.lent = lent;
+    }
+  }
+
+  private final MemorySegment structs;
+  private final Map<Long, Contents> contents = new HashMap<>();
+  private Views structViews;
+  private boolean deleted;
+
+  BufferArray(MemorySegment structs) {
+    this.structs = structs;
+  }
+
+  /** The array that {@code pointer} came from, so that its checks still apply, or a new one. */
+  static BufferArray at(MemorySegment pointer) {
+    if (!pointer.scope().isAlive()) {
+      throw new IllegalStateException("the pointer's memory has been freed");
+    }
+    WeakReference<BufferArray> known = EXPOSED.get(pointer.scope());
+    BufferArray array = known == null ? null : known.get();
+    return array != null ? array : new BufferArray(Native.struct("pointer", pointer, STRUCT_SIZE));
+  }
+
+  long count() {
+    return structs.byteSize() / STRUCT_SIZE;
+  }
+
+  long indexOf(MemorySegment pointer) {
+    return (pointer.address() - structs.address()) / STRUCT_SIZE;
+  }
+
+  synchronized MemorySegment expose(long index) {
+    long address = struct(index).address();
+    long size = structs.byteSize() - index * STRUCT_SIZE;
+    if (structViews == null) {
+      structViews = new Views(this);
+    }
+    MemorySegment view = structViews.of(address, size, true);
+    EXPOSED.put(view.scope(), new WeakReference<>(this));
+    return view;
+  }
+
+  synchronized MemorySegment data(long index) {
+    Contents known = contents(index);
+    MemorySegment bytes = known.bytes;
+    if (known.lent || bytes.address() == 0) {
+      return bytes;
+    }
+    if (known.views == null) {
+      known.views = new Views(this);
+    }
+    return known.views.of(bytes.address(), bytes.byteSize(), bytes.isReadOnly());
+  }
+
+  synchronized void setData(long index, MemorySegment data) {
+    Callbacks.requireNative(data);
+    long deallocator = deallocator(index);
+    if (address(index) != 0 && deallocator != 0 && !DeallocatorStub.isStub(deallocator)) {
+      throw new IllegalStateException(
+          "the buffer's native deallocator would free the new data; replace the deallocator first");
+    }
+    remember(index, new Contents(data, true));
+    struct(index).set(ADDRESS, DATA, data);
+  }
+
+  synchronized long length(long index) {
+    return struct(index).get(JAVA_LONG, LENGTH);
+  }
+
+  synchronized void setLength(long index, long length) {
+    // The length that native code left is the only record of how many bytes there are.
+    contents(index);
+    struct(index).set(JAVA_LONG, LENGTH, length);
+  }
+
+  synchronized long deallocator(long index) {
+    return struct(index).get(JAVA_LONG, DEALLOCATOR);
+  }
+
+  synchronized void setDeallocator(long index, long function) {
+    struct(index).set(JAVA_LONG, DEALLOCATOR, function);
+  }
+
+  synchronized MemorySegment view(long index) {
+    return data(index).asSlice(0, checkedLength(index));
+  }
+
+  synchronized byte[] copy(long index) {
+    return contents(index).bytes.asSlice(0, checkedLength(index)).toArray(JAVA_BYTE);
+  }
+
+  /** Records that the library has just filled the struct, and whether its bytes may be written. */
+  synchronized void filled(long index, boolean readOnly) {
+    long address = address(index);
+    MemorySegment bytes =
+        address == 0 ? MemorySegment.NULL : Native.MEMORY.asSlice(address, length(index));
+    remember(index, new Contents(readOnly ? bytes.asReadOnly() : bytes, false));
+  }
+
+  synchronized void fill(long index, Storage storage) {
+    boolean readOnly = storage.isReadOnly();
+    MemorySegment struct = struct(index);
+    Status.check(storage.call(handle -> (int) FROM_STORAGE.invokeExact(handle, struct)));
+    filled(index, readOnly);
+  }
+
+  synchronized Storage moveToStorage(long index) {
+    Contents known = contents(index);
+    MemorySegment bytes = known.bytes.asSlice(0, checkedLength(index));
+    if (known.lent) {
+      Callbacks.requireLendable(bytes);
+    }
+    closeViews(known);
+    MemorySegment struct = struct(index);
+    int flags = Memory.flagsOf(bytes);
+    Storage storage =
+        new Storage(Native.result((_, out) -> (int) TO_STORAGE.invokeExact(struct, flags, out)));
+    contents.remove(index);
+    // Only a loan keeps a Java segment reachable.
+    return known.lent ? Storage.wrap(bytes, storage::close) : storage;
+  }
+
+  /** Ends every view, then runs {@code cleanUp} with no lock held. */
+  void delete(Cleaner.Cleanable cleanUp) {
+    synchronized (this) {
+      contents.values().forEach(BufferArray::closeViews);
+      if (structViews != null) {
+        structViews.close();
+        structViews = null;
+      }
+      deleted = true;
+    }
+    cleanUp.clean();
+  }
+
+  private MemorySegment struct(long index) {
+    if (deleted) {
+      throw new IllegalStateException("the buffer has been deleted");
+    }
+    return structs.asSlice(index * STRUCT_SIZE, STRUCT_SIZE);
+  }
+
+  private long address(long index) {
+    return struct(index).get(JAVA_LONG, DATA);
+  }
+
+  private Contents contents(long index) {
+    long address = address(index);
+    Contents known = contents.get(index);
+    if (known == null || known.bytes.address() != address) {
+      // Native code set the field, which is a pointer to const.
+      filled(index, true);
+    }
+    return contents.get(index);
+  }
+
+  private long checkedLength(long index) {
+    long capacity = contents(index).bytes.byteSize();
+    long length = length(index);
+    if (length < 0 || length > capacity) {
+      throw new IllegalStateException(
+          "the buffer's length is " + length + ", but its data has " + capacity + " bytes");
+    }
+    return length;
+  }
+
+  private void remember(long index, Contents replacement) {
+    Contents old = contents.get(index);
+    if (old != null) {
+      closeViews(old);
+    }
+    contents.put(index, replacement);
+  }
+
+  private static void closeViews(Contents known) {
+    if (known.views != null) {
+      known.views.close();
+      known.views = null;
+    }
+  }
+}

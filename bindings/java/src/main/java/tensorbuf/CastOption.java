@@ -1,0 +1,21 @@
+package tensorbuf;
+
+/** How {@link Tensor#copyFrom} and {@link Tensor#cast} convert values. */
+public enum CastOption {
+  /** A value beyond the target's range becomes its nearest finite value. So does infinity. */
+  SATURATE(1);
+
+  private final int flag;
+
+  CastOption(int flag) {
+    this.flag = flag;
+  }
+
+  static int flags(CastOption... options) {
+    int flags = 0;
+    for (CastOption option : options) {
+      flags |= option.flag;
+    }
+    return flags;
+  }
+}

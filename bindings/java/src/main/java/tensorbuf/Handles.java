@@ -1,0 +1,103 @@
+package tensorbuf;
+
+import static java.lang.foreign.ValueLayout.ADDRESS;
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.lang.invoke.MethodHandle;
+
+/**
+ * Passes objects to and from native code as {@code TB_Handle} numbers. The library checks every
+ * number, and Java objects keep their own to themselves, so a wrong one only throws.
+ */
+public final class Handles {
+  private static final MethodHandle RETAIN = Native.function("TB_Retain", JAVA_LONG, ADDRESS);
+  private static final MethodHandle KIND = Native.function("TB_HandleKind", JAVA_LONG);
+  private static final MethodHandle DESCRIBE =
+      Native.longFunction("TB_Describe", JAVA_LONG, ADDRESS, JAVA_LONG);
+
+  private Handles() {}
+
+  /** A new handle to the object, which its receiver releases. The resource stays open. */
+  public static long give(Resource resource) {
+    return resource.retainHandle();
+  }
+
+  /**
+   * A new reference to the object behind a handle, which stays its owner's.
+   *
+   * @param type the class to give, such as {@code RawTensor}, {@code Storage} or {@code Resource}
+   * @throws IllegalArgumentException if the handle is not live, or is of another kind
+   */
+  public static <T extends Resource> T retain(long handle, Class<T> type) {
+    Resource resource = wrap(Native.result((_, out) -> (int) RETAIN.invokeExact(handle, out)));
+    if (!type.isInstance(resource)) {
+      try (resource) {
+        throw new IllegalArgumentException(
+            "handle " + handle + " is no " + type.getSimpleName() + ", but " + resource.describe());
+      }
+    }
+    return type.cast(resource);
+  }
+
+  /** Like {@link #retain}, but success ends the handle: Java is now the owner. */
+  public static <T extends Resource> T adopt(long handle, Class<T> type) {
+    T resource = retain(handle, type);
+    try {
+      release(handle);
+    } catch (IllegalArgumentException releasedMeanwhile) {
+      resource.close();
+      throw releasedMeanwhile;
+    }
+    return resource;
+  }
+
+  /**
+   * Ends a handle that the caller owns. Releasing 0 does nothing.
+   *
+   * @throws IllegalArgumentException if the handle is not live
+   */
+  public static void release(long handle) {
+    Ownership.release(handle);
+  }
+
+  /**
+   * The C function {@code TB_ReleaseDeallocator}. With it and a handle from {@link #give}, another
+   * runtime can own a tensor's bytes and never call into Java.
+   */
+  public static MemorySegment releaseDeallocator() {
+    return Library.symbol("TB_ReleaseDeallocator");
+  }
+
+  /** The handle's description, or null if it is not live. */
+  static String describe(long handle) {
+    long length = describe(handle, MemorySegment.NULL);
+    if (length < 0) {
+      return null;
+    }
+    try (Arena scratch = Arena.ofConfined()) {
+      MemorySegment text = scratch.allocate(length + 1);
+      return describe(handle, text) < 0 ? null : text.getString(0);
+    }
+  }
+
+  private static long describe(long handle, MemorySegment text) {
+    return Native.call(() -> (long) DESCRIBE.invokeExact(handle, text, text.byteSize()));
+  }
+
+  private static Resource wrap(long handle) {
+    int kind = (int) Native.call(() -> (int) KIND.invokeExact(handle));
+    return switch (kind) {
+      case 1 -> new Storage(handle);
+      case 2 -> new RawTensor(handle);
+      case 3 -> new TensorFile(handle);
+      case 4 -> new Allocator(handle);
+      case 5 -> new ReleaseQueue(handle);
+      default -> {
+        release(handle);
+        throw new UnsupportedOperationException("handle kind " + kind + " needs a newer jar");
+      }
+    };
+  }
+}

@@ -1,0 +1,150 @@
+package tensorbuf;
+
+import static java.lang.foreign.ValueLayout.JAVA_INT;
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+
+import java.lang.foreign.Arena;
+import java.lang.foreign.FunctionDescriptor;
+import java.lang.foreign.Linker;
+import java.lang.foreign.MemoryLayout;
+import java.lang.foreign.MemorySegment;
+import java.lang.invoke.MethodHandle;
+import java.lang.invoke.MethodHandles;
+import java.time.Duration;
+import java.util.Objects;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+
+/**
+ * The package's only uses of restricted methods. Each class declares the C functions that it calls,
+ * with returned pointers as {@code long}.
+ */
+@SuppressWarnings("restricted")
+final class Native {
+  /** The whole address space. Whoever uses it keeps the bytes alive. */
+  static final MemorySegment MEMORY = MemorySegment.NULL.reinterpret(Long.MAX_VALUE);
+
+  interface Call {
+    long run() throws Throwable;
+  }
+
+  /** A call that writes a handle or a pointer to {@code out} and returns a status. */
+  interface OutCall {
+    int run(Arena scratch, MemorySegment out) throws Throwable;
+  }
+
+  private Native() {}
+
+  static MethodHandle link(
+      MemorySegment address, FunctionDescriptor descriptor, Linker.Option... options) {
+    return Linker.nativeLinker().downcallHandle(address, descriptor, options);
+  }
+
+  /** A function that returns an {@code int32_t}, as those with a status do. */
+  static MethodHandle function(String name, MemoryLayout... parameters) {
+    return link(Library.symbol(name), FunctionDescriptor.of(JAVA_INT, parameters));
+  }
+
+  /** A function that returns a 64-bit number or a pointer. */
+  static MethodHandle longFunction(String name, MemoryLayout... parameters) {
+    return link(Library.symbol(name), FunctionDescriptor.of(JAVA_LONG, parameters));
+  }
+
+  /**
+   * Like {@link #function}, but cheaper to call and able to take Java arrays. The function must
+   * neither block nor run a callback, so no other thread may release its handles meanwhile.
+   */
+  static MethodHandle critical(String name, MemoryLayout... parameters) {
+    return link(
+        Library.symbol(name),
+        FunctionDescriptor.of(JAVA_INT, parameters),
+        Linker.Option.critical(true));
+  }
+
+  /** A C function, never freed, that calls a method of the receiver, which must not throw. */
+  static MemorySegment upcall(
+      MethodHandles.Lookup lookup, Object receiver, String name, FunctionDescriptor descriptor) {
+    try {
+      MethodHandle target = lookup.bind(receiver, name, descriptor.toMethodType());
+      return Linker.nativeLinker().upcallStub(target, descriptor, Arena.global());
+    } catch (ReflectiveOperationException e) {
+      throw new AssertionError(e);
+    }
+  }
+
+  static long call(Call call) {
+    try {
+      return call.run();
+    } catch (Throwable e) {
+      throw unchecked(e);
+    }
+  }
+
+  /** What the call wrote to {@code out}, or its status as an exception. */
+  static long result(OutCall call) {
+    try (Arena scratch = Arena.ofConfined()) {
+      MemorySegment out = scratch.allocate(JAVA_LONG);
+      Status.check(call(() -> call.run(scratch, out)));
+      return out.get(JAVA_LONG, 0);
+    }
+  }
+
+  /** Downcalls are declared to throw anything, but throw nothing checked. */
+  static RuntimeException unchecked(Throwable thrown) {
+    return switch (thrown) {
+      case RuntimeException e -> e;
+      case Error e -> throw e;
+      default -> throw new AssertionError(thrown);
+    };
+  }
+
+  /** A caller's struct: a segment of at least {@code size} bytes, or a bare address to trust. */
+  static MemorySegment struct(String what, MemorySegment segment, long size) {
+    boolean bare = segment.byteSize() == 0 && segment.scope().equals(Arena.global().scope());
+    MemorySegment struct = bare && segment.isNative() ? segment.reinterpret(size) : segment;
+    if (!struct.isNative()
+        || struct.address() == 0
+        || struct.isReadOnly()
+        || struct.byteSize() < size) {
+      throw new IllegalArgumentException(
+          what + " must point to " + size + " writable native bytes");
+    }
+    return struct;
+  }
+
+  static MemorySegment scoped(
+      long address, long size, Arena arena, Consumer<MemorySegment> onClose) {
+    return MemorySegment.ofAddress(address).reinterpret(size, arena, onClose);
+  }
+
+  static String text(long address) {
+    return address == 0 ? null : MEMORY.getString(address);
+  }
+
+  static MemorySegment cString(Arena arena, String what, String text) {
+    if (Objects.requireNonNull(text, what).indexOf('\0') >= 0) {
+      throw new IllegalArgumentException(what + " contains a NUL character");
+    }
+    return arena.allocateFrom(text);
+  }
+
+  /** A zeroed struct on the Java heap with its {@code struct_size} set, for critical calls. */
+  static MemorySegment sizedStruct(int size) {
+    long[] words = new long[size / Long.BYTES];
+    words[0] = size;
+    return MemorySegment.ofArray(words);
+  }
+
+  /** A Java number for a {@code size_t}, in which a negative one would turn huge. */
+  static long size(String what, long value) {
+    if (value < 0) {
+      throw new IllegalArgumentException(what + " is negative: " + value);
+    }
+    return value;
+  }
+
+  /** As in java.util.concurrent, a negative timeout does not wait and a huge one is capped. */
+  static long nanos(Duration timeout) {
+    return Math.max(0, TimeUnit.NANOSECONDS.convert(timeout));
+  }
+}

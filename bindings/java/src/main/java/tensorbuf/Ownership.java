@@ -1,0 +1,95 @@
+package tensorbuf;
+
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+
+import java.lang.foreign.MemorySegment;
+import java.lang.invoke.MethodHandle;
+import java.lang.ref.Cleaner;
+import java.lang.ref.Reference;
+import java.util.concurrent.atomic.AtomicIntegerFieldUpdater;
+
+/**
+ * One handle, released once: when it is closed and no call is using it, or when it is collected.
+ * The number never leaves the package, so pointers from it are valid between {@link #enter} and
+ * {@link #exit}.
+ */
+final class Ownership {
+  static final Cleaner CLEANER = Cleaner.create();
+
+  private static final MethodHandle RELEASE = Native.function("TB_Release", JAVA_LONG);
+  private static final AtomicIntegerFieldUpdater<Ownership> USERS =
+      AtomicIntegerFieldUpdater.newUpdater(Ownership.class, "users");
+
+  private final long handle;
+  private final Cleaner.Cleanable release;
+
+  /** The running calls, and one more until closed. */
+  private volatile int users = 1;
+
+  private volatile boolean closed;
+  private Views views;
+
+  Ownership(long handle) {
+    this.handle = handle;
+    this.release = CLEANER.register(this, () -> release(handle));
+  }
+
+  static void release(long handle) {
+    Status.check(Native.call(() -> (int) RELEASE.invokeExact(handle)));
+  }
+
+  long enter() {
+    USERS.incrementAndGet(this);
+    if (closed) {
+      exit();
+      throw closedError();
+    }
+    return handle;
+  }
+
+  void exit() {
+    if (USERS.decrementAndGet(this) == 0) {
+      release.clean();
+    }
+    Reference.reachabilityFence(this);
+  }
+
+  /** The handle, for a blocking call that closing must interrupt. */
+  long unguarded() {
+    if (closed) {
+      throw closedError();
+    }
+    return handle;
+  }
+
+  synchronized MemorySegment expose(long address, long size, boolean readOnly) {
+    if (closed) {
+      throw closedError();
+    }
+    if (views == null) {
+      views = new Views(this);
+    }
+    return views.of(address, size, readOnly);
+  }
+
+  boolean isClosed() {
+    return closed;
+  }
+
+  void close() {
+    synchronized (this) {
+      if (closed) {
+        return;
+      }
+      if (views != null) {
+        views.close();
+      }
+      closed = true;
+    }
+    exit();
+  }
+
+  private static IllegalStateException closedError() {
+    return new IllegalStateException("already closed");
+  }
+}

@@ -1,0 +1,181 @@
+package tensorbuf;
+
+import static java.lang.foreign.ValueLayout.ADDRESS;
+import static java.lang.foreign.ValueLayout.JAVA_INT;
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+
+import java.io.IOException;
+import java.lang.foreign.MemorySegment;
+import java.lang.invoke.MethodHandle;
+import java.nio.file.Path;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.OptionalLong;
+
+/** Reference-counted bytes that never move: allocated, wrapped or mapped. */
+public final class Storage extends Memory {
+  // The size and the offsets of TB_StorageInfo.
+  private static final int INFO_SIZE = 56;
+  private static final int ROOT_OFFSET = 8;
+  private static final int ALLOCATED_BYTES = 16;
+  private static final int ALLOCATOR_NAME = 24;
+  private static final int ALLOCATION_TYPE = 32;
+  private static final int OWNS_MEMORY = 36;
+  private static final int DEVICE_TYPE = 40;
+  private static final int DEVICE_ID = 44;
+  private static final int FLAGS = 48;
+
+  private static final MethodHandle ALLOCATE =
+      Native.function("TB_AllocateStorage", JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_INT, ADDRESS);
+  private static final MethodHandle WRAP =
+      Native.function("TB_NewStorage", ADDRESS, JAVA_LONG, ADDRESS, JAVA_LONG, JAVA_INT, ADDRESS);
+  private static final MethodHandle MAP =
+      Native.function("TB_MapStorage", ADDRESS, JAVA_LONG, JAVA_LONG, JAVA_INT, ADDRESS);
+  private static final MethodHandle SLICE =
+      Native.critical("TB_SliceStorage", JAVA_LONG, JAVA_LONG, JAVA_LONG, ADDRESS);
+  private static final MethodHandle ROOT = Native.critical("TB_StorageRoot", JAVA_LONG, ADDRESS);
+  private static final MethodHandle DATA = Native.longFunction("TB_StorageData", JAVA_LONG);
+  private static final MethodHandle SIZE = Native.longFunction("TB_StorageSize", JAVA_LONG);
+  private static final MethodHandle INFO = Native.critical("TB_GetStorageInfo", JAVA_LONG, ADDRESS);
+
+  Storage(long handle) {
+    super(new Ownership(handle));
+  }
+
+  /** New, zeroed bytes at a multiple of 64. */
+  public static Storage allocate(long size) {
+    return allocate(size, 0);
+  }
+
+  /** New, zeroed bytes at a multiple of 64 and of {@code alignment}, a power of two. */
+  public static Storage allocate(long size, long alignment) {
+    return new Storage(allocateHandle(size, alignment, 0));
+  }
+
+  /** The same from {@code allocator}. */
+  public static Storage allocate(long size, long alignment, Allocator allocator) {
+    return new Storage(allocator.call(handle -> allocateHandle(size, alignment, handle)));
+  }
+
+  /**
+   * Wraps native memory with no copy, read-only if the segment is, and keeps the segment reachable.
+   * For a direct buffer, pass {@code MemorySegment.ofBuffer(buffer)}.
+   *
+   * @throws IllegalArgumentException if the segment is on the heap, or its arena can be closed
+   */
+  public static Storage wrap(MemorySegment segment) {
+    return wrap(segment, () -> {});
+  }
+
+  /**
+   * The same, with a deallocator. After success it runs once, on the thread that lets go last;
+   * after failure, never. What it throws goes to that thread's uncaught exception handler.
+   */
+  public static Storage wrap(MemorySegment segment, Runnable deallocator) {
+    Objects.requireNonNull(deallocator, "deallocator");
+    return new Storage(Loans.ALL.lend(segment, deallocator, id -> wrapHandle(segment, id)));
+  }
+
+  /** Maps a whole file, read-only. */
+  public static Storage map(Path file) throws IOException {
+    return map(file, 0, -1);
+  }
+
+  /** Maps {@code size} bytes of a file, read-only; -1 means up to the end. */
+  public static Storage map(Path file, long offset, long size) throws IOException {
+    return new Storage(
+        Status.open(file, (path, out) -> (int) MAP.invokeExact(path, offset, size, 0, out)));
+  }
+
+  /** A storage for part of these bytes, which keeps them alive. */
+  public Storage slice(long offset, long size) {
+    Objects.checkFromIndexSize(offset, size, size());
+    return new Storage(derive((handle, out) -> (int) SLICE.invokeExact(handle, offset, size, out)));
+  }
+
+  /** A new reference to the storage that this was cut from, however deep; otherwise to itself. */
+  public Storage root() {
+    return new Storage(derive((handle, out) -> (int) ROOT.invokeExact(handle, out)));
+  }
+
+  /** The same storage for another owner, who closes it separately. */
+  public Storage retain() {
+    return new Storage(retainHandle());
+  }
+
+  /** Like {@link #retain}, but read-only. */
+  public Storage retainReadOnly() {
+    return new Storage(retainReadOnlyHandle());
+  }
+
+  /** The size in bytes. */
+  public long size() {
+    return call(handle -> (long) SIZE.invokeExact(handle));
+  }
+
+  @Override
+  public MemorySegment data() {
+    long address = call(handle -> (long) DATA.invokeExact(handle));
+    if (address == 0) {
+      throw onDevice(device());
+    }
+    return ownership.expose(address, size(), isReadOnly());
+  }
+
+  /** Where this storage starts in its root, in bytes. */
+  public long rootOffset() {
+    return info().get(JAVA_LONG, ROOT_OFFSET);
+  }
+
+  /** Whether the library allocated the root, rather than wrapped or mapped it. */
+  public boolean ownsMemory() {
+    return info().get(JAVA_INT, OWNS_MEMORY) != 0;
+  }
+
+  /** What the allocator really set aside for the root, if that is known. */
+  public OptionalLong allocatedBytes() {
+    long bytes = info().get(JAVA_LONG, ALLOCATED_BYTES);
+    return bytes < 0 ? OptionalLong.empty() : OptionalLong.of(bytes);
+  }
+
+  /** "default" or an {@link Allocator}'s name, if the library allocated the root. */
+  public Optional<String> allocatorName() {
+    return Optional.ofNullable(query(_ -> Native.text(info().get(JAVA_LONG, ALLOCATOR_NAME))));
+  }
+
+  @Override
+  public boolean isReadOnly() {
+    return (info().get(JAVA_INT, FLAGS) & READ_ONLY) != 0;
+  }
+
+  @Override
+  public Device device() {
+    MemorySegment info = info();
+    return new Device(info.get(JAVA_INT, DEVICE_TYPE), info.get(JAVA_INT, DEVICE_ID));
+  }
+
+  @Override
+  public AllocationType allocationType() {
+    return AllocationType.forNumber(info().get(JAVA_INT, ALLOCATION_TYPE));
+  }
+
+  private MemorySegment info() {
+    MemorySegment info = Native.sizedStruct(INFO_SIZE);
+    Status.check(call(handle -> (int) INFO.invokeExact(handle, info)));
+    return info;
+  }
+
+  private static long allocateHandle(long size, long alignment, long allocator) {
+    Native.size("size", size);
+    Native.size("alignment", alignment);
+    return Native.result(
+        (_, out) -> (int) ALLOCATE.invokeExact(size, alignment, allocator, ZEROED, out));
+  }
+
+  private static long wrapHandle(MemorySegment segment, long loan) {
+    MemorySegment giveBack = Loans.ALL.deallocator;
+    long size = segment.byteSize();
+    return Native.result(
+        (_, out) -> (int) WRAP.invokeExact(segment, size, giveBack, loan, flagsOf(segment), out));
+  }
+}

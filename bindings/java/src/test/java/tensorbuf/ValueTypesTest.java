@@ -1,0 +1,58 @@
+package tensorbuf;
+
+import static java.lang.foreign.ValueLayout.JAVA_INT;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertNotEquals;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import java.lang.invoke.MethodHandle;
+import java.util.Optional;
+import java.util.OptionalInt;
+import org.junit.jupiter.api.Test;
+
+class ValueTypesTest {
+  @Test
+  void shapeIsAnImmutableValue() {
+    long[] dims = {2, 3};
+    Shape shape = Shape.of(dims);
+    dims[0] = 9;
+    shape.asArray()[1] = 9;
+    assertEquals(Shape.of(2, 3), shape);
+    assertEquals(Shape.of(2, 3).hashCode(), shape.hashCode());
+    assertNotEquals(Shape.of(3, 2), shape);
+    assertEquals(3, shape.get(-1));
+    assertThrows(IndexOutOfBoundsException.class, () -> shape.get(2));
+    assertThrows(IllegalArgumentException.class, () -> Shape.of(-2));
+  }
+
+  @Test
+  void shapeCountsElements() {
+    assertEquals(1, Shape.scalar().size());
+    assertEquals(0, Shape.of(1L << 40, 1L << 40, 0).size());
+    assertEquals(Shape.UNKNOWN_SIZE, Shape.of(2, -1).size());
+    assertThrows(ArithmeticException.class, Shape.of(1L << 40, 1L << 40)::size);
+  }
+
+  @Test
+  void dataTypesAreExactlyTheLibrarys() throws Throwable {
+    MethodHandle typeAt = Native.function("TB_TypeAt", JAVA_INT);
+    assertEquals(-1, (int) typeAt.invokeExact(DataType.values().length));
+    for (DataType type : DataType.values()) {
+      assertTrue(type.name().equalsIgnoreCase(type.numpyName()), type.name());
+      assertEquals(Optional.of(type), DataType.forNumpyName(type.numpyName()));
+    }
+    assertEquals(Optional.empty(), DataType.forNumpyName("float33"));
+    assertEquals(4, DataType.INT4.bits());
+  }
+
+  @Test
+  void dataTypesKnowOtherSystemsNumbers() {
+    assertEquals(OptionalInt.of(19), DataType.FLOAT16.code(DataType.Numbering.TENSORFLOW));
+    assertEquals(OptionalInt.of(10), DataType.FLOAT16.code(DataType.Numbering.TFLITE));
+    assertEquals(OptionalInt.of(0), DataType.FLOAT32.code(DataType.Numbering.TFLITE_SCHEMA));
+    assertEquals(OptionalInt.of(2 + 256 * 32), DataType.FLOAT32.code(DataType.Numbering.DLPACK));
+    assertEquals(OptionalInt.empty(), DataType.COMPLEX64.code(DataType.Numbering.GGML));
+    assertEquals(Optional.of(DataType.BFLOAT16), DataType.forCode(DataType.Numbering.ONNX, 16));
+  }
+}
