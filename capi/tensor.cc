@@ -25,16 +25,17 @@ void give_pointer(const Tensor& tensor, Pointer pointer, Pointer* data) {
 
 }  // namespace
 
-TB_EXPORT TB_Status TB_AllocateTensor(int32_t dtype, const int64_t* dims, int32_t rank,
-                                      TB_Tensor* out) {
+TB_EXPORT [[gnu::flatten]] TB_Status TB_AllocateTensor(int32_t dtype, const int64_t* dims,
+                                                       int32_t rank, TB_Tensor* out) {
   return create(out, [&](const Call& call) {
     return Tensor::allocate(call.thread, row_major(dtype, dims, rank));
   });
 }
 
-TB_EXPORT TB_Status TB_NewTensor(int32_t dtype, const int64_t* dims, int32_t rank, void* data,
-                                 size_t length, TB_Deallocator deallocator, void* arg,
-                                 TB_Tensor* out) {
+TB_EXPORT [[gnu::flatten]] TB_Status TB_NewTensor(int32_t dtype, const int64_t* dims, int32_t rank,
+                                                  void* data, size_t length,
+                                                  TB_Deallocator deallocator, void* arg,
+                                                  TB_Tensor* out) {
   return create(out, [&](const Call& call) {
     return Tensor::wrap(call.thread, row_major(dtype, dims, rank), data, length, deallocator, arg);
   });

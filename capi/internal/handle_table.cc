@@ -159,9 +159,10 @@ bool was_issued(TB_Handle handle) {
   if (!slot) return false;
   const uint64_t state = slot->state.load();
   const uint64_t generation = handle >> Slot::kIndexBits;
-  const bool is_unused = (state & (Slot::kKind | Slot::kPins)) == 0;
-  return generation >= first_generation(slot->index) &&
-         generation + (is_unused ? 1 : 0) <= state >> Slot::kGenerationShift;
+  const uint64_t current = state >> Slot::kGenerationShift;
+  // A spare slot already shows its next generation; a retired one keeps its last.
+  const bool is_spare = (state & (Slot::kKind | Slot::kPins)) == 0 && current < kMaxGeneration;
+  return generation >= first_generation(slot->index) && generation + (is_spare ? 1 : 0) <= current;
 }
 
 size_t list_live_handles(std::span<TB_Handle> handles) {

@@ -26,7 +26,7 @@ template <class... Pieces>
 }
 
 template <class... Pieces>
-[[noreturn, gnu::cold]] void fail_argument(Pieces... pieces) {
+[[noreturn, gnu::cold, gnu::noinline]] void fail_argument(Pieces... pieces) {
   fail(TB_CODE_INVALID_ARGUMENT, pieces...);
 }
 

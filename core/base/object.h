@@ -24,7 +24,7 @@ class Object {
 
   // For code that runs inside a call, where the thread already has its state.
   void unref() const noexcept {
-    if (drop_reference()) const_cast<Object*>(this)->destroy(*Thread::try_current());
+    if (drop_reference()) const_cast<Object*>(this)->destroy(Thread::current());
   }
 
   // For the deleters that exports hand out, which other code calls directly.

@@ -9,7 +9,7 @@
 namespace tb {
 namespace {
 
-constexpr size_t kQuotedEndBytes = 160;
+constexpr size_t kMaxQuotedBytes = 340;
 
 struct Character {
   unsigned code_point;
@@ -72,14 +72,18 @@ bool is_utf8(std::string_view text) {
 }
 
 std::string quoted(std::string_view text) {
-  std::string out = "\"";
-  if (text.size() > 2 * kQuotedEndBytes + 8) {
-    append_escaped(out, text.substr(0, character_boundary(text, kQuotedEndBytes)));
-    out += "...";
-    text.remove_prefix(character_boundary(text, text.size() - kQuotedEndBytes));
+  // Escapes make the text up to four times as long, so the ends shrink until it fits.
+  for (size_t end_bytes = kMaxQuotedBytes / 2 - 8;; end_bytes /= 2) {
+    std::string out = "\"";
+    std::string_view rest = text;
+    if (text.size() > 2 * end_bytes + 8) {
+      append_escaped(out, text.substr(0, character_boundary(text, end_bytes)));
+      out += "...";
+      rest.remove_prefix(character_boundary(text, text.size() - end_bytes));
+    }
+    append_escaped(out, rest);
+    if (out.size() < kMaxQuotedBytes) return out + '"';
   }
-  append_escaped(out, text);
-  return out + '"';
 }
 
 void copy_text(std::string_view text, char* out, size_t capacity) noexcept {

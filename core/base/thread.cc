@@ -1,8 +1,10 @@
 #include "core/base/thread.h"
 
 #include <cxxabi.h>
+#include <pthread.h>
 
 #include <algorithm>
+#include <optional>
 
 #include "core/base/lock.h"
 
@@ -17,6 +19,9 @@ constexpr int kMaxCallbackDepth = 8;
 constinit std::array<Thread, 64> first_states;
 size_t first_states_used = 0;
 
+// Its destructor is how we learn that a thread has ended.
+std::optional<pthread_key_t> exit_key;
+
 std::atomic<Thread*> all_states{nullptr};
 Thread* idle_states = nullptr;
 
@@ -24,10 +29,10 @@ Thread* idle_states = nullptr;
 
 Thread* Thread::take_idle() noexcept {
   const Locked locked(Lock::kThreads);
-  if (key_.load(std::memory_order_relaxed) == kNoKey) {
-    pthread_key_t key = kNoKey;
+  if (!exit_key) {
+    pthread_key_t key{};
     if (pthread_key_create(&key, detach) != 0) return nullptr;
-    key_.store(key, std::memory_order_release);
+    exit_key = key;
   }
   if (Thread* thread = idle_states) {
     idle_states = thread->next_idle_;
@@ -42,17 +47,16 @@ Thread* Thread::take_idle() noexcept {
 }
 
 Thread* Thread::attach() noexcept {
-  Thread* thread = take_idle();
-  if (thread && pthread_setspecific(key_.load(std::memory_order_relaxed), thread) != 0) {
-    detach(thread);
-    return nullptr;
-  }
-  return thread;
+  current_ = take_idle();
+  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): take_idle() made it
+  if (current_ && pthread_setspecific(*exit_key, current_) != 0) detach(current_);
+  return current_;
 }
 
 // Work that is still deferred, because a callback ended the thread, runs on the next owner.
 void Thread::detach(void* state) noexcept {
   auto* thread = static_cast<Thread*>(state);
+  current_ = nullptr;
   thread->callback_depth_ = 0;
   thread->share_allocated_bytes();
   const Locked locked(Lock::kThreads);

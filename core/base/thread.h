@@ -1,8 +1,6 @@
 // The state that each thread keeps to itself, so that threads on their own objects share nothing.
 #pragma once
 
-#include <pthread.h>
-
 #include <array>
 #include <atomic>
 #include <cstdint>
@@ -35,13 +33,8 @@ enum class Counter { kHandles, kStorages, kAllocatedBytes, kWrappedBytes, kMappe
 // Never freed: when its thread ends, a later thread takes it over, caches and counts included.
 class alignas(64) Thread {
  public:
-  // Null if memory is short. A pthread key can report that; thread_local in a dlopened library
-  // ends the process instead.
-  static Thread* try_current() noexcept {
-    const pthread_key_t key = key_.load(std::memory_order_acquire);
-    void* thread = key == kNoKey ? nullptr : pthread_getspecific(key);
-    return thread ? static_cast<Thread*>(thread) : attach();
-  }
+  // Null if memory is short.
+  static Thread* try_current() noexcept { return current_ ? current_ : attach(); }
 
   static Thread& current() {
     Thread* thread = try_current();
@@ -74,7 +67,6 @@ class alignas(64) Thread {
   FreeList spare_slots;
 
  private:
-  static constexpr pthread_key_t kNoKey = ~pthread_key_t{0};
   static constexpr int64_t kMaxUnsharedBytes = int64_t{64} * 1024;
 
   static Thread* attach() noexcept;
@@ -90,7 +82,11 @@ class alignas(64) Thread {
     if (unshared > kMaxUnsharedBytes || unshared < -kMaxUnsharedBytes) share_allocated_bytes();
   }
 
-  static inline std::atomic<pthread_key_t> key_{kNoKey};
+  // A dlopened library's thread_local is normally allocated on first use, and the process ends if
+  // that fails. Initial-exec has the loader reserve the library's whole block instead, including
+  // the 16 bytes that libstdc++ needs to throw. The loader has little room: add nothing large.
+  [[gnu::tls_model("initial-exec")]] static inline constinit thread_local Thread* current_ =
+      nullptr;
   alignas(64) static inline std::atomic<int64_t> shared_allocated_bytes_{0};
 
   // Written by the owner alone; atomic so that any thread may sum them.

@@ -10,42 +10,6 @@
 namespace tb {
 namespace {
 
-// The object and its bytes share one block.
-class HeapStorage final : public Storage {
- public:
-  static Ref<Storage> make(Thread& thread, size_t size, size_t alignment,
-                           const AllocateOptions& options) {
-    const size_t block_size = sizeof(HeapStorage) + alignment - alignof(std::max_align_t) + size;
-    // calloc leaves fresh pages untouched, where memset would commit them all.
-    const bool use_calloc = options.zeroed && block_size > BlockCache::kMaxCachedSize;
-    void* block = use_calloc ? std::calloc(1, block_size) : thread.blocks.try_take(block_size);
-    if (!block) {
-      fail(TB_CODE_RESOURCE_EXHAUSTED, "cannot allocate ", size, " bytes aligned to ", alignment);
-    }
-    const uintptr_t address =
-        (reinterpret_cast<uintptr_t>(block) + sizeof(HeapStorage) + alignment - 1) & -alignment;
-    if (options.zeroed && !use_calloc) std::memset(reinterpret_cast<void*>(address), 0, size);
-    const Root root{address, static_cast<int64_t>(size), TB_ALLOCATION_DYNAMIC, options.read_only};
-    return Ref<Storage>(new (block) HeapStorage(thread, root, block_size));
-  }
-
-  int64_t allocated_bytes() const override {
-    return static_cast<int64_t>(block_size_ - sizeof(HeapStorage));
-  }
-  const char* allocator_name() const override { return "default"; }
-
- private:
-  HeapStorage(Thread& thread, const Root& root, size_t block_size)
-      : Storage(thread, root), block_size_(block_size) {}
-
-  void destroy(Thread& thread) noexcept override {
-    uncount(thread);
-    thread.blocks.give_back(this, block_size_);
-  }
-
-  alignas(std::max_align_t) size_t block_size_;
-};
-
 // Allocators are not asked for 0 bytes, which many answer with null.
 size_t request_size(size_t size) { return std::max<size_t>(size, 1); }
 
@@ -77,21 +41,6 @@ class AllocatorStorage final : public Storage, Deferred {
 };
 
 }  // namespace
-
-Ref<Storage> allocate_storage(Thread& thread, size_t size, const AllocateOptions& options) {
-  if ((options.alignment & (options.alignment - 1)) != 0) {
-    fail_argument("alignment ", options.alignment, " is not a power of two");
-  }
-  if (size > kMaxBytes || options.alignment > kMaxBytes) {
-    fail(TB_CODE_RESOURCE_EXHAUSTED, "cannot allocate ", size, " bytes aligned to ",
-         options.alignment);
-  }
-  const size_t alignment = std::max(options.alignment, kMinAlignment);
-  if (!options.allocator) return HeapStorage::make(thread, size, alignment, options);
-  AllocateOptions aligned = options;
-  aligned.alignment = alignment;
-  return options.allocator->allocate(thread, size, aligned);
-}
 
 Allocator::Allocator(const TB_AllocatorSpec& spec, bool keep_modules)
     : callbacks_(spec), name_(spec.name) {

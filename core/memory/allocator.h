@@ -1,10 +1,12 @@
 // Allocating storages, from the heap or from the caller's callbacks.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <string>
 
+#include "core/memory/heap_storage.h"
 #include "core/memory/storage.h"
 #include "core/os/module.h"
 #include "tensorbuf/allocator.h"
@@ -20,13 +22,11 @@ struct AllocateOptions {
   bool read_only = false;
 };
 
-Ref<Storage> allocate_storage(Thread& thread, size_t size, const AllocateOptions& options = {});
-
 class Allocator final : public Object, Deferred {
  public:
   Allocator(const TB_AllocatorSpec& spec, bool keep_modules);
 
-  // `options.alignment` is a power of two.
+  // `options.alignment` is a power of two, and not 0.
   Ref<Storage> allocate(Thread& thread, size_t size, const AllocateOptions& options) const;
   void deallocate(void* data, size_t size) const;
 
@@ -41,5 +41,15 @@ class Allocator final : public Object, Deferred {
   std::string name_;
   std::array<os::ModuleHold, 3> modules_;
 };
+
+inline Ref<Storage> allocate_storage(Thread& thread, size_t size, AllocateOptions options = {}) {
+  if ((options.alignment & (options.alignment - 1)) != 0) {
+    fail_argument("alignment ", options.alignment, " is not a power of two");
+  }
+  options.alignment = std::max(options.alignment, kMinAlignment);
+  if (size > kMaxBytes || options.alignment > kMaxBytes) fail_allocation(size, options.alignment);
+  if (options.allocator) return options.allocator->allocate(thread, size, options);
+  return HeapStorage::make(thread, size, options.alignment, options.zeroed, options.read_only);
+}
 
 }  // namespace tb

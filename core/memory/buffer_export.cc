@@ -1,6 +1,7 @@
 #include "core/memory/buffer_export.h"
 
 #include <map>
+#include <memory>
 #include <utility>
 
 #include "core/base/lock.h"
@@ -9,12 +10,13 @@
 namespace tb {
 namespace {
 
+using Roots = std::map<const Storage*, Ref<Storage>>;
+
 // A buffer's deallocator gets only a pointer and a length, so those must find the storage. Exports
 // that share both cannot be told apart, and are all held until the last one goes.
 struct Exports {
   size_t count = 0;
-  bool any_read_only = false;
-  std::map<const Storage*, Ref<Storage>> storages;
+  Roots roots;
 };
 
 using ExportTable = std::map<std::pair<uintptr_t, size_t>, Exports>;
@@ -26,23 +28,45 @@ ExportTable::key_type key_for(const void* data, size_t length) {
   return {reinterpret_cast<uintptr_t>(data), length};
 }
 
-void release_export(void* data, size_t length) {
-  Thread* thread = Thread::try_current();
-  if (!thread) return;
-  {
-    ExportTable::node_type last;  // outlives the lock
-    const Locked locked(Lock::kBufferExports);
-    const auto found = table->find(key_for(data, length));
-    if (found != table->end() && --found->second.count == 0) last = table->extract(found);
-  }
-  thread->run_deferred();
+void end_export(const void* data, size_t length) {
+  ExportTable::node_type last;  // outlives the lock
+  const Locked locked(Lock::kBufferExports);
+  const auto found = table->find(key_for(data, length));
+  if (found != table->end() && --found->second.count == 0) last = table->extract(found);
 }
 
-bool is_read_only_export(const TB_Buffer& buffer) {
-  if (buffer.data_deallocator != release_export) return false;
-  const Locked locked(Lock::kBufferExports);
-  const auto found = table->find(key_for(buffer.data, buffer.length));
-  return found != table->end() && found->second.any_read_only;
+// Which of the two a buffer carries is the only place where it can say read-only.
+template <bool kReadOnly>
+void release_export(void* data, size_t length) {
+  if (Thread* thread = Thread::try_current()) {
+    end_export(data, length);
+    thread->run_deferred();
+  }
+}
+
+// Refers to the exported roots directly. A storage that owned the export itself would, once
+// exported again, be kept alive by the very entry that it keeps alive.
+Ref<Storage> take_back(const TB_Buffer& buffer, bool read_only) {
+  auto roots = std::make_unique<Roots>();
+  {
+    const Locked locked(Lock::kBufferExports);
+    const auto found = table->find(key_for(buffer.data, buffer.length));
+    if (found != table->end()) *roots = found->second.roots;
+  }
+  if (roots->empty()) fail_argument("buffer is an export that was already released or changed");
+  Ref<Storage> storage;
+  if (const Storage& root = *roots->begin()->second; roots->size() == 1) {
+    storage = root.slice(reinterpret_cast<uintptr_t>(buffer.data) - root.address(), buffer.length,
+                         read_only);
+  } else {
+    auto holder = WrappedStorage::borrow(Thread::current(), const_cast<void*>(buffer.data),
+                                         buffer.length, read_only);
+    holder->adopt([](void*, size_t, void* held) { delete static_cast<Roots*>(held); },
+                  roots.release());
+    storage = std::move(holder);
+  }
+  end_export(buffer.data, buffer.length);
+  return storage;
 }
 
 void call_buffer_deallocator(void* data, size_t length, void* deallocator) {
@@ -54,23 +78,24 @@ void call_buffer_deallocator(void* data, size_t length, void* deallocator) {
 TB_Buffer export_buffer(const Storage& storage) {
   const std::span<std::byte> bytes = storage.host_bytes();
   // Allocated before the table changes, so that failure leaves no half-made entry.
-  decltype(Exports::storages) added;
+  Roots added;
   added.emplace(&storage.root(), share(storage.root()));
 
   const Locked locked(Lock::kBufferExports);
   if (!table) table = new ExportTable;
   Exports& exports = (*table)[key_for(bytes.data(), bytes.size())];
-  exports.storages.merge(added);
-  exports.any_read_only |= storage.is_read_only();
+  exports.roots.merge(added);
   ++exports.count;
-  return {bytes.data(), bytes.size(), release_export};
+  return {bytes.data(), bytes.size(),
+          storage.is_read_only() ? release_export<true> : release_export<false>};
 }
 
 Ref<Storage> import_buffer(const TB_Buffer& buffer, bool read_only, bool keep_module) {
+  if (buffer.data_deallocator == release_export<true>) return take_back(buffer, true);
+  if (buffer.data_deallocator == release_export<false>) return take_back(buffer, read_only);
   os::ModuleHold module = keep_module ? os::hold_module(buffer.data_deallocator) : nullptr;
-  Ref<WrappedStorage> storage =
-      WrappedStorage::borrow(Thread::current(), const_cast<void*>(buffer.data), buffer.length,
-                             read_only || is_read_only_export(buffer));
+  Ref<WrappedStorage> storage = WrappedStorage::borrow(
+      Thread::current(), const_cast<void*>(buffer.data), buffer.length, read_only);
   if (buffer.data_deallocator) {
     storage->adopt(call_buffer_deallocator, reinterpret_cast<void*>(buffer.data_deallocator),
                    std::move(module));

@@ -83,7 +83,7 @@ class Storage : public Object {
         address_(range.address),
         size_(range.size),
         root_(root),
-        device_(range.device) {}
+        device_{range.device.type, range.device.id} {}
 
   void destroy(Thread& thread) noexcept override;
 

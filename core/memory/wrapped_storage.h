@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "core/base/error.h"
 #include "core/memory/storage.h"
 #include "core/os/module.h"
 #include "tensorbuf/handle.h"
@@ -11,7 +12,12 @@
 namespace tb {
 
 // Throws unless `size` bytes at `data` could be memory.
-void check_memory_range(const void* data, size_t size);
+inline void check_memory_range(const void* data, size_t size) {
+  if (!data && size > 0) fail_argument("data is NULL, but its length is ", size);
+  if (size > kMaxBytes || reinterpret_cast<uintptr_t>(data) > UINTPTR_MAX - size) {
+    fail_argument("a length of ", size, " bytes runs past the end of memory");
+  }
+}
 
 // It starts as borrowed. The maker calls adopt() once nothing can fail any more, so that a failed
 // call never runs the caller's deallocator.
@@ -45,5 +51,18 @@ class WrappedStorage final : public Storage, Deferred {
   void* arg_ = nullptr;
   os::ModuleHold module_;
 };
+
+inline Ref<WrappedStorage> WrappedStorage::make(Thread& thread, const Root& root, void* origin) {
+  void* block = thread.blocks.take(sizeof(WrappedStorage));
+  return Ref(new (block) WrappedStorage(thread, root, origin));
+}
+
+inline Ref<WrappedStorage> WrappedStorage::borrow(Thread& thread, void* data, size_t size,
+                                                  bool read_only) {
+  check_memory_range(data, size);
+  const Root root{or_placeholder(data), static_cast<int64_t>(size), TB_ALLOCATION_CUSTOM,
+                  read_only};
+  return make(thread, root, data);
+}
 
 }  // namespace tb

@@ -61,6 +61,8 @@ int32_t ElementType::foreign_code(int32_t system) const {
       return tflite_schema;
     case TB_SYSTEM_ONNX:
       return onnx;
+    case TB_SYSTEM_ONNXRUNTIME:  // it gained e8m0 after the 2-bit types, and ONNX before
+      return id == TB_UINT2 ? 24 : id == TB_INT2 ? 25 : id == TB_FLOAT8_E8M0FNU ? 26 : onnx;
     case TB_SYSTEM_DLPACK:
       return dlpack_code == kNone ? kNone : dlpack_code + 256 * bits;
     case TB_SYSTEM_GGML:

@@ -20,8 +20,9 @@ using Ints = std::span<const int64_t>;
 class AxisList {
  public:
   AxisList() = default;
-  explicit AxisList(Ints values) : size_(values.size()) {
-    std::ranges::copy(values, values_.begin());
+  explicit AxisList(Ints values) {
+    // A loop, because the block copy that compilers inline is slow to start.
+    for (const int64_t value : values) push_back(value);
   }
 
   size_t size() const { return size_; }
@@ -50,8 +51,10 @@ struct Extent {
   bool contiguous;
 };
 
-[[noreturn]] void fail_layout(const Layout& layout);
-Extent measure_strides(const Layout& layout, const Extent& row_major);
+[[noreturn]] void fail_layout(const ElementType& type, Ints dims);
+
+// Corrects a row-major extent for the layout's strides.
+void apply_strides(const Layout& layout, Extent& extent);
 
 // Throws unless the layout can be a tensor's.
 inline Extent measure(const Layout& layout) {
@@ -65,11 +68,12 @@ inline Extent measure(const Layout& layout) {
     invalid |= __builtin_mul_overflow(count, dim == 0 ? 1 : dim, &count);
   }
   const __int128_t bytes = (__int128_t{count} * layout.type->bits + 7) >> 3;
-  if (invalid || bytes > kMaxBytes) fail_layout(layout);
-  if (empty) return {0, 0, 0, 0, true};
-  const auto byte_size = static_cast<int64_t>(bytes);
-  const Extent row_major{count, byte_size, 0, byte_size, true};
-  return layout.strides.empty() ? row_major : measure_strides(layout, row_major);
+  if (invalid || bytes > kMaxBytes) fail_layout(*layout.type, layout.dims);
+  const int64_t byte_size = empty ? 0 : static_cast<int64_t>(bytes);
+  // One struct, never copied: a wide load of fields just stored stalls for longer than all this.
+  Extent extent{empty ? 0 : count, byte_size, 0, byte_size, true};
+  if (!empty && !layout.strides.empty()) apply_strides(layout, extent);
+  return extent;
 }
 
 // As "float32[2, 3]".

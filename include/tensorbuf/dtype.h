@@ -47,9 +47,10 @@ enum {
   TB_SYSTEM_TENSORFLOW = 1,     ///< TF_DataType
   TB_SYSTEM_TFLITE = 2,         ///< TfLiteType, of the C API
   TB_SYSTEM_TFLITE_SCHEMA = 3,  ///< TensorType, of .tflite files
-  TB_SYSTEM_ONNX = 4,           ///< TensorProto.DataType and ONNXTensorElementDataType
+  TB_SYSTEM_ONNX = 4,           ///< TensorProto.DataType
   TB_SYSTEM_DLPACK = 5,         ///< DLDataType's `code + 256 * bits`
-  TB_SYSTEM_GGML = 6            ///< ggml_type
+  TB_SYSTEM_GGML = 6,           ///< ggml_type
+  TB_SYSTEM_ONNXRUNTIME = 7     ///< ONNXTensorElementDataType, which differs from ONNX above 23
 };
 
 /// The type at `index` in the list of all types, or -1 past its end.

@@ -31,8 +31,8 @@ typedef struct TB_Metadata {
 
 /// Maps a file read-only and checks its whole header. No descriptor stays open. If another program
 /// truncates a mapped file, reading the lost part raises SIGBUS. Fails with TB_CODE_NOT_FOUND,
-/// TB_CODE_PERMISSION_DENIED, or TB_CODE_DATA_LOSS if the file is cut off or damaged; the message
-/// gives the path and the cause.
+/// TB_CODE_PERMISSION_DENIED, or TB_CODE_DATA_LOSS if the file is cut off, damaged, or uses a name
+/// or a metadata key twice; the message gives the path and the cause.
 TB_Status TB_OpenFile(const char* path, uint32_t flags, TB_File* out);
 
 /// Opens a file whose bytes are in `storage`, with no copy. Its tensors keep the storage alive, and

@@ -92,7 +92,8 @@ inline const char* c_text(const std::string& text) {
   throw Error(TB_CODE_INVALID_ARGUMENT, "a path or name holds a NUL");
 }
 
-// What every owner has. `Owner::refresh` caches what its getters inline.
+// What every owner has. `Owner::refresh` caches what its getters inline. An owner with no private
+// field needs a constructor with a body, or C++17 takes it for an aggregate and refuses `{}`.
 template <class Owner, int32_t kKind>
 class Handle {
  public:
@@ -218,6 +219,8 @@ inline TB_MemoryStats memory_stats() { return detail::fill<TB_MemoryStats>(TB_Ge
 
 class Allocator : public detail::Handle<Allocator, TB_KIND_ALLOCATOR> {
  public:
+  Allocator() noexcept {}
+
   /// Sets `struct_size` itself.
   static Allocator create(TB_AllocatorSpec spec, uint32_t flags = 0) {
     spec.struct_size = sizeof spec;
@@ -275,6 +278,8 @@ class Storage : public detail::Memory<Storage, TB_KIND_STORAGE> {
 
 class ReleaseQueue : public detail::Handle<ReleaseQueue, TB_KIND_RELEASE_QUEUE> {
  public:
+  ReleaseQueue() noexcept {}
+
   static ReleaseQueue create() { return detail::make<ReleaseQueue>(TB_NewReleaseQueue); }
 
   Storage wrap(void* data, size_t size, uint64_t token, uint32_t flags = 0) const {
@@ -408,6 +413,8 @@ class Tensor : public detail::Memory<Tensor, TB_KIND_TENSOR> {
 
 class File : public detail::Handle<File, TB_KIND_FILE> {
  public:
+  File() noexcept {}
+
   static File open(const std::string& path, uint32_t flags = 0) {
     return detail::make<File>(TB_OpenFile, detail::c_text(path), flags);
   }
