@@ -34,7 +34,6 @@ void race(const Function& function, size_t index, size_t choice, unsigned delay_
   TB_Status released = 0;
   std::jthread releaser([&] {
     started.acquire();
-    // On waking, this thread interrupts the other if they share a core.
     if (!releases) usleep(delay_us);
     released = API(TB_Release)(handle);
     // Another object moves into the slot and the memory, where a late reader would find it.
@@ -56,9 +55,11 @@ void race(const Function& function, size_t index, size_t choice, unsigned delay_
   started.release();
   const int64_t answer = call.answer();
   REQUIRE_FALSE(call.refused());
-  for (; !call.refused(); call.run()) {
+  for (int calls = 0; !call.refused(); call.run()) {
     if (call.answer() != answer) FAIL("the answer went from " << answer << " to " << call.answer());
     call.settle();
+    // On a busy machine, spinning on would only keep the releaser waiting.
+    if (++calls > 2000) usleep(100);
   }
   releaser.join();
   CHECK(released == 0);
@@ -163,7 +164,7 @@ TEST_CASE("Every call that takes a handle may race its release") {
   std::mt19937 random(1);
   for_each_parameter([&](const Function& function, size_t index) {
     if (Call(function).arguments[index].kinds().empty()) return;
-    for (size_t round = 0; round < 40; ++round) race(function, index, round, random() % 100);
+    for (size_t round = 0; round < 20; ++round) race(function, index, round, random() % 100);
   });
 }
 

@@ -1,9 +1,10 @@
 #include "tests/abi/arguments.h"
 
 #include <algorithm>
-#include <cstring>
+#include <cstdlib>
 #include <map>
 #include <set>
+#include <span>
 #include <stdexcept>
 
 #include "tests/capi/files.h"
@@ -193,7 +194,7 @@ void Argument::point_to_array(std::vector<T> items) {
 template <class T>
 T* Argument::point_to_output() {
   T* output = point_to(T{});
-  std::memset(output, 0xAB, sizeof(T));
+  std::ranges::fill(std::as_writable_bytes(std::span(output, 1)), std::byte{0xAB});
   is_left_right = [output] { return bytes_of(*output) == bytes_of(T{}); };
   return output;
 }

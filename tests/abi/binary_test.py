@@ -51,7 +51,9 @@ class Library(unittest.TestCase):
 class Headers(unittest.TestCase):
     def test_each_compiles_alone_as_c11_and_cxx17(self):
         flags = ["-fsyntax-only", "-Wall", "-Wextra", "-Wpadded", "-pedantic", "-Werror"]
-        output(C_COMPILER, "-std=c11", "-Wstrict-prototypes", *flags, "-I", INCLUDE, "-xc", *HEADERS)
+        output(
+            C_COMPILER, "-std=c11", "-Wstrict-prototypes", *flags, "-I", INCLUDE, "-xc", *HEADERS
+        )
         output(CXX_COMPILER, "-std=c++17", *flags, "-I", INCLUDE, "-xc++", *HEADERS)
 
     def test_one_header_includes_all_the_others(self):

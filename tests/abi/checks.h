@@ -28,7 +28,7 @@ inline void check_succeeded(const Function& function, Call& call) {
 // Gives the message, if the function has one.
 inline std::string check_refused(const Function& function, const Call& call, int32_t code) {
   if (function.result != "void") REQUIRE(call.refused());
-  CHECK(call.left_wrong() == "");
+  CHECK_THAT(call.left_wrong(), Catch::Equals(""));
   if (function.result != "TB_Status") return "";
   const auto status = static_cast<TB_Status>(call.answer());
   INFO(message(status));

@@ -15,7 +15,7 @@ namespace test {
 
 template <class T>
 std::string bytes_of(const T& value) {
-  return {reinterpret_cast<const char*>(&value), sizeof value};
+  return {reinterpret_cast<const char*>(&value), reinterpret_cast<const char*>(&value + 1)};
 }
 
 inline std::string safetensors(const std::string& header, const std::string& data = "") {
