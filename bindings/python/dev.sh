@@ -42,10 +42,18 @@ need_package() {
   ) 9>"$WORK/.lock" >&2 </dev/null
 }
 
+# stubtest knows neither nanobind's function type nor its metaclass, and the buffer protocol has no
+# methods before Python 3.12. Whatever else it says is a fault.
+check_stubs() {
+  local known='is not a function$|metaclass differs$|_buffer__ is not present at runtime$'
+  if grep -Ev "$known" <(cd "$WORK" && python -m mypy.stubtest --concise tensorbuf._native 2>&1); then
+    die "_native.pyi differs from the extension"
+  fi
+}
+
 lint() {
-  local mypy=(--strict --cache-dir "$WORK/mypy")
-  mypy "${mypy[@]}" $PACKAGE/tensorbuf $PACKAGE/bench.py
-  (cd "$WORK" && python -m mypy.stubtest --concise tensorbuf._native)
+  mypy --strict --cache-dir "$WORK/mypy" $PACKAGE/tensorbuf $PACKAGE/bench.py
+  check_stubs
   need_packages clang-tidy-19
   printf '%s\0' $PACKAGE/native/*.cc |
     xargs -0 -n 1 -P "$(nproc)" clang-tidy-19 --quiet -p "$WORK/cmake"

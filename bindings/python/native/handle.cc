@@ -60,8 +60,8 @@ int64_t CheckAnswer(int64_t answer) {
 }
 
 nb::str Decode(std::string_view text) {
-  const auto size = static_cast<Py_ssize_t>(text.size());
-  PyObject* decoded = PyUnicode_DecodeUTF8(text.data(), size, "backslashreplace");
+  PyObject* decoded =
+      PyUnicode_DecodeUTF8(text.data(), static_cast<Py_ssize_t>(text.size()), "backslashreplace");
   if (decoded == nullptr) throw nb::python_error();
   return nb::steal<nb::str>(decoded);
 }

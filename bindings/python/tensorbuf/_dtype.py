@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import sys
-from typing import Literal, Protocol, TypeAlias, final
+from typing import Literal, Protocol, TypeAlias, final, get_args
 
 from . import _native
 
@@ -15,9 +15,12 @@ class _NumPyDType(Protocol):
 
 
 DTypeLike: TypeAlias = str | type | _NumPyDType
-System: TypeAlias = Literal["tensorflow", "tflite", "tflite_schema", "onnx", "dlpack", "ggml"]
+System: TypeAlias = Literal[
+    "tensorflow", "tflite", "tflite_schema", "onnx", "dlpack", "ggml", "onnxruntime"
+]
 
-_SYSTEMS = {"tensorflow": 1, "tflite": 2, "tflite_schema": 3, "onnx": 4, "dlpack": 5, "ggml": 6}
+# `System` lists them in the order of their TB_SYSTEM_* numbers.
+_SYSTEMS = {system: number for number, system in enumerate(get_args(System), start=1)}
 _PYTHON_TYPES: dict[type, str] = {
     bool: "bool",
     int: "int64",

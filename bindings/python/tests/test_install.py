@@ -26,20 +26,21 @@ MAIN_JOB = """
 
 def wheel():
     command = [ROOT / "bindings/python/dev.sh", "wheel"]
-    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout.strip()
+    return subprocess.check_output(command, text=True).splitlines()
 
 
 def git_url():
-    return f"tensorbuf[numpy] @ git+{ROOT.as_uri()}"
+    """Installs the last commit, not the working tree."""
+    return [f"git+{ROOT.as_uri()}", "numpy", "ml_dtypes"]
 
 
-@pytest.mark.parametrize(("requirement", "numpy_dtype"), [(wheel, "None"), (git_url, "bfloat16")])
-def test_the_main_job_runs_after_pip_install(requirement, numpy_dtype, tmp_path, run_python):
+@pytest.mark.parametrize(("packages", "numpy_dtype"), [(wheel, "None"), (git_url, "bfloat16")])
+def test_the_main_job_runs_after_pip_install(packages, numpy_dtype, tmp_path, run_python):
     weights = {"w": np.arange(6, dtype="float32").reshape(3, 2)}
     safetensors.numpy.save_file(weights, tmp_path / "model.safetensors")
     python = tmp_path / "venv/bin/python"
     subprocess.run([sys.executable, "-m", "venv", tmp_path / "venv"], check=True)
-    install = [python, "-m", "pip", "install", "--quiet", "--no-compile", requirement()]
+    install = [python, "-m", "pip", "install", "--quiet", "--no-compile", *packages()]
     subprocess.run(install, check=True, cwd=tmp_path)
     printed = run_python(MAIN_JOB, python=python, cwd=tmp_path)
     assert printed.splitlines() == ["[0.5, 3.0, 5.0]", numpy_dtype]

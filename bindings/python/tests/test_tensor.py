@@ -61,6 +61,7 @@ def test_dtypes():
         assert np.dtype(dtype).itemsize == -(-dtype.bits // 8)
         assert copy.deepcopy(dtype) is dtype
     assert tb.DType("bfloat16").to_foreign("onnx") == 16
+    assert tb.DType("uint2").to_foreign("onnxruntime") == 24
     assert tb.DType.from_foreign(14, "tensorflow") == "bfloat16"
     assert tb.DType("complex64").to_foreign("ggml") is None
     assert tb.DType.from_foreign(999, "onnx") is None
