@@ -315,7 +315,7 @@ TEST_CASE_METHOD(NoLeaks, "A malformed Arrow array is refused") {
   producer.nest("+w:3", 2);
   const auto import_changed = [&](auto& field, auto value) {
     const auto good = std::exchange(field, value);
-    const Outcome result = outcome([&] { return producer.import(); });
+    Outcome result = outcome([&] { return producer.import(); });
     field = good;
     return result;
   };

@@ -85,8 +85,8 @@ TEST_CASE_METHOD(NoLeaks, "Metadata is unescaped, counted and NUL-terminated") {
   REQUIRE(TB_FileMetadataCount(file) == 2);
   TB_Metadata found = {.struct_size = sizeof found};
   ok(TB_FileMetadataAt(file, 1, &found));
-  CHECK(std::string(found.key, found.key_length + 1) == std::string("né", 4));
-  CHECK(std::string(found.value, found.value_length + 1) == std::string("a\0b", 4));
+  CHECK(std::string(found.key, found.key_length + 1) == bytes_of("né"));
+  CHECK(std::string(found.value, found.value_length + 1) == bytes_of("a\0b"));
   ok(TB_FindMetadata(file, "format", &found));
   CHECK(found.value == std::string("pt"));
   CHECK_FAILS(TB_FindMetadata(file, "form", &found), TB_CODE_NOT_FOUND, "form");

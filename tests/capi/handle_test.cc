@@ -51,7 +51,7 @@ TEST_CASE_METHOD(NoLeaks, "A message is cut between characters") {
   for (size_t capacity = 1; capacity <= std::size(cuts); ++capacity) {
     std::string out(8, '?');
     CHECK(address(TB_Message(status, out.data(), capacity)) == address(out.data()));
-    CHECK(out.c_str() == cuts[capacity - 1]);
+    CHECK(out.substr(0, out.find('\0')) == cuts[capacity - 1]);
     CHECK(out[capacity] == '?');
   }
   char untouched = '?';
@@ -74,8 +74,8 @@ TEST_CASE_METHOD(NoLeaks, "A message is read on another thread after its own has
 
 TEST_CASE_METHOD(NoLeaks, "Handles lie in [2^32, 2^53) and are never issued twice") {
   const Handle storage = allocate_storage(1);
-  std::vector<TB_Handle> issued;
-  for (int i = 0; i < 100'000; ++i) issued.push_back(make(TB_Retain, storage));
+  std::vector<TB_Handle> issued(100'000);
+  for (TB_Handle& handle : issued) handle = make(TB_Retain, storage);
   std::sort(issued.begin(), issued.end());
   CHECK(issued.front() >= uint64_t{1} << 32);
   CHECK(issued.back() < uint64_t{1} << 53);
