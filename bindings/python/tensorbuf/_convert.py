@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import sys
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from . import _lists, _native, _tensor
 from ._dtype import DType, DTypeLike
@@ -11,8 +12,6 @@ from ._numpy import needs_ml_dtypes
 from ._storage import Storage
 
 if TYPE_CHECKING:
-    from numpy.typing import NDArray
-
     from ._tensor import Tensor
 
 _DLPACK_VERSION = (1, 3)
@@ -23,6 +22,9 @@ _FORMAT_KINDS = {
     **dict.fromkeys("efd", "float"),
     **dict.fromkeys(("Zf", "Zd", "F", "D"), "complex"),
 }
+
+# NumPy takes microseconds to name a dtype.
+_dtype_of_numpy = functools.cache(DType)
 
 
 def asarray(source: object, /) -> Tensor:
@@ -36,7 +38,7 @@ def asarray(source: object, /) -> Tensor:
     if isinstance(source, Storage):
         return _tensor.Tensor.from_storage(source, source.nbytes, "uint8")
     if _is_numpy(source, "ndarray"):
-        return _from_numpy(source)  # type: ignore[arg-type]
+        return _from_numpy(source)
     # Arrow's arrays are immutable, and only its own protocol says so in every version.
     if hasattr(source, "__arrow_c_array__"):
         return from_arrow(source)
@@ -116,7 +118,7 @@ def _numpy_values(source: object) -> Tensor:
     values = numpy.asarray(source)
     if not values.dtype.isnative:
         values = values.astype(values.dtype.newbyteorder("="))
-    dtype = DType(values.dtype)
+    dtype = _dtype_of_numpy(values.dtype)
     if dtype.bits < 8:
         return _from_numpy(values.view("uint8")).astype(f"uint{dtype.bits}").view(dtype)
     if any(stride % values.itemsize for stride in values.strides):
@@ -124,15 +126,18 @@ def _numpy_values(source: object) -> Tensor:
     return _from_numpy(values)
 
 
-def _from_numpy(values: NDArray[Any]) -> Tensor:
+def _from_numpy(source: object) -> Tensor:
+    import numpy
+
+    values = numpy.asarray(source)  # A subclass may mean something else by `data` and `view`.
     if not values.dtype.isnative:
         raise BufferError(f"{values.dtype.str} is in another byte order; array() copies it")
-    dtype = DType(values.dtype)
+    dtype = _dtype_of_numpy(values.dtype)
+    if not needs_ml_dtypes(dtype):
+        return _from_view(values.data)
     if dtype.bits < 8:
         raise BufferError(f"NumPy gives each {dtype} a whole byte; array() packs a copy")
-    if needs_ml_dtypes(dtype):
-        return _from_view(values.view(f"uint{dtype.bits}").data).view(dtype)
-    return _from_view(values.data)
+    return _from_view(values.view(f"uint{dtype.bits}").data).view(dtype)
 
 
 def _from_view(view: memoryview) -> Tensor:
@@ -140,12 +145,10 @@ def _from_view(view: memoryview) -> Tensor:
         raise BufferError("a buffer with suboffsets is not one block of memory")
     dtype = _type_of(view)
     shape, strides = view.shape or (), view.strides or ()
+    if view.c_contiguous or view.nbytes == 0:
+        return _tensor.Tensor.from_storage(_native.wrap_view(view, 0, view.nbytes), shape, dtype)
     reaches = [(size - 1) * stride for size, stride in zip(shape, strides, strict=True)]
-    if view.nbytes == 0:
-        return _tensor.Tensor.from_storage(_native.wrap_view(view, 0, 0), shape, dtype)
-    if any(
-        stride % view.itemsize and size > 1 for size, stride in zip(shape, strides, strict=True)
-    ):
+    if any(stride % view.itemsize for stride, reach in zip(strides, reaches, strict=True) if reach):
         raise BufferError(f"strides {strides} are not whole elements of {view.itemsize} bytes")
     before = -sum(reach for reach in reaches if reach < 0)
     storage = _native.wrap_view(view, -before, sum(map(abs, reaches)) + view.itemsize)

@@ -46,6 +46,11 @@ def test_numpy_shares_every_type_and_layout(dtype):
     assert tb.asarray(np.empty((0, 3), dtype.name)).numpy().shape == (0, 3)
 
 
+def test_a_subclass_shares_as_it_does_with_numpy():
+    masked = np.ma.array([1, 2], mask=[False, True])
+    assert tb.asarray(masked).numpy().__array_interface__ == np.asarray(masked).__array_interface__
+
+
 @pytest.mark.parametrize("dtype", PACKED)
 def test_packed_types_cross_only_when_asked_to_copy(dtype):
     a = np.arange(2**dtype.bits, dtype="uint8")[:0:-1].view(getattr(ml_dtypes, dtype))
