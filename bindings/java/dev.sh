@@ -34,7 +34,8 @@ need_toolchain() {
 
 # maven FOLDER ARG...: with a repository of its own, so that nothing is installed in the user's.
 maven() {
-  MAVEN_OPTS="-XX:TieredStopAtLevel=1 --enable-native-access=ALL-UNNAMED ${MAVEN_OPTS:-}" \
+  local options="-XX:TieredStopAtLevel=1 --enable-native-access=ALL-UNNAMED"
+  MAVEN_OPTS="$options -Dsun.misc.unsafe.memory.access=allow ${MAVEN_OPTS:-}" \
     mvn --batch-mode --no-transfer-progress -Dmaven.repo.local="$BUILD/java/repository" \
     --file "$1/pom.xml" "${@:2}"
 }

@@ -26,17 +26,27 @@ final class VirtualThreads {
   private static final int WARM_UP_ROUNDS = 2;
   private static final int ROUNDS = 7;
 
-  /** A way to read a row of ones, and how many rows each of the threads reads. */
-  private record Workload(String name, int rows, ToDoubleFunction<RawTensor> lastElement) {}
+  /** What each thread does for one tensor; it returns how many rows of ones it saw. */
+  private interface Task {
+    long run(TensorFile model, String name, int rows);
+  }
 
+  private record Workload(String name, int rows, Task task) {}
+
+  // The controls use no tensors: they show the best ratio that the machine and the JVM allow.
   private static final List<Workload> WORKLOADS =
       List.of(
-          new Workload("getFloat", 100, row -> row.as(TFloat32.class).getFloat(0, COLUMNS - 1)),
-          new Workload("read", 100, VirtualThreads::readWholeRow),
-          new Workload("read", 10, VirtualThreads::readWholeRow),
-          new Workload("read", 1, VirtualThreads::readWholeRow),
           new Workload(
-              "data", 1, row -> row.data().getAtIndex(ValueLayout.JAVA_FLOAT, COLUMNS - 1)));
+              "getFloat", 100, slicing(row -> row.as(TFloat32.class).getFloat(0, COLUMNS - 1))),
+          new Workload("read", 100, slicing(VirtualThreads::readWholeRow)),
+          new Workload("control", 100, VirtualThreads::compute),
+          new Workload("read", 10, slicing(VirtualThreads::readWholeRow)),
+          new Workload("read", 1, slicing(VirtualThreads::readWholeRow)),
+          new Workload("control", 1, VirtualThreads::compute),
+          new Workload(
+              "data",
+              1,
+              slicing(row -> row.data().getAtIndex(ValueLayout.JAVA_FLOAT, COLUMNS - 1))));
 
   private VirtualThreads() {}
 
@@ -75,7 +85,7 @@ final class VirtualThreads {
     try (ExecutorService threads = Executors.newVirtualThreadPerTaskExecutor()) {
       for (int i = 0; i < THREADS; i++) {
         String name = names.get(i % TENSORS);
-        Runnable task = () -> total.add(readRows(model, name, workload));
+        Runnable task = () -> total.add(workload.task.run(model, name, workload.rows));
         if (virtual) {
           threads.execute(task);
         } else {
@@ -90,16 +100,27 @@ final class VirtualThreads {
     return total.sum() * 1e9 / nanos;
   }
 
-  private static long readRows(TensorFile model, String name, Workload workload) {
-    double sum = 0;
-    try (RawTensor tensor = model.get(name)) {
-      for (int i = 0; i < workload.rows; i++) {
-        try (RawTensor row = tensor.slice(0, i, 1)) {
-          sum += workload.lastElement.applyAsDouble(row);
+  private static Task slicing(ToDoubleFunction<RawTensor> lastElement) {
+    return (model, name, rows) -> {
+      double sum = 0;
+      try (RawTensor tensor = model.get(name)) {
+        for (int i = 0; i < rows; i++) {
+          try (RawTensor row = tensor.slice(0, i, 1)) {
+            sum += lastElement.applyAsDouble(row);
+          }
         }
       }
+      return (long) sum;
+    };
+  }
+
+  /** Arithmetic that takes about as long as a row does, and that the compiler cannot drop. */
+  private static long compute(TensorFile model, String name, int rows) {
+    long state = name.hashCode();
+    for (int i = 0; i < rows * COLUMNS; i++) {
+      state = (state ^ state >>> 29) * 0x5851f42d4c957f2dL;
     }
-    return (long) sum;
+    return state == 0 ? 0 : rows;
   }
 
   private static double readWholeRow(RawTensor row) {

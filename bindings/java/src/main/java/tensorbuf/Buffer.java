@@ -3,6 +3,7 @@ package tensorbuf;
 import static java.lang.foreign.ValueLayout.ADDRESS;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
+import com.google.protobuf.ByteString;
 import com.google.protobuf.MessageLite;
 import java.lang.foreign.Arena;
 import java.lang.foreign.FunctionDescriptor;
@@ -91,10 +92,23 @@ public final class Buffer implements AutoCloseable {
     return bytes == null ? null : newBufferFromString(MemorySegment.ofArray(bytes));
   }
 
-  /** A buffer that owns the serialized message, or null if that is null or empty. */
-  @SuppressWarnings("exports") // Protobuf is optional: whoever has a message already reads it.
-  public static Buffer newBufferFromString(MessageLite message) {
-    return message == null ? null : newBufferFromString(message.toByteArray());
+  /**
+   * A buffer that owns the serialized message, or null if that is null or empty.
+   *
+   * @param merged further messages to append, which a parser merges into the first
+   */
+  // The varargs keep protobuf optional: without them, javac needs MessageLite to resolve a call to
+  // any of these overloads.
+  @SuppressWarnings("exports")
+  public static Buffer newBufferFromString(MessageLite message, MessageLite... merged) {
+    if (message == null) {
+      return null;
+    }
+    ByteString bytes = message.toByteString();
+    for (MessageLite next : merged) {
+      bytes = bytes.concat(next.toByteString());
+    }
+    return newBufferFromString(bytes.toByteArray());
   }
 
   /** The index of the struct that this object points to. */
@@ -223,7 +237,7 @@ public final class Buffer implements AutoCloseable {
       throw new OutOfMemoryError("cannot allocate a buffer");
     }
     BufferArray array = new BufferArray(Native.MEMORY.asSlice(address, BufferArray.STRUCT_SIZE));
-    return new Buffer(array, Ownership.CLEANER.register(array, () -> deleteStruct(address)));
+    return new Buffer(array, Cleaners.register(array, () -> deleteStruct(address)));
   }
 
   private static void deleteStruct(long address) {

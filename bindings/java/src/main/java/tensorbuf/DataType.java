@@ -55,7 +55,9 @@ public enum DataType {
     /** {@code DLDataType}, as {@code code + 256 * bits}. */
     DLPACK(5),
     /** {@code ggml_type}. */
-    GGML(6);
+    GGML(6),
+    /** {@code ONNXTensorElementDataType}, which differs from ONNX for a few types. */
+    ONNXRUNTIME(7);
 
     private final int number;
 

@@ -14,8 +14,6 @@ import java.util.concurrent.atomic.AtomicIntegerFieldUpdater;
  * {@link #exit}.
  */
 final class Ownership {
-  static final Cleaner CLEANER = Cleaner.create();
-
   private static final MethodHandle RELEASE = Native.function("TB_Release", JAVA_LONG);
   private static final AtomicIntegerFieldUpdater<Ownership> USERS =
       AtomicIntegerFieldUpdater.newUpdater(Ownership.class, "users");
@@ -31,7 +29,7 @@ final class Ownership {
 
   Ownership(long handle) {
     this.handle = handle;
-    this.release = CLEANER.register(this, () -> release(handle));
+    this.release = Cleaners.register(this, () -> release(handle));
   }
 
   static void release(long handle) {

@@ -99,6 +99,13 @@ class BufferTest extends LeakChecked {
   }
 
   @Test
+  void furtherMessagesAreAppended() {
+    try (Buffer buffer = Buffer.newBufferFromString(StringValue.of("a"), StringValue.of("b"))) {
+      assertArrayEquals(new byte[] {0x0a, 1, 'a', 0x0a, 1, 'b'}, buffer.copyData());
+    }
+  }
+
+  @Test
   void nullOrEmptyGivesNull() {
     assertNull(Buffer.newBufferFromString((byte[]) null));
     assertNull(Buffer.newBufferFromString((MemorySegment) null));

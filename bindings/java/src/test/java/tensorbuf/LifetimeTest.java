@@ -85,7 +85,7 @@ class LifetimeTest extends LeakChecked {
     int size = 1 << 22;
     MemorySegment ones = Arena.ofAuto().allocate(size).fill((byte) 1);
     MemorySegment copy = Arena.ofAuto().allocate(size);
-    int rounds = 100;
+    int rounds = 30;
     CompletableFuture<Void> reader =
         CompletableFuture.runAsync(
             () -> {

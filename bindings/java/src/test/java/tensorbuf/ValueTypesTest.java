@@ -52,6 +52,7 @@ class ValueTypesTest {
     assertEquals(OptionalInt.of(10), DataType.FLOAT16.code(DataType.Numbering.TFLITE));
     assertEquals(OptionalInt.of(0), DataType.FLOAT32.code(DataType.Numbering.TFLITE_SCHEMA));
     assertEquals(OptionalInt.of(2 + 256 * 32), DataType.FLOAT32.code(DataType.Numbering.DLPACK));
+    assertEquals(OptionalInt.of(24), DataType.UINT2.code(DataType.Numbering.ONNXRUNTIME));
     assertEquals(OptionalInt.empty(), DataType.COMPLEX64.code(DataType.Numbering.GGML));
     assertEquals(Optional.of(DataType.BFLOAT16), DataType.forCode(DataType.Numbering.ONNX, 16));
   }
