@@ -203,7 +203,7 @@ def test_native_code_lets_go_as_the_interpreter_ends(run_python, plugin, when, c
         "big.copy()",
         "tb.asarray(Slow(8)).close()",
         "tb.asarray(Slow(8))",
-        "tb.empty(Slow(), 'int8')",
+        "tb.empty([Slow()], 'int8')",
         "tb.empty(8, 'int8', allocator=tb.Allocator('slow', lambda n, a: Slow(n + a)))",
         "tb.Buffer().put(tb.Storage.wrap(Slow(8)))",
     ],
