@@ -20,11 +20,13 @@ struct SharedType {
 
 constexpr SharedType kCastableTypes[] = {
     {TB_BOOL, ONNX_TENSOR_ELEMENT_DATA_TYPE_BOOL},
+    {TB_INT2, ONNX_TENSOR_ELEMENT_DATA_TYPE_INT2},
     {TB_INT4, ONNX_TENSOR_ELEMENT_DATA_TYPE_INT4},
     {TB_INT8, ONNX_TENSOR_ELEMENT_DATA_TYPE_INT8},
     {TB_INT16, ONNX_TENSOR_ELEMENT_DATA_TYPE_INT16},
     {TB_INT32, ONNX_TENSOR_ELEMENT_DATA_TYPE_INT32},
     {TB_INT64, ONNX_TENSOR_ELEMENT_DATA_TYPE_INT64},
+    {TB_UINT2, ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT2},
     {TB_UINT4, ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT4},
     {TB_UINT8, ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT8},
     {TB_UINT16, ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT16},
@@ -48,7 +50,7 @@ constexpr SharedType kNamedOnlyTypes[] = {
 
 ONNXTensorElementDataType OnnxType(TB_Tensor tensor) {
   return static_cast<ONNXTensorElementDataType>(
-      TB_TypeToForeign(TB_TensorType(tensor), TB_SYSTEM_ONNX));
+      TB_TypeToForeign(TB_TensorType(tensor), TB_SYSTEM_ONNXRUNTIME));
 }
 
 Ort::MemoryInfo Cpu() { return Ort::MemoryInfo::CreateCpu(OrtDeviceAllocator, OrtMemTypeDefault); }
@@ -86,7 +88,7 @@ TB_Tensor Adopt(Ort::Value value) {
   const std::vector<int64_t> dims = info.GetShape();
   TB_Tensor tensor = 0;
   Check(TB_NewTensor(
-      TB_TypeFromForeign(info.GetElementType(), TB_SYSTEM_ONNX), dims.data(),
+      TB_TypeFromForeign(info.GetElementType(), TB_SYSTEM_ONNXRUNTIME), dims.data(),
       static_cast<int32_t>(dims.size()), value.GetTensorMutableRawData(),
       value.GetTensorSizeInBytes(),
       [](void*, size_t, void* arg) { Ort::GetApi().ReleaseValue(static_cast<OrtValue*>(arg)); },
@@ -115,19 +117,14 @@ class OnnxRuntime : public LeakCheckedTest {
 TEST_F(OnnxRuntime, TypesMapToItsNumbers) {
   const auto expect_mapped = [](const auto& types) {
     for (const auto& [ours, theirs] : types) {
-      EXPECT_EQ(TB_TypeToForeign(ours, TB_SYSTEM_ONNX), theirs);
-      EXPECT_EQ(TB_TypeFromForeign(theirs, TB_SYSTEM_ONNX), ours);
+      EXPECT_EQ(TB_TypeToForeign(ours, TB_SYSTEM_ONNXRUNTIME), theirs);
+      EXPECT_EQ(TB_TypeFromForeign(theirs, TB_SYSTEM_ONNXRUNTIME), ours);
     }
   };
   expect_mapped(kCastableTypes);
   expect_mapped(kNamedOnlyTypes);
-  EXPECT_EQ(TB_TypeFromForeign(ONNX_TENSOR_ELEMENT_DATA_TYPE_UNDEFINED, TB_SYSTEM_ONNX), -1);
-  EXPECT_EQ(TB_TypeFromForeign(ONNX_TENSOR_ELEMENT_DATA_TYPE_STRING, TB_SYSTEM_ONNX), -1);
-}
-
-TEST_F(OnnxRuntime, NumbersTwoBitTypesOneLowerThanOnnx) {
-  EXPECT_EQ(TB_TypeToForeign(TB_UINT2, TB_SYSTEM_ONNX) - 1, ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT2);
-  EXPECT_EQ(TB_TypeToForeign(TB_INT2, TB_SYSTEM_ONNX) - 1, ONNX_TENSOR_ELEMENT_DATA_TYPE_INT2);
+  EXPECT_EQ(TB_TypeFromForeign(ONNX_TENSOR_ELEMENT_DATA_TYPE_UNDEFINED, TB_SYSTEM_ONNXRUNTIME), -1);
+  EXPECT_EQ(TB_TypeFromForeign(ONNX_TENSOR_ELEMENT_DATA_TYPE_STRING, TB_SYSTEM_ONNXRUNTIME), -1);
 }
 
 TEST_F(OnnxRuntime, RunsOnOurInputAndIntoOurOutput) {
@@ -165,9 +162,10 @@ TEST_F(OnnxRuntime, ReadsEachTypeAsWeWriteIt) {
     TB_Tensor typed = 0;
     Check(TB_CloneTensor(source, ours, 0, &typed));
     const Ort::Value x = Lend(typed);
+    EXPECT_EQ(x.GetTensorTypeAndShapeInfo().GetElementType(), theirs);
     EXPECT_EQ(x.GetTensorSizeInBytes(), TB_TensorByteSize(typed));
     Ort::Value y;
-    RunModel("cast_" + std::to_string(theirs), x, y);
+    RunModel("cast_" + std::to_string(TB_TypeToForeign(ours, TB_SYSTEM_ONNX)), x, y);
     EXPECT_EQ(Floats(y.GetTensorRawData(), std::ssize(values)), values);
     Check(TB_Release(source));
     Check(TB_Release(typed));

@@ -39,7 +39,9 @@ def test_the_litert_example_squares(tmp_path, monkeypatch, capsys):
     assert capsys.readouterr().out == f"{[float(n * n) for n in range(8)]}\n"
 
 
-@pytest.mark.parametrize("example", sorted(EXAMPLES.glob("*_example.*")), ids=lambda path: path.name)
+@pytest.mark.parametrize(
+    "example", sorted(EXAMPLES.glob("*_example.*")), ids=lambda path: path.name
+)
 def test_a_page_quotes_its_example(example):
     name = example.stem.removesuffix("_example").replace("_", "-")
     page = (DOCS / "runtimes" / f"{name}.md").read_text()

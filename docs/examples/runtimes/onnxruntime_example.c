@@ -27,7 +27,7 @@ static OrtValue* lend(TB_Tensor tensor, const OrtMemoryInfo* cpu) {
   check(TB_GetTensorSpec(tensor, &spec));
   const void* data = NULL;
   check(TB_TensorWaitForReadReady(tensor, -1, &data));
-  ONNXTensorElementDataType type = TB_TypeToForeign(spec.dtype, TB_SYSTEM_ONNX);
+  ONNXTensorElementDataType type = TB_TypeToForeign(spec.dtype, TB_SYSTEM_ONNXRUNTIME);
   OrtValue* value = NULL;
   check_ort(ort->CreateTensorWithDataAsOrtValue(cpu, (void*)data, spec.byte_size, spec.dims,
                                                 spec.rank, type, &value));
