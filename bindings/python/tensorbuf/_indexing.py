@@ -73,8 +73,8 @@ def _spell_out(key: Key, rank: int) -> list[SupportsIndex | slice | None]:
 
 
 def _position(item: SupportsIndex, axis: int, size: int) -> int:
-    is_scalar = getattr(item, "ndim", 0) == 0
-    if isinstance(item, bool) or not hasattr(item, "__index__") or not is_scalar:
+    is_mask = isinstance(item, bool) or getattr(item, "dtype", None) == "bool"
+    if is_mask or not hasattr(item, "__index__") or getattr(item, "ndim", 0) != 0:
         raise IndexError(
             f"only integers, slices, ... and None can index a tensor, not {type(item).__name__}; "
             "for the indexing that copies, use numpy()"

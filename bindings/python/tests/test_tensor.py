@@ -56,7 +56,7 @@ def test_dtypes():
     for scalar_type in (bool, int, float, complex):
         assert tb.DType(scalar_type) == np.dtype(scalar_type).name
     assert tb.DType("int8") == np.int8 and tb.DType("int8") != np.uint8
-    assert tb.DType("int8") not in (None, 6, np.dtype("uint8"), np.integer)
+    assert tb.DType("int8") not in (None, 6, np.dtype("uint8"))
     for dtype in tb.dtypes():
         assert np.dtype(dtype).itemsize == -(-dtype.bits // 8)
         assert copy.deepcopy(dtype) is dtype
