@@ -46,7 +46,7 @@ TB_EXPORT TB_Status TB_RetainReadOnly(TB_Handle handle, TB_Handle* out) {
   });
 }
 
-TB_EXPORT TB_Status TB_Release(TB_Handle handle) {
+TB_EXPORT [[gnu::flatten]] TB_Status TB_Release(TB_Handle handle) {
   return guard([&](const Call& call) { release(call, handle); });
 }
 

@@ -22,8 +22,8 @@ TB_EXPORT TB_Status TB_NewStorage(void* data, size_t size, TB_Deallocator deallo
   return create(out, [&](const Call& call) -> Ref<Storage> {
     const Flags given(flags, TB_MEMORY_READ_ONLY | TB_MEMORY_KEEP_MODULE);
     auto storage = WrappedStorage::borrow(call.thread, data, size, given.has(TB_MEMORY_READ_ONLY));
-    storage->adopt(deallocator, arg,
-                   given.has(TB_MEMORY_KEEP_MODULE) ? os::hold_module(deallocator) : nullptr);
+    if (given.has(TB_MEMORY_KEEP_MODULE)) storage->keep_loaded(os::hold_module(deallocator));
+    storage->adopt(deallocator, arg);
     return storage;
   });
 }

@@ -13,13 +13,6 @@ std::array<std::atomic<Slot*>, kMaxSlots / kSlotsPerChunk> slot_chunks;
 
 namespace {
 
-// The first keeps every handle at 2^32 or more, the last below 2^53.
-constexpr uint64_t kMinGeneration = uint64_t{1} << (32 - Slot::kIndexBits);
-constexpr uint64_t kMaxGeneration = (uint64_t{1} << (53 - Slot::kIndexBits)) - 1;
-
-// Threads take slots from the shared list, and give them back, this many at a time.
-constexpr size_t kBatch = 32;
-
 FreeList shared_slots;
 size_t chunk_count = 0;
 uint64_t seed = 0;
@@ -29,7 +22,7 @@ uint64_t seed = 0;
 uint64_t first_generation(size_t index) {
   uint64_t mixed = (seed + index) * 0x9E3779B97F4A7C15;
   mixed = (mixed ^ mixed >> 32) * 0x9E3779B97F4A7C15;
-  return kMinGeneration + (mixed >> (Slot::kGenerationShift + 1));
+  return Slot::kMinGeneration + (mixed >> (Slot::kGenerationShift + 1));
 }
 
 void add_chunk() {
@@ -57,33 +50,9 @@ void for_each_slot(Visit visit) {
   }
 }
 
-[[gnu::noinline]] void share_spare_slots(FreeList& spare_slots) {
-  const Locked locked(Lock::kHandles);
-  while (spare_slots.size() > kBatch) shared_slots.push(spare_slots.pop());
-}
-
-// The slot is released and nobody holds it. With no generation left, it is never used again.
-inline void recycle(Thread& thread, Slot& slot, uint64_t state) {
-  const Object* object = slot.object;
-  const uint64_t generation = state >> Slot::kGenerationShift;
-  if (generation < kMaxGeneration) {
-    slot.state.store((generation + 1) << Slot::kGenerationShift, std::memory_order_relaxed);
-    thread.spare_slots.push(&slot);
-    if (thread.spare_slots.size() > 2 * kBatch) share_spare_slots(thread.spare_slots);
-  }
-  object->unref(thread);
-}
-
 void unpin(Slot& slot) {
   const uint64_t state = slot.state.fetch_sub(Slot::kPin, std::memory_order_acq_rel) - Slot::kPin;
   if ((state & (Slot::kKind | Slot::kPins)) == 0) recycle(Thread::current(), slot, state);
-}
-
-// The releaser holds a pin until the peeks are over, so the last to leave is never a getter.
-[[gnu::noinline]] void finish_contended_release(Slot& slot) {
-  slot.object->wake_waiters();
-  while ((slot.state.load(std::memory_order_acquire) & Slot::kPeeks) != 0) sched_yield();
-  unpin(slot);
 }
 
 // Threads that were peeking do not exist in a fork's child, where a release would wait for ever.
@@ -101,27 +70,26 @@ void unpin(Slot& slot) {
 void NewHandle::refill(FreeList& spare_slots) {
   const Locked locked(Lock::kHandles);
   if (shared_slots.size() == 0) add_chunk();
-  while (shared_slots.size() > 0 && spare_slots.size() < kBatch) {
+  while (shared_slots.size() > 0 && spare_slots.size() < kSlotBatch) {
     spare_slots.push(shared_slots.pop());
   }
 }
 
-bool release_handle(Thread& thread, TB_Handle handle) noexcept {
-  Slot* slot = find_slot(handle);
-  if (!slot) return false;
-  uint64_t state = slot->state.load(std::memory_order_relaxed);
-  bool is_held = false;
+void share_spare_slots(FreeList& spare_slots) noexcept {
+  const Locked locked(Lock::kHandles);
+  while (spare_slots.size() > kSlotBatch) shared_slots.push(spare_slots.pop());
+}
+
+// The releaser holds a pin until the peeks are over, so the last to leave is never a getter.
+bool release_held_handle(Thread& thread, Slot& slot, TB_Handle handle) noexcept {
+  uint64_t state = slot.state.load(std::memory_order_relaxed);
   do {
     if (!Slot::is_live(state, handle)) return false;
-    is_held = (state & (Slot::kPins | Slot::kPeeks)) != 0;
-  } while (!slot->state.compare_exchange_weak(state,
-                                              (state & ~Slot::kKind) + (is_held ? Slot::kPin : 0)));
+  } while (!slot.state.compare_exchange_weak(state, (state & ~Slot::kKind) + Slot::kPin));
   thread.count(Counter::kHandles, -1);
-  if (is_held) {
-    finish_contended_release(*slot);
-  } else {
-    recycle(thread, *slot, state);
-  }
+  slot.object->wake_waiters();
+  while ((slot.state.load(std::memory_order_acquire) & Slot::kPeeks) != 0) sched_yield();
+  unpin(slot);
   return true;
 }
 
@@ -161,7 +129,8 @@ bool was_issued(TB_Handle handle) {
   const uint64_t generation = handle >> Slot::kIndexBits;
   const uint64_t current = state >> Slot::kGenerationShift;
   // A spare slot already shows its next generation; a retired one keeps its last.
-  const bool is_spare = (state & (Slot::kKind | Slot::kPins)) == 0 && current < kMaxGeneration;
+  const bool is_spare =
+      (state & (Slot::kKind | Slot::kPins)) == 0 && current < Slot::kMaxGeneration;
   return generation >= first_generation(slot->index) && generation + (is_spare ? 1 : 0) <= current;
 }
 

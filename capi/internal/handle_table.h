@@ -13,6 +13,7 @@
 #include <span>
 
 #include "core/base/object.h"
+#include "core/tensor/tensor.h"
 #include "tensorbuf/handle.h"
 
 namespace tb::capi {
@@ -38,6 +39,10 @@ struct alignas(64) Slot : FreeList::Node {
   static constexpr uint64_t kPeeks = kPin - kPeek;
   static constexpr uint64_t kPins = (uint64_t{1} << kKindShift) - kPin;
   static constexpr uint64_t kKind = uint64_t{15} << kKindShift;
+
+  // These keep every handle at 2^32 or more, and below 2^53.
+  static constexpr uint64_t kMinGeneration = uint64_t{1} << (32 - kIndexBits);
+  static constexpr uint64_t kMaxGeneration = (uint64_t{1} << (53 - kIndexBits)) - 1;
 
   static int32_t kind_in(uint64_t state) {
     return static_cast<int32_t>((state & kKind) >> kKindShift);
@@ -132,8 +137,39 @@ class NewHandle {
   Slot* slot_;
 };
 
+// Threads take slots from the shared list, and give them back, this many at a time.
+inline constexpr size_t kSlotBatch = 32;
+void share_spare_slots(FreeList& spare_slots) noexcept;
+
+// The slot is released and nobody holds it. With no generation left, it is never used again.
+inline void recycle(Thread& thread, Slot& slot, uint64_t state) {
+  Object* object = slot.object;
+  const uint64_t generation = state >> Slot::kGenerationShift;
+  if (generation < Slot::kMaxGeneration) {
+    slot.state.store((generation + 1) << Slot::kGenerationShift, std::memory_order_relaxed);
+    thread.spare_slots.push(&slot);
+    if (thread.spare_slots.size() > 2 * kSlotBatch) share_spare_slots(thread.spare_slots);
+  }
+  if (Slot::kind_in(state) == TB_KIND_TENSOR)
+    return static_cast<Tensor*>(object)->unref_tensor(thread);
+  object->unref(thread);
+}
+
+bool release_held_handle(Thread& thread, Slot& slot, TB_Handle handle) noexcept;
+
 // False if the handle is not live. Of threads that race, one gets true.
-bool release_handle(Thread& thread, TB_Handle handle) noexcept;
+inline bool release_handle(Thread& thread, TB_Handle handle) noexcept {
+  Slot* slot = find_slot(handle);
+  if (!slot) return false;
+  uint64_t state = slot->state.load(std::memory_order_relaxed) & ~(Slot::kPins | Slot::kPeeks);
+  if (!Slot::is_live(state, handle)) return false;
+  if (!slot->state.compare_exchange_strong(state, state & ~Slot::kKind)) [[unlikely]] {
+    return release_held_handle(thread, *slot, handle);
+  }
+  thread.count(Counter::kHandles, -1);
+  recycle(thread, *slot, state);
+  return true;
+}
 
 // Keeps a live handle's object from going. `kUnit` is Slot::kPeek or Slot::kPin.
 template <uint64_t kUnit>

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <stdexcept>
 #include <string>
+#include <utility>
 
 #include "core/base/text.h"
 #include "tensorbuf/status.h"
@@ -20,14 +21,16 @@ class Error : public std::runtime_error {
   int32_t code_;
 };
 
+// The pieces are values, so that a check does not force the caller's numbers into memory.
 template <class... Pieces>
+// NOLINTNEXTLINE(performance-unnecessary-value-param)
 [[noreturn, gnu::cold, gnu::noinline]] void fail(int32_t code, Pieces... pieces) {
   throw Error(code, concat(pieces...));
 }
 
 template <class... Pieces>
 [[noreturn, gnu::cold, gnu::noinline]] void fail_argument(Pieces... pieces) {
-  fail(TB_CODE_INVALID_ARGUMENT, pieces...);
+  fail(TB_CODE_INVALID_ARGUMENT, std::move(pieces)...);
 }
 
 }  // namespace tb

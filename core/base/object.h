@@ -49,13 +49,13 @@ class Object {
 
   virtual void destroy(Thread& /*thread*/) noexcept { delete this; }
 
- private:
   // A reference is only ever made from another. Whoever drops the only one races with nobody, and
   // can skip the atomic write.
   bool drop_reference() const {
     return has_one_reference() || references_.fetch_sub(1, std::memory_order_acq_rel) == 1;
   }
 
+ private:
   mutable std::atomic<uint32_t> references_{1};
 };
 

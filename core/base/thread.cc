@@ -1,6 +1,5 @@
 #include "core/base/thread.h"
 
-#include <cxxabi.h>
 #include <pthread.h>
 
 #include <algorithm>
@@ -10,10 +9,6 @@
 
 namespace tb {
 namespace {
-
-// Up to here, a release inside a callback runs its own callbacks before it returns. Deeper ones
-// are left to the loop further up the stack.
-constexpr int kMaxCallbackDepth = 8;
 
 // The first states need no allocation, so a thread can release even when memory has run out.
 constinit std::array<Thread, 64> first_states;
@@ -62,21 +57,6 @@ void Thread::detach(void* state) noexcept {
   const Locked locked(Lock::kThreads);
   thread->next_idle_ = idle_states;
   idle_states = thread;
-}
-
-void Thread::drain_deferred() {
-  if (callback_depth_ >= kMaxCallbackDepth) return;
-  ++callback_depth_;
-  while (Deferred* work = deferred_) {
-    deferred_ = work->next_;
-    try {
-      work->run(*this);
-    } catch (abi::__forced_unwind&) {
-      throw;
-    } catch (...) {  // NOLINT(bugprone-empty-catch): a deallocator has nobody to report to
-    }
-  }
-  --callback_depth_;
 }
 
 void Thread::share_allocated_bytes() noexcept {

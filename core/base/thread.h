@@ -1,6 +1,8 @@
 // The state that each thread keeps to itself, so that threads on their own objects share nothing.
 #pragma once
 
+#include <cxxabi.h>
+
 #include <array>
 #include <atomic>
 #include <cstdint>
@@ -60,19 +62,32 @@ class alignas(64) Thread {
   }
 
   void run_deferred() {
-    if (deferred_) drain_deferred();
+    if (!deferred_ || callback_depth_ >= kMaxCallbackDepth) return;
+    ++callback_depth_;
+    while (Deferred* work = deferred_) {
+      deferred_ = work->next_;
+      try {
+        work->run(*this);
+      } catch (abi::__forced_unwind&) {
+        throw;
+      } catch (...) {  // NOLINT(bugprone-empty-catch): a deallocator has nobody to report to
+      }
+    }
+    --callback_depth_;
   }
 
   BlockCache blocks;
   FreeList spare_slots;
 
  private:
+  // Up to here, a release inside a callback runs its own callbacks before it returns. Deeper ones
+  // are left to the loop further up the stack.
+  static constexpr int kMaxCallbackDepth = 8;
   static constexpr int64_t kMaxUnsharedBytes = int64_t{64} * 1024;
 
   static Thread* attach() noexcept;
   static Thread* take_idle() noexcept;
   static void detach(void* state) noexcept;
-  void drain_deferred();
   void share_allocated_bytes() noexcept;
 
   // The peak is judged from the shared total and this thread's part, missing only others' parts.

@@ -17,8 +17,9 @@ class AllocatorStorage final : public Storage, Deferred {
  public:
   AllocatorStorage(Thread& thread, const Allocator& allocator, void* data, size_t size,
                    size_t allocated_bytes, bool read_only)
-      : Storage(thread, {reinterpret_cast<uintptr_t>(data), static_cast<int64_t>(size),
-                         TB_ALLOCATION_DYNAMIC, read_only}),
+      : Storage(thread, Counter::kAllocatedBytes,
+                {reinterpret_cast<uintptr_t>(data), static_cast<int64_t>(size),
+                 TB_ALLOCATION_DYNAMIC, read_only}),
         allocator_(share(allocator)),
         allocated_bytes_(allocated_bytes == 0 ? -1 : static_cast<int64_t>(allocated_bytes)) {}
 
@@ -27,7 +28,7 @@ class AllocatorStorage final : public Storage, Deferred {
 
  private:
   void destroy(Thread& thread) noexcept override {
-    uncount(thread);
+    uncount(thread, Counter::kAllocatedBytes);
     thread.defer(this);
   }
 

@@ -93,12 +93,11 @@ TB_Buffer export_buffer(const Storage& storage) {
 Ref<Storage> import_buffer(const TB_Buffer& buffer, bool read_only, bool keep_module) {
   if (buffer.data_deallocator == release_export<true>) return take_back(buffer, true);
   if (buffer.data_deallocator == release_export<false>) return take_back(buffer, read_only);
-  os::ModuleHold module = keep_module ? os::hold_module(buffer.data_deallocator) : nullptr;
   Ref<WrappedStorage> storage = WrappedStorage::borrow(
       Thread::current(), const_cast<void*>(buffer.data), buffer.length, read_only);
   if (buffer.data_deallocator) {
-    storage->adopt(call_buffer_deallocator, reinterpret_cast<void*>(buffer.data_deallocator),
-                   std::move(module));
+    if (keep_module) storage->keep_loaded(os::hold_module(buffer.data_deallocator));
+    storage->adopt(call_buffer_deallocator, reinterpret_cast<void*>(buffer.data_deallocator));
   }
   return storage;
 }

@@ -9,14 +9,14 @@ namespace {
 class MappedStorage final : public Storage {
  public:
   explicit MappedStorage(os::Mapping mapping)
-      : Storage(Thread::current(),
+      : Storage(Thread::current(), Counter::kMappedBytes,
                 {or_placeholder(mapping.bytes().data()),
                  static_cast<int64_t>(mapping.bytes().size()), TB_ALLOCATION_MAPPED, true}),
         mapping_(std::move(mapping)) {}
 
  private:
   void destroy(Thread& thread) noexcept override {
-    uncount(thread);
+    uncount(thread, Counter::kMappedBytes);
     delete this;
   }
 

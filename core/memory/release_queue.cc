@@ -9,14 +9,15 @@ namespace tb {
 class ReleaseQueue::QueuedStorage final : public Storage {
  public:
   QueuedStorage(void* data, size_t size, bool read_only, const ReleaseQueue& queue, Tokens token)
-      : Storage(Thread::current(), {or_placeholder(data), static_cast<int64_t>(size),
-                                    TB_ALLOCATION_CUSTOM, read_only}),
+      : Storage(
+            Thread::current(), Counter::kWrappedBytes,
+            {or_placeholder(data), static_cast<int64_t>(size), TB_ALLOCATION_CUSTOM, read_only}),
         queue_(share(queue)),
         token_(std::move(token)) {}
 
  private:
   void destroy(Thread& thread) noexcept override {
-    uncount(thread);
+    uncount(thread, Counter::kWrappedBytes);
     queue_->push(token_);
     delete this;
   }

@@ -65,10 +65,16 @@ class Storage : public Object {
     Device device = {};
   };
 
-  Storage(Thread& thread, const Root& root) noexcept : Storage(root, nullptr) { count(thread, 1); }
+  // A root counts itself and its bytes when it is made, and uncounts them in destroy().
+  Storage(Thread& thread, Counter bytes, const Root& root) noexcept : Storage(root, nullptr) {
+    thread.count(Counter::kStorages, 1);
+    thread.count(bytes, root.size);
+  }
 
-  // A root's destroy() calls this first.
-  void uncount(Thread& thread) noexcept { count(thread, -1); }
+  void uncount(Thread& thread, Counter bytes) const noexcept {
+    thread.count(Counter::kStorages, -1);
+    thread.count(bytes, -size_);
+  }
 
   // Empty storages point here rather than at null.
   static uintptr_t or_placeholder(const void* data) {
@@ -86,14 +92,6 @@ class Storage : public Object {
         device_{range.device.type, range.device.id} {}
 
   void destroy(Thread& thread) noexcept override;
-
-  void count(Thread& thread, int64_t sign) noexcept {
-    thread.count(Counter::kStorages, sign);
-    thread.count(allocation_type_ == TB_ALLOCATION_DYNAMIC  ? Counter::kAllocatedBytes
-                 : allocation_type_ == TB_ALLOCATION_MAPPED ? Counter::kMappedBytes
-                                                            : Counter::kWrappedBytes,
-                 sign * size_);
-  }
 
   uint8_t allocation_type_;
   bool read_only_;

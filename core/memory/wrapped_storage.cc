@@ -13,20 +13,21 @@ Ref<WrappedStorage> WrappedStorage::borrow_on(Device device, bool host_can_acces
 }
 
 void WrappedStorage::destroy(Thread& thread) noexcept {
-  uncount(thread);
+  uncount(thread, Counter::kWrappedBytes);
   if (deallocator_) return thread.defer(this);
   thread.blocks.give_back(this, sizeof(WrappedStorage));
 }
 
 void WrappedStorage::run(Thread& thread) {
   // The block goes first, in case the deallocator never returns; the module goes last.
+  const auto free_and_call = [&thread, this, deallocator = deallocator_, data = origin_,
+                              length = size(), arg = arg_] {
+    thread.blocks.give_back(this, sizeof(WrappedStorage));
+    deallocator(data, length, arg);
+  };
+  if (!module_) return free_and_call();
   const os::ModuleHold module = std::move(module_);
-  const TB_Deallocator deallocator = deallocator_;
-  void* const data = origin_;
-  void* const arg = arg_;
-  const auto length = static_cast<size_t>(size());
-  thread.blocks.give_back(this, sizeof(WrappedStorage));
-  deallocator(data, length, arg);
+  free_and_call();
 }
 
 }  // namespace tb

@@ -30,17 +30,19 @@ class WrappedStorage final : public Storage, Deferred {
                                        uintptr_t address, int64_t size, bool read_only);
 
   // The deallocator will get the origin and the size. It may be null.
-  void adopt(TB_Deallocator deallocator, void* arg, os::ModuleHold module = nullptr) noexcept {
+  void adopt(TB_Deallocator deallocator, void* arg) noexcept {
     deallocator_ = deallocator;
     arg_ = arg;
-    module_ = std::move(module);
   }
+
+  // Until the deallocator has returned.
+  void keep_loaded(os::ModuleHold module) noexcept { module_ = std::move(module); }
 
   uintptr_t origin() const override { return reinterpret_cast<uintptr_t>(origin_); }
 
  private:
   WrappedStorage(Thread& thread, const Root& root, void* origin) noexcept
-      : Storage(thread, root), origin_(origin) {}
+      : Storage(thread, Counter::kWrappedBytes, root), origin_(origin) {}
 
   static Ref<WrappedStorage> make(Thread& thread, const Root& root, void* origin);
   void destroy(Thread& thread) noexcept override;

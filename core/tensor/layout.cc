@@ -2,16 +2,9 @@
 
 namespace tb {
 
-void fail_layout(const ElementType& type, Ints dims) {
-  if (dims.size() > TB_MAX_RANK) {
-    fail_argument("rank ", dims.size(), " is over the limit of ", int{TB_MAX_RANK});
-  }
-  for (size_t axis = 0; axis < dims.size(); ++axis) {
-    if (dims[axis] < 0) fail_argument("dims[", axis, "] is negative: ", dims[axis]);
-  }
-  fail_argument("dims are too large: the size of ", type.name, dims, " overflows");
-}
+namespace {
 
+// Corrects a row-major extent for the layout's strides.
 void apply_strides(const Layout& layout, Extent& extent) {
   int64_t begin = 0;
   int64_t end = layout.type->bytes();
@@ -41,6 +34,32 @@ void apply_strides(const Layout& layout, Extent& extent) {
   extent.begin = begin;
   extent.end = end;
   extent.contiguous = false;
+}
+
+}  // namespace
+
+Extent measure(const Layout& layout) {
+  if (layout.dims.size() > TB_MAX_RANK) {
+    fail_argument("rank ", layout.dims.size(), " is over the limit of ", int{TB_MAX_RANK});
+  }
+  // As in NumPy, the dims beside a 0 must be valid too: they still make up the strides.
+  int64_t count = 1;
+  bool empty = false;
+  bool overflow = false;
+  for (size_t axis = 0; axis < layout.dims.size(); ++axis) {
+    const int64_t dim = layout.dims[axis];
+    if (dim < 0) fail_argument("dims[", axis, "] is negative: ", dim);
+    empty |= dim == 0;
+    overflow |= __builtin_mul_overflow(count, std::max<int64_t>(dim, 1), &count);
+  }
+  const __int128_t bytes = (__int128_t{count} * layout.type->bits + 7) >> 3;
+  if (overflow || bytes > kMaxBytes) {
+    fail_argument("dims are too large: the size of ", describe_shape(layout), " overflows");
+  }
+  const int64_t byte_size = empty ? 0 : static_cast<int64_t>(bytes);
+  Extent extent{empty ? 0 : count, byte_size, 0, byte_size, true};
+  if (!empty && !layout.strides.empty()) apply_strides(layout, extent);
+  return extent;
 }
 
 std::string describe_shape(const Layout& layout) { return concat(layout.type->name, layout.dims); }

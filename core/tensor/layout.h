@@ -51,29 +51,30 @@ struct Extent {
   bool contiguous;
 };
 
-[[noreturn]] void fail_layout(const ElementType& type, Ints dims);
-
-// Corrects a row-major extent for the layout's strides.
-void apply_strides(const Layout& layout, Extent& extent);
-
 // Throws unless the layout can be a tensor's.
-inline Extent measure(const Layout& layout) {
-  // As in NumPy, the dims beside a 0 must be valid too: they still make up the strides.
+Extent measure(const Layout& layout);
+
+// measure() for a row-major layout, inline for everyday sizes.
+inline Extent measure_row_major(const ElementType& type, Ints dims) {
+  constexpr int64_t kFitsAnyType = kMaxBytes / 128;
   int64_t count = 1;
-  bool empty = false;
-  bool invalid = layout.dims.size() > TB_MAX_RANK;
-  for (const int64_t dim : layout.dims) {
-    empty |= dim == 0;
-    invalid |= dim < 0;
-    invalid |= __builtin_mul_overflow(count, dim == 0 ? 1 : dim, &count);
+  bool is_everyday = dims.size() <= TB_MAX_RANK;
+  for (const int64_t dim : dims) {
+    if (dim <= 0 || __builtin_mul_overflow(count, dim, &count)) [[unlikely]] {
+      is_everyday = false;
+      break;
+    }
   }
-  const __int128_t bytes = (__int128_t{count} * layout.type->bits + 7) >> 3;
-  if (invalid || bytes > kMaxBytes) fail_layout(*layout.type, layout.dims);
-  const int64_t byte_size = empty ? 0 : static_cast<int64_t>(bytes);
-  // One struct, never copied: a wide load of fields just stored stalls for longer than all this.
-  Extent extent{empty ? 0 : count, byte_size, 0, byte_size, true};
-  if (!empty && !layout.strides.empty()) apply_strides(layout, extent);
-  return extent;
+  int64_t byte_size = 0;
+  if (is_everyday && count <= kFitsAnyType) [[likely]] {
+    byte_size = (count * type.bits + 7) >> 3;
+  } else {
+    // Field by field: copying the struct would put the other branch's result in memory too.
+    const Extent checked = measure({&type, dims});
+    count = checked.count;
+    byte_size = checked.byte_size;
+  }
+  return {count, byte_size, 0, byte_size, true};
 }
 
 // As "float32[2, 3]".

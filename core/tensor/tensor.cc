@@ -14,12 +14,12 @@ Ref<Tensor> Tensor::over(Ref<Storage> storage, const Description& description) {
 }
 
 const std::byte* Tensor::readable_data() const {
-  return storage_->host_bytes().data() + byte_offset_;
+  return storage_->host_bytes().data() + byte_offset();
 }
 
 std::byte* Tensor::writable_data() const {
   if (read_only_) fail(TB_CODE_FAILED_PRECONDITION, "cannot write to ", describe());
-  return storage_->host_bytes().data() + byte_offset_;
+  return storage_->host_bytes().data() + byte_offset();
 }
 
 std::string Tensor::describe() const {
@@ -28,11 +28,6 @@ std::string Tensor::describe() const {
   text += describe_shape(layout());
   if (!contiguous_) text += concat(", strides ", strides());
   return concat(text, ", ", byte_size_, " bytes, ", storage_->describe_memory(read_only_));
-}
-
-void Tensor::destroy(Thread& thread) noexcept {
-  storage_->unref(thread);
-  thread.blocks.give_back(this, block_size(rank_, name_length_));
 }
 
 }  // namespace tb

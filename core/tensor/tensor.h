@@ -45,24 +45,27 @@ class Tensor final : public Object {
   }
   int64_t count() const { return count_; }
   int64_t byte_size() const { return byte_size_; }
-  int64_t byte_offset() const { return byte_offset_; }
+  int64_t byte_offset() const { return static_cast<int64_t>(address_ - storage_->address()); }
   bool is_contiguous() const { return contiguous_; }
   bool is_read_only() const { return read_only_; }
   const Storage& storage() const { return *storage_; }
   bool is_only_reference() const { return has_one_reference() && storage_->is_only_reference(); }
 
   Layout layout() const { return {type_, dims(), strides()}; }
-  Description description() const { return {layout(), byte_offset_, name(), read_only_}; }
+  Description description() const { return {layout(), byte_offset(), name(), read_only_}; }
 
   // The first element, whatever the strides. Null on a device.
-  std::byte* data() const {
-    return storage_->is_on_host() ? storage_->data() + byte_offset_ : nullptr;
-  }
+  std::byte* data() const { return on_host_ ? reinterpret_cast<std::byte*>(address_) : nullptr; }
   // The same, but these throw the reason why the host may not read or write.
   const std::byte* readable_data() const;
   std::byte* writable_data() const;
 
   std::string describe() const override;
+
+  // unref() with no virtual call.
+  void unref_tensor(Thread& thread) noexcept {
+    if (drop_reference()) destroy(thread);
+  }
 
  private:
   Tensor(Storage* storage, const Description& description, const Extent& extent) noexcept;
@@ -78,9 +81,10 @@ class Tensor final : public Object {
   uint8_t rank_;
   bool contiguous_;
   bool read_only_;
+  bool on_host_;
   const ElementType* type_;
   Storage* storage_;  // a reference
-  int64_t byte_offset_;
+  uintptr_t address_;
   int64_t count_;
   int64_t byte_size_;
   size_t name_length_;
@@ -93,9 +97,10 @@ inline Tensor::Tensor(Storage* storage, const Description& description,
     : rank_(static_cast<uint8_t>(description.layout.dims.size())),
       contiguous_(extent.contiguous),
       read_only_(description.read_only || storage->is_read_only()),
+      on_host_(storage->is_on_host()),
       type_(description.layout.type),
       storage_(storage),
-      byte_offset_(description.byte_offset),
+      address_(storage->address() + description.byte_offset),
       count_(extent.count),
       byte_size_(extent.byte_size),
       name_length_(description.name.size()) {
@@ -123,14 +128,15 @@ inline Ref<Tensor> Tensor::make(Thread& thread, Ref<Storage> storage,
 
 inline Ref<Tensor> Tensor::allocate(Thread& thread, const Layout& layout, std::string_view name,
                                     const AllocateOptions& options) {
-  const Extent extent = measure(layout);
+  const Extent extent =
+      layout.strides.empty() ? measure_row_major(*layout.type, layout.dims) : measure(layout);
   return make(thread, allocate_storage(thread, extent.end - extent.begin, options),
               {layout, -extent.begin, name}, extent);
 }
 
 inline Ref<Tensor> Tensor::wrap(Thread& thread, const Layout& layout, void* data, size_t length,
                                 TB_Deallocator deallocator, void* arg) {
-  const Extent extent = measure(layout);
+  const Extent extent = measure_row_major(*layout.type, layout.dims);
   if (length < static_cast<size_t>(extent.byte_size)) {
     fail_argument("length is ", length, " bytes, but ", layout.type->name, layout.dims, " needs ",
                   extent.byte_size);
@@ -140,6 +146,11 @@ inline Ref<Tensor> Tensor::wrap(Thread& thread, const Layout& layout, void* data
   Ref<Tensor> tensor = make(thread, std::move(storage), {layout}, extent);
   wrapped.adopt(deallocator, arg);
   return tensor;
+}
+
+inline void Tensor::destroy(Thread& thread) noexcept {
+  storage_->unref(thread);
+  thread.blocks.give_back(this, block_size(rank_, name_length_));
 }
 
 }  // namespace tb
