@@ -3,6 +3,7 @@
 
 #include <gtest/gtest.h>
 
+#include <map>
 #include <random>
 #include <vector>
 
@@ -74,6 +75,14 @@ TEST(ElementTypes, HaveTheNumbersAndNamesThatOtherSystemsUse) {
     }
   }
   EXPECT_EQ(find_named_type(&ElementType::arrow, ""), nullptr);
+}
+
+TEST(ElementTypes, FollowOnnxInOnnxRuntimeButForTheLastThree) {
+  const std::map<int32_t, int32_t> own = {{TB_UINT2, 24}, {TB_INT2, 25}, {TB_FLOAT8_E8M0FNU, 26}};
+  for (const ElementType& type : element_types()) {
+    EXPECT_EQ(type.foreign_code(TB_SYSTEM_ONNXRUNTIME),
+              own.contains(type.id) ? own.at(type.id) : type.foreign_code(TB_SYSTEM_ONNX));
+  }
 }
 
 TEST(Layout, MeasuresWhatVisitingEveryElementFinds) {
