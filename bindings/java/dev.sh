@@ -5,6 +5,7 @@ source "$(dirname "$0")/../../tools/common.sh"
 
 HERE=$ROOT/bindings/java
 JAR=$BUILD/java/target/tensorbuf.jar
+SYSTEM_TRUST_STORE=/etc/ssl/certs/java/cacerts
 
 is_new_jdk() {
   [[ -x $1/bin/javac && $(cat "$1/release" 2>/dev/null) =~ JAVA_VERSION=\"([0-9]+) ]] &&
@@ -35,7 +36,12 @@ need_toolchain() {
 # maven FOLDER ARG...: with a repository of its own, so that nothing is installed in the user's.
 maven() {
   local options="-XX:TieredStopAtLevel=1 --enable-native-access=ALL-UNNAMED"
-  MAVEN_OPTS="$options -Dsun.misc.unsafe.memory.access=allow ${MAVEN_OPTS:-}" \
+  options+=" -Dsun.misc.unsafe.memory.access=allow"
+  # Conda's JDK has its own list of authorities, which lacks any that this machine adds.
+  if [[ $JAVA_HOME == "$BUILD"/conda/* && -r $SYSTEM_TRUST_STORE ]]; then
+    options+=" -Djavax.net.ssl.trustStore=$SYSTEM_TRUST_STORE"
+  fi
+  MAVEN_OPTS="$options ${MAVEN_OPTS:-}" \
     mvn --batch-mode --no-transfer-progress -Dmaven.repo.local="$BUILD/java/repository" \
     --file "$1/pom.xml" "${@:2}"
 }

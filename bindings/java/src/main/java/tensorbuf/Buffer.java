@@ -192,7 +192,7 @@ public final class Buffer implements AutoCloseable {
 
   /**
    * Fills this empty buffer with a storage's bytes, with no copy, and with a deallocator that keeps
-   * them alive until it is called.
+   * them alive until it is called with this same data and length.
    */
   public Buffer fill(Storage storage) {
     array.fill(position, storage);
