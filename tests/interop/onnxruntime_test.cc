@@ -48,9 +48,10 @@ constexpr SharedType kNamedOnlyTypes[] = {
     {TB_FLOAT4_E2M1FN, ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT4E2M1},
 };
 
+// This release makes values by ONNX's numbers, though it reports them by its header's.
 ONNXTensorElementDataType OnnxType(TB_Tensor tensor) {
   return static_cast<ONNXTensorElementDataType>(
-      TB_TypeToForeign(TB_TensorType(tensor), TB_SYSTEM_ONNXRUNTIME));
+      TB_TypeToForeign(TB_TensorType(tensor), TB_SYSTEM_ONNX));
 }
 
 Ort::MemoryInfo Cpu() { return Ort::MemoryInfo::CreateCpu(OrtDeviceAllocator, OrtMemTypeDefault); }
@@ -127,6 +128,17 @@ TEST_F(OnnxRuntime, TypesMapToItsNumbers) {
   EXPECT_EQ(TB_TypeFromForeign(ONNX_TENSOR_ELEMENT_DATA_TYPE_STRING, TB_SYSTEM_ONNXRUNTIME), -1);
 }
 
+TEST_F(OnnxRuntime, MisreadsItsOwnNumbersForTwoBitTypes) {
+  uint8_t byte = 0;
+  const int64_t count = 4;
+  const auto type_made = [&](ONNXTensorElementDataType type) {
+    const Ort::Value value = Ort::Value::CreateTensor(Cpu(), &byte, 1, &count, 1, type);
+    return value.GetTensorTypeAndShapeInfo().GetElementType();
+  };
+  EXPECT_EQ(type_made(ONNX_TENSOR_ELEMENT_DATA_TYPE_INT2), ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT2);
+  EXPECT_THROW(type_made(ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT2), Ort::Exception);
+}
+
 TEST_F(OnnxRuntime, RunsOnOurInputAndIntoOurOutput) {
   TB_Tensor input = NewFloats({1, -2, 3});
   TB_Tensor output = NewFloats({0, 0, 0});
@@ -165,7 +177,7 @@ TEST_F(OnnxRuntime, ReadsEachTypeAsWeWriteIt) {
     EXPECT_EQ(x.GetTensorTypeAndShapeInfo().GetElementType(), theirs);
     EXPECT_EQ(x.GetTensorSizeInBytes(), TB_TensorByteSize(typed));
     Ort::Value y;
-    RunModel("cast_" + std::to_string(TB_TypeToForeign(ours, TB_SYSTEM_ONNX)), x, y);
+    RunModel("cast_" + std::to_string(OnnxType(typed)), x, y);
     EXPECT_EQ(Floats(y.GetTensorRawData(), std::ssize(values)), values);
     Check(TB_Release(source));
     Check(TB_Release(typed));
@@ -189,7 +201,7 @@ TEST_F(OnnxRuntime, ItsValueOutlivesOurHandle) {
   Owner owner(tensor);
   const Ort::Value value = owner.NewValue();
   Check(TB_Release(tensor));
-  EXPECT_EQ(LiveStorages(), 1);
+  EXPECT_EQ(StoragesOfThisTest(), 1);
   EXPECT_EQ(Floats(value.GetTensorRawData(), 3), (std::vector<float>{1, 2, 3}));
 }
 

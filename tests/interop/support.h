@@ -25,9 +25,13 @@ inline int64_t LiveStorages() {
 
 // Fails a test that leaves a handle or a storage behind.
 class LeakCheckedTest : public testing::Test {
+ protected:
+  int64_t StoragesOfThisTest() const { return LiveStorages() - storages_; }
+
+ private:
   void TearDown() override {
     EXPECT_EQ(TB_LiveHandleCount(), handles_);
-    EXPECT_EQ(LiveStorages(), storages_);
+    EXPECT_EQ(StoragesOfThisTest(), 0);
   }
 
   int64_t handles_ = TB_LiveHandleCount();

@@ -212,7 +212,7 @@ TEST_F(TensorFlow, ItsBufferMovesIntoAStorageAndBack) {
   EXPECT_EQ(TF_GetBuffer(exported).data, original.data);
   EXPECT_EQ(TF_GetBuffer(exported).length, original.length);
   ExpectNegGraph(exported);
-  EXPECT_EQ(LiveStorages(), 1);
+  EXPECT_EQ(StoragesOfThisTest(), 1);
   TF_DeleteBuffer(exported);
 }
 
@@ -244,7 +244,7 @@ TEST_F(TensorFlow, ItsTensorOutlivesOurHandle) {
   TB_Tensor tensor = NewFloats({1, 2, 3});
   TF_Tensor* theirs = ToTensorFlow(tensor);
   Check(TB_Release(tensor));
-  EXPECT_EQ(LiveStorages(), 1);
+  EXPECT_EQ(StoragesOfThisTest(), 1);
   EXPECT_EQ(Floats(TF_TensorData(theirs), 3), (std::vector<float>{1, 2, 3}));
   TF_DeleteTensor(theirs);
 }
