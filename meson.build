@@ -11,14 +11,24 @@ soversion = '1'
 
 # Dependencies
 
-foreach header, package : {'hwy/highway.h': 'libhwy-dev', 'rapidjson/reader.h': 'rapidjson-dev'}
+foreach header, package : {
+  'hwy/highway.h': 'libhwy-dev',
+  'rapidjson/reader.h': 'rapidjson-dev',
+  'minizip/unzip.h': 'libminizip-dev',
+  'zlib.h': 'zlib1g-dev',
+}
   if not cpp.has_header(header)
     error(f'tensorbuf needs @header@: install @package@ (Debian, Ubuntu) or its equivalent,',
       'or add its folder to CPPFLAGS with -isystem.')
   endif
 endforeach
-dependencies = [dependency('threads'), dependency('dl')]
-static_libs = '-lstdc++ -lm -lpthread -ldl'
+dependencies = [
+  cpp.find_library('minizip', static: true),
+  cpp.find_library('z'),
+  dependency('threads'),
+  dependency('dl'),
+]
+static_libs = '-l:libminizip.a -lz -lstdc++ -lm -lpthread -ldl'
 
 # Libraries
 

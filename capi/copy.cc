@@ -6,14 +6,6 @@
 using namespace tb;
 using namespace tb::capi;
 
-namespace {
-
-CopyOptions copy_options(uint32_t flags) {
-  return {.saturate = Flags(flags, TB_COPY_SATURATE).has(TB_COPY_SATURATE)};
-}
-
-}  // namespace
-
 TB_EXPORT TB_Status TB_CopyTensor(TB_Tensor to, TB_Tensor from, uint32_t flags) {
   return guard([&](const Call& call) {
     const Pinned<Tensor> target(call, to, "to");

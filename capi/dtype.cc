@@ -20,6 +20,11 @@ TB_EXPORT int32_t TB_TypeBits(int32_t dtype) {
   return type ? type->bits : -1;
 }
 
+TB_EXPORT int32_t TB_TypeBlockLength(int32_t dtype) {
+  const ElementType* type = find_element_type(dtype);
+  return type ? type->block_length : -1;
+}
+
 TB_EXPORT const char* TB_TypeName(int32_t dtype) {
   const ElementType* type = find_element_type(dtype);
   return type ? type->name : nullptr;

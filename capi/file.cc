@@ -24,23 +24,64 @@ size_t index_of(const char* name, const NameIndex& names, const TensorFile& file
 
 void write_metadata(const TensorFile& file, size_t index, TB_Metadata* entry) {
   const std::string_view key = file.metadata_keys()[index];
-  const std::string_view value = file.metadata_value(index);
-  write_struct(entry, "entry", {0, key.data(), key.size(), value.data(), value.size()});
+  const auto [value, is_json] = file.metadata_value(index);
+  write_struct(entry, "entry",
+               {0, key.data(), key.size(), value.data(), value.size(), is_json ? 1 : 0, 0});
+}
+
+void set_limit(int64_t& limit, int64_t given, const char* name) {
+  if (given < 0) fail_argument("options->", name, " is negative: ", given);
+  if (given > 0) limit = given;
+}
+
+OpenOptions open_options(const TB_OpenOptions* caller, uint32_t allowed_flags) {
+  const TB_OpenOptions given = caller ? read_struct(caller, "options") : TB_OpenOptions{};
+  const Flags flags(given.flags, allowed_flags);
+  OpenOptions options;
+  options.in_memory = flags.has(TB_OPEN_IN_MEMORY);
+  options.copy_on_write = flags.has(TB_OPEN_COPY_ON_WRITE);
+  options.no_copy = flags.has(TB_OPEN_NO_COPY);
+  if (options.in_memory && options.copy_on_write) {
+    fail_argument("flags has both TB_OPEN_IN_MEMORY and TB_OPEN_COPY_ON_WRITE");
+  }
+  if (given.untyped_dtype != 0) options.untyped_type = &element_type(given.untyped_dtype);
+  set_limit(options.max_header_bytes, given.max_header_bytes, "max_header_bytes");
+  set_limit(options.max_nesting, given.max_nesting, "max_nesting");
+  set_limit(options.max_tensor_count, given.max_tensor_count, "max_tensor_count");
+  set_limit(options.max_inflated_bytes, given.max_inflated_bytes, "max_inflated_bytes");
+  return options;
+}
+
+TB_Status open_path(const char* path, const TB_OpenOptions* options, TB_File* out,
+                    const char* function = __builtin_FUNCTION()) {
+  constexpr uint32_t kFlags = TB_OPEN_IN_MEMORY | TB_OPEN_COPY_ON_WRITE | TB_OPEN_NO_COPY;
+  return create(
+      out,
+      [&](const Call& /*call*/) {
+        return open_file(non_null(path, "path"), open_options(options, kFlags));
+      },
+      function);
 }
 
 }  // namespace
 
 TB_EXPORT TB_Status TB_OpenFile(const char* path, uint32_t flags, TB_File* out) {
-  return create(out, [&](const Call& /*call*/) {
-    const Flags given(flags, TB_OPEN_IN_MEMORY);
-    return open_file(non_null(path, "path"), given.has(TB_OPEN_IN_MEMORY));
-  });
+  TB_OpenOptions options{};
+  options.struct_size = sizeof options;
+  options.flags = flags;
+  return open_path(path, &options, out);
 }
 
-TB_EXPORT TB_Status TB_OpenFileFromStorage(TB_Storage storage, uint32_t flags, TB_File* out) {
+TB_EXPORT TB_Status TB_OpenFileWithOptions(const char* path, const TB_OpenOptions* options,
+                                           TB_File* out) {
+  return open_path(path, options, out);
+}
+
+TB_EXPORT TB_Status TB_OpenFileFromStorage(TB_Storage storage, const TB_OpenOptions* options,
+                                           TB_File* out) {
   return create(out, [&](const Call& call) {
-    expect_no_flags(flags);
-    return open_storage(*Pinned<Storage>(call, storage, "storage"));
+    const Pinned<Storage> source(call, storage, "storage");
+    return open_storage(*source, open_options(options, TB_OPEN_NO_COPY));
   });
 }
 
@@ -66,6 +107,28 @@ TB_EXPORT TB_Status TB_FindTensor(TB_File file, const char* name, TB_Tensor* out
   return create(out, [&](const Call& call) {
     const Pinned<TensorFile> source(call, file, "file");
     return source->tensor(index_of(non_null(name, "name"), source->names(), *source, "tensor"));
+  });
+}
+
+TB_EXPORT TB_Status TB_GetFileTensorSpec(TB_File file, int64_t index, TB_TensorSpec* spec) {
+  return guard([&](const Call& call) {
+    const Pinned<TensorFile> source(call, file, "file");
+    const StoredTensor stored = source->stored(checked_index(index, source->names(), "tensors"));
+    const AxisList strides = stored.strides();
+    const Extent extent = measure({stored.type, stored.dims, strides});
+    TB_TensorSpec facts{};
+    facts.dtype = stored.type->id;
+    facts.rank = static_cast<int32_t>(stored.dims.size());
+    facts.dims = stored.dims.data();
+    facts.name = source->names()[index].data();
+    facts.flags = stored.file->is_read_only() ? TB_MEMORY_READ_ONLY : 0;
+    facts.is_contiguous = extent.contiguous ? 1 : 0;
+    facts.element_count = extent.count;
+    facts.byte_size = extent.byte_size;
+    facts.device_type = stored.needs_copy() ? TB_DEVICE_CPU : stored.file->device().type;
+    facts.allocation_type =
+        stored.needs_copy() ? TB_ALLOCATION_DYNAMIC : stored.file->allocation_type();
+    write_struct(spec, "spec", facts);
   });
 }
 

@@ -8,10 +8,6 @@ using namespace tb::capi;
 
 namespace {
 
-Layout row_major(int32_t dtype, const int64_t* dims, int32_t rank) {
-  return {&element_type(dtype), per_axis(dims, rank, "dims")};
-}
-
 // Gives `data` the tensor's pointer, if the caller wants one.
 template <class Pointer>
 void give_pointer(const Tensor& tensor, Pointer pointer, Pointer* data) {

@@ -9,6 +9,15 @@ function(tensorbuf_find_header name header package)
   endif()
 endfunction()
 
+# Sets ${name}_LIBRARY to the path of `library`.
+function(tensorbuf_find_library name library package)
+  find_library(${name}_LIBRARY ${library})
+  if(NOT ${name}_LIBRARY)
+    message(FATAL_ERROR "tensorbuf needs the library ${library}: install ${package} (Debian, "
+                        "Ubuntu) or its equivalent, or set ${name}_LIBRARY.")
+  endif()
+endfunction()
+
 macro(tensorbuf_find_package name package)
   find_package(${name} QUIET)
   if(NOT ${name}_FOUND)

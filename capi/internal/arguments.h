@@ -8,7 +8,9 @@
 #include <span>
 
 #include "core/base/error.h"
+#include "core/kernels/copy.h"
 #include "tensorbuf/buffer.h"
+#include "tensorbuf/copy.h"
 #include "tensorbuf/tensor.h"
 
 namespace tb::capi {
@@ -58,6 +60,14 @@ class Flags {
  private:
   uint32_t flags_;
 };
+
+inline CopyOptions copy_options(uint32_t flags) {
+  return {.saturate = Flags(flags, TB_COPY_SATURATE).has(TB_COPY_SATURATE)};
+}
+
+inline Layout row_major(int32_t dtype, const int64_t* dims, int32_t rank) {
+  return {&element_type(dtype), per_axis(dims, rank, "dims")};
+}
 
 inline void expect_no_flags(uint32_t flags) { static_cast<void>(Flags(flags, 0)); }
 

@@ -5,8 +5,8 @@
 namespace tb::capi {
 namespace {
 
-constexpr std::array<const char*, 6> kKindNames = {"",       "a storage",    "a tensor",
-                                                   "a file", "an allocator", "a release queue"};
+constexpr std::array<const char*, 7> kKindNames = {
+    "", "a storage", "a tensor", "a file", "an allocator", "a release queue", "a writer"};
 
 std::string name_kinds(Kinds kinds) {
   std::string text;

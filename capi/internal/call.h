@@ -19,6 +19,7 @@
 namespace tb {
 class ReleaseQueue;
 class TensorFile;
+class Writer;
 }  // namespace tb
 
 namespace tb::capi {
@@ -35,6 +36,7 @@ template <> inline constexpr int32_t kKindOf<Tensor> = TB_KIND_TENSOR;
 template <> inline constexpr int32_t kKindOf<TensorFile> = TB_KIND_FILE;
 template <> inline constexpr int32_t kKindOf<Allocator> = TB_KIND_ALLOCATOR;
 template <> inline constexpr int32_t kKindOf<ReleaseQueue> = TB_KIND_RELEASE_QUEUE;
+template <> inline constexpr int32_t kKindOf<Writer> = TB_KIND_WRITER;
 // clang-format on
 
 template <class T>

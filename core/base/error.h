@@ -33,4 +33,14 @@ template <class... Pieces>
   fail(TB_CODE_INVALID_ARGUMENT, std::move(pieces)...);
 }
 
+// Runs `work`, and puts `context()` and a colon before the message of any Error from it.
+template <class Context, class Work>
+auto with_context(Context context, Work work) {
+  try {
+    return work();
+  } catch (const Error& error) {
+    fail(error.code(), context(), ": ", error.what());
+  }
+}
+
 }  // namespace tb

@@ -4,9 +4,11 @@
 #include <rapidjson/document.h>
 #include <rapidjson/error/en.h>
 #include <rapidjson/reader.h>
+#include <rapidjson/writer.h>
 
 #include <cstdlib>
 #include <new>
+#include <string>
 #include <string_view>
 
 namespace tb {
@@ -32,5 +34,23 @@ using JsonDocument =
     rapidjson::GenericDocument<rapidjson::UTF8<>, rapidjson::MemoryPoolAllocator<JsonAllocator>,
                                JsonAllocator>;
 using JsonValue = JsonDocument::ValueType;
+
+// Appends to a string.
+struct JsonOutput {
+  using Ch = char;
+
+  void Put(char character) { text += character; }
+  void Flush() {}
+
+  std::string& text;
+};
+
+using JsonWriter = rapidjson::Writer<JsonOutput, rapidjson::UTF8<>, rapidjson::UTF8<>,
+                                     JsonAllocator, rapidjson::kWriteNanAndInfFlag>;
+
+// `text` is under 4 GiB.
+inline void write_json_string(JsonWriter& json, std::string_view text) {
+  json.String(text.empty() ? "" : text.data(), static_cast<rapidjson::SizeType>(text.size()));
+}
 
 }  // namespace tb

@@ -1,4 +1,4 @@
-// Opening a tensor file.
+// Opening a tensor file of any format. Errors name the file.
 #pragma once
 
 #include <string>
@@ -7,7 +7,9 @@
 
 namespace tb {
 
-Ref<TensorFile> open_file(const std::string& path, bool in_memory);
-Ref<TensorFile> open_storage(const Storage& storage);
+// `path` may be a model's folder.
+Ref<TensorFile> open_file(const std::string& path, const OpenOptions& options);
+
+Ref<TensorFile> open_storage(const Storage& storage, const OpenOptions& options);
 
 }  // namespace tb

@@ -1,37 +1,16 @@
 #include "core/formats/safetensors.h"
 
-#include <bit>
-#include <cstring>
 #include <tuple>
 
+#include "core/formats/byte_reader.h"
 #include "core/formats/safetensors_header.h"
 
 namespace tb {
 namespace {
 
-static_assert(std::endian::native == std::endian::little, "files are used in place");
-
 using Entry = SafetensorsHeader::Entry;
 
-constexpr uint64_t kMaxHeaderBytes = 100'000'000;
 constexpr int64_t kLengthBytes = sizeof(uint64_t);
-
-std::string_view header_text(const Storage& storage) {
-  if (storage.size() < kLengthBytes) {
-    fail_damaged("the file has only ", storage.size(), " bytes, too few for safetensors");
-  }
-  uint64_t length = 0;
-  std::memcpy(&length, storage.data(), sizeof length);
-  if (length > kMaxHeaderBytes) {
-    fail_damaged("this is not safetensors, or its header of ", length,
-                 " bytes is over the limit of ", kMaxHeaderBytes);
-  }
-  if (static_cast<int64_t>(length) > storage.size() - kLengthBytes) {
-    fail_damaged("the file is cut off: its header alone needs ", kLengthBytes + length,
-                 " bytes, but it has ", storage.size());
-  }
-  return {reinterpret_cast<const char*>(storage.data()) + kLengthBytes, length};
-}
 
 const ElementType* type_of(const Entry& entry) {
   return find_named_type(&ElementType::safetensors, entry.dtype);
@@ -39,23 +18,17 @@ const ElementType* type_of(const Entry& entry) {
 
 class SafetensorsFile final : public TensorFile {
  public:
-  SafetensorsFile(const Storage& storage, std::string label, std::string_view json)
-      : TensorFile(std::move(label)),
-        storage_(share(storage)),
-        header_(json),
+  SafetensorsFile(const Source& source, std::string_view json)
+      : TensorFile(source),
+        storage_(share(source.storage)),
+        header_(json, source.options),
         data_start_(kLengthBytes + std::ssize(json)) {
     for (const Entry& entry : header_.entries()) {
       check_size(entry);
-      names_.add(entry.name);
+      add_name(entry.name);
     }
-    for (const auto& [key, value] : header_.metadata()) {
-      metadata_keys_.add(key);
-      metadata_values_.push_back(value);
-    }
-    if (const auto name = names_.seal()) fail_damaged("two tensors are named ", quoted(*name));
-    if (const auto key = metadata_keys_.seal()) {
-      fail_damaged("the metadata has the key ", quoted(*key), " twice");
-    }
+    for (const auto& [key, value] : header_.metadata()) add_metadata(key, {value});
+    seal();
     check_coverage();
   }
 
@@ -98,21 +71,18 @@ class SafetensorsFile final : public TensorFile {
     }
     const uint64_t expected = static_cast<uint64_t>(data_start_) + end;
     const auto actual = static_cast<uint64_t>(storage_->size());
-    if (expected != actual) {
-      fail_damaged(actual < expected ? "the file is cut off" : "the file has bytes left over",
-                   ": its header describes ", expected, " bytes, but it has ", actual);
+    if (actual < expected) fail_cut_off(expected, actual);
+    if (actual > expected) {
+      fail_damaged("the file has bytes left over: its header describes ", expected,
+                   " bytes, but it has ", actual);
     }
   }
 
-  Ref<Tensor> load(size_t index) const override {
+  StoredTensor locate(size_t index) const override {
     const Entry& entry = header_.entries()[index];
     const ElementType* type = type_of(entry);
     if (!type) fail(TB_CODE_UNIMPLEMENTED, "tensorbuf has no type for ", entry.dtype);
-    if (entry.rank > TB_MAX_RANK) {
-      fail(TB_CODE_UNIMPLEMENTED, "rank ", entry.rank, " is over the limit of ", int{TB_MAX_RANK});
-    }
-    return Tensor::over(storage_->slice(data_start_ + entry.begin, entry.end - entry.begin),
-                        {{type, header_.dims(entry)}, 0, entry.name});
+    return {type, header_.dims(entry), storage_.get(), data_start_ + entry.begin};
   }
 
   Ref<Storage> storage_;
@@ -122,9 +92,11 @@ class SafetensorsFile final : public TensorFile {
 
 }  // namespace
 
-Ref<TensorFile> open_safetensors(const Storage& storage, std::string label) {
-  const std::string_view json = header_text(storage);
-  return Ref<TensorFile>(new SafetensorsFile(storage, std::move(label), json));
+Ref<TensorFile> open_safetensors(const Source& source) {
+  ByteReader reader(source.text());
+  const auto length = reader.number<uint64_t>();
+  source.options.check_header_bytes(length);
+  return Ref<TensorFile>(new SafetensorsFile(source, reader.take(length)));
 }
 
 }  // namespace tb

@@ -10,7 +10,8 @@ namespace tb {
 // RapidJSON's SAX handler. Depth 1 is inside the header, 2 inside an entry, 3 inside its arrays.
 class SafetensorsHeader::Parser : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Parser> {
  public:
-  explicit Parser(SafetensorsHeader& header) : header_(header) {}
+  Parser(SafetensorsHeader& header, const OpenOptions& options)
+      : header_(header), options_(options) {}
 
   // Booleans: no field that we read may be one.
   bool Default() { return skip_or_refuse(); }
@@ -39,6 +40,7 @@ class SafetensorsHeader::Parser : public rapidjson::BaseReaderHandler<rapidjson:
   bool String(const char* text, rapidjson::SizeType length, bool /*copy*/) {
     if (depth_ == 2 && in_metadata_) {
       header_.metadata_.emplace_back(key_, checked_text(text, length));
+      options_.check_metadata_count(header_.metadata_.size());
     } else if (depth_ == 2 && field_ == kDtype) {
       entry_.dtype = {text, length};
     } else {
@@ -78,6 +80,7 @@ class SafetensorsHeader::Parser : public rapidjson::BaseReaderHandler<rapidjson:
     if ((fields_seen_ & kOffsets) == 0) refuse("has no \"data_offsets\"");
     entry_.rank = header_.dims_.size() - entry_.first_dim;
     header_.entries_.push_back(entry_);
+    options_.check_tensor_count(header_.entries_.size());
     field_ = kDtype;
     return true;
   }
@@ -96,7 +99,6 @@ class SafetensorsHeader::Parser : public rapidjson::BaseReaderHandler<rapidjson:
 
  private:
   enum Field : unsigned { kUnknown = 0, kDtype = 1, kShape = 2, kOffsets = 4 };
-  static constexpr int kMaxDepth = 128;
 
   // RapidJSON lets an escaped half of a surrogate pair through.
   static std::string_view checked_text(const char* text, size_t length) {
@@ -119,7 +121,7 @@ class SafetensorsHeader::Parser : public rapidjson::BaseReaderHandler<rapidjson:
   }
 
   bool descend() {
-    if (++depth_ > kMaxDepth) refuse("nests deeper than the limit of ", kMaxDepth);
+    options_.check_nesting(++depth_);
     return true;
   }
 
@@ -129,7 +131,8 @@ class SafetensorsHeader::Parser : public rapidjson::BaseReaderHandler<rapidjson:
   }
 
   SafetensorsHeader& header_;
-  int depth_ = 0;
+  const OpenOptions& options_;
+  int64_t depth_ = 0;
   bool in_metadata_ = false;
   std::string_view name_;
   std::string_view key_;
@@ -138,14 +141,14 @@ class SafetensorsHeader::Parser : public rapidjson::BaseReaderHandler<rapidjson:
   Entry entry_;
 };
 
-SafetensorsHeader::SafetensorsHeader(std::string_view json) {
+SafetensorsHeader::SafetensorsHeader(std::string_view json, const OpenOptions& options) {
   // RapidJSON reads all of a UTF-8 sequence, even one that the end of the text cuts short.
   constexpr size_t kPadding = 4;
   text_.reserve(json.size() + kPadding);
   text_.append(json).append(kPadding, '\0');
 
   rapidjson::InsituStringStream stream(text_.data());
-  Parser parser(*this);
+  Parser parser(*this, options);
   constexpr unsigned kFlags =
       kJsonFlags | rapidjson::kParseInsituFlag | rapidjson::kParseNumbersAsStringsFlag;
   const rapidjson::ParseResult result = JsonReader().Parse<kFlags>(stream, parser);

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/formats/open_options.h"
 #include "core/tensor/layout.h"
 
 namespace tb {
@@ -25,7 +26,7 @@ class SafetensorsHeader {
   };
 
   // Checks the JSON's structure, but not what the numbers mean.
-  explicit SafetensorsHeader(std::string_view json);
+  SafetensorsHeader(std::string_view json, const OpenOptions& options);
   SafetensorsHeader(const SafetensorsHeader&) = delete;
   SafetensorsHeader& operator=(const SafetensorsHeader&) = delete;
 

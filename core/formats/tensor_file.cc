@@ -2,16 +2,58 @@
 
 namespace tb {
 
-Ref<Tensor> TensorFile::tensor(size_t index) const {
-  const std::string_view name = names_[index];
-  try {
-    if (name.find('\0') != std::string_view::npos) {
-      fail(TB_CODE_UNIMPLEMENTED, "its name holds a NUL, which a C string cannot");
-    }
-    return load(index);
-  } catch (const Error& error) {
-    fail(error.code(), label_, ": tensor ", quoted(name), ": ", error.what());
+void TensorFile::add_name(std::string_view name) {
+  options_.check_tensor_count(names_.size() + 1);
+  names_.add(name);
+}
+
+void TensorFile::add_metadata(std::string_view key, MetadataValue value) {
+  options_.check_metadata_count(metadata_keys_.size() + 1);
+  metadata_keys_.add(key);
+  metadata_values_.push_back(value);
+}
+
+void TensorFile::seal() {
+  if (const auto name = names_.seal()) fail_damaged("two tensors are named ", quoted(*name));
+  if (const auto key = metadata_keys_.seal()) {
+    fail_damaged("the metadata has the key ", quoted(*key), " twice");
   }
+}
+
+std::string TensorFile::context(size_t index) const {
+  return concat(label_, ": tensor ", quoted(names_[index]));
+}
+
+StoredTensor TensorFile::stored(size_t index) const {
+  return with_context([&] { return context(index); },
+                      [&] {
+                        if (names_[index].find('\0') != std::string_view::npos) {
+                          fail(TB_CODE_UNIMPLEMENTED,
+                               "its name holds a NUL, which a C string cannot");
+                        }
+                        const StoredTensor found = locate(index);
+                        if (found.dims.size() > TB_MAX_RANK) {
+                          fail(TB_CODE_UNIMPLEMENTED, "rank ", found.dims.size(),
+                               " is over the limit of ", int{TB_MAX_RANK});
+                        }
+                        measure({found.type, found.dims});
+                        return found;
+                      });
+}
+
+Ref<Tensor> TensorFile::tensor(size_t index) const {
+  const StoredTensor found = stored(index);
+  return with_context([&] { return context(index); },
+                      [&] {
+                        if (found.needs_copy() && options_.no_copy) {
+                          fail(TB_CODE_FAILED_PRECONDITION, "it is ",
+                               found.deflated ? "compressed" : "big-endian",
+                               ", so it needs a copy, which was forbidden");
+                        }
+                        if (found.deflated)
+                          options_.check_inflated_bytes(found.deflated->inflated_size);
+                        return found.load(names_[index]);
+                      });
 }
 
 std::string TensorFile::describe() const {

@@ -6,42 +6,63 @@
 #include <string_view>
 #include <vector>
 
+#include "core/formats/byte_reader.h"
 #include "core/formats/name_index.h"
-#include "core/tensor/tensor.h"
+#include "core/formats/open_options.h"
+#include "core/formats/stored_tensor.h"
 
 namespace tb {
 
+// What a format's reader is given.
+struct Source {
+  const Storage& storage;  // on the host
+  // How messages name the file: its quoted path, or "the storage".
+  const std::string& label;
+  const OpenOptions& options;
+
+  std::string_view text() const {
+    return {reinterpret_cast<const char*>(storage.data()), static_cast<size_t>(storage.size())};
+  }
+};
+
+struct MetadataValue {
+  std::string_view text;
+  bool is_json = false;
+};
+
 class TensorFile : public Object {
  public:
-  // How messages name the file: its quoted path, or "the storage".
   const std::string& label() const { return label_; }
 
   const NameIndex& names() const { return names_; }
+  // These two throw if the tensor cannot be held.
+  StoredTensor stored(size_t index) const;
   Ref<Tensor> tensor(size_t index) const;
 
   const NameIndex& metadata_keys() const { return metadata_keys_; }
-  // NUL-terminated.
-  std::string_view metadata_value(size_t index) const { return metadata_values_[index]; }
+  MetadataValue metadata_value(size_t index) const { return metadata_values_[index]; }
 
   std::string describe() const override;
 
+  // stored() without its checks. Errors name neither the file nor the tensor.
+  virtual StoredTensor locate(size_t index) const = 0;
+
  protected:
-  explicit TensorFile(std::string label) : label_(std::move(label)) {}
+  explicit TensorFile(const Source& source) : label_(source.label), options_(source.options) {}
 
-  // Errors need not name the file or the tensor.
-  virtual Ref<Tensor> load(size_t index) const = 0;
-
-  NameIndex names_;
-  NameIndex metadata_keys_;
-  std::vector<std::string_view> metadata_values_;
+  // A subclass adds these, then seals. It keeps the text, with a NUL after it.
+  void add_name(std::string_view name);
+  void add_metadata(std::string_view key, MetadataValue value);
+  void seal();
 
  private:
-  std::string label_;
-};
+  std::string context(size_t index) const;
 
-template <class... Pieces>
-[[noreturn]] void fail_damaged(Pieces... pieces) {
-  fail(TB_CODE_DATA_LOSS, pieces...);
-}
+  std::string label_;
+  OpenOptions options_;
+  NameIndex names_;
+  NameIndex metadata_keys_;
+  std::vector<MetadataValue> metadata_values_;
+};
 
 }  // namespace tb

@@ -136,6 +136,10 @@ Ref<Tensor> import_managed(Managed& managed, uint64_t flags) {
 template <class Managed>
 Managed* export_dlpack(const Tensor& tensor) {
   constexpr bool kVersioned = std::is_same_v<Managed, DLManagedTensorVersioned>;
+  if (tensor.type().dlpack_code == ElementType::kNone) {
+    fail(TB_CODE_UNIMPLEMENTED, "DLPack has no type for ", tensor.type().name,
+         "; convert the tensor, or bitcast it to uint8");
+  }
   if (!kVersioned && tensor.is_read_only()) {
     fail(TB_CODE_FAILED_PRECONDITION,
          "the tensor is read-only, which legacy DLPack cannot say; export it versioned, or clone "

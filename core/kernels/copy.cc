@@ -5,13 +5,22 @@
 #include <cstdint>
 #include <cstring>
 
+#include "core/kernels/dequantize.h"
 #include "core/kernels/execute.h"
+#include "core/kernels/row_major_range.h"
+#include "core/tensor/view.h"
 
 namespace tb {
 namespace {
 
+// From a block type, this is the step after dequantizing.
 Conversion conversion_for(const ElementType& to, const ElementType& from, CopyOptions options) {
-  return to.id == from.id ? Conversion() : Conversion(to, from, options.saturate, chosen_isa());
+  if (to.id == from.id) return {};
+  if (to.is_block() || (from.is_block() && !can_dequantize(from))) {
+    fail(TB_CODE_UNIMPLEMENTED, "cannot convert ", from.name, " to ", to.name,
+         "; tensorbuf only holds the raw blocks");
+  }
+  return {to, from.is_block() ? element_type(TB_FLOAT32) : from, options.saturate, chosen_isa()};
 }
 
 Operand source_of(const Tensor& tensor) {
@@ -46,9 +55,40 @@ bool is_plain(const Tensor& to, const Tensor& from, const Conversion& conversion
          from.is_contiguous();
 }
 
+bool may_overlap(const Tensor& tensor, std::span<const std::byte> bytes) {
+  const Extent extent = measure(tensor.layout());
+  const auto first = reinterpret_cast<uintptr_t>(tensor.data());
+  const auto other = reinterpret_cast<uintptr_t>(bytes.data());
+  return first + extent.begin < other + bytes.size() && other < first + extent.end;
+}
+
+void dequantize_values(const Tensor& to, const Tensor& from, const Conversion& conversion) {
+  const std::span blocks(from.data(), from.byte_size());
+  const Ref<Tensor> source =
+      may_overlap(to, blocks) ? clone_tensor(from, from.type()) : share(from);
+  const ElementType& type = from.type();
+  if (to.type().id == TB_FLOAT32 && to.is_contiguous()) {
+    return dequantize(type, source->data(), to.data(), to.count());
+  }
+  constexpr int64_t kStagedValues = 4096;
+  alignas(64) std::array<std::byte, kStagedValues * sizeof(float)> staged;
+  for (int64_t first = 0; first < to.count(); first += kStagedValues) {
+    const int64_t count = std::min(kStagedValues, to.count() - first);
+    dequantize(type, source->data() + first / type.block_length * type.bytes(), staged.data(),
+               count);
+    RowMajorRange(to, first, count)
+        .for_each_box(element_type(TB_FLOAT32), staged.data(), [&](Ints dims, auto box, auto flat) {
+          execute(Plan(dims, box, flat), conversion);
+        });
+  }
+}
+
 void copy_values(const Tensor& to, const Tensor& from, const Conversion& conversion) {
   const Operand target = target_of(to), source = source_of(from);
   if (to.count() == 0) return;
+  if (from.type().is_block() && !to.type().is_block()) {
+    return dequantize_values(to, from, conversion);
+  }
   if (is_plain(to, from, conversion)) {
     return move_bytes(target.data, source.data, to.byte_size(), spare_bits(to));
   }
@@ -73,47 +113,15 @@ std::byte spare_bits_within(const Tensor& tensor, size_t length) {
   return length == static_cast<size_t>(tensor.byte_size()) ? spare_bits(tensor) : std::byte{0};
 }
 
-// The first elements of a strided tensor, which is never packed, and their row-major bytes.
-class Prefix {
- public:
-  Prefix(const Tensor& tensor, const Operand& strided, size_t length)
-      : dims_(tensor.dims()), strided_(strided), length_(static_cast<int64_t>(length)) {
-    int64_t stride = 1;
-    for (size_t axis = dims_.size(); axis-- > 0; stride *= dims_[axis]) row_major_[axis] = stride;
-  }
+// Memory to stand in for `bytes` if they may overlap the strided tensor; otherwise null.
+Ref<Storage> staging_for(const Tensor& tensor, std::span<const std::byte> bytes) {
+  if (!may_overlap(tensor, bytes)) return {};
+  return allocate_storage(Thread::current(), bytes.size());
+}
 
-  // Memory to stand in for `bytes` if they may overlap the tensor; otherwise null.
-  Ref<Storage> staging_for(const std::byte* bytes) const {
-    if (!Plan(dims_, dense(bytes), strided_).may_overlap()) return {};
-    return allocate_storage(Thread::current(), length_);
-  }
-
-  // Calls `visit(dims, strided, dense)` for boxes that make up the prefix, in order: whole planes,
-  // then whole rows of the next plane, and so on.
-  template <class Visit>
-  void for_each_box(const std::byte* bytes, Visit visit) const {
-    Operand strided = strided_, flat = dense(bytes);
-    int64_t left = length_ / strided.type->bytes();
-    for (size_t axis = 0; left > 0; ++axis, ++strided.strides, ++flat.strides) {
-      AxisList box(dims_.subspan(axis));
-      box[0] = left / *flat.strides;
-      if (box[0] > 0) visit(box, strided, flat);
-      left %= *flat.strides;
-      strided.start += box[0] * *strided.strides;
-      flat.start += box[0] * *flat.strides;
-    }
-  }
-
- private:
-  Operand dense(const std::byte* bytes) const {
-    return {strided_.type, const_cast<std::byte*>(bytes), row_major_.data()};
-  }
-
-  Ints dims_;
-  Operand strided_;
-  int64_t length_;
-  std::array<int64_t, TB_MAX_RANK> row_major_;
-};
+RowMajorRange prefix(const Tensor& strided, size_t length) {
+  return {strided, 0, static_cast<int64_t>(length) / strided.type().bytes()};
+}
 
 }  // namespace
 
@@ -126,12 +134,29 @@ void copy_tensor(const Tensor& to, const Tensor& from, CopyOptions options) {
 }
 
 Ref<Tensor> clone_tensor(const Tensor& from, const ElementType& type, CopyOptions options) {
-  const Conversion conversion = conversion_for(type, from.type(), options);
-  from.readable_data();  // Refuses a device's tensor before as much is allocated on the host.
+  check_convertible(type, from);  // before as much is allocated
   Ref<Tensor> clone = Tensor::allocate(Thread::current(), {&type, from.dims()}, from.name());
   if (spare_bits(*clone) != std::byte{0}) clone->data()[clone->byte_size() - 1] = std::byte{0};
-  copy_values(*clone, from, conversion);
+  copy_values(*clone, from, conversion_for(type, from.type(), options));
   return clone;
+}
+
+void copy_range(const Tensor& to, const Tensor& from, int64_t first, CopyOptions options) {
+  if (from.is_contiguous()) {
+    const int64_t count = from.count();
+    return copy_tensor(to, *slice(*reshape(from, {&count, 1}), 0, first, to.count()), options);
+  }
+  const Conversion conversion = conversion_for(to.type(), from.type(), options);
+  from.readable_data();
+  RowMajorRange(from, first, to.count())
+      .for_each_box(to.type(), to.writable_data(), [&](Ints dims, auto box, auto flat) {
+        execute(Plan(dims, flat, box), conversion);
+      });
+}
+
+void check_convertible(const ElementType& to, const Tensor& from) {
+  conversion_for(to, from.type(), {});
+  from.readable_data();
 }
 
 void read_bytes(const Tensor& from, std::span<std::byte> to) {
@@ -143,11 +168,10 @@ void read_bytes(const Tensor& from, std::span<std::byte> to) {
     to.back() &= ~spare_bits_within(from, to.size());
     return;
   }
-  const Prefix prefix(from, source, to.size());
-  const Ref<Storage> staged = prefix.staging_for(to.data());
-  prefix.for_each_box(staged ? staged->data() : to.data(), [](Ints dims, auto strided, auto dense) {
-    execute(Plan(dims, dense, strided), {});
-  });
+  const Ref<Storage> staged = staging_for(from, to);
+  prefix(from, to.size())
+      .for_each_box(from.type(), staged ? staged->data() : to.data(),
+                    [](Ints dims, auto box, auto flat) { execute(Plan(dims, flat, box), {}); });
   if (staged) std::memcpy(to.data(), staged->data(), to.size());
 }
 
@@ -158,12 +182,11 @@ void write_bytes(const Tensor& to, std::span<const std::byte> from) {
   if (to.is_contiguous()) {
     return move_bytes(target.data, from.data(), from.size(), spare_bits_within(to, from.size()));
   }
-  const Prefix prefix(to, target, from.size());
-  const Ref<Storage> staged = prefix.staging_for(from.data());
+  const Ref<Storage> staged = staging_for(to, from);
   if (staged) std::memcpy(staged->data(), from.data(), from.size());
-  prefix.for_each_box(
-      staged ? staged->data() : from.data(),
-      [](Ints dims, auto strided, auto dense) { execute(Plan(dims, strided, dense), {}); });
+  prefix(to, from.size())
+      .for_each_box(to.type(), staged ? staged->data() : from.data(),
+                    [](Ints dims, auto box, auto flat) { execute(Plan(dims, box, flat), {}); });
 }
 
 }  // namespace tb

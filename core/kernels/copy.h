@@ -18,6 +18,13 @@ void copy_tensor(const Tensor& to, const Tensor& from, CopyOptions options = {})
 
 Ref<Tensor> clone_tensor(const Tensor& from, const ElementType& type, CopyOptions options = {});
 
+// Fills `to`, which is flat, contiguous and apart from `from`, with the elements from position
+// `first` on in row-major order. The range lies in `from`, and splits none of its bytes or blocks.
+void copy_range(const Tensor& to, const Tensor& from, int64_t first, CopyOptions options);
+
+// Throws what a copy from `from` to this type would.
+void check_convertible(const ElementType& to, const Tensor& from);
+
 // The first bytes in row-major order. The span may overlap the tensor.
 void read_bytes(const Tensor& from, std::span<std::byte> to);
 void write_bytes(const Tensor& to, std::span<const std::byte> from);

@@ -8,10 +8,10 @@ namespace {
 
 class MappedStorage final : public Storage {
  public:
-  explicit MappedStorage(os::Mapping mapping)
+  MappedStorage(os::Mapping mapping, bool read_only)
       : Storage(Thread::current(), Counter::kMappedBytes,
                 {or_placeholder(mapping.bytes().data()),
-                 static_cast<int64_t>(mapping.bytes().size()), TB_ALLOCATION_MAPPED, true}),
+                 static_cast<int64_t>(mapping.bytes().size()), TB_ALLOCATION_MAPPED, read_only}),
         mapping_(std::move(mapping)) {}
 
  private:
@@ -25,14 +25,15 @@ class MappedStorage final : public Storage {
 
 }  // namespace
 
-Ref<Storage> map_file(const os::InputFile& file, int64_t offset, int64_t size) {
+Ref<Storage> map_file(const os::InputFile& file, int64_t offset, int64_t size, bool copy_on_write) {
   if (offset < 0) fail_argument("offset ", offset, " is negative");
   if (size < -1) fail_argument("size ", size, " is negative, and not -1");
   if (offset > file.size() || size > file.size() - offset) {
     fail(TB_CODE_OUT_OF_RANGE, "offset ", offset, " and size ", size, " leave the ", file.size(),
          " bytes of ", quoted(file.path()));
   }
-  return Ref<Storage>(new MappedStorage(file.map(offset, size < 0 ? file.size() - offset : size)));
+  if (size < 0) size = file.size() - offset;
+  return Ref<Storage>(new MappedStorage(file.map(offset, size, copy_on_write), !copy_on_write));
 }
 
 Ref<Storage> read_file(const os::InputFile& file) {

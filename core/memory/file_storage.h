@@ -8,8 +8,9 @@
 
 namespace tb {
 
-// Read-only. A `size` of -1 means up to the end.
-Ref<Storage> map_file(const os::InputFile& file, int64_t offset = 0, int64_t size = -1);
+// A `size` of -1 means up to the end. Read-only unless `copy_on_write`.
+Ref<Storage> map_file(const os::InputFile& file, int64_t offset, int64_t size,
+                      bool copy_on_write = false);
 
 // A writable copy of the whole file.
 Ref<Storage> read_file(const os::InputFile& file);

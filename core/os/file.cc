@@ -30,11 +30,13 @@ InputFile::InputFile(std::string path) : path_(std::move(path)) {
   size_ = status.st_size;
 }
 
-Mapping InputFile::map(int64_t offset, int64_t size) const {
+Mapping InputFile::map(int64_t offset, int64_t size, bool writable) const {
   if (size == 0) return {};
   const int64_t skip = offset % sysconf(_SC_PAGESIZE);
   const auto length = static_cast<size_t>(skip + size);
-  void* pages = mmap(nullptr, length, PROT_READ, MAP_PRIVATE, descriptor_.number(), offset - skip);
+  // Without MAP_NORESERVE, a writable mapping larger than memory is refused.
+  void* pages = mmap(nullptr, length, PROT_READ | (writable ? PROT_WRITE : 0),
+                     MAP_PRIVATE | MAP_NORESERVE, descriptor_.number(), offset - skip);
   if (pages == MAP_FAILED) fail_errno("map", path_);
   return {{static_cast<std::byte*>(pages), length}, static_cast<size_t>(skip)};
 }

@@ -34,8 +34,8 @@ class InputFile {
   const std::string& path() const { return path_; }
   int64_t size() const { return size_; }
 
-  // Read-only. The range must lie in the file.
-  Mapping map(int64_t offset, int64_t size) const;
+  // The range must lie in the file. Writes never reach the file.
+  Mapping map(int64_t offset, int64_t size, bool writable) const;
 
   // Fills `out` from the start of the file.
   void read(std::span<std::byte> out) const;

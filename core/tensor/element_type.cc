@@ -7,6 +7,12 @@ using enum ElementType::Family;
 constexpr int16_t no = ElementType::kNone;
 constexpr int32_t kFirstIdWithoutTensorFlow = 256;
 
+constexpr ElementType block_type(int32_t id, const char* name, int32_t length, int32_t bytes) {
+  constexpr int32_t kFirstGgmlId = 512;
+  const auto ggml = static_cast<int16_t>(id - kFirstGgmlId);
+  return {id, name, 8 * bytes, kBlock, no, no, no, no, ggml, "", "", "", length};
+}
+
 // clang-format off
 constexpr ElementType kTypes[] = {
   // id                   name                  bits family     lite file onnx dl ggml safetensors    npy    arrow
@@ -38,13 +44,42 @@ constexpr ElementType kTypes[] = {
   {TB_UINT4,              "uint4",                4, kUnsigned, 21,  20,  21,   1, no, "",            "",    ""},
   {TB_INT2,               "int2",                 2, kSigned,   20,  19,  26,   0, no, "",            "",    ""},
   {TB_UINT2,              "uint2",                2, kUnsigned, no,  no,  25,   1, no, "",            "",    ""},
+
+  //         id               name          length bytes
+  block_type(TB_GGML_Q4_0,    "ggml_q4_0",     32,  18),
+  block_type(TB_GGML_Q4_1,    "ggml_q4_1",     32,  20),
+  block_type(TB_GGML_Q5_0,    "ggml_q5_0",     32,  22),
+  block_type(TB_GGML_Q5_1,    "ggml_q5_1",     32,  24),
+  block_type(TB_GGML_Q8_0,    "ggml_q8_0",     32,  34),
+  block_type(TB_GGML_Q8_1,    "ggml_q8_1",     32,  36),
+  block_type(TB_GGML_Q2_K,    "ggml_q2_k",    256,  84),
+  block_type(TB_GGML_Q3_K,    "ggml_q3_k",    256, 110),
+  block_type(TB_GGML_Q4_K,    "ggml_q4_k",    256, 144),
+  block_type(TB_GGML_Q5_K,    "ggml_q5_k",    256, 176),
+  block_type(TB_GGML_Q6_K,    "ggml_q6_k",    256, 210),
+  block_type(TB_GGML_Q8_K,    "ggml_q8_k",    256, 292),
+  block_type(TB_GGML_IQ2_XXS, "ggml_iq2_xxs", 256,  66),
+  block_type(TB_GGML_IQ2_XS,  "ggml_iq2_xs",  256,  74),
+  block_type(TB_GGML_IQ3_XXS, "ggml_iq3_xxs", 256,  98),
+  block_type(TB_GGML_IQ1_S,   "ggml_iq1_s",   256,  50),
+  block_type(TB_GGML_IQ4_NL,  "ggml_iq4_nl",   32,  18),
+  block_type(TB_GGML_IQ3_S,   "ggml_iq3_s",   256, 110),
+  block_type(TB_GGML_IQ2_S,   "ggml_iq2_s",   256,  82),
+  block_type(TB_GGML_IQ4_XS,  "ggml_iq4_xs",  256, 136),
+  block_type(TB_GGML_IQ1_M,   "ggml_iq1_m",   256,  56),
+  block_type(TB_GGML_TQ1_0,   "ggml_tq1_0",   256,  54),
+  block_type(TB_GGML_TQ2_0,   "ggml_tq2_0",   256,  66),
+  block_type(TB_GGML_MXFP4,   "ggml_mxfp4",    32,  17),
+  block_type(TB_GGML_NVFP4,   "ggml_nvfp4",    64,  36),
+  block_type(TB_GGML_Q1_0,    "ggml_q1_0",    128,  18),
+  block_type(TB_GGML_Q2_0,    "ggml_q2_0",     64,  18),
 };
 // clang-format on
 
 }  // namespace
 
-constinit const std::array<const ElementType*, TB_FLOAT8_E8M0FNU + 1> kElementTypesById = [] {
-  std::array<const ElementType*, TB_FLOAT8_E8M0FNU + 1> by_id{};
+constinit const ElementTypesById kElementTypesById = [] {
+  ElementTypesById by_id{};
   for (const ElementType& type : kTypes) by_id[type.id] = &type;
   return by_id;
 }();

@@ -12,19 +12,22 @@
 namespace tb {
 
 struct ElementType {
-  enum class Family : uint8_t { kBool, kSigned, kUnsigned, kFloat, kComplex };
+  enum class Family : uint8_t { kBool, kSigned, kUnsigned, kFloat, kComplex, kBlock };
   static constexpr int16_t kNone = -1;
 
   int32_t id;
   const char* name;
-  int32_t bits;
+  int32_t bits;  // of `block_length` elements
   Family family;
   int16_t tflite, tflite_schema, onnx, dlpack_code, ggml;
   // Empty where the format lacks the type. `npy` has no byte-order mark.
   std::string_view safetensors, npy, arrow;
+  int32_t block_length = 1;
 
-  bool is_packed() const { return bits < 8; }
-  // 0 for a packed type.
+  bool is_block() const { return block_length > 1; }
+  // Whether single elements have no address, so that a tensor must be contiguous.
+  bool is_packed() const { return bits < 8 || is_block(); }
+  // Not for a packed type.
   int64_t bytes() const { return bits / 8; }
   // The number in a TB_SYSTEM_*, or kNone.
   int32_t foreign_code(int32_t system) const;
@@ -33,7 +36,8 @@ struct ElementType {
 std::span<const ElementType> element_types();
 
 // Indexed by id, with nulls in the gaps.
-extern const std::array<const ElementType*, TB_FLOAT8_E8M0FNU + 1> kElementTypesById;
+using ElementTypesById = std::array<const ElementType*, TB_GGML_Q2_0 + 1>;
+extern const ElementTypesById kElementTypesById;
 
 inline const ElementType* find_element_type(int32_t id) {
   return static_cast<uint32_t>(id) < kElementTypesById.size() ? kElementTypesById[id] : nullptr;

@@ -52,7 +52,13 @@ Extent measure(const Layout& layout) {
     empty |= dim == 0;
     overflow |= __builtin_mul_overflow(count, std::max<int64_t>(dim, 1), &count);
   }
-  const __int128_t bytes = (__int128_t{count} * layout.type->bits + 7) >> 3;
+  const ElementType& type = *layout.type;
+  if (type.is_block() && (layout.dims.empty() || layout.dims.back() % type.block_length != 0)) {
+    fail(TB_CODE_FAILED_PRECONDITION, "the last dim of ", describe_shape(layout),
+         " is not a whole number of blocks of ", type.block_length);
+  }
+  const int64_t blocks = type.is_block() ? count / type.block_length : count;
+  const __int128_t bytes = (__int128_t{blocks} * type.bits + 7) >> 3;
   if (overflow || bytes > kMaxBytes) {
     fail_argument("dims are too large: the size of ", describe_shape(layout), " overflows");
   }

@@ -58,7 +58,7 @@ Extent measure(const Layout& layout);
 inline Extent measure_row_major(const ElementType& type, Ints dims) {
   constexpr int64_t kFitsAnyType = kMaxBytes / 128;
   int64_t count = 1;
-  bool is_everyday = dims.size() <= TB_MAX_RANK;
+  bool is_everyday = dims.size() <= TB_MAX_RANK && !type.is_block();
   for (const int64_t dim : dims) {
     if (dim <= 0 || __builtin_mul_overflow(count, dim, &count)) [[unlikely]] {
       is_everyday = false;

@@ -8,10 +8,12 @@ namespace {
 
 // A view whose first element is `skipped` of the tensor's elements away from the tensor's own.
 Ref<Tensor> view(const Tensor& tensor, const Layout& layout, int64_t skipped = 0) {
-  const __int128_t bits = __int128_t{skipped} * tensor.type().bits;
-  if (bits % 8 != 0) {
-    fail(TB_CODE_FAILED_PRECONDITION, "a view of ", tensor.type().name,
-         " must start on a byte, but element ", skipped, " does not");
+  const ElementType& type = tensor.type();
+  const int64_t blocks = type.is_block() ? skipped / type.block_length : skipped;
+  const __int128_t bits = __int128_t{blocks} * type.bits;
+  if (bits % 8 != 0 || blocks * type.block_length != skipped) {
+    fail(TB_CODE_FAILED_PRECONDITION, "a view of ", type.name, " must start on a ",
+         type.is_block() ? "block" : "byte", ", but element ", skipped, " does not");
   }
   Description description = tensor.description();
   description.layout = layout;
@@ -36,7 +38,7 @@ AxisList resolve_dims(const Tensor& tensor, Ints dims) {
   const auto unknown = static_cast<size_t>(std::ranges::find(dims, -1) - dims.begin());
   if (unknown < dims.size()) {
     resolved[unknown] = 1;
-    const int64_t known = measure({&tensor.type(), resolved}).count;
+    const int64_t known = measure({&element_type(TB_UINT2), resolved}).count;  // any count fits
     if (known == 0) fail_argument("the -1 in dims ", dims, " could be any size");
     resolved[unknown] = tensor.count() / known;
   }
@@ -156,17 +158,19 @@ Ref<Tensor> broadcast(const Tensor& tensor, Ints dims) {
 }
 
 Ref<Tensor> bitcast(const Tensor& tensor, const ElementType& type) {
-  const int32_t old_bits = tensor.type().bits;
-  if (type.bits == old_bits) return view(tensor, {&type, tensor.dims(), tensor.strides()});
+  const ElementType& old_type = tensor.type();
+  if (type.bits == old_type.bits && type.block_length == old_type.block_length) {
+    return view(tensor, {&type, tensor.dims(), tensor.strides()});
+  }
 
   const auto refuse = [&](const char* reason) {
     fail(TB_CODE_FAILED_PRECONDITION, describe_shape(tensor.layout()), " with strides ",
          tensor.strides(), " cannot be bitcast to ", type.name, ": ", reason);
   };
   const auto in_new_elements = [&](int64_t old_elements, const char* reason) {
-    const __int128_t bits = __int128_t{old_elements} * old_bits;
+    const __int128_t bits = __int128_t{old_elements / old_type.block_length} * old_type.bits;
     if (bits % type.bits != 0) refuse(reason);
-    const __int128_t elements = bits / type.bits;
+    const __int128_t elements = bits / type.bits * type.block_length;
     if (elements != static_cast<int64_t>(elements)) refuse("its size would overflow");
     return static_cast<int64_t>(elements);
   };

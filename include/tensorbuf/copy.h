@@ -28,6 +28,10 @@ enum {
 /// - Integer to integer: keeps the low bits, unless `flags` has TB_COPY_SATURATE.
 /// - To bool: true for all but zero. Complex to any type that is not complex is refused.
 /// - Equal types: the bits are copied as they are, whatever the flags.
+/// - TB_GGML_Q4_0, Q4_1, Q5_0, Q5_1, Q8_0, Q4_K, Q5_K and Q6_K are dequantized to float32 and then
+///   converted. Any other conversion from or to a TB_GGML_* type is TB_CODE_UNIMPLEMENTED.
+///
+/// Where elements of `to` share an address, the last in row-major order wins.
 TB_Status TB_CopyTensor(TB_Tensor to, TB_Tensor from, uint32_t flags);
 
 /// A contiguous, writable copy in new memory, with the same name, converted as by TB_CopyTensor.
@@ -35,7 +39,8 @@ TB_Status TB_CopyTensor(TB_Tensor to, TB_Tensor from, uint32_t flags);
 TB_Status TB_CloneTensor(TB_Tensor tensor, int32_t dtype, uint32_t flags, TB_Tensor* out);
 
 /// Copies the first `length` bytes, in row-major order, out of a tensor of any strides. They must
-/// be whole elements. Fails with TB_CODE_OUT_OF_RANGE if `length` is over TB_TensorByteSize.
+/// be whole elements or blocks. Fails with TB_CODE_OUT_OF_RANGE if `length` is over
+/// TB_TensorByteSize.
 TB_Status TB_TensorRead(TB_Tensor tensor, void* to, size_t length);
 
 /// The same, into the tensor.

@@ -42,6 +42,39 @@ enum {
   TB_FLOAT8_E8M0FNU = 258
 };
 
+/// The block-quantized types of GGUF files, numbered 512 + ggml_type. Dims count values, not
+/// blocks. Such a tensor is contiguous, and its last dim is a whole number of blocks. TB_Bitcast to
+/// TB_UINT8 gives the raw bytes.
+enum {
+  TB_GGML_Q4_0 = 514,
+  TB_GGML_Q4_1 = 515,
+  TB_GGML_Q5_0 = 518,
+  TB_GGML_Q5_1 = 519,
+  TB_GGML_Q8_0 = 520,
+  TB_GGML_Q8_1 = 521,
+  TB_GGML_Q2_K = 522,
+  TB_GGML_Q3_K = 523,
+  TB_GGML_Q4_K = 524,
+  TB_GGML_Q5_K = 525,
+  TB_GGML_Q6_K = 526,
+  TB_GGML_Q8_K = 527,
+  TB_GGML_IQ2_XXS = 528,
+  TB_GGML_IQ2_XS = 529,
+  TB_GGML_IQ3_XXS = 530,
+  TB_GGML_IQ1_S = 531,
+  TB_GGML_IQ4_NL = 532,
+  TB_GGML_IQ3_S = 533,
+  TB_GGML_IQ2_S = 534,
+  TB_GGML_IQ4_XS = 535,
+  TB_GGML_IQ1_M = 541,
+  TB_GGML_TQ1_0 = 546,
+  TB_GGML_TQ2_0 = 547,
+  TB_GGML_MXFP4 = 551,
+  TB_GGML_NVFP4 = 552,
+  TB_GGML_Q1_0 = 553,
+  TB_GGML_Q2_0 = 554
+};
+
 /// Systems that number their element types.
 enum {
   TB_SYSTEM_TENSORFLOW = 1,     ///< TF_DataType
@@ -56,10 +89,14 @@ enum {
 /// The type at `index` in the list of all types, or -1 past its end.
 int32_t TB_TypeAt(int32_t index);
 
-/// The bits in one element.
+/// The bits in one element, or in one block of a TB_GGML_* type.
 int32_t TB_TypeBits(int32_t dtype);
 
-/// The type's name in NumPy and ml_dtypes, such as "bfloat16". The text is never freed.
+/// How many elements those bits hold: 1 unless it is a TB_GGML_* type.
+int32_t TB_TypeBlockLength(int32_t dtype);
+
+/// The type's name in NumPy and ml_dtypes, such as "bfloat16", or else one like "ggml_q4_0". The
+/// text is never freed.
 const char* TB_TypeName(int32_t dtype);
 
 /// The type that TB_TypeName calls `name`, or -1.

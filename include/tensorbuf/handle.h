@@ -26,13 +26,15 @@ typedef TB_Handle TB_Tensor;
 typedef TB_Handle TB_File;
 typedef TB_Handle TB_Allocator;
 typedef TB_Handle TB_ReleaseQueue;
+typedef TB_Handle TB_Writer;
 
 enum {
   TB_KIND_STORAGE = 1,
   TB_KIND_TENSOR = 2,
   TB_KIND_FILE = 3,
   TB_KIND_ALLOCATOR = 4,
-  TB_KIND_RELEASE_QUEUE = 5
+  TB_KIND_RELEASE_QUEUE = 5,
+  TB_KIND_WRITER = 6
 };
 
 /// Gives memory back to its owner. It runs once, on the thread that lets go last, with no lock of

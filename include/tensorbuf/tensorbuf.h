@@ -17,5 +17,6 @@
 #include "tensorbuf/tensor.h"
 #include "tensorbuf/version.h"
 #include "tensorbuf/view.h"
+#include "tensorbuf/writer.h"
 
 #endif

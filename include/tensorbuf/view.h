@@ -1,8 +1,9 @@
 // Views: new tensors over the same bytes.
 //
 // A view never copies. It keeps the bytes alive, and keeps its source's name, device and
-// read-only state. A view of a 4- or 2-bit tensor must be contiguous and start on a byte, or the
-// call fails with TB_CODE_FAILED_PRECONDITION. For any other strides, use TB_NewTensorFromSpec.
+// read-only state. A view of a 4- or 2-bit tensor must be contiguous and start on a byte, and one
+// of a TB_GGML_* tensor must also keep its blocks whole, or the call fails with
+// TB_CODE_FAILED_PRECONDITION. For any other strides, use TB_NewTensorFromSpec.
 #ifndef TENSORBUF_VIEW_H_
 #define TENSORBUF_VIEW_H_
 

@@ -1,0 +1,76 @@
+#include "tensorbuf/writer.h"
+
+#include <vector>
+
+#include "capi/internal/call.h"
+#include "core/formats/writer.h"
+
+using namespace tb;
+using namespace tb::capi;
+
+namespace {
+
+Ref<Writer> new_writer(const char* path, int32_t format, uint32_t flags) {
+  const bool compress = Flags(flags, TB_SAVE_COMPRESS).has(TB_SAVE_COMPRESS);
+  return Ref(new Writer(path ? std::optional<std::string>(path) : std::nullopt, format, compress));
+}
+
+}  // namespace
+
+TB_EXPORT TB_Status TB_SaveFile(const char* path, const TB_Tensor* tensors, size_t count,
+                                uint32_t flags) {
+  return guard([&](const Call& call) {
+    std::vector<Ref<Tensor>> held;
+    for (const TB_Tensor tensor : array_argument(tensors, count, "tensors")) {
+      const std::string name = concat("tensors[", held.size(), "]");
+      held.push_back(share(*Pinned<Tensor>(call, tensor, name.c_str())));
+    }
+    const Ref<Writer> writer = new_writer(non_null(path, "path"), 0, flags);
+    for (const Ref<Tensor>& tensor : held) {
+      writer->declare(tensor->name(), {&tensor->type(), tensor->dims()});
+    }
+    for (const Ref<Tensor>& tensor : held) writer->write(tensor->name(), *tensor, {});
+    writer->commit();
+  });
+}
+
+TB_EXPORT TB_Status TB_NewWriter(const char* path, int32_t format, uint32_t flags, TB_Writer* out) {
+  return create(out, [&](const Call& /*call*/) { return new_writer(path, format, flags); });
+}
+
+TB_EXPORT TB_Status TB_WriterAddMetadata(TB_Writer writer, const char* key, const char* value) {
+  return guard([&](const Call& call) {
+    const Pinned<Writer> target(call, writer, "writer");
+    target->add_metadata(non_null(key, "key"), non_null(value, "value"));
+  });
+}
+
+TB_EXPORT TB_Status TB_WriterDeclareTensor(TB_Writer writer, const char* name, int32_t dtype,
+                                           const int64_t* dims, int32_t rank) {
+  return guard([&](const Call& call) {
+    const Pinned<Writer> target(call, writer, "writer");
+    target->declare(non_null(name, "name"), row_major(dtype, dims, rank));
+  });
+}
+
+TB_EXPORT TB_Status TB_WriterWriteTensor(TB_Writer writer, const char* name, TB_Tensor tensor,
+                                         uint32_t flags) {
+  return guard([&](const Call& call) {
+    const Pinned<Writer> target(call, writer, "writer");
+    const Pinned<Tensor> source(call, tensor, "tensor");
+    target->write(non_null(name, "name"), *source, copy_options(flags));
+  });
+}
+
+TB_EXPORT TB_Status TB_WriterCommit(TB_Writer writer, TB_Buffer* buffer) {
+  return guard([&](const Call& call) {
+    const Pinned<Writer> target(call, writer, "writer");
+    if (!target->writes_file()) {
+      expect_empty(buffer, "buffer");
+    } else if (buffer) {
+      fail_argument("buffer is not NULL, but the writer has a path");
+    }
+    const TB_Buffer bytes = target->commit();
+    if (buffer) *buffer = bytes;
+  });
+}

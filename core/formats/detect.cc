@@ -1,0 +1,75 @@
+#include "core/formats/detect.h"
+
+#include <algorithm>
+
+#include "core/formats/byte_reader.h"
+#include "core/formats/npy_header.h"
+
+namespace tb {
+namespace {
+
+using namespace std::string_view_literals;
+
+constexpr std::string_view kSpace = " \t\r\n";
+
+std::string_view skip_to_text(std::string_view bytes) {
+  constexpr size_t kMaxLeadingSpace = 4096;
+  if (bytes.starts_with("\xEF\xBB\xBF")) bytes.remove_prefix(3);
+  bytes = bytes.substr(0, kMaxLeadingSpace);
+  return bytes.substr(std::min(bytes.find_first_not_of(kSpace), bytes.size()));
+}
+
+// The format has no signature, but its length's upper half is zero, as in none of the others.
+bool has_small_length(std::string_view bytes) {
+  return bytes.size() >= 8 && bytes.substr(4, 4) == "\0\0\0\0"sv;
+}
+
+bool has_json_after_length(std::string_view bytes) {
+  return bytes.size() > 8 && skip_to_text(bytes.substr(8)).starts_with('{');
+}
+
+bool is_pickle(std::string_view bytes) {
+  if (bytes.size() >= 2 && bytes[0] == '\x80') return bytes[1] >= 2 && bytes[1] <= 5;
+  // Protocols 0 and 1 have no mark: they open with a container or a class, and end with a stop.
+  return "(]}c"sv.find(bytes[0]) != std::string_view::npos && bytes.ends_with('.');
+}
+
+}  // namespace
+
+void fail_pickle() {
+  fail(TB_CODE_UNIMPLEMENTED,
+       "this is a Python pickle, as in PyTorch's .pt and .bin files. Loading one can run any code, "
+       "so tensorbuf never does; use the model's safetensors file");
+}
+
+FileFormat detect_format(std::string_view bytes) {
+  if (bytes.empty()) fail_damaged("the file is empty (0 bytes)");
+  // First, because a header's length can spell another format's signature.
+  if (has_small_length(bytes) && has_json_after_length(bytes)) return FileFormat::kSafetensors;
+  if (bytes.starts_with(kNpyMagic)) return FileFormat::kNpy;
+  if (bytes.starts_with("PK\x03\x04") || bytes.starts_with("PK\x05\x06")) return FileFormat::kZip;
+  if (bytes.starts_with("GGUF")) return FileFormat::kGguf;
+  if (has_small_length(bytes)) return FileFormat::kSafetensors;
+
+  const std::string_view text = skip_to_text(bytes);
+  if (text.starts_with("version https://git-lfs")) {
+    fail_damaged("this is a Git LFS pointer, not the data; fetch it with `git lfs pull`");
+  }
+  if (text.starts_with('<')) {
+    fail_damaged(
+        "this is an HTML or XML page, not the data; the download may have failed or "
+        "needed a login");
+  }
+  if (is_pickle(bytes)) fail_pickle();
+  if (text.starts_with('{') && !text.starts_with("{\0"sv)) return FileFormat::kShardIndex;
+  if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) {
+    fail_damaged("this is UTF-16 text; a shard index must be UTF-8");
+  }
+  if (bytes.starts_with("\x1F\x8B")) fail_damaged("this is compressed with gzip; unpack it first");
+  if (has_json_after_length(bytes)) return FileFormat::kSafetensors;
+  if (bytes.size() < 8) fail_damaged("the file has only ", bytes.size(), " bytes; is it cut off?");
+  fail_damaged("this is not safetensors, npy, npz or GGUF: it starts with ",
+               quoted(bytes.substr(0, 24)));
+}
+
+}  // namespace tb

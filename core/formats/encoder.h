@@ -1,0 +1,59 @@
+// What differs between the formats that a writer can write.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/formats/output.h"
+#include "core/tensor/layout.h"
+
+namespace tb {
+
+struct DeclaredTensor {
+  const ElementType* type;
+  std::vector<int64_t> dims;
+  int64_t byte_size;
+  int64_t offset = 0;  // for the encoder's use
+  bool is_written = false;
+
+  Layout layout() const { return {type, dims}; }
+};
+
+// Sorted, so that the order of declaring never shows in the bytes.
+struct Contents {
+  std::map<std::string, DeclaredTensor, std::less<>> tensors;
+  std::map<std::string, std::string> metadata;
+};
+
+// Called in this order: the checks, begin, each tensor's begin, appends and end, then finish.
+class Encoder {
+ public:
+  virtual ~Encoder() = default;
+
+  virtual bool holds_metadata() const { return false; }
+  // Throws if the format cannot hold this tensor beside those in `contents`.
+  virtual void check_tensor(const Contents& contents, std::string_view name,
+                            const Layout& layout) const = 0;
+
+  virtual void begin(Contents& /*contents*/) {}
+  virtual void begin_tensor(const std::string& name, const DeclaredTensor& tensor) = 0;
+  virtual void append(std::span<const std::byte> bytes) = 0;
+  virtual void end_tensor() {}
+  virtual void finish() {}
+};
+
+// The output outlives the encoder.
+std::unique_ptr<Encoder> make_safetensors_encoder(Output& output);
+std::unique_ptr<Encoder> make_npy_encoder(Output& output);
+std::unique_ptr<Encoder> make_npz_encoder(Output& output, bool compress);
+
+// Throws unless NumPy could read the type back.
+void check_npy_type(const ElementType& type);
+
+}  // namespace tb

@@ -1,0 +1,32 @@
+#include "core/formats/npy.h"
+
+#include "core/formats/listed_file.h"
+#include "core/formats/npy_header.h"
+
+namespace tb {
+
+Ref<TensorFile> open_npy(const Source& source) {
+  Ref file(new ListedFile(source));
+  ByteReader reader(source.text());
+  // As in NumPy, other bytes after an array are no error.
+  while (reader.rest().starts_with(kNpyMagic)) {
+    const std::string name = concat("arr_", file->names().size());
+    try {
+      reader.expect(NpyHeader::header_size(reader.rest(), source.options));
+      const NpyHeader header(reader.rest(), source.options);
+      reader.take(header.size);
+      const auto offset = static_cast<int64_t>(reader.position());
+      reader.take(header.data_size);
+      file->add(name, header.stored_at(source.storage, offset));
+    } catch (const Error& problem) {
+      if (file->names().size() == 0) throw;
+      // Where the next would start is unknown, but those before this one are good.
+      file->add_unreadable(name, problem);
+      break;
+    }
+  }
+  file->seal();
+  return file;
+}
+
+}  // namespace tb

@@ -1,0 +1,45 @@
+// Where and how a tensor lies in a file, and turning that into a tensor.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "core/tensor/tensor.h"
+
+namespace tb {
+
+// A raw deflate stream that holds a header and then the elements.
+struct Deflated {
+  int64_t compressed_size;
+  int64_t inflated_size;
+  int64_t header_size;
+  uint32_t crc;
+};
+
+struct StoredTensor {
+  const ElementType* type = nullptr;
+  Ints dims;
+  const Storage* file = nullptr;
+  int64_t offset = 0;  // of the elements, or of their deflate stream
+  bool column_major = false;
+  bool big_endian = false;
+  std::optional<Deflated> deflated = {};
+
+  bool needs_copy() const { return big_endian || deflated; }
+
+  // These two need dims that measure() accepts.
+  AxisList strides() const;
+  // Read-only if the file is, copied or not, so that callers need not tell the two apart.
+  Ref<Tensor> load(std::string_view name) const;
+};
+
+// The bytes that a header's row-major layout takes. One that cannot exist means a damaged file.
+int64_t stored_size(const Layout& layout);
+
+// Inflates the start of a stream into `out`, and returns how much of it was filled.
+size_t inflate_start(std::string_view stream, std::span<char> out);
+
+}  // namespace tb

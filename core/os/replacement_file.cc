@@ -1,0 +1,154 @@
+#include "core/os/replacement_file.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <climits>
+#include <cstdio>
+
+#include "core/base/error.h"
+#include "core/base/lock.h"
+#include "core/os/folder.h"
+#include "core/os/random.h"
+
+namespace tb::os {
+namespace {
+
+// Unlike realpath, this also follows a link to a file that does not exist yet.
+std::string follow_links(const std::string& given) {
+  constexpr int kMaxLinks = 40;
+  std::string path = given;
+  for (int links = 0; links <= kMaxLinks; ++links) {
+    std::string target(PATH_MAX, '\0');
+    const ssize_t length = readlink(path.c_str(), target.data(), target.size());
+    if (length < 0) return path;
+    target.resize(length);
+    path = target.starts_with('/') ? target : folder_of(path).append(target);
+  }
+  errno = ELOOP;
+  fail_errno("save to", given);
+}
+
+}  // namespace
+
+ReplacementFile::TemporaryName::~TemporaryName() {
+  // A fork's child must not remove what its parent is still writing.
+  if (!name.empty() && made_at_fork_depth == fork_depth())
+    unlinkat(folder.number(), name.c_str(), 0);
+}
+
+ReplacementFile::ReplacementFile(std::string path) : path_(std::move(path)) {
+  if (path_.empty()) fail_argument("path is empty");
+  const std::string target = follow_links(path_);
+  const std::string folder = folder_of(target);
+  name_ = target.size() > folder.size() ? target.substr(folder.size()) : ".";
+  folder_ =
+      Descriptor(open(folder.empty() ? "." : folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (!folder_.is_open()) fail_errno("open the folder of", path_);
+  // A replacement stays private until it has the old file's permissions.
+  create(check_old_file());
+  copy_permissions();
+}
+
+// Whether there is one. Renaming could replace anything, so refuse what a plain write would.
+bool ReplacementFile::check_old_file() const {
+  struct stat old{};
+  if (fstatat(folder_.number(), name_.c_str(), &old, 0) != 0) {
+    if (errno == ENOENT) return false;
+    fail_errno("save to", path_);
+  }
+  if (!S_ISREG(old.st_mode)) fail_argument(quoted(path_), " exists and is not a regular file");
+  if (faccessat(folder_.number(), name_.c_str(), W_OK, AT_EACCESS) != 0)
+    fail_errno("replace", path_);
+  return true;
+}
+
+std::string ReplacementFile::path_in_proc() const {
+  return concat("/proc/self/fd/", file_.number());
+}
+
+template <class Create>
+void ReplacementFile::take_temporary_name(Create create_as) {
+  std::string name = concat(".tensorbuf-", random_number(), ".tmp");
+  if (!create_as(name.c_str())) fail_errno("make a file beside", path_);
+  temporary_.name = std::move(name);
+  temporary_.made_at_fork_depth = fork_depth();
+}
+
+void ReplacementFile::create(bool is_private) {
+  const mode_t mode = is_private ? 0600 : 0666;
+  file_ = Descriptor(openat(folder_.number(), ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, mode));
+  // A file with no name can be given one only through /proc.
+  if (file_.is_open() && access(path_in_proc().c_str(), F_OK) == 0) return;
+  file_ = Descriptor();
+  take_temporary_name([&](const char* name) {
+    file_ =
+        Descriptor(openat(folder_.number(), name, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, mode));
+    return file_.is_open();
+  });
+}
+
+void ReplacementFile::copy_permissions() const {
+  struct stat old{};
+  if (fstatat(folder_.number(), name_.c_str(), &old, 0) != 0) return;
+  const int file = file_.number();
+  // Only root may give a file away, but a member may keep its group. If even that is refused, the
+  // group that the file has instead must not inherit the old group's rights.
+  if (fchown(file, old.st_uid, old.st_gid) != 0 && fchown(file, -1, old.st_gid) != 0) {
+    old.st_mode &= ~S_IRWXG | (old.st_mode & S_IRWXO) << 3;
+  }
+  // With an access list, the mode's group bits are only its mask, so the list must come along.
+  const char* const kAccessList = "system.posix_acl_access";
+  const Descriptor old_file(
+      openat(folder_.number(), name_.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+  std::string list(XATTR_SIZE_MAX, '\0');
+  const ssize_t length = fgetxattr(old_file.number(), kAccessList, list.data(), list.size());
+  if (length <= 0) fremovexattr(file, kAccessList);
+  if (length > 0 && fsetxattr(file, kAccessList, list.data(), length, 0) != 0) {
+    fail_errno("keep the access list of", path_);
+  }
+  // File systems without modes, such as FAT, refuse.
+  if (fchmod(file, old.st_mode & ALLPERMS) != 0 && errno != EPERM && errno != ENOTSUP) {
+    fail_errno("keep the permissions of", path_);
+  }
+}
+
+void ReplacementFile::write_at(int64_t offset, std::span<const std::byte> bytes) {
+  bytes_since_writeback_ += bytes.size();
+  while (!bytes.empty()) {
+    const ssize_t count = pwrite(file_.number(), bytes.data(), bytes.size(), offset);
+    if (count < 0 && errno == EINTR) continue;
+    if (count < 0) fail_errno("write", path_);
+    bytes = bytes.subspan(count);
+    offset += count;
+  }
+  // Starting the disk's work early leaves little for commit() to wait for.
+  constexpr size_t kWritebackBytes = size_t{8} << 20;
+  if (bytes_since_writeback_ < kWritebackBytes) return;
+  sync_file_range(file_.number(), 0, 0, SYNC_FILE_RANGE_WRITE);
+  bytes_since_writeback_ = 0;
+}
+
+void ReplacementFile::commit() {
+  if (check_old_file()) copy_permissions();
+  if (fsync(file_.number()) != 0) fail_errno("write", path_);
+  if (temporary_.name.empty()) {
+    take_temporary_name([&](const char* name) {
+      return linkat(AT_FDCWD, path_in_proc().c_str(), folder_.number(), name, AT_SYMLINK_FOLLOW) ==
+             0;
+    });
+  }
+  if (renameat(folder_.number(), temporary_.name.c_str(), folder_.number(), name_.c_str()) != 0) {
+    fail_errno("replace", path_);
+  }
+  temporary_.name.clear();
+  // Some file systems cannot sync a folder.
+  if (fsync(folder_.number()) != 0 && errno != EINVAL) {
+    fail_errno("confirm that the disk holds the new", path_);
+  }
+}
+
+}  // namespace tb::os
