@@ -28,7 +28,7 @@ dependencies = [
   dependency('threads'),
   dependency('dl'),
 ]
-static_libs = '-l:libminizip.a -lz -lstdc++ -lm -lpthread -ldl'
+static_libs = '-l:libminizip.a -lz -lstdc++ -lm -lpthread -ldl -Wl,-z,nodelete'
 
 # Libraries
 

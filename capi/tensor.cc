@@ -46,6 +46,12 @@ TB_EXPORT TB_Status TB_NewTensorFromSpec(const TB_TensorSpec* spec, TB_Storage s
     if (wanted.strides) layout.strides = {wanted.strides, layout.dims.size()};
     const std::string_view name = wanted.name ? wanted.name : "";
     if (storage == 0) {
+      if (wanted.data && wanted.allocation_type == 0) {
+        fail_argument("spec->data is not an input; wrap the memory with TB_NewStorage");
+      }
+      if (wanted.device_type != 0 && wanted.device_type != TB_DEVICE_CPU) {
+        fail(TB_CODE_UNIMPLEMENTED, "cannot allocate on device_type ", wanted.device_type);
+      }
       const Allocation allocation(call, wanted.allocator, wanted.alignment, wanted.flags);
       return Tensor::allocate(call.thread, layout, name, allocation.options());
     }

@@ -73,7 +73,7 @@ class Pinned {
 
 // Turns exceptions into statuses, then runs the callbacks that the body deferred.
 template <class Body>
-TB_Status guard(Body body, const char* function = __builtin_FUNCTION()) {
+TB_CATCHES_THREAD_EXIT TB_Status guard(Body body, const char* function = __builtin_FUNCTION()) {
   Thread* thread = Thread::try_current();
   if (!thread) return new_status(TB_CODE_RESOURCE_EXHAUSTED, {function, ": out of memory"});
   TB_Status status = 0;

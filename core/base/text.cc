@@ -33,11 +33,17 @@ size_t character_boundary(std::string_view text, size_t position) {
   return position;
 }
 
+// Also the characters that break a line or reverse its direction.
+bool is_control(unsigned code_point) {
+  return code_point < 0x20 || (code_point >= 0x7F && code_point < 0xA0) ||
+         (code_point >= 0x2028 && code_point <= 0x202E) ||
+         (code_point >= 0x2066 && code_point <= 0x2069);
+}
+
 void append_escaped(std::string& out, std::string_view text) {
   while (!text.empty()) {
     const auto [code_point, length] = first_character(text);
-    const bool is_control = code_point < 0x20 || (code_point >= 0x7F && code_point < 0xA0);
-    if (length == 0 || is_control) {
+    if (length == 0 || is_control(code_point)) {
       const auto byte = static_cast<unsigned char>(text.front());
       out += {'\\', 'x', "0123456789abcdef"[byte / 16], "0123456789abcdef"[byte % 16]};
       text.remove_prefix(1);

@@ -7,8 +7,12 @@
 #include <atomic>
 #include <cstdint>
 #include <new>
+#include <utility>
 
 #include "core/base/block_cache.h"
+
+// For functions that catch abi::__forced_unwind. It has no object, which UBSan takes for a fault.
+#define TB_CATCHES_THREAD_EXIT [[gnu::no_sanitize("null", "alignment")]]
 
 namespace tb {
 
@@ -61,17 +65,20 @@ class alignas(64) Thread {
     deferred_ = work;
   }
 
-  void run_deferred() {
+  TB_CATCHES_THREAD_EXIT void run_deferred() {
     if (!deferred_ || callback_depth_ >= kMaxCallbackDepth) return;
     ++callback_depth_;
-    while (Deferred* work = deferred_) {
-      deferred_ = work->next_;
+    while (Deferred* work = std::exchange(deferred_, nullptr)) {
+      // The rest waits out of sight, or a call from this callback would run unrelated ones in it.
+      Deferred* const rest = work->next_;
       try {
         work->run(*this);
       } catch (abi::__forced_unwind&) {
+        defer_last(rest);
         throw;
       } catch (...) {  // NOLINT(bugprone-empty-catch): a deallocator has nobody to report to
       }
+      if (rest) defer_last(rest);
     }
     --callback_depth_;
   }
@@ -89,6 +96,12 @@ class alignas(64) Thread {
   static Thread* take_idle() noexcept;
   static void detach(void* state) noexcept;
   void share_allocated_bytes() noexcept;
+
+  void defer_last(Deferred* list) noexcept {
+    Deferred** end = &deferred_;
+    while (*end) end = &(*end)->next_;
+    *end = list;
+  }
 
   // The peak is judged from the shared total and this thread's part, missing only others' parts.
   void track_peak(int64_t unshared) noexcept {

@@ -21,7 +21,7 @@ class ZipOutput {
   uint64_t position = 0;
   uint64_t size() const { return size_; }
 
-  size_t transfer(void* bytes, size_t length) {
+  TB_CATCHES_THREAD_EXIT size_t transfer(void* bytes, size_t length) {
     constexpr size_t kMaxPending = size_t{1} << 18;
     if (!output_) return 0;
     try {

@@ -11,7 +11,14 @@ namespace {
 constexpr uint32_t kMajor = 1;
 constexpr uint32_t kMinor = 3;
 enum Flag : uint64_t { kReadOnly = 1, kCopied = 2, kPaddedSubBytes = 4 };
-enum DeviceType { kCuda = 2, kCudaHost = 3, kRocm = 10, kRocmHost = 11, kCudaManaged = 13 };
+enum DeviceType {
+  kCuda = 2,
+  kCudaHost = 3,
+  kRocm = 10,
+  kRocmHost = 11,
+  kCudaManaged = 13,
+  kOneApi = 14
+};
 
 // Pinned memory is the host's own. Managed memory may be in a GPU's use, so it is left alone.
 bool host_can_access(int32_t device_type) {
@@ -21,7 +28,7 @@ bool host_can_access(int32_t device_type) {
 // Many consumers ignore byte_offset, so it is folded into `data` wherever that is an address.
 bool data_is_address(int32_t device_type) {
   return host_can_access(device_type) || device_type == kCuda || device_type == kRocm ||
-         device_type == kCudaManaged;
+         device_type == kCudaManaged || device_type == kOneApi;
 }
 
 // `numbers` has room for the dims and the strides. They are copies, since a consumer may write.

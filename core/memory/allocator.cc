@@ -16,11 +16,12 @@ size_t request_size(size_t size) { return std::max<size_t>(size, 1); }
 class AllocatorStorage final : public Storage, Deferred {
  public:
   AllocatorStorage(Thread& thread, const Allocator& allocator, void* data, size_t size,
-                   size_t allocated_bytes, bool read_only)
+                   size_t allocated_bytes, const AllocateOptions& options)
       : Storage(thread, Counter::kAllocatedBytes,
                 {reinterpret_cast<uintptr_t>(data), static_cast<int64_t>(size),
-                 TB_ALLOCATION_DYNAMIC, read_only}),
+                 TB_ALLOCATION_DYNAMIC, options.read_only}),
         allocator_(share(allocator)),
+        alignment_(options.alignment),
         allocated_bytes_(allocated_bytes == 0 ? -1 : static_cast<int64_t>(allocated_bytes)) {}
 
   int64_t allocated_bytes() const override { return allocated_bytes_; }
@@ -34,10 +35,11 @@ class AllocatorStorage final : public Storage, Deferred {
 
   void run(Thread& /*thread*/) override {
     const std::unique_ptr<AllocatorStorage> self(this);
-    allocator_->deallocate(data(), request_size(size()));
+    allocator_->deallocate(data(), request_size(size()), alignment_);
   }
 
   Ref<Allocator> allocator_;
+  size_t alignment_;
   int64_t allocated_bytes_;
 };
 
@@ -68,11 +70,11 @@ Ref<Storage> Allocator::allocate(Thread& thread, size_t size,
   const bool is_enough = allocated_bytes == 0 || allocated_bytes >= size;
   Ref<Storage> storage;
   if (is_aligned && is_enough) {
-    storage = Ref<Storage>(new (std::nothrow) AllocatorStorage(thread, *this, data, size,
-                                                               allocated_bytes, options.read_only));
+    storage = Ref<Storage>(
+        new (std::nothrow) AllocatorStorage(thread, *this, data, size, allocated_bytes, options));
   }
   if (!storage) {
-    deallocate(data, request_size(size));
+    deallocate(data, request_size(size), options.alignment);
     if (!is_aligned) {
       fail(TB_CODE_INTERNAL, describe(), " gave memory that is not aligned to ", options.alignment);
     }
@@ -85,8 +87,8 @@ Ref<Storage> Allocator::allocate(Thread& thread, size_t size,
   return storage;
 }
 
-void Allocator::deallocate(void* data, size_t size) const {
-  if (callbacks_.deallocate) callbacks_.deallocate(data, size, callbacks_.arg);
+void Allocator::deallocate(void* data, size_t size, size_t alignment) const {
+  if (callbacks_.deallocate) callbacks_.deallocate(data, size, alignment, callbacks_.arg);
 }
 
 std::string Allocator::describe() const { return concat("allocator ", quoted(name_)); }

@@ -28,7 +28,7 @@ class Allocator final : public Object, Deferred {
 
   // `options.alignment` is a power of two, and not 0.
   Ref<Storage> allocate(Thread& thread, size_t size, const AllocateOptions& options) const;
-  void deallocate(void* data, size_t size) const;
+  void deallocate(void* data, size_t size, size_t alignment) const;
 
   const std::string& name() const { return name_; }
   std::string describe() const override;

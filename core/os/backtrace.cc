@@ -4,6 +4,7 @@
 #include <execinfo.h>
 #include <link.h>
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <cstdint>
@@ -13,13 +14,16 @@
 
 namespace tb::os {
 
-std::string describe_callers() {
+[[gnu::noinline]] std::string describe_callers() {
   constexpr int kFramesShown = 6;
   std::array<void*, 24> frames{};
   const int depth = backtrace(frames.data(), static_cast<int>(frames.size()));
   std::string text;
   int shown = 0;
-  for (void* return_address : std::span(frames).first(depth)) {
+  // A sanitizer puts a frame of its own before ours.
+  const auto all = std::span(frames).first(depth);
+  for (void* return_address :
+       std::span(std::ranges::find(all, __builtin_return_address(0)), all.end())) {
     char* call = static_cast<char*>(return_address) - 1;
     Dl_info info{};
     link_map* module = nullptr;

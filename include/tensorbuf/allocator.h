@@ -12,7 +12,8 @@
 extern "C" {
 #endif
 
-/// The callbacks may run on any thread, several at once, and may call the library.
+/// The callbacks may run on any thread, several at once, and may call the library. They must not
+/// throw or leave by `longjmp`.
 typedef struct TB_AllocatorSpec {
   /// `sizeof(TB_AllocatorSpec)`. Fields past this size count as zero.
   size_t struct_size;
@@ -23,8 +24,8 @@ typedef struct TB_AllocatorSpec {
   /// set `*allocated_bytes` to what it really set aside. Required.
   TB_Status (*allocate)(size_t size, size_t alignment, void* arg, void** data,
                         size_t* allocated_bytes);
-  /// Gets each allocation's pointer and `size` back, once. May be NULL.
-  TB_Deallocator deallocate;
+  /// Gets each allocation back once, with the size and alignment that were asked for. May be NULL.
+  void (*deallocate)(void* data, size_t size, size_t alignment, void* arg);
   /// Runs once, when the allocator's handles and all its allocations are gone. May be NULL.
   void (*destroy)(void* arg);
   /// Passed to each callback.

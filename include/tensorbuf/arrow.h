@@ -17,7 +17,7 @@ struct ArrowSchema;
 enum {
   /// Copies where Arrow's form differs from the tensor's: bool, which Arrow packs into bits, and
   /// strides that Arrow cannot express. Everything else is still shared.
-  TB_ARROW_ALLOW_COPY = 1
+  TB_ARROW_ALLOW_COPY = 0x100000
 };
 
 /// Fills the caller's two structs; the consumer releases each, on any thread. Rank 1 gives a plain

@@ -17,7 +17,7 @@ extern "C" {
 
 enum {
   /// A value beyond the target type's range becomes its nearest finite value. So does infinity.
-  TB_COPY_SATURATE = 1
+  TB_COPY_SATURATE = 0x10000
 };
 
 /// Copies values between tensors of equal shape: any strides, any two types, overlapping or not.

@@ -10,7 +10,7 @@ extern "C" {
 
 /// Types that TensorFlow has keep TF_DataType's numbers; the others start at 256. A bool is one
 /// byte, and any value but 0 is true. The 4- and 2-bit types are packed, lowest bits first, over
-/// the whole row-major tensor.
+/// the whole row-major tensor; TensorFlow and NumPy give each such value a byte.
 enum {
   TB_FLOAT32 = 1,
   TB_FLOAT64 = 2,

@@ -16,13 +16,13 @@ extern "C" {
 enum {
   /// Reads the file into memory instead of mapping it. Its tensors are then writable, and safe
   /// from whatever happens to the file later.
-  TB_OPEN_IN_MEMORY = 1,
+  TB_OPEN_IN_MEMORY = 0x100,
   /// Maps the file so that its tensors are writable. Writes stay in this process, and every tensor
   /// from the same opening sees them. Not with TB_OPEN_IN_MEMORY.
-  TB_OPEN_COPY_ON_WRITE = 2,
+  TB_OPEN_COPY_ON_WRITE = 0x200,
   /// A tensor that would have to be copied out of the file's bytes (a compressed or big-endian one)
   /// fails with TB_CODE_FAILED_PRECONDITION instead.
-  TB_OPEN_NO_COPY = 4
+  TB_OPEN_NO_COPY = 0x400
 };
 
 /// Zero is each field's default. Going over a limit is TB_CODE_RESOURCE_EXHAUSTED.

@@ -12,9 +12,10 @@ extern "C" {
 /// 0 for success. Anything else is an error: read it with TB_GetCode and TB_Message, on any thread.
 /// There is nothing to free. An error never equals its code, so do not compare the two.
 ///
-/// A call that fails takes nothing and changes nothing, and sets the handles and pointers that it
-/// would have given to 0. Any call may fail with TB_CODE_INVALID_ARGUMENT (a bad handle, a NULL
-/// pointer, an unknown flag) or TB_CODE_RESOURCE_EXHAUSTED; comments name only the other codes.
+/// A call that fails takes nothing and changes nothing. It sets the handle or pointer that it would
+/// have given to 0, and leaves a struct that it would have filled as it was. Any call may fail with
+/// TB_CODE_INVALID_ARGUMENT (a bad handle, a NULL pointer, an unknown flag) or
+/// TB_CODE_RESOURCE_EXHAUSTED; comments name only the other codes.
 typedef int32_t TB_Status;
 
 /// The numbers are those of TensorFlow's TF_Code.

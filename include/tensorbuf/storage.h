@@ -14,13 +14,15 @@ extern "C" {
 #endif
 
 /// Flags for making storages, tensors and allocators. Each function lists those that it takes.
+/// No two flags in the API share a bit, so one passed to the wrong function is refused.
 enum {
   /// Nothing can be written through the handle, nor through anything reached from it.
   TB_MEMORY_READ_ONLY = 1,
   /// New memory is filled with zero bytes.
   TB_MEMORY_ZEROED = 2,
   /// The shared libraries that hold the given callbacks stay loaded, whatever `dlclose` is called,
-  /// until the last of those callbacks has returned.
+  /// until the last of those callbacks has returned. One that `dlmopen` put in another namespace
+  /// cannot be held, and gives TB_CODE_FAILED_PRECONDITION.
   TB_MEMORY_KEEP_MODULE = 4
 };
 
@@ -104,7 +106,8 @@ TB_Status TB_GetStorageInfo(TB_Storage storage, TB_StorageInfo* info);
 TB_Status TB_StorageFromBuffer(TB_Buffer* buffer, uint32_t flags, TB_Storage* out);
 
 /// Fills `buffer`, whose `data` must be NULL, with the storage's bytes (no copy) and a deallocator
-/// that holds a reference until it is called with that data and length. The struct may be a
+/// that holds a reference until it is called with that data and length. Exports that are equal in
+/// both cannot be told apart, so all are held until the last is released. The struct may be a
 /// TF_Buffer, and its fields may be moved to another. Fails with TB_CODE_FAILED_PRECONDITION for
 /// device memory.
 TB_Status TB_StorageToBuffer(TB_Storage storage, TB_Buffer* buffer);

@@ -38,7 +38,8 @@ typedef struct TB_TensorSpec {
   /// TB_MEMORY_READ_ONLY; when allocating, also TB_MEMORY_ZEROED.
   uint32_t flags;
 
-  // The rest is filled by describing and ignored by making.
+  // The rest is filled by describing. Making takes nothing from it, but refuses to allocate for a
+  // spec whose `device_type` is not the CPU, or whose `data` the caller has set by hand.
 
   /// 1 if the elements are row-major with no gaps.
   int32_t is_contiguous;
@@ -64,7 +65,8 @@ TB_Status TB_NewTensor(int32_t dtype, const int64_t* dims, int32_t rank, void* d
                        TB_Deallocator deallocator, void* arg, TB_Tensor* out);
 
 /// Makes a tensor over `storage`, which it keeps alive, or over new memory if `storage` is 0.
-/// Fails with TB_CODE_OUT_OF_RANGE if an element would lie outside the storage.
+/// Fails with TB_CODE_OUT_OF_RANGE if an element would lie outside the storage, or with
+/// TB_CODE_FAILED_PRECONDITION for a layout that a packed type cannot have.
 TB_Status TB_NewTensorFromSpec(const TB_TensorSpec* spec, TB_Storage storage, TB_Tensor* out);
 
 /// Fills `spec`, whose `struct_size` the caller has set.

@@ -89,22 +89,37 @@ int32_t rank_of(const std::vector<Item>& list) {
 // A C string would end at the NUL, and so name another file or tensor.
 inline const char* c_text(const std::string& text) {
   if (text.find('\0') == std::string::npos) return text.c_str();
-  throw Error(TB_CODE_INVALID_ARGUMENT, "a path or name holds a NUL");
+  throw Error(TB_CODE_INVALID_ARGUMENT, "a path, name or value holds a NUL");
 }
 
-// What every owner has. `Owner::refresh` caches what its getters inline. An owner with no private
-// field needs a constructor with a body, or C++17 takes it for an aggregate and refuses `{}`.
+// What a storage's or tensor's getters inline.
+struct Cached {
+  const void* data = nullptr;
+  void* mutable_data = nullptr;
+  size_t size = 0;
+  int32_t dtype = -1;
+};
+
+// What every owner has. An owner's default constructor needs a body, or C++17 takes the class for
+// an aggregate and refuses `{}`.
 template <class Owner, int32_t kKind>
 class Handle {
  public:
   /// Takes over `handle`, which may be 0. If it throws, the handle stays the caller's.
   static Owner adopt(TB_Handle handle) {
-    if (handle != 0 && TB_HandleKind(handle) != kKind) {
+    Owner owner;
+    if (handle == 0) return owner;
+    if (TB_HandleKind(handle) != kKind) {
       throw Error(TB_CODE_INVALID_ARGUMENT, "the handle is not live, or is of another kind");
     }
-    Owner owner;
     owner.handle_ = handle;
-    if (handle != 0) owner.refresh();
+    if constexpr (kKind == TB_KIND_STORAGE) {
+      owner.cached_ = {TB_StorageData(handle), TB_StorageMutableData(handle),
+                       static_cast<size_t>(TB_StorageSize(handle)), -1};
+    } else if constexpr (kKind == TB_KIND_TENSOR) {
+      owner.cached_ = {TB_TensorData(handle), TB_TensorMutableData(handle), 0,
+                       TB_TensorType(handle)};
+    }
     return owner;
   }
 
@@ -121,7 +136,10 @@ class Handle {
   TB_Handle handle() const noexcept { return handle_; }
 
   /// Gives the handle up to the caller, who releases it.
-  [[nodiscard]] TB_Handle detach() noexcept { return std::exchange(handle_, 0); }
+  [[nodiscard]] TB_Handle detach() noexcept {
+    cached_ = {};
+    return std::exchange(handle_, 0);
+  }
 
   void reset() { TB_Release(detach()); }
   explicit operator bool() const noexcept { return handle_ != 0; }
@@ -138,25 +156,29 @@ class Handle {
 
  protected:
   Handle() = default;
-  Handle(const Handle& other) {
+  Handle(const Handle& other) : cached_(other.cached_) {
     if (other.handle_ != 0) check(TB_Retain(other.handle_, &handle_));
   }
-  Handle(Handle&& other) noexcept : handle_(other.detach()) {}
+  Handle(Handle&& other) noexcept : cached_(other.cached_), handle_(other.detach()) {}
   Handle& operator=(const Handle& other) {
     if (this != &other) *this = Handle(other);
     return *this;
   }
+  // The old handle goes last, since its deallocator may destroy `other`.
   Handle& operator=(Handle&& other) noexcept {
-    TB_Release(std::exchange(handle_, other.detach()));
+    Handle old(std::move(other));
+    std::swap(cached_, old.cached_);
+    std::swap(handle_, old.handle_);
     return *this;
   }
   ~Handle() {
     if (handle_ != 0) TB_Release(handle_);
   }
 
-  void refresh() noexcept {}
+  const Cached& cached() const noexcept { return cached_; }
 
  private:
+  Cached cached_;
   TB_Handle handle_ = 0;
 };
 
@@ -165,8 +187,8 @@ template <class Owner, int32_t kKind>
 class Memory : public Handle<Owner, kKind> {
  public:
   /// Inlined. Null where the C getter is, and in an empty owner.
-  const void* data() const noexcept { return *this ? data_ : nullptr; }
-  void* mutable_data() const noexcept { return *this ? mutable_data_ : nullptr; }
+  const void* data() const noexcept { return this->cached().data; }
+  void* mutable_data() const noexcept { return this->cached().mutable_data; }
 
   Owner read_only() const { return make<Owner>(TB_RetainReadOnly, this->handle()); }
   bool is_only_reference() const noexcept { return TB_IsOnlyReference(this->handle()) == 1; }
@@ -190,9 +212,6 @@ class Memory : public Handle<Owner, kKind> {
   [[noreturn]] void refuse(const char* reason) const {
     throw Error(TB_CODE_FAILED_PRECONDITION, "base: " + (reason + this->describe()));
   }
-
-  const void* data_ = nullptr;
-  void* mutable_data_ = nullptr;
 };
 
 struct DeleteBuffer {
@@ -230,6 +249,8 @@ class Allocator : public detail::Handle<Allocator, TB_KIND_ALLOCATOR> {
 
 class Storage : public detail::Memory<Storage, TB_KIND_STORAGE> {
  public:
+  Storage() noexcept {}
+
   static Storage allocate(size_t size, size_t alignment = 0, const Allocator& allocator = {},
                           uint32_t flags = 0) {
     return detail::make<Storage>(TB_AllocateStorage, size, alignment, allocator.handle(), flags);
@@ -253,7 +274,7 @@ class Storage : public detail::Memory<Storage, TB_KIND_STORAGE> {
     return typed_data<T>();
   }
 
-  size_t size() const noexcept { return *this ? size_ : 0; }
+  size_t size() const noexcept { return cached().size; }
   TB_StorageInfo info() const { return detail::fill<TB_StorageInfo>(TB_GetStorageInfo, handle()); }
   Storage root() const { return detail::make<Storage>(TB_StorageRoot, handle()); }
   Storage slice(size_t offset, size_t length) const {
@@ -264,16 +285,6 @@ class Storage : public detail::Memory<Storage, TB_KIND_STORAGE> {
     check(TB_StorageToBuffer(handle(), buffer.get()));
     return buffer;
   }
-
- private:
-  friend Handle;
-  void refresh() noexcept {
-    data_ = TB_StorageData(handle());
-    mutable_data_ = TB_StorageMutableData(handle());
-    size_ = static_cast<size_t>(TB_StorageSize(handle()));
-  }
-
-  size_t size_ = 0;
 };
 
 class ReleaseQueue : public detail::Handle<ReleaseQueue, TB_KIND_RELEASE_QUEUE> {
@@ -299,6 +310,8 @@ using Dims = std::vector<int64_t>;
 
 class Tensor : public detail::Memory<Tensor, TB_KIND_TENSOR> {
  public:
+  Tensor() noexcept {}
+
   static Tensor allocate(int32_t dtype, const Dims& dims) {
     return detail::make<Tensor>(TB_AllocateTensor, dtype, dims.data(), detail::rank_of(dims));
   }
@@ -330,7 +343,7 @@ class Tensor : public detail::Memory<Tensor, TB_KIND_TENSOR> {
     return typed_data<T>();
   }
 
-  int32_t dtype() const noexcept { return *this ? dtype_ : -1; }
+  int32_t dtype() const noexcept { return cached().dtype; }
   int32_t rank() const noexcept { return TB_NumDims(handle()); }
   int64_t dim(int32_t axis) const noexcept { return TB_Dim(handle(), axis); }
   int64_t element_count() const noexcept { return TB_TensorElementCount(handle()); }
@@ -391,13 +404,6 @@ class Tensor : public detail::Memory<Tensor, TB_KIND_TENSOR> {
   }
 
  private:
-  friend Handle;
-  void refresh() noexcept {
-    data_ = TB_TensorData(handle());
-    mutable_data_ = TB_TensorMutableData(handle());
-    dtype_ = TB_TensorType(handle());
-  }
-
   template <class Function, class... Arguments>
   Tensor derive(Function function, Arguments... arguments) const {
     return detail::make<Tensor>(function, handle(), arguments...);
@@ -407,8 +413,6 @@ class Tensor : public detail::Memory<Tensor, TB_KIND_TENSOR> {
     const TB_TensorSpec described = spec();
     return {described.*field, described.*field + described.rank};
   }
-
-  int32_t dtype_ = -1;
 };
 
 class File : public detail::Handle<File, TB_KIND_FILE> {
@@ -418,8 +422,14 @@ class File : public detail::Handle<File, TB_KIND_FILE> {
   static File open(const std::string& path, uint32_t flags = 0) {
     return detail::make<File>(TB_OpenFile, detail::c_text(path), flags);
   }
-  static File open(const Storage& storage, uint32_t flags = 0) {
-    return detail::make<File>(TB_OpenFileFromStorage, storage.handle(), flags);
+  /// These two set `struct_size` themselves.
+  static File open(const std::string& path, TB_OpenOptions options) {
+    options.struct_size = sizeof options;
+    return detail::make<File>(TB_OpenFileWithOptions, detail::c_text(path), &options);
+  }
+  static File open(const Storage& storage, TB_OpenOptions options = {}) {
+    options.struct_size = sizeof options;
+    return detail::make<File>(TB_OpenFileFromStorage, storage.handle(), &options);
   }
 
   /// In the file's own order.
@@ -432,21 +442,67 @@ class File : public detail::Handle<File, TB_KIND_FILE> {
   Tensor tensor_at(int64_t index) const {
     return detail::make<Tensor>(TB_FileTensorAt, handle(), index);
   }
+  TB_TensorSpec spec_at(int64_t index) const {
+    return detail::fill<TB_TensorSpec>(TB_GetFileTensorSpec, handle(), index);
+  }
   Tensor tensor(const std::string& name) const {
     return detail::make<Tensor>(TB_FindTensor, handle(), detail::c_text(name));
   }
 
-  /// Keys and values, in the file's own order.
-  std::vector<std::pair<std::string, std::string>> metadata() const {
-    std::vector<std::pair<std::string, std::string>> entries;
+  struct Metadata {
+    std::string key;
+    std::string value;
+    bool is_json;
+  };
+
+  /// In the file's own order.
+  std::vector<Metadata> metadata() const {
+    std::vector<Metadata> entries;
     for (int64_t i = 0; i < TB_FileMetadataCount(handle()); ++i) {
       const auto entry = detail::fill<TB_Metadata>(TB_FileMetadataAt, handle(), i);
-      entries.emplace_back(std::string(entry.key, entry.key_length),
-                           std::string(entry.value, entry.value_length));
+      entries.push_back(
+          {{entry.key, entry.key_length}, {entry.value, entry.value_length}, entry.is_json != 0});
     }
     return entries;
   }
 };
+
+class Writer : public detail::Handle<Writer, TB_KIND_WRITER> {
+ public:
+  Writer() noexcept {}
+
+  static Writer to_path(const std::string& path, int32_t format = 0, uint32_t flags = 0) {
+    return detail::make<Writer>(TB_NewWriter, detail::c_text(path), format, flags);
+  }
+  static Writer to_memory(int32_t format, uint32_t flags = 0) {
+    return detail::make<Writer>(TB_NewWriter, nullptr, format, flags);
+  }
+
+  void add_metadata(const std::string& key, const std::string& value) const {
+    check(TB_WriterAddMetadata(handle(), detail::c_text(key), detail::c_text(value)));
+  }
+  void declare(const std::string& name, int32_t dtype, const Dims& dims) const {
+    check(TB_WriterDeclareTensor(handle(), detail::c_text(name), dtype, dims.data(),
+                                 detail::rank_of(dims)));
+  }
+  void write(const std::string& name, const Tensor& tensor, uint32_t flags = 0) const {
+    check(TB_WriterWriteTensor(handle(), detail::c_text(name), tensor.handle(), flags));
+  }
+  void commit() const { check(TB_WriterCommit(handle(), nullptr)); }
+  Buffer commit_to_buffer() const {
+    Buffer buffer = new_buffer();
+    check(TB_WriterCommit(handle(), buffer.get()));
+    return buffer;
+  }
+};
+
+/// Saves the tensors under their own names.
+inline void save(const std::string& path, const std::vector<Tensor>& tensors, uint32_t flags = 0) {
+  std::vector<TB_Tensor> handles;
+  handles.reserve(tensors.size());
+  for (const Tensor& tensor : tensors) handles.push_back(tensor.handle());
+  check(TB_SaveFile(detail::c_text(path), handles.data(), handles.size(), flags));
+}
 
 }  // namespace v1
 }  // namespace tensorbuf

@@ -24,7 +24,7 @@ enum { TB_FORMAT_SAFETENSORS = 1, TB_FORMAT_NPY = 2, TB_FORMAT_NPZ = 3 };
 
 enum {
   /// Deflates an npz's members, which can then no longer be mapped.
-  TB_SAVE_COMPRESS = 1
+  TB_SAVE_COMPRESS = 0x1000000
 };
 
 /// Saves tensors as they are, under their own names, in the format that the path's suffix names.

@@ -55,6 +55,11 @@ static TB_Status allocate(size_t size, size_t alignment, void* arg, void** data,
   return *data ? 0 : TB_NewStatus(TB_CODE_RESOURCE_EXHAUSTED, "the plugin is out of memory");
 }
 
+static void deallocate(void* data, size_t size, size_t alignment, void* receipt) {
+  (void)alignment;
+  free_and_sign(data, size, receipt);
+}
+
 static void destroy_allocator(void* arg) {
   (void)arg;
   host_receipts->allocator_destroyed += version();
@@ -64,7 +69,7 @@ static TB_Status make_by_allocator(TB_Storage* out) {
   const TB_AllocatorSpec spec = {.struct_size = sizeof spec,
                                  .name = "plugin",
                                  .allocate = allocate,
-                                 .deallocate = free_and_sign,
+                                 .deallocate = deallocate,
                                  .destroy = destroy_allocator,
                                  .arg = &host_receipts->freed[BY_ALLOCATOR]};
   TB_Allocator allocator = 0;
