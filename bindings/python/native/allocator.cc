@@ -29,7 +29,7 @@ TB_Status Allocate(size_t size, size_t alignment, void* pool, void** data,
   return ran ? status : tb.NewStatus(TB_CODE_UNAVAILABLE, "the Python interpreter has ended");
 }
 
-void Deallocate(void* data, size_t /*size*/, void* pool) {
+void Deallocate(void* data, size_t /*size*/, size_t /*alignment*/, void* pool) {
   WithGil([&] {
     PyObject* answer = PyObject_CallMethod(static_cast<PyObject*>(pool), "deallocate", "k",
                                            reinterpret_cast<uintptr_t>(data));

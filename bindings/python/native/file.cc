@@ -16,7 +16,7 @@ nb::object Open(const nb::bytes& path, uint32_t flags) {
 nb::object OpenStorage(const Handle& storage) {
   const TB_Storage source = storage.Get();
   TB_File file = 0;
-  Check(WithoutGil([&] { return tb.OpenFileFromStorage(source, 0, &file); }));
+  Check(WithoutGil([&] { return tb.OpenFileFromStorage(source, nullptr, &file); }));
   return Wrap(TB_KIND_FILE, file);
 }
 
@@ -54,6 +54,7 @@ nb::dict Metadata(const Handle& file) {
 }  // namespace
 
 void BindFile(nb::module_& m) {
+  m.attr("OPEN_IN_MEMORY") = int{TB_OPEN_IN_MEMORY};
   m.def("open_file", Open);
   m.def("open_storage", OpenStorage);
   m.def("file_tensor_count", TensorCount);

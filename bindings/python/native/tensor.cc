@@ -237,6 +237,7 @@ void BindTensor(nb::module_& m) {
     type_codes = nb::handle(codes).inc_ref();
     find_type_code = nb::handle(finder).inc_ref();
   });
+  m.attr("COPY_SATURATE") = int{TB_COPY_SATURATE};
   m.def("empty", AllocatePlain);
   BindAllocate<0>(m, "empty", "A new row-major tensor, 64-byte aligned, with its bytes not set.");
   BindAllocate<TB_MEMORY_ZEROED>(m, "zeros", "Like `empty`, but every byte is zero.");

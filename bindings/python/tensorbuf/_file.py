@@ -22,9 +22,6 @@ else:
         get = Mapping.get
 
 
-_OPEN_IN_MEMORY = 1
-
-
 @final
 class File(Resource, _Tensors, kind=3):
     """A read-only mapping of names to tensors, in the file's order. Make one with `open`.
@@ -77,4 +74,4 @@ Mapping.register(File)
 
 def open(path: Path, *, in_memory: bool = False) -> File:
     """Maps a safetensors file. With `in_memory` it is read instead, into writable tensors."""
-    return _native.open_file(os.fsencode(path), _OPEN_IN_MEMORY if in_memory else 0)
+    return _native.open_file(os.fsencode(path), _native.OPEN_IN_MEMORY if in_memory else 0)

@@ -12,6 +12,8 @@ from ._tensor import Shape, Tensor
 LIBRARY_PATH: bytes
 LIBRARY_VERSION: int
 VERSION: int
+COPY_SATURATE: int
+OPEN_IN_MEMORY: int
 
 # module.cc
 def memory_stats() -> tuple[int, int, int, int, int, int]: ...

@@ -17,8 +17,6 @@ if TYPE_CHECKING:
 
 Shape: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
 
-_COPY_SATURATE = 1
-
 
 @final
 class Tensor(Memory, kind=2):
@@ -164,7 +162,7 @@ class Tensor(Memory, kind=2):
 
     def astype(self, dtype: DTypeLike, *, saturate: bool = False) -> Tensor:
         """A contiguous, writable copy. With `saturate`, values out of range are clamped."""
-        return _native.clone(self, type_code(dtype), _COPY_SATURATE if saturate else 0)
+        return _native.clone(self, type_code(dtype), _native.COPY_SATURATE if saturate else 0)
 
     def copy(self) -> Tensor:
         """A contiguous, writable copy."""
@@ -173,7 +171,9 @@ class Tensor(Memory, kind=2):
     def copy_from(self, source: object, *, saturate: bool = False) -> None:
         """Sets the elements from anything that `array` takes, broadcast and converted."""
         values = _convert.values_of(source, DType("float64") if saturate else self.dtype)
-        _native.copy(self, _indexing.stretch(values, self.shape), _COPY_SATURATE if saturate else 0)
+        _native.copy(
+            self, _indexing.stretch(values, self.shape), _native.COPY_SATURATE if saturate else 0
+        )
 
     def __setitem__(self, key: _indexing.Key, source: object) -> None:
         with self[key] as target:
