@@ -1,12 +1,15 @@
-// The cost of holding a tensor, as ratios to malloc and to a plain getter in the same run.
+// The cost of holding and converting tensors, as ratios to malloc, a plain getter and memcpy in the
+// same run.
 #include <dlfcn.h>
 
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <functional>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "tensorbuf/tensorbuf.h"
@@ -37,12 +40,12 @@ void keep(T value) {
 
 // Each call of the result times one round, in nanoseconds per `work`.
 template <class Work>
-std::function<double()> timed(Work work) {
-  return [work] {
+std::function<double()> timed(Work work, int calls = kCallsPerRound) {
+  return [=] {
     const auto start = std::chrono::steady_clock::now();
-    for (int i = 0; i < kCallsPerRound; ++i) work();
+    for (int i = 0; i < calls; ++i) work();
     const std::chrono::duration<double, std::nano> time = std::chrono::steady_clock::now() - start;
-    return time.count() / kCallsPerRound;
+    return time.count() / calls;
   };
 }
 
@@ -51,27 +54,65 @@ double median(std::vector<double> values) {
   return values[values.size() / 2];
 }
 
-// Alternating the two spreads the machine's swings over both.
-void compare(const char* name, const std::function<double()>& ours, const char* peer_name,
-             const std::function<double()>& peer, const char* target) {
+// The medians of each. Alternating the two spreads the machine's swings over both.
+std::pair<double, double> race(const std::function<double()>& ours,
+                               const std::function<double()>& peer, int rounds) {
   std::vector<double> our_times;
   std::vector<double> peer_times;
-  for (int round = 0; round < kRounds; ++round) {
+  for (int round = 0; round < rounds; ++round) {
     our_times.push_back(ours());
     peer_times.push_back(peer());
   }
-  std::printf("%-30s %6.1f ns   %-13s %5.1f ns   %5.2f   %s\n", name, median(our_times), peer_name,
-              median(peer_times), median(our_times) / median(peer_times), target);
+  return {median(our_times), median(peer_times)};
 }
 
-}  // namespace
+void compare(const char* name, const std::function<double()>& ours, const char* peer_name,
+             const std::function<double()>& peer, const char* target) {
+  const auto [our_time, peer_time] = race(ours, peer, kRounds);
+  std::printf("%-30s %6.1f ns   %-13s %5.1f ns   %5.2f   %s\n", name, our_time, peer_name,
+              peer_time, our_time / peer_time, target);
+}
 
-int main(int argc, char** argv) {
-  require(argc == 2, "usage: bench path/to/libtensorbuf.so");
-  // glibc takes cheaper paths until a process has started a thread, and real hosts have.
-  std::thread([] {}).join();
+#define LOAD(name) load<decltype(name)>(library, #name)
 
-#define LOAD(name) load<decltype(name)>(argv[1], #name)
+void bench_copy(const char* library, int32_t from_type, int32_t to_type, bool transposed) {
+  static constexpr int64_t kDims[] = {4096, 4096};
+  const auto allocate = LOAD(TB_AllocateTensor);
+  const auto size = LOAD(TB_TensorByteSize);
+  const auto copy = LOAD(TB_CopyTensor);
+  TB_Tensor from = 0;
+  TB_Tensor to = 0;
+  TB_Tensor source = 0;
+  require(allocate(from_type, kDims, 2, &from) == 0 && allocate(to_type, kDims, 2, &to) == 0 &&
+              (transposed ? LOAD(TB_Transpose)(from, nullptr, 0, &source)
+                          : LOAD(TB_Retain)(from, &source)) == 0,
+          "cannot make the tensors");
+  std::memset(LOAD(TB_TensorMutableData)(from), 0x3C, size(from));
+
+  // memcpy reads and writes as many bytes in all as the copy does.
+  const int64_t traffic = size(from) + size(to);
+  std::vector<char> plain(traffic, 1);
+  const auto [ours, peer] = race(
+      timed([=] { require(copy(to, source, 0) == 0, "a copy failed"); }, 1),
+      timed([&] { keep(std::memcpy(plain.data(), &plain[traffic / 2], traffic / 2)); }, 1), 15);
+  const auto name = LOAD(TB_TypeName);
+  std::printf("%-10s to %-14s %-11s %5.1f GB/s   %9.2f\n", name(from_type), name(to_type),
+              transposed ? "transposed" : "", static_cast<double>(traffic) / ours, peer / ours);
+  for (const TB_Tensor tensor : {from, to, source}) LOAD(TB_Release)(tensor);
+}
+
+void bench_copies(const char* library) {
+  std::printf("\n%-40s %10s   %9s\n", "4096x4096", "traffic", "of memcpy");
+  for (const int32_t half : {TB_FLOAT16, TB_BFLOAT16}) {
+    bench_copy(library, TB_FLOAT32, half, false);
+    bench_copy(library, half, TB_FLOAT32, false);
+  }
+  bench_copy(library, TB_UINT8, TB_FLOAT32, false);
+  bench_copy(library, TB_FLOAT32, TB_FLOAT8_E4M3FN, false);
+  bench_copy(library, TB_FLOAT32, TB_FLOAT32, true);
+}
+
+void bench_calls(const char* library) {
   const auto allocate = LOAD(TB_AllocateTensor);
   const auto wrap = LOAD(TB_NewTensor);
   const auto slice = LOAD(TB_Slice);
@@ -124,4 +165,14 @@ int main(int argc, char** argv) {
   require(data(held) && dim(held, 1) == 4 && release(held) == 0, "a getter failed");
   require(live_handles() == 0 && deallocations == int64_t{kRounds} * kCallsPerRound,
           "something was not freed exactly once");
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  require(argc == 2, "usage: bench path/to/libtensorbuf.so");
+  // glibc takes cheaper paths until a process has started a thread, and real hosts have.
+  std::thread([] {}).join();
+  bench_calls(argv[1]);
+  bench_copies(argv[1]);
 }
