@@ -16,7 +16,6 @@ import java.util.concurrent.atomic.AtomicLong;
 final class AllocatorBridge {
   private record Entry(Allocator.Source source, Map<Long, MemorySegment> segments) {}
 
-  private static final long SPEC_SIZE = 48;
   private static final MethodHandle NEW =
       Native.function("TB_NewAllocator", ADDRESS, JAVA_INT, ADDRESS);
 
@@ -29,7 +28,7 @@ final class AllocatorBridge {
           "allocate",
           FunctionDescriptor.of(JAVA_INT, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG));
   private final long deallocate =
-      upcall("deallocate", FunctionDescriptor.ofVoid(JAVA_LONG, JAVA_LONG, JAVA_LONG));
+      upcall("deallocate", FunctionDescriptor.ofVoid(JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG));
   private final long destroy = upcall("destroy", FunctionDescriptor.ofVoid(JAVA_LONG));
 
   private AllocatorBridge() {}
@@ -40,10 +39,12 @@ final class AllocatorBridge {
     long handle =
         Native.result(
             (scratch, out) -> {
-              long text = Native.cString(scratch, "name", name).address();
-              MemorySegment spec =
-                  scratch.allocateFrom(
-                      JAVA_LONG, SPEC_SIZE, text, allocate, deallocate, destroy, id);
+              MemorySegment spec = Native.sizedStruct(scratch, Abi.AllocatorSpec.SIZE);
+              spec.set(ADDRESS, Abi.AllocatorSpec.NAME, Native.cString(scratch, "name", name));
+              spec.set(JAVA_LONG, Abi.AllocatorSpec.ALLOCATE, allocate);
+              spec.set(JAVA_LONG, Abi.AllocatorSpec.DEALLOCATE, deallocate);
+              spec.set(JAVA_LONG, Abi.AllocatorSpec.DESTROY, destroy);
+              spec.set(JAVA_LONG, Abi.AllocatorSpec.ARG, id);
               return (int) NEW.invokeExact(spec, 0, out);
             });
     entries.put(id, new Entry(source, new ConcurrentHashMap<>()));
@@ -71,7 +72,7 @@ final class AllocatorBridge {
     }
   }
 
-  void deallocate(long data, long length, long id) {
+  void deallocate(long data, long size, long alignment, long id) {
     Callbacks.runGuarded(
         () -> {
           Entry entry = entries.get(id);

@@ -35,7 +35,7 @@ public final class Arrow {
       Tensor tensor, MemorySegment schema, MemorySegment array, boolean allowCopy) {
     Native.struct("schema", schema, SCHEMA_BYTES);
     Native.struct("array", array, ARRAY_BYTES);
-    int flags = allowCopy ? 1 : 0;
+    int flags = allowCopy ? Abi.ARROW_ALLOW_COPY : 0;
     Status.check(tensor.call(handle -> (int) TO.invokeExact(handle, flags, schema, array)));
   }
 
@@ -48,7 +48,7 @@ public final class Arrow {
   public static RawTensor adopt(MemorySegment schema, MemorySegment array, boolean allowCopy) {
     Native.struct("schema", schema, SCHEMA_BYTES);
     Native.struct("array", array, ARRAY_BYTES);
-    int flags = allowCopy ? 1 : 0;
+    int flags = allowCopy ? Abi.ARROW_ALLOW_COPY : 0;
     return new RawTensor(
         Native.result((_, out) -> (int) FROM.invokeExact(schema, array, flags, out)));
   }

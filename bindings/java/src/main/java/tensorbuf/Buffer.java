@@ -226,17 +226,17 @@ public final class Buffer implements AutoCloseable {
   }
 
   private static MemorySegment allocateStructs(long count) {
-    if (count < 1 || count > Long.MAX_VALUE / BufferArray.STRUCT_SIZE) {
+    if (count < 1 || count > Long.MAX_VALUE / Abi.Buffer.SIZE) {
       throw new IllegalArgumentException("cannot make an array of " + count + " buffers");
     }
-    return Arena.ofAuto().allocate(count * BufferArray.STRUCT_SIZE, Long.BYTES);
+    return Arena.ofAuto().allocate(count * Abi.Buffer.SIZE, Long.BYTES);
   }
 
   private static Buffer own(long address) {
     if (address == 0) {
       throw new OutOfMemoryError("cannot allocate a buffer");
     }
-    BufferArray array = new BufferArray(Native.MEMORY.asSlice(address, BufferArray.STRUCT_SIZE));
+    BufferArray array = new BufferArray(Native.MEMORY.asSlice(address, Abi.Buffer.SIZE));
     return new Buffer(array, Cleaners.register(array, () -> deleteStruct(address)));
   }
 

@@ -19,11 +19,6 @@ import java.util.WeakHashMap;
  * to. The structs check nothing themselves, so every check is here, under one lock.
  */
 final class BufferArray {
-  static final long STRUCT_SIZE = 24;
-  private static final long DATA = 0;
-  private static final long LENGTH = 8;
-  private static final long DEALLOCATOR = 16;
-
   private static final MethodHandle TO_STORAGE =
       Native.function("TB_StorageFromBuffer", ADDRESS, JAVA_INT, ADDRESS);
   private static final MethodHandle FROM_STORAGE =
@@ -64,20 +59,22 @@ final class BufferArray {
     }
     WeakReference<BufferArray> known = EXPOSED.get(pointer.scope());
     BufferArray array = known == null ? null : known.get();
-    return array != null ? array : new BufferArray(Native.struct("pointer", pointer, STRUCT_SIZE));
+    return array != null
+        ? array
+        : new BufferArray(Native.struct("pointer", pointer, Abi.Buffer.SIZE));
   }
 
   long count() {
-    return structs.byteSize() / STRUCT_SIZE;
+    return structs.byteSize() / Abi.Buffer.SIZE;
   }
 
   long indexOf(MemorySegment pointer) {
-    return (pointer.address() - structs.address()) / STRUCT_SIZE;
+    return (pointer.address() - structs.address()) / Abi.Buffer.SIZE;
   }
 
   synchronized MemorySegment expose(long index) {
     long address = struct(index).address();
-    long size = structs.byteSize() - index * STRUCT_SIZE;
+    long size = structs.byteSize() - index * Abi.Buffer.SIZE;
     if (structViews == null) {
       structViews = new Views(this);
     }
@@ -106,25 +103,25 @@ final class BufferArray {
           "the buffer's native deallocator would free the new data; replace the deallocator first");
     }
     remember(index, new Contents(data, true));
-    struct(index).set(ADDRESS, DATA, data);
+    struct(index).set(ADDRESS, Abi.Buffer.DATA, data);
   }
 
   synchronized long length(long index) {
-    return struct(index).get(JAVA_LONG, LENGTH);
+    return struct(index).get(JAVA_LONG, Abi.Buffer.LENGTH);
   }
 
   synchronized void setLength(long index, long length) {
     // The length that native code left is the only record of how many bytes there are.
     contents(index);
-    struct(index).set(JAVA_LONG, LENGTH, length);
+    struct(index).set(JAVA_LONG, Abi.Buffer.LENGTH, length);
   }
 
   synchronized long deallocator(long index) {
-    return struct(index).get(JAVA_LONG, DEALLOCATOR);
+    return struct(index).get(JAVA_LONG, Abi.Buffer.DATA_DEALLOCATOR);
   }
 
   synchronized void setDeallocator(long index, long function) {
-    struct(index).set(JAVA_LONG, DEALLOCATOR, function);
+    struct(index).set(JAVA_LONG, Abi.Buffer.DATA_DEALLOCATOR, function);
   }
 
   synchronized MemorySegment view(long index) {
@@ -183,11 +180,11 @@ final class BufferArray {
     if (deleted) {
       throw new IllegalStateException("the buffer has been deleted");
     }
-    return structs.asSlice(index * STRUCT_SIZE, STRUCT_SIZE);
+    return structs.asSlice(index * Abi.Buffer.SIZE, Abi.Buffer.SIZE);
   }
 
   private long address(long index) {
-    return struct(index).get(JAVA_LONG, DATA);
+    return struct(index).get(JAVA_LONG, Abi.Buffer.DATA);
   }
 
   private Contents contents(long index) {

@@ -3,7 +3,7 @@ package tensorbuf;
 /** How {@link Tensor#copyFrom} and {@link Tensor#cast} convert values. */
 public enum CastOption {
   /** A value beyond the target's range becomes its nearest finite value. So does infinity. */
-  SATURATE(1);
+  SATURATE(0x10000);
 
   private final int flag;
 

@@ -11,7 +11,11 @@ import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.stream.Collectors;
 
-/** Element types. The 4- and 2-bit types are packed, lowest bits first. */
+/**
+ * Element types. The 4- and 2-bit types are packed, lowest bits first. The {@code GGML_} types are
+ * the quantized blocks of GGUF files: a shape counts their values, {@link Tensor#bitcast} to {@link
+ * #UINT8} gives their bytes, and {@link Tensor#cast} dequantizes the common ones.
+ */
 public enum DataType {
   FLOAT32(1),
   FLOAT64(2),
@@ -40,7 +44,34 @@ public enum DataType {
   FLOAT4_E2M1FN(33),
   FLOAT8_E4M3(256),
   FLOAT8_E3M4(257),
-  FLOAT8_E8M0FNU(258);
+  FLOAT8_E8M0FNU(258),
+  GGML_Q4_0(514),
+  GGML_Q4_1(515),
+  GGML_Q5_0(518),
+  GGML_Q5_1(519),
+  GGML_Q8_0(520),
+  GGML_Q8_1(521),
+  GGML_Q2_K(522),
+  GGML_Q3_K(523),
+  GGML_Q4_K(524),
+  GGML_Q5_K(525),
+  GGML_Q6_K(526),
+  GGML_Q8_K(527),
+  GGML_IQ2_XXS(528),
+  GGML_IQ2_XS(529),
+  GGML_IQ3_XXS(530),
+  GGML_IQ1_S(531),
+  GGML_IQ4_NL(532),
+  GGML_IQ3_S(533),
+  GGML_IQ2_S(534),
+  GGML_IQ4_XS(535),
+  GGML_IQ1_M(541),
+  GGML_TQ1_0(546),
+  GGML_TQ2_0(547),
+  GGML_MXFP4(551),
+  GGML_NVFP4(552),
+  GGML_Q1_0(553),
+  GGML_Q2_0(554);
 
   /** Systems that number their element types. */
   public enum Numbering {
@@ -67,6 +98,7 @@ public enum DataType {
   }
 
   private static final MethodHandle BITS = Native.function("TB_TypeBits", JAVA_INT);
+  private static final MethodHandle BLOCK_LENGTH = Native.function("TB_TypeBlockLength", JAVA_INT);
   private static final MethodHandle NAME = Native.longFunction("TB_TypeName", JAVA_INT);
   private static final MethodHandle FROM_NAME = Native.function("TB_TypeFromName", ADDRESS);
   private static final MethodHandle TO_FOREIGN =
@@ -104,12 +136,17 @@ public enum DataType {
     return number;
   }
 
-  /** The bits in one element. */
+  /** The bits in one element, or in one block of a {@code GGML_} type. */
   public int bits() {
     return (int) Native.call(() -> (int) BITS.invokeExact(number));
   }
 
-  /** The name in NumPy and ml_dtypes, such as "bfloat16". */
+  /** How many elements those bits hold: 1 unless this is a {@code GGML_} type. */
+  public int blockLength() {
+    return (int) Native.call(() -> (int) BLOCK_LENGTH.invokeExact(number));
+  }
+
+  /** The name in NumPy and ml_dtypes, such as "bfloat16", or else one like "ggml_q4_0". */
   public String numpyName() {
     return Native.text(Native.call(() -> (long) NAME.invokeExact(number)));
   }

@@ -89,11 +89,11 @@ public final class Handles {
   private static Resource wrap(long handle) {
     int kind = (int) Native.call(() -> (int) KIND.invokeExact(handle));
     return switch (kind) {
-      case 1 -> new Storage(handle);
-      case 2 -> new RawTensor(handle);
-      case 3 -> new TensorFile(handle);
-      case 4 -> new Allocator(handle);
-      case 5 -> new ReleaseQueue(handle);
+      case Abi.KIND_STORAGE -> new Storage(handle);
+      case Abi.KIND_TENSOR -> new RawTensor(handle);
+      case Abi.KIND_FILE -> new TensorFile(handle);
+      case Abi.KIND_ALLOCATOR -> new Allocator(handle);
+      case Abi.KIND_RELEASE_QUEUE -> new ReleaseQueue(handle);
       default -> {
         release(handle);
         throw new UnsupportedOperationException("handle kind " + kind + " needs a newer jar");

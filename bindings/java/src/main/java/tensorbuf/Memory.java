@@ -8,9 +8,6 @@ import java.lang.invoke.MethodHandle;
 
 /** What tensors and storages have in common: a reference to bytes. */
 public abstract sealed class Memory extends Resource permits Storage, Tensor {
-  static final int READ_ONLY = 1;
-  static final int ZEROED = 2;
-
   private static final MethodHandle RETAIN_READ_ONLY =
       Native.critical("TB_RetainReadOnly", JAVA_LONG, ADDRESS);
   private static final MethodHandle SHARES_ROOT =
@@ -54,7 +51,7 @@ public abstract sealed class Memory extends Resource permits Storage, Tensor {
   }
 
   static int flagsOf(MemorySegment segment) {
-    return segment.isReadOnly() ? READ_ONLY : 0;
+    return segment.isReadOnly() ? Abi.MEMORY_READ_ONLY : 0;
   }
 
   static IllegalStateException onDevice(Device device) {

@@ -135,6 +135,13 @@ final class Native {
     return MemorySegment.ofArray(words);
   }
 
+  /** The same in native memory, for other calls. */
+  static MemorySegment sizedStruct(Arena arena, int size) {
+    MemorySegment struct = arena.allocate(size, Long.BYTES);
+    struct.set(JAVA_LONG, 0, size);
+    return struct;
+  }
+
   /** A Java number for a {@code size_t}, in which a negative one would turn huge. */
   static long size(String what, long value) {
     if (value < 0) {

@@ -17,17 +17,6 @@ import java.util.concurrent.CancellationException;
 
 /** Turns statuses into exceptions, and back. */
 final class Status {
-  private static final int CANCELLED = 1;
-  private static final int UNKNOWN = 2;
-  private static final int INVALID_ARGUMENT = 3;
-  private static final int NOT_FOUND = 5;
-  private static final int PERMISSION_DENIED = 7;
-  private static final int RESOURCE_EXHAUSTED = 8;
-  private static final int OUT_OF_RANGE = 11;
-  private static final int UNIMPLEMENTED = 12;
-  private static final int DATA_LOSS = 15;
-  private static final long MESSAGE_CAPACITY = 1024;
-
   private static final MethodHandle GET_CODE = Native.function("TB_GetCode", JAVA_INT);
   private static final MethodHandle MESSAGE =
       Native.longFunction("TB_Message", JAVA_INT, ADDRESS, JAVA_LONG);
@@ -56,8 +45,8 @@ final class Status {
         return out.get(JAVA_LONG, 0);
       }
       throw switch (code(status)) {
-        case NOT_FOUND -> new NoSuchFileException(name, null, message(status));
-        case PERMISSION_DENIED -> new AccessDeniedException(name, null, message(status));
+        case Abi.CODE_NOT_FOUND -> new NoSuchFileException(name, null, message(status));
+        case Abi.CODE_PERMISSION_DENIED -> new AccessDeniedException(name, null, message(status));
         default -> new IOException(message(status));
       };
     }
@@ -65,7 +54,7 @@ final class Status {
 
   /** The status for a callback to return. It throws nothing, since that would end the JVM. */
   static int of(Throwable thrown) {
-    int code = thrown instanceof OutOfMemoryError ? RESOURCE_EXHAUSTED : UNKNOWN;
+    int code = thrown instanceof OutOfMemoryError ? Abi.CODE_RESOURCE_EXHAUSTED : Abi.CODE_UNKNOWN;
     try (Arena scratch = Arena.ofConfined()) {
       return (int) NEW_STATUS.invokeExact(code, scratch.allocateFrom(thrown.toString()));
     } catch (Throwable noMessage) {
@@ -76,13 +65,13 @@ final class Status {
   private static RuntimeException exception(int status) {
     String message = message(status);
     return switch (code(status)) {
-      case CANCELLED -> new CancellationException(message);
-      case INVALID_ARGUMENT -> new IllegalArgumentException(message);
-      case NOT_FOUND -> new NoSuchElementException(message);
-      case OUT_OF_RANGE -> new IndexOutOfBoundsException(message);
-      case UNIMPLEMENTED -> new UnsupportedOperationException(message);
-      case DATA_LOSS -> new UncheckedIOException(message, new IOException(message));
-      case RESOURCE_EXHAUSTED -> throw new OutOfMemoryError(message);
+      case Abi.CODE_CANCELLED -> new CancellationException(message);
+      case Abi.CODE_INVALID_ARGUMENT -> new IllegalArgumentException(message);
+      case Abi.CODE_NOT_FOUND -> new NoSuchElementException(message);
+      case Abi.CODE_OUT_OF_RANGE -> new IndexOutOfBoundsException(message);
+      case Abi.CODE_UNIMPLEMENTED -> new UnsupportedOperationException(message);
+      case Abi.CODE_DATA_LOSS -> new UncheckedIOException(message, new IOException(message));
+      case Abi.CODE_RESOURCE_EXHAUSTED -> throw new OutOfMemoryError(message);
       default -> new IllegalStateException(message);
     };
   }
@@ -93,8 +82,8 @@ final class Status {
 
   private static String message(int status) {
     try (Arena scratch = Arena.ofConfined()) {
-      MemorySegment text = scratch.allocate(MESSAGE_CAPACITY);
-      Native.call(() -> (long) MESSAGE.invokeExact(status, text, MESSAGE_CAPACITY));
+      MemorySegment text = scratch.allocate(Abi.MESSAGE_CAPACITY);
+      Native.call(() -> (long) MESSAGE.invokeExact(status, text, text.byteSize()));
       return text.getString(0);
     }
   }

@@ -14,17 +14,6 @@ import java.util.OptionalLong;
 
 /** Reference-counted bytes that never move: allocated, wrapped or mapped. */
 public final class Storage extends Memory {
-  // The size and the offsets of TB_StorageInfo.
-  private static final int INFO_SIZE = 56;
-  private static final int ROOT_OFFSET = 8;
-  private static final int ALLOCATED_BYTES = 16;
-  private static final int ALLOCATOR_NAME = 24;
-  private static final int ALLOCATION_TYPE = 32;
-  private static final int OWNS_MEMORY = 36;
-  private static final int DEVICE_TYPE = 40;
-  private static final int DEVICE_ID = 44;
-  private static final int FLAGS = 48;
-
   private static final MethodHandle ALLOCATE =
       Native.function("TB_AllocateStorage", JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_INT, ADDRESS);
   private static final MethodHandle WRAP =
@@ -124,43 +113,46 @@ public final class Storage extends Memory {
 
   /** Where this storage starts in its root, in bytes. */
   public long rootOffset() {
-    return info().get(JAVA_LONG, ROOT_OFFSET);
+    return info().get(JAVA_LONG, Abi.StorageInfo.ROOT_OFFSET);
   }
 
   /** Whether the library allocated the root, rather than wrapped or mapped it. */
   public boolean ownsMemory() {
-    return info().get(JAVA_INT, OWNS_MEMORY) != 0;
+    return info().get(JAVA_INT, Abi.StorageInfo.OWNS_MEMORY) != 0;
   }
 
   /** What the allocator really set aside for the root, if that is known. */
   public OptionalLong allocatedBytes() {
-    long bytes = info().get(JAVA_LONG, ALLOCATED_BYTES);
+    long bytes = info().get(JAVA_LONG, Abi.StorageInfo.ALLOCATED_BYTES);
     return bytes < 0 ? OptionalLong.empty() : OptionalLong.of(bytes);
   }
 
   /** "default" or an {@link Allocator}'s name, if the library allocated the root. */
   public Optional<String> allocatorName() {
-    return Optional.ofNullable(query(_ -> Native.text(info().get(JAVA_LONG, ALLOCATOR_NAME))));
+    return Optional.ofNullable(
+        query(_ -> Native.text(info().get(JAVA_LONG, Abi.StorageInfo.ALLOCATOR_NAME))));
   }
 
   @Override
   public boolean isReadOnly() {
-    return (info().get(JAVA_INT, FLAGS) & READ_ONLY) != 0;
+    return (info().get(JAVA_INT, Abi.StorageInfo.FLAGS) & Abi.MEMORY_READ_ONLY) != 0;
   }
 
   @Override
   public Device device() {
     MemorySegment info = info();
-    return new Device(info.get(JAVA_INT, DEVICE_TYPE), info.get(JAVA_INT, DEVICE_ID));
+    return new Device(
+        info.get(JAVA_INT, Abi.StorageInfo.DEVICE_TYPE),
+        info.get(JAVA_INT, Abi.StorageInfo.DEVICE_ID));
   }
 
   @Override
   public AllocationType allocationType() {
-    return AllocationType.forNumber(info().get(JAVA_INT, ALLOCATION_TYPE));
+    return AllocationType.forNumber(info().get(JAVA_INT, Abi.StorageInfo.ALLOCATION_TYPE));
   }
 
   private MemorySegment info() {
-    MemorySegment info = Native.sizedStruct(INFO_SIZE);
+    MemorySegment info = Native.sizedStruct(Abi.StorageInfo.SIZE);
     Status.check(call(handle -> (int) INFO.invokeExact(handle, info)));
     return info;
   }
@@ -169,7 +161,7 @@ public final class Storage extends Memory {
     Native.size("size", size);
     Native.size("alignment", alignment);
     return Native.result(
-        (_, out) -> (int) ALLOCATE.invokeExact(size, alignment, allocator, ZEROED, out));
+        (_, out) -> (int) ALLOCATE.invokeExact(size, alignment, allocator, Abi.MEMORY_ZEROED, out));
   }
 
   private static long wrapHandle(MemorySegment segment, long loan) {

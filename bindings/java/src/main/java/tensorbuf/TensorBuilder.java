@@ -72,25 +72,24 @@ public final class TensorBuilder {
         (scratch, out) -> {
           MemorySegment spec = describe(scratch);
           if (storage == 0) {
-            spec.set(JAVA_LONG, TensorSpec.ALLOCATOR, allocator);
-            spec.set(JAVA_LONG, TensorSpec.ALIGNMENT, alignment);
-            spec.set(JAVA_INT, TensorSpec.FLAGS, Memory.ZEROED);
+            spec.set(JAVA_LONG, Abi.TensorSpec.ALLOCATOR, allocator);
+            spec.set(JAVA_LONG, Abi.TensorSpec.ALIGNMENT, alignment);
+            spec.set(JAVA_INT, Abi.TensorSpec.FLAGS, Abi.MEMORY_ZEROED);
           } else {
-            spec.set(JAVA_LONG, TensorSpec.BYTE_OFFSET, byteOffset);
+            spec.set(JAVA_LONG, Abi.TensorSpec.BYTE_OFFSET, byteOffset);
           }
           return (int) FROM_SPEC.invokeExact(spec, storage, out);
         });
   }
 
   private MemorySegment describe(Arena scratch) {
-    MemorySegment spec = scratch.allocate(TensorSpec.SIZE, Long.BYTES);
-    spec.set(JAVA_LONG, 0, TensorSpec.SIZE);
-    spec.set(JAVA_INT, TensorSpec.DTYPE, type.number());
-    spec.set(JAVA_INT, TensorSpec.RANK, shape.numDimensions());
-    spec.set(ADDRESS, TensorSpec.DIMS, scratch.allocateFrom(JAVA_LONG, shape.dims));
-    spec.set(ADDRESS, TensorSpec.NAME, Native.cString(scratch, "name", name));
+    MemorySegment spec = Native.sizedStruct(scratch, Abi.TensorSpec.SIZE);
+    spec.set(JAVA_INT, Abi.TensorSpec.DTYPE, type.number());
+    spec.set(JAVA_INT, Abi.TensorSpec.RANK, shape.numDimensions());
+    spec.set(ADDRESS, Abi.TensorSpec.DIMS, scratch.allocateFrom(JAVA_LONG, shape.dims));
+    spec.set(ADDRESS, Abi.TensorSpec.NAME, Native.cString(scratch, "name", name));
     if (strides != null) {
-      spec.set(ADDRESS, TensorSpec.STRIDES, scratch.allocateFrom(JAVA_LONG, strides));
+      spec.set(ADDRESS, Abi.TensorSpec.STRIDES, scratch.allocateFrom(JAVA_LONG, strides));
     }
     return spec;
   }

@@ -23,7 +23,7 @@ public final class TensorFile extends Resource {
   /** How to open a file. */
   public enum Option {
     /** Reads the file instead of mapping it: its tensors are writable, and safe from truncation. */
-    IN_MEMORY(1);
+    IN_MEMORY(0x100);
 
     private final int flag;
 
@@ -32,15 +32,10 @@ public final class TensorFile extends Resource {
     }
   }
 
-  // The size of TB_Metadata, and the offsets of its two pairs of pointer and length.
-  private static final int METADATA_SIZE = 40;
-  private static final int KEY = 8;
-  private static final int VALUE = 24;
-
   private static final MethodHandle OPEN =
       Native.function("TB_OpenFile", ADDRESS, JAVA_INT, ADDRESS);
   private static final MethodHandle OPEN_STORAGE =
-      Native.function("TB_OpenFileFromStorage", JAVA_LONG, JAVA_INT, ADDRESS);
+      Native.function("TB_OpenFileFromStorage", JAVA_LONG, ADDRESS, ADDRESS);
   private static final MethodHandle COUNT = Native.longFunction("TB_FileTensorCount", JAVA_LONG);
   private static final MethodHandle NAME =
       Native.longFunction("TB_FileTensorName", JAVA_LONG, JAVA_LONG);
@@ -76,7 +71,10 @@ public final class TensorFile extends Resource {
   public static TensorFile open(Storage storage) throws IOException {
     try {
       return new TensorFile(
-          storage.call(h -> Native.result((_, out) -> (int) OPEN_STORAGE.invokeExact(h, 0, out))));
+          storage.call(
+              h ->
+                  Native.result(
+                      (_, out) -> (int) OPEN_STORAGE.invokeExact(h, MemorySegment.NULL, out))));
     } catch (UncheckedIOException e) {
       throw e.getCause();
     }
@@ -139,18 +137,20 @@ public final class TensorFile extends Resource {
     return query(
         file -> {
           Map<String, String> metadata = new LinkedHashMap<>();
-          MemorySegment entry = Native.sizedStruct(METADATA_SIZE);
+          MemorySegment entry = Native.sizedStruct(Abi.Metadata.SIZE);
           for (long i = 0, count = (long) METADATA_COUNT.invokeExact(file); i < count; i++) {
             Status.check((int) METADATA_AT.invokeExact(file, i, entry));
-            metadata.put(text(entry, KEY), text(entry, VALUE));
+            metadata.put(
+                text(entry, Abi.Metadata.KEY, Abi.Metadata.KEY_LENGTH),
+                text(entry, Abi.Metadata.VALUE, Abi.Metadata.VALUE_LENGTH));
           }
           return Collections.unmodifiableMap(metadata);
         });
   }
 
-  private static String text(MemorySegment entry, int field) {
-    long address = entry.get(JAVA_LONG, field);
-    long length = entry.get(JAVA_LONG, field + Long.BYTES);
+  private static String text(MemorySegment entry, int addressField, int lengthField) {
+    long address = entry.get(JAVA_LONG, addressField);
+    long length = entry.get(JAVA_LONG, lengthField);
     return new String(Native.MEMORY.asSlice(address, length).toArray(JAVA_BYTE), UTF_8);
   }
 }

@@ -22,45 +22,26 @@ record TensorSpec(
     int deviceType,
     int deviceId,
     int allocationType) {
-  // The size and the offsets of TB_TensorSpec.
-  static final int SIZE = 112;
-  static final int DTYPE = 8;
-  static final int RANK = 12;
-  static final int DIMS = 16;
-  static final int STRIDES = 24;
-  static final int NAME = 32;
-  static final int BYTE_OFFSET = 40;
-  static final int ALLOCATOR = 48;
-  static final int ALIGNMENT = 56;
-  static final int FLAGS = 64;
-  private static final int IS_CONTIGUOUS = 68;
-  private static final int DATA = 72;
-  private static final int ELEMENT_COUNT = 80;
-  private static final int BYTE_SIZE = 88;
-  private static final int DEVICE_TYPE = 96;
-  private static final int DEVICE_ID = 100;
-  private static final int ALLOCATION_TYPE = 104;
-
   private static final MethodHandle GET = Native.critical("TB_GetTensorSpec", JAVA_LONG, ADDRESS);
 
   /** Describes a handle that no other thread has seen. */
   static TensorSpec of(long handle) {
-    MemorySegment spec = Native.sizedStruct(SIZE);
+    MemorySegment spec = Native.sizedStruct(Abi.TensorSpec.SIZE);
     Status.check(Native.call(() -> (int) GET.invokeExact(handle, spec)));
-    int rank = spec.get(JAVA_INT, RANK);
+    int rank = spec.get(JAVA_INT, Abi.TensorSpec.RANK);
     return new TensorSpec(
-        spec.get(JAVA_INT, DTYPE),
-        new Shape(longs(spec.get(JAVA_LONG, DIMS), rank)),
-        longs(spec.get(JAVA_LONG, STRIDES), rank),
-        spec.get(JAVA_LONG, BYTE_OFFSET),
-        (spec.get(JAVA_INT, FLAGS) & Memory.READ_ONLY) != 0,
-        spec.get(JAVA_INT, IS_CONTIGUOUS) != 0,
-        spec.get(JAVA_LONG, DATA),
-        spec.get(JAVA_LONG, ELEMENT_COUNT),
-        spec.get(JAVA_LONG, BYTE_SIZE),
-        spec.get(JAVA_INT, DEVICE_TYPE),
-        spec.get(JAVA_INT, DEVICE_ID),
-        spec.get(JAVA_INT, ALLOCATION_TYPE));
+        spec.get(JAVA_INT, Abi.TensorSpec.DTYPE),
+        new Shape(longs(spec.get(JAVA_LONG, Abi.TensorSpec.DIMS), rank)),
+        longs(spec.get(JAVA_LONG, Abi.TensorSpec.STRIDES), rank),
+        spec.get(JAVA_LONG, Abi.TensorSpec.BYTE_OFFSET),
+        (spec.get(JAVA_INT, Abi.TensorSpec.FLAGS) & Abi.MEMORY_READ_ONLY) != 0,
+        spec.get(JAVA_INT, Abi.TensorSpec.IS_CONTIGUOUS) != 0,
+        spec.get(JAVA_LONG, Abi.TensorSpec.DATA),
+        spec.get(JAVA_LONG, Abi.TensorSpec.ELEMENT_COUNT),
+        spec.get(JAVA_LONG, Abi.TensorSpec.BYTE_SIZE),
+        spec.get(JAVA_INT, Abi.TensorSpec.DEVICE_TYPE),
+        spec.get(JAVA_INT, Abi.TensorSpec.DEVICE_ID),
+        spec.get(JAVA_INT, Abi.TensorSpec.ALLOCATION_TYPE));
   }
 
   /** How many elements lie between the first one and the one at {@code coordinates}. */

@@ -11,8 +11,6 @@ import java.util.Objects;
 
 /** The loaded library: its version, and what is live in it. */
 public final class Tensorbuf {
-  private static final int STATS_SIZE = 56;
-
   private static final MethodHandle LIVE_COUNT = Native.longFunction("TB_LiveHandleCount");
   private static final MethodHandle STATS = Native.critical("TB_GetMemoryStats", ADDRESS);
   private static final MethodHandle LIST =
@@ -36,10 +34,15 @@ public final class Tensorbuf {
 
   /** The current totals. */
   public static MemoryStats memoryStats() {
-    MemorySegment stats = Native.sizedStruct(STATS_SIZE);
+    MemorySegment stats = Native.sizedStruct(Abi.MemoryStats.SIZE);
     Status.check(Native.call(() -> (int) STATS.invokeExact(stats)));
-    long[] fields = stats.toArray(JAVA_LONG);
-    return new MemoryStats(fields[1], fields[2], fields[3], fields[4], fields[5], fields[6]);
+    return new MemoryStats(
+        stats.get(JAVA_LONG, Abi.MemoryStats.LIVE_HANDLES),
+        stats.get(JAVA_LONG, Abi.MemoryStats.LIVE_STORAGES),
+        stats.get(JAVA_LONG, Abi.MemoryStats.ALLOCATED_BYTES),
+        stats.get(JAVA_LONG, Abi.MemoryStats.PEAK_ALLOCATED_BYTES),
+        stats.get(JAVA_LONG, Abi.MemoryStats.WRAPPED_BYTES),
+        stats.get(JAVA_LONG, Abi.MemoryStats.MAPPED_BYTES));
   }
 
   /** A line for each live reference, to find leaks with. */

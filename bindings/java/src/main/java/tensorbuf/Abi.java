@@ -1,0 +1,96 @@
+package tensorbuf;
+
+/**
+ * The numbers of the C headers, less their {@code TB_} prefix, that no public enum holds. Each
+ * nested class has a struct's size and offsets. AbiTest compiles all of them against the headers.
+ */
+final class Abi {
+  static final int CODE_CANCELLED = 1;
+  static final int CODE_UNKNOWN = 2;
+  static final int CODE_INVALID_ARGUMENT = 3;
+  static final int CODE_NOT_FOUND = 5;
+  static final int CODE_PERMISSION_DENIED = 7;
+  static final int CODE_RESOURCE_EXHAUSTED = 8;
+  static final int CODE_OUT_OF_RANGE = 11;
+  static final int CODE_UNIMPLEMENTED = 12;
+  static final int CODE_DATA_LOSS = 15;
+  static final int MESSAGE_CAPACITY = 1024;
+
+  static final int KIND_STORAGE = 1;
+  static final int KIND_TENSOR = 2;
+  static final int KIND_FILE = 3;
+  static final int KIND_ALLOCATOR = 4;
+  static final int KIND_RELEASE_QUEUE = 5;
+
+  static final int MEMORY_READ_ONLY = 1;
+  static final int MEMORY_ZEROED = 2;
+  static final int ARROW_ALLOW_COPY = 0x100000;
+
+  private Abi() {}
+
+  static final class AllocatorSpec {
+    static final int SIZE = 48;
+    static final int NAME = 8;
+    static final int ALLOCATE = 16;
+    static final int DEALLOCATE = 24;
+    static final int DESTROY = 32;
+    static final int ARG = 40;
+  }
+
+  static final class Buffer {
+    static final int SIZE = 24;
+    static final int DATA = 0;
+    static final int LENGTH = 8;
+    static final int DATA_DEALLOCATOR = 16;
+  }
+
+  static final class MemoryStats {
+    static final int SIZE = 56;
+    static final int LIVE_HANDLES = 8;
+    static final int LIVE_STORAGES = 16;
+    static final int ALLOCATED_BYTES = 24;
+    static final int PEAK_ALLOCATED_BYTES = 32;
+    static final int WRAPPED_BYTES = 40;
+    static final int MAPPED_BYTES = 48;
+  }
+
+  static final class Metadata {
+    static final int SIZE = 48;
+    static final int KEY = 8;
+    static final int KEY_LENGTH = 16;
+    static final int VALUE = 24;
+    static final int VALUE_LENGTH = 32;
+  }
+
+  static final class StorageInfo {
+    static final int SIZE = 56;
+    static final int ROOT_OFFSET = 8;
+    static final int ALLOCATED_BYTES = 16;
+    static final int ALLOCATOR_NAME = 24;
+    static final int ALLOCATION_TYPE = 32;
+    static final int OWNS_MEMORY = 36;
+    static final int DEVICE_TYPE = 40;
+    static final int DEVICE_ID = 44;
+    static final int FLAGS = 48;
+  }
+
+  static final class TensorSpec {
+    static final int SIZE = 112;
+    static final int DTYPE = 8;
+    static final int RANK = 12;
+    static final int DIMS = 16;
+    static final int STRIDES = 24;
+    static final int NAME = 32;
+    static final int BYTE_OFFSET = 40;
+    static final int ALLOCATOR = 48;
+    static final int ALIGNMENT = 56;
+    static final int FLAGS = 64;
+    static final int IS_CONTIGUOUS = 68;
+    static final int DATA = 72;
+    static final int ELEMENT_COUNT = 80;
+    static final int BYTE_SIZE = 88;
+    static final int DEVICE_TYPE = 96;
+    static final int DEVICE_ID = 100;
+    static final int ALLOCATION_TYPE = 104;
+  }
+}
