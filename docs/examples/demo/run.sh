@@ -29,7 +29,7 @@ choose_file() {
   fi
 }
 
-[[ $# -le 1 && ${1:-} != -* ]] || die "usage: ./dev demo [FILE.safetensors | Hugging Face model]"
+[[ $# -le 1 && ${1:-} != -* ]] || die "usage: ./dev demo [FILE | Hugging Face model]"
 mkdir -p "$OUT"
 choose_file "$@"
 need_venv dev "$DEMO/requirements.txt"

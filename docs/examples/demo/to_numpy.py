@@ -15,8 +15,32 @@ from numpy.typing import NDArray
 
 SHOWN_TENSORS = 4
 SHOWN_NAME_LENGTH = 60
+TB_ALLOCATION_MAPPED = 1
 TB_CODE_UNIMPLEMENTED = 12
 TB_MESSAGE_CAPACITY = 1024
+
+
+class TensorSpec(ctypes.Structure):
+    _fields_ = (
+        ("struct_size", c_size_t),
+        ("dtype", c_int32),
+        ("rank", c_int32),
+        ("dims", POINTER(c_int64)),
+        ("strides", POINTER(c_int64)),
+        ("name", c_char_p),
+        ("byte_offset", c_size_t),
+        ("allocator", Handle),
+        ("alignment", c_size_t),
+        ("flags", c_uint32),
+        ("is_contiguous", c_int32),
+        ("data", c_void_p),
+        ("element_count", c_int64),
+        ("byte_size", c_int64),
+        ("device_type", c_int32),
+        ("device_id", c_int32),
+        ("allocation_type", c_int32),
+    )
+
 
 SIGNATURES: dict[str, list[Any]] = {
     "TB_GetCode": [c_int32, c_int32],
@@ -26,14 +50,10 @@ SIGNATURES: dict[str, list[Any]] = {
     "TB_OpenFile": [c_int32, c_char_p, c_uint32, POINTER(Handle)],
     "TB_FileTensorCount": [c_int64, Handle],
     "TB_FileTensorAt": [c_int32, Handle, c_int64, POINTER(Handle)],
-    "TB_TensorName": [c_char_p, Handle],
-    "TB_TensorType": [c_int32, Handle],
+    "TB_GetTensorSpec": [c_int32, Handle, POINTER(TensorSpec)],
     "TB_TypeName": [c_char_p, c_int32],
     "TB_TypeBits": [c_int32, c_int32],
-    "TB_NumDims": [c_int32, Handle],
-    "TB_Dim": [c_int64, Handle, c_int32],
-    "TB_TensorByteSize": [c_int64, Handle],
-    "TB_TensorData": [c_void_p, Handle],
+    "TB_TypeBlockLength": [c_int32, c_int32],
 }
 
 tb = ctypes.CDLL(sys.argv[1])
@@ -51,70 +71,82 @@ def check(status: int) -> None:
 class TensorBytes:
     """Owns a tensor's handle. NumPy keeps this object for as long as an array uses the bytes."""
 
-    def __init__(self, tensor: Handle) -> None:
+    def __init__(self, tensor: Handle, spec: TensorSpec) -> None:
         weakref.finalize(self, tb.TB_Release, tensor)
         self.__array_interface__ = {
             "version": 3,
             "typestr": "|u1",
-            "shape": (tb.TB_TensorByteSize(tensor),),
-            "data": (tb.TB_TensorData(tensor), True),  # True is read-only.
+            "shape": (spec.byte_size,),
+            "data": (spec.data, True),  # True is read-only.
         }
 
 
-def to_array(tensor: Handle) -> NDArray[Any]:
-    """Takes the handle. Types under a byte stay packed, since NumPy has no such layout."""
-    data = np.asarray(TensorBytes(tensor))
-    dtype = tb.TB_TensorType(tensor)
-    if tb.TB_TypeBits(dtype) < 8:
+def to_array(tensor: Handle, spec: TensorSpec) -> NDArray[Any]:
+    """Takes the handle. Packed types stay as bytes, since NumPy has no such layout."""
+    data = np.asarray(TensorBytes(tensor, spec))
+    size = tb.TB_TypeBits(spec.dtype) // 8
+    if size == 0 or tb.TB_TypeBlockLength(spec.dtype) > 1:
         return data
-    shape = [tb.TB_Dim(tensor, axis) for axis in range(tb.TB_NumDims(tensor))]
-    return np.ndarray(shape, tb.TB_TypeName(dtype).decode(), buffer=data)
+    strides = [stride * size for stride in spec.strides[: spec.rank]]
+    dtype = tb.TB_TypeName(spec.dtype).decode()
+    return np.ndarray(spec.dims[: spec.rank], dtype, buffer=data, strides=strides)
 
 
-def read_arrays(path: str) -> dict[str, NDArray[Any]]:
+def read_arrays(path: str) -> tuple[dict[str, NDArray[Any]], int]:
+    """The arrays, and how many the library had to copy: those compressed or big-endian."""
     file = Handle()
     check(tb.TB_OpenFile(os.fsencode(path), 0, byref(file)))
-    arrays = {}
+    arrays, copied = {}, 0
     for index in range(tb.TB_FileTensorCount(file)):
-        tensor = Handle()
+        tensor, spec = Handle(), TensorSpec(ctypes.sizeof(TensorSpec))
         status = tb.TB_FileTensorAt(file, index, byref(tensor))
-        if tb.TB_GetCode(status) != TB_CODE_UNIMPLEMENTED:
-            check(status)
-            arrays[tb.TB_TensorName(tensor).decode()] = to_array(tensor)
+        if tb.TB_GetCode(status) == TB_CODE_UNIMPLEMENTED:
+            continue
+        check(status or tb.TB_GetTensorSpec(tensor, byref(spec)))
+        arrays[spec.name.decode(errors="backslashreplace")] = to_array(tensor, spec)
+        copied += spec.allocation_type != TB_ALLOCATION_MAPPED and spec.byte_size > 0
     check(tb.TB_Release(file))
-    return arrays
+    return arrays, copied
 
 
-def mapped_addresses(path: str) -> range:
-    """Where the kernel says that the file is mapped in this process."""
-    name = os.fsencode(os.path.realpath(path)).replace(b"\n", rb"\012")
-    for line in Path("/proc/self/maps").read_bytes().split(b"\n"):
-        if line.endswith(b" " + name):
-            start, end = line.split()[0].split(b"-")
-            return range(int(start, 16), int(end, 16))
-    return range(0)
+def file_mappings() -> set[range]:
+    """Where the kernel says that files are mapped read-only in this process."""
+    mappings = set()
+    for line in Path("/proc/self/maps").read_bytes().splitlines():
+        addresses, mode, _offset, _device, inode = line.split()[:5]
+        if mode == b"r--p" and inode != b"0":
+            mappings.add(range(*(int(address, 16) for address in addresses.split(b"-"))))
+    return mappings
 
 
-def show(arrays: dict[str, NDArray[Any]], mapping: range) -> None:
-    if mapping:
-        print(f"opened and closed the file; its tensors keep it mapped at {mapping.start:#x}")
+def show(arrays: dict[str, NDArray[Any]], copied: int, mappings: set[range]) -> None:
+    if mappings:
+        start = min(mapping.start for mapping in mappings)
+        print(f"opened and closed the file; its tensors keep it mapped at {start:#x}")
     for name, array in list(arrays.items())[:SHOWN_TENSORS]:
         label = repr(name[:SHOWN_NAME_LENGTH]) + "..." * (len(name) > SHOWN_NAME_LENGTH)
         values = " ".join(str(value) for value in array.flat[:3]) + " ..." * (array.size > 3)
         print(f"  {array.ctypes.data:#x} {label} {array.dtype}{list(array.shape)}: {values}")
     if len(arrays) > SHOWN_TENSORS:
         print(f"  ... and {len(arrays) - SHOWN_TENSORS} more")
-    shared = sum(array.size == 0 or array.ctypes.data in mapping for array in arrays.values())
+    shared = sum(
+        array.size == 0 or any(array.ctypes.data in mapping for mapping in mappings)
+        for array in arrays.values()
+    )
     print(f"  {shared} of {len(arrays)} arrays read the mapping itself, with no copy")
-    if shared != len(arrays):
-        sys.exit("demo: an array was copied")
+    if copied:
+        print(f"  {copied} had to be copied, being compressed or big-endian")
+    if shared + copied != len(arrays):
+        sys.exit("demo: an array was copied for no reason")
 
 
 def main(path: str) -> None:
-    arrays = read_arrays(path)
-    show(arrays, mapped_addresses(path))
+    others = file_mappings()
+    arrays, copied = read_arrays(path)
+    mappings = file_mappings() - others
+    show(arrays, copied, mappings)
     arrays.clear()
-    if tb.TB_LiveHandleCount() or mapped_addresses(path):
+    if tb.TB_LiveHandleCount() or mappings & file_mappings():
         sys.exit("demo: something is still live")
     print("dropped the arrays: no handle is live, and the file is unmapped")
 
