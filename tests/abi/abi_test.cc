@@ -24,17 +24,20 @@ void for_each_parameter(Visit visit) {
   }
 }
 
-// Calls the function again and again while another thread releases one of its handles.
+// Calls the function, again and again if it can be, while another thread releases one of its
+// handles.
 void race(const Function& function, size_t index, size_t choice, unsigned delay_us) {
   Call call(function, choice);
-  const TB_Handle handle = call.arguments[index].value;
+  const TB_Handle handle = call.arguments[index].handle();
   const int32_t kind = API(TB_HandleKind)(handle);
   const bool releases = function.name == "TB_Release" || function.result == "void";
+  // A writer takes each step only once.
+  const bool runs_once = releases || function.name.starts_with("TB_Writer");
   std::binary_semaphore started(0);
   TB_Status released = 0;
   std::jthread releaser([&] {
     started.acquire();
-    if (!releases) usleep(delay_us);
+    if (!runs_once) usleep(delay_us);
     released = API(TB_Release)(handle);
     // Another object moves into the slot and the memory, where a late reader would find it.
     const int64_t dims[] = {5, 7, 1};
@@ -44,11 +47,18 @@ void race(const Function& function, size_t index, size_t choice, unsigned delay_
     API(TB_Release)(successor);
   });
 
-  if (releases) {
+  if (runs_once) {
     started.release();
+    if (!releases && delay_us % 2 == 0) usleep(delay_us);
     call.run();
     releaser.join();
-    if (function.result != "void") CHECK(call.refused() == (released == 0));
+    if (releases) {
+      if (function.result != "void") CHECK(call.refused() == (released == 0));
+      return;
+    }
+    CHECK(released == 0);
+    if (!call.refused()) return call.settle();
+    check_refused(function, call, TB_CODE_INVALID_ARGUMENT);
     return;
   }
   call.run();

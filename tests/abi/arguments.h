@@ -44,6 +44,8 @@ class Argument {
 
   // The kinds of handle that the parameter takes; none if it is no handle.
   const std::vector<int32_t>& kinds() const { return kinds_; }
+  // The handle that is passed, or pointed to. Only if there are kinds.
+  TB_Handle handle() const { return handles_.front(); }
   // Whether the headers allow 0 or NULL here.
   bool is_optional() const { return optional_; }
   std::vector<BadValue> bad_values();
@@ -57,13 +59,18 @@ class Argument {
 
  private:
   bool make_handle(const Function& function, const Parameter& parameter, size_t choice);
-  bool make_number(const Parameter& parameter);
-  bool make_array(const Parameter& parameter);
+  bool make_number(const Function& function, const Parameter& parameter);
+  bool make_array(const Function& function, const Parameter& parameter);
   bool make_output(const Parameter& parameter);
   bool make_struct(const Function& function, const Parameter& parameter);
   bool make_foreign(const Function& function, const Parameter& parameter);
 
-  // Keeps an object for as long as the argument, and makes its address the value.
+  std::vector<BadValue> bad_handles();
+
+  // Keeps an object for as long as the argument.
+  template <class T>
+  T* keep(T object);
+  // Also makes its address the value.
   template <class T>
   T* point_to(T object);
   template <class T>

@@ -4,6 +4,7 @@
 #include <catch2/catch.hpp>
 
 #include "tests/abi/call.h"
+#include "tests/capi/files.h"
 
 namespace test {
 
@@ -12,9 +13,11 @@ namespace test {
 template <class Body>
 void check_balanced(Body body) {
   const std::string before = live();
+  const int64_t descriptors = open_descriptors();
   ledger.owed = ledger.paid = ledger.paid_in_getter = 0;
   body();
   CHECK(live() == before);
+  CHECK(open_descriptors() == descriptors);
   CHECK(ledger.paid == ledger.owed);
   CHECK(ledger.paid_in_getter == 0);
 }

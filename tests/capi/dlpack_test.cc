@@ -163,10 +163,15 @@ TEST_CASE_METHOD(NoLeaks, "Vector lanes become a last axis") {
   CHECK(TB_TensorByteSize(tensor) == 6);
 }
 
-TEST_CASE_METHOD(NoLeaks, "Every type, bool included, goes out and comes back at its address") {
+TEST_CASE_METHOD(NoLeaks, "Every type but the blocks goes out and comes back at its address") {
   for (int32_t index = 0; TB_TypeAt(index) != -1; ++index) {
-    const Handle tensor = allocate(TB_TypeAt(index), {3});
+    const int64_t block = TB_TypeBlockLength(TB_TypeAt(index));
+    const Handle tensor = allocate(TB_TypeAt(index), {3 * block});
     DLManagedTensorVersioned* managed = nullptr;
+    if (block > 1) {
+      CHECK_FAILS(TB_ToDLPack(tensor, &managed), kUnimplemented, TB_TypeName(TB_TypeAt(index)));
+      continue;
+    }
     ok(TB_ToDLPack(tensor, &managed));
     const Handle back = make(TB_FromDLPack, managed);
     CHECK(TB_TensorType(back) == TB_TypeAt(index));
@@ -229,6 +234,15 @@ TEST_CASE_METHOD(NoLeaks, "A GPU tensor is held, viewed and passed on") {
   CHECK(exported->byte_offset == 0);
 }
 
+TEST_CASE_METHOD(NoLeaks, "A oneAPI pointer is an address, so offsets are folded into it") {
+  Producer producer({4});
+  producer.move_to({kDLOneAPI, 0});
+  producer.tensor.byte_offset = 40;
+  const Export exported(make(TB_Slice, producer.import(), 0, 1, 2, 1));
+  CHECK(address(exported->data) == kDeviceAddress + 44);
+  CHECK(exported->byte_offset == 0);
+}
+
 TEST_CASE_METHOD(NoLeaks, "An OpenCL buffer's handle is passed on as it is") {
   Producer producer({4}, {-1});
   producer.move_to({kDLOpenCL, 0});
@@ -267,7 +281,7 @@ TEST_CASE_METHOD(NoLeaks, "A GPU tensor's bytes are never touched nor pointed at
   CHECK_FAILS(TB_TensorWaitForReadReady(gpu, 0, &readable), kPrecondition, "device");
   CHECK_FAILS(TB_TensorWaitForWriteReady(gpu, 0, &writable), kPrecondition, "device");
   CHECK_FAILS(TB_StorageToBuffer(storage, &buffer), kPrecondition, "device");
-  CHECK_FAILS(make(TB_OpenFileFromStorage, storage, 0), kPrecondition, "device");
+  CHECK_FAILS(make(TB_OpenFileFromStorage, storage, nullptr), kPrecondition, "device");
   CHECK_FAILS(TB_ToArrow(gpu, TB_ARROW_ALLOW_COPY, &schema, &array), kPrecondition, "device");
 }
 

@@ -32,18 +32,6 @@ std::string model() {
                      bytes_of(kWeights) + "\1\2");
 }
 
-Handle open(const std::string& content, uint32_t flags = 0) {
-  return make(TB_OpenFile, TempFile(content).path(), flags);
-}
-
-// Opens from a heap block of the exact size, where a sanitizer sees any overread.
-Handle open_from_storage(const std::string& content) {
-  TB_Buffer* buffer = TB_NewBufferFromString(content.data(), content.size());
-  const Handle bytes = make(TB_StorageFromBuffer, buffer, 0);
-  TB_DeleteBuffer(buffer);
-  return make(TB_OpenFileFromStorage, bytes, 0);
-}
-
 void check_damaged(const std::string& content, const char* cause = "") {
   CAPTURE(content.substr(std::min<size_t>(8, content.size()), 200));
   const TempFile file(content);
@@ -71,6 +59,8 @@ TEST_CASE_METHOD(NoLeaks, "A file lists its tensors in its own order and finds t
   CHECK(TB_TensorData(make(TB_FindTensor, file, "b")) == TB_TensorData(bias));
   CHECK(TB_SharesRoot(make(TB_FindTensor, file, "w"), bias) == 1);
   CHECK_FAILS(make(TB_FindTensor, file, "missing"), TB_CODE_NOT_FOUND, "missing");
+  const char reversing[] = {'a', '\xE2', '\x80', '\xAE', 'b', '\0'};
+  CHECK_FAILS(make(TB_FindTensor, file, reversing), TB_CODE_NOT_FOUND, R"("a\xe2\x80\xaeb")");
   CHECK_FAILS(make(TB_FindTensor, file, "__metadata__"), TB_CODE_NOT_FOUND);
   for (const int64_t index : Dims{-1, 2, int64_t{1} << 32, INT64_MIN}) {
     TB_Metadata metadata = {.struct_size = sizeof metadata};
@@ -139,8 +129,9 @@ TEST_CASE_METHOD(NoLeaks, "A file in a storage is not copied, and is read-only i
     Handle whole = make(TB_NewStorage, bytes.data(), bytes.size(), Lender::deallocate, &lender, 0);
     Handle part = make(TB_SliceStorage, whole, 3, bytes.size() - 3);
     if (flags != 0) part = make(TB_RetainReadOnly, part);
-    CHECK_FAILS(make(TB_OpenFileFromStorage, part, TB_OPEN_IN_MEMORY), kInvalid);
-    Handle bias = make(TB_FindTensor, make(TB_OpenFileFromStorage, part, 0), "b");
+    const TB_OpenOptions in_memory = {.struct_size = sizeof in_memory, .flags = TB_OPEN_IN_MEMORY};
+    CHECK_FAILS(make(TB_OpenFileFromStorage, part, &in_memory), kInvalid, "flags");
+    Handle bias = make(TB_FindTensor, make(TB_OpenFileFromStorage, part, nullptr), "b");
     whole.release();
     part.release();
     CHECK(address(TB_TensorData(bias)) == address(&bytes[bytes.size() - 2]));
@@ -226,12 +217,13 @@ TEST_CASE_METHOD(NoLeaks, "A Git LFS pointer and a file that is cut off say what
 }
 
 TEST_CASE_METHOD(NoLeaks, "The header's length must fit the file and the format's limit") {
-  for (const uint64_t length : {uint64_t{0}, uint64_t{3}, UINT64_MAX - 7, UINT64_MAX}) {
-    check_damaged(bytes_of(length) + "{}");
+  for (const uint64_t length : {0, 3}) check_damaged(bytes_of(length) + "{}");
+  for (const uint64_t length : {UINT64_MAX - 7, UINT64_MAX}) {
+    CHECK_FAILS(open_from_storage(bytes_of(length) + "{}"), kExhausted, "max_header_bytes");
   }
   const TempFile sparse(bytes_of(uint64_t{100'000'001}) + "{}");
   std::filesystem::resize_file(sparse.path(), 100'000'009);
-  CHECK_FAILS(make(TB_OpenFile, sparse.path(), 0), TB_CODE_DATA_LOSS, "100000001");
+  CHECK_FAILS(make(TB_OpenFile, sparse.path(), 0), kExhausted, "100000001", sparse.path());
 }
 
 TEST_CASE_METHOD(NoLeaks, "The header must be one JSON object, in UTF-8, of the right form") {
@@ -266,7 +258,8 @@ TEST_CASE_METHOD(NoLeaks, "The header must be one JSON object, in UTF-8, of the 
     check_damaged(safetensors(header));
   }
   check_damaged(safetensors(std::string("{}\0\0", 4)));
-  check_damaged(safetensors(R"({"t":{"x":)" + std::string(200'000, '[')));
+  CHECK_FAILS(open(safetensors(R"({"t":{"x":)" + std::string(200'000, '['))), kExhausted,
+              "max_nesting");
   check_damaged(file_of({entry("t", "F33", "1", "0,4")}, 4), "F33");
   for (const char* dim : {"1.0", "1e0", "-1", "\"1\"", "[1]", "null", "18446744073709551617"}) {
     check_damaged(file_of({entry("culprit", "U8", dim, "0,1")}, 1), "culprit");
@@ -313,6 +306,9 @@ TEST_CASE_METHOD(NoLeaks, "A file with any one byte changed is refused, or reads
           values<uint8_t>(make(TB_FileTensorAt, file, i));
         }
       });
+      // The higher bytes of the header's length can take it over the limit.
+      if (position >= 3 && position < 8 && result.code == kExhausted) continue;
+      CAPTURE(position, byte, result);
       REQUIRE((result.code == TB_CODE_OK || result.code == TB_CODE_DATA_LOSS));
     }
   }
@@ -331,8 +327,9 @@ TEST_CASE_METHOD(NoLeaks, "A file that cannot be opened is named, with the cause
   CHECK_FAILS(denied, TB_CODE_PERMISSION_DENIED, file.path());
   unlink(file.path());
   CHECK_FAILS(make(TB_OpenFile, file.path(), 0), TB_CODE_NOT_FOUND, file.path());
-  const std::filesystem::path folder = std::filesystem::temp_directory_path();
-  CHECK_THROWS_WITH(make(TB_OpenFile, folder.c_str(), 0), Contains(folder));
+  const TempFolder empty;
+  CHECK_FAILS(make(TB_OpenFile, empty.path("").c_str(), 0), TB_CODE_NOT_FOUND,
+              empty.path("").c_str());
 
   std::string long_path = file.path();
   for (int i = 0; i < 300; ++i) long_path += "/folder";

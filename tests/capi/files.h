@@ -54,4 +54,28 @@ class TempFile {
   std::string path_;
 };
 
+class TempFolder {
+ public:
+  TempFolder() : path_(std::filesystem::temp_directory_path() / "tensorbuf-XXXXXX") {
+    if (!mkdtemp(path_.data())) throw std::runtime_error("cannot make " + path_);
+  }
+  TempFolder(const TempFolder&) = delete;
+  ~TempFolder() {
+    std::error_code ignored;
+    std::filesystem::remove_all(path_, ignored);
+  }
+
+  std::string path(const std::string& name) const { return path_ + "/" + name; }
+  int64_t entries() const { return entries_in(path_.c_str()); }
+
+  // Gives the file's path.
+  std::string write(const std::string& name, std::string_view content) const {
+    std::ofstream(path(name), std::ios::binary) << content;
+    return path(name);
+  }
+
+ private:
+  std::string path_;
+};
+
 }  // namespace test

@@ -40,7 +40,7 @@ struct DLManagedTensorVersioned {
   DLTensor dl_tensor;
 };
 
-enum { kDLCPU = 1, kDLCUDA = 2, kDLCUDAHost = 3, kDLOpenCL = 4 };
+enum { kDLCPU = 1, kDLCUDA = 2, kDLCUDAHost = 3, kDLOpenCL = 4, kDLOneAPI = 14 };
 enum { kDLInt = 0, kDLUInt = 1, kDLFloat = 2, kDLOpaqueHandle = 3, kDLBool = 6, kDLFloat4 = 17 };
 enum { kDLReadOnly = 1, kDLIsCopied = 2, kDLSubbytePadded = 4 };
 

@@ -28,9 +28,9 @@ struct Pool {
     return 0;
   }
 
-  static void deallocate(void* data, size_t size, void* arg) {
+  static void deallocate(void* data, size_t size, size_t alignment, void* arg) {
     Pool& pool = *static_cast<Pool*>(arg);
-    pool.log += "deallocate " + std::to_string(size) + "; ";
+    pool.log += "deallocate " + std::to_string(size) + " at " + std::to_string(alignment) + "; ";
     std::free(static_cast<char*>(data) - pool.skew);
   }
 
@@ -172,7 +172,7 @@ TEST_CASE_METHOD(NoLeaks, "An allocator lives until its last allocation has gone
   CHECK(info(storage).owns_memory == 1);
   CHECK(pool.log == "allocate 10 at 256; ");
   storage.release();
-  CHECK(pool.log == "allocate 10 at 256; deallocate 10; destroy");
+  CHECK(pool.log == "allocate 10 at 256; deallocate 10 at 256; destroy");
 }
 
 TEST_CASE_METHOD(NoLeaks, "An allocator serves tensors, and is never asked for 0 bytes") {
@@ -207,7 +207,7 @@ TEST_CASE_METHOD(NoLeaks, "An allocator's failures reach the caller") {
   pool.skew = 8;
   pool.log.clear();
   CHECK_THROWS_WITH(allocate(), Contains("pool") && Contains("64"));
-  CHECK(pool.log == "allocate 8 at 64; deallocate 8; ");
+  CHECK(pool.log == "allocate 8 at 64; deallocate 8 at 64; ");
 
   pool.spec.allocate = [](size_t, size_t, void*, void**, size_t*) { return TB_Status{0}; };
   CHECK_THROWS_WITH(make(TB_AllocateStorage, 8, 0, pool.allocator(), 0), Contains("pool"));

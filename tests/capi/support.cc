@@ -3,6 +3,8 @@
 #include <numeric>
 #include <ostream>
 
+#include "tests/capi/files.h"
+
 namespace test {
 
 std::string message(TB_Status status) {
@@ -111,6 +113,18 @@ Handle broadcast(TB_Tensor tensor, const Dims& dims) {
 
 Handle transpose(TB_Tensor tensor, const Ints& axes) {
   return make(TB_Transpose, tensor, axes.data(), static_cast<int32_t>(axes.size()));
+}
+
+Handle open(const std::string& content, uint32_t flags) {
+  return make(TB_OpenFile, TempFile(content).path(), flags);
+}
+
+Handle open_from_storage(const std::string& content, TB_OpenOptions options) {
+  TB_Buffer* buffer = TB_NewBufferFromString(content.data(), content.size());
+  const Handle bytes = make(TB_StorageFromBuffer, buffer, 0);
+  TB_DeleteBuffer(buffer);
+  options.struct_size = sizeof options;
+  return make(TB_OpenFileFromStorage, bytes, &options);
 }
 
 TB_MemoryStats stats() {

@@ -28,6 +28,7 @@ constexpr int32_t kInvalid = TB_CODE_INVALID_ARGUMENT;
 constexpr int32_t kPrecondition = TB_CODE_FAILED_PRECONDITION;
 constexpr int32_t kOutOfRange = TB_CODE_OUT_OF_RANGE;
 constexpr int32_t kUnimplemented = TB_CODE_UNIMPLEMENTED;
+constexpr int32_t kExhausted = TB_CODE_RESOURCE_EXHAUSTED;
 
 std::string message(TB_Status status);
 
@@ -130,6 +131,11 @@ Handle strided(TB_Storage storage, const Dims& dims, const Dims& strides, size_t
 Handle reshape(TB_Tensor tensor, const Dims& dims);
 Handle broadcast(TB_Tensor tensor, const Dims& dims);
 Handle transpose(TB_Tensor tensor, const Ints& axes = {});
+
+// Opens a temporary file with that content.
+Handle open(const std::string& content, uint32_t flags = 0);
+// Opens from a heap block of the exact size, where a sanitizer sees any overread.
+Handle open_from_storage(const std::string& content, TB_OpenOptions options = {});
 
 TB_MemoryStats stats();
 TB_StorageInfo info(TB_Storage storage);

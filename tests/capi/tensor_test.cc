@@ -1,6 +1,7 @@
 // Making, describing, reading and writing tensors.
 #include <cstring>
 
+#include "tests/capi/foreign.h"
 #include "tests/capi/support.h"
 
 namespace test {
@@ -48,18 +49,21 @@ TEST_CASE_METHOD(NoLeaks, "Every type has a name, a size and a tensor") {
   for (; TB_TypeAt(index) != -1; ++index) {
     const int32_t dtype = TB_TypeAt(index);
     CHECK(TB_TypeFromName(TB_TypeName(dtype)) == dtype);
-    CHECK(TB_TensorByteSize(allocate(dtype, {3, 3})) == (9 * TB_TypeBits(dtype) + 7) / 8);
+    const int64_t block = TB_TypeBlockLength(dtype);
+    CHECK((block > 1) == (dtype >= 512));
+    CHECK(TB_TensorByteSize(allocate(dtype, {3, 3 * block})) == (9 * TB_TypeBits(dtype) + 7) / 8);
     CHECK(TB_TypeToForeign(dtype, TB_SYSTEM_TENSORFLOW) == (dtype < 256 ? dtype : -1));
   }
-  CHECK(index == 28);
+  CHECK(index == 28 + 27);
   CHECK(TB_TypeAt(-1) == -1);
   CHECK(TB_TypeName(TB_BFLOAT16) == std::string("bfloat16"));
   CHECK(TB_TypeFromName("") == -1);
   CHECK(TB_TypeToForeign(TB_FLOAT32, 0) == -1);
   CHECK(TB_TypeFromForeign(1, 99) == -1);
   CHECK(TB_TypeFromForeign(-1, TB_SYSTEM_GGML) == -1);
-  for (const int32_t dtype : {0, -1, 7, 20, 255, 259, INT32_MAX}) {
+  for (const int32_t dtype : {0, -1, 7, 20, 255, 259, 512, 516, 555, INT32_MAX}) {
     CHECK(TB_TypeBits(dtype) == -1);
+    CHECK(TB_TypeBlockLength(dtype) == -1);
     CHECK(TB_TypeName(dtype) == nullptr);
     CHECK_FAILS(allocate(dtype, {1}), kInvalid, std::to_string(dtype).c_str());
   }
@@ -202,6 +206,19 @@ TEST_CASE_METHOD(NoLeaks, "A spec's bad fields are refused by name") {
   spec = good;
   spec.allocator = storage;
   CHECK_FAILS(make(TB_NewTensorFromSpec, &spec, 0), kInvalid, "allocator");
+  spec = good;
+  spec.flags = TB_OPEN_IN_MEMORY;
+  CHECK_FAILS(make(TB_NewTensorFromSpec, &spec, 0), kInvalid, "flags");
+}
+
+TEST_CASE_METHOD(NoLeaks, "Allocating does not ignore a spec's data or device") {
+  const Handle model = counting({2});
+  TB_TensorSpec spec = spec_of(model);
+  CHECK(TB_TensorData(make(TB_NewTensorFromSpec, &spec, 0)) != spec.data);
+  spec = {.struct_size = sizeof spec, .dtype = TB_INT32, .data = spec.data};
+  CHECK_FAILS(make(TB_NewTensorFromSpec, &spec, 0), kInvalid, "data", "TB_NewStorage");
+  spec = {.struct_size = sizeof spec, .dtype = TB_INT32, .device_type = kDLCUDA};
+  CHECK_FAILS(make(TB_NewTensorFromSpec, &spec, 0), kUnimplemented, "device_type 2");
 }
 
 TEST_CASE_METHOD(NoLeaks, "Any strides are taken whose elements stay inside the storage") {

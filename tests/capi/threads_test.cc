@@ -81,6 +81,21 @@ TEST_CASE_METHOD(NoLeaks, "A deallocator finds its own handle already released")
   CHECK_FAILS(again, kInvalid);
 }
 
+TEST_CASE_METHOD(NoLeaks, "A call from a deallocator runs its own deallocators and no others") {
+  std::string log;
+  Action inner = [&] { log += "inner"; };
+  Action outer = [&] {
+    log += "(";
+    on_release(inner).release();
+    log += ")";
+  };
+  // Equal exports are let go together, so one deallocator is pending while the other runs.
+  TB_Buffer* buffers[] = {TB_NewBuffer(), TB_NewBuffer()};
+  for (TB_Buffer* buffer : buffers) ok(TB_StorageToBuffer(on_release(outer), buffer));
+  for (TB_Buffer* buffer : buffers) TB_DeleteBuffer(buffer);
+  CHECK(log == "(inner)(inner)");
+}
+
 TEST_CASE_METHOD(NoLeaks, "An allocator's callback may use the library and release the allocator") {
   struct State {
     Handle allocator;

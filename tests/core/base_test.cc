@@ -57,6 +57,20 @@ TEST(Text, QuotingEscapesWhatATerminalWouldObey) {
   EXPECT_EQ(tb::quoted("\xC2\x9B \xE2\x82"), R"("\xc2\x9b \xe2\x82")");
 }
 
+// U+2028 to U+202E and U+2066 to U+2069, but not the characters on either side of them.
+TEST(Text, QuotingEscapesWhatBreaksALineOrReversesIt) {
+  for (int last = 0xA7; last <= 0xAF; ++last) {
+    const std::string text = {'\xE2', '\x80', static_cast<char>(last)};
+    EXPECT_EQ(tb::quoted(text).starts_with(R"("\xe2\x80\xa)"), last >= 0xA8 && last <= 0xAE)
+        << last;
+  }
+  for (int last = 0xA5; last <= 0xAA; ++last) {
+    const std::string text = {'\xE2', '\x81', static_cast<char>(last)};
+    EXPECT_EQ(tb::quoted(text).starts_with(R"("\xe2\x81\xa)"), last >= 0xA6 && last <= 0xA9)
+        << last;
+  }
+}
+
 TEST(Text, QuotingKeepsBothEndsOfALongTextAndLeavesRoomInAMessage) {
   for (const char* piece : {"a", "€", "😀", "\n", "\xFF"}) {
     const std::string text = tb::quoted("<" + repeat(piece, 2000) + ">");

@@ -11,6 +11,7 @@
 
 #include "core/kernels/conversion.h"
 #include "core/kernels/copy.h"
+#include "core/kernels/dequantize.h"
 #include "core/kernels/small_float.h"
 
 #if defined(__x86_64__)
@@ -110,8 +111,11 @@ std::vector<std::byte> convert_every_pair() {
 
   std::vector<std::byte> results;
   for (const ElementType& from : element_types()) {
-    const Ref<Tensor> source = Tensor::over(bytes, {{&from, dims}, 1});
+    if (from.is_block() && !can_dequantize(from)) continue;
+    const int64_t whole_blocks[] = {dims[0] - dims[0] % from.block_length};
+    const Ref<Tensor> source = Tensor::over(bytes, {{&from, whole_blocks}, 1});
     for (const ElementType& to : element_types()) {
+      if (to.is_block()) continue;
       if (from.family == ElementType::Family::kComplex && to.family != from.family) continue;
       for (const bool saturate : {false, true}) {
         const Ref<Tensor> clone = clone_tensor(*source, to, {saturate});

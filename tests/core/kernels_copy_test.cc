@@ -43,7 +43,13 @@ class RandomCopies : public testing::Test {
                         {layout, offset});
   }
 
-  const ElementType& random_type() { return element_types()[random_() % element_types().size()]; }
+  // Not a block type, which few dims would suit.
+  const ElementType& random_type() {
+    for (;;) {
+      const ElementType& type = element_types()[random_() % element_types().size()];
+      if (!type.is_block()) return type;
+    }
+  }
 
  private:
   std::mt19937 random_{1};

@@ -58,7 +58,9 @@ constexpr KnownType kKnownTypes[] = {
 Numbers numbers(Ints values) { return {values.begin(), values.end()}; }
 
 TEST(ElementTypes, HaveTheNumbersAndNamesThatOtherSystemsUse) {
-  EXPECT_EQ(element_types().size(), std::size(kKnownTypes));
+  // tests/capi/block_test.cc has the table of block types.
+  EXPECT_EQ(std::ranges::count(element_types(), 1, &ElementType::block_length),
+            std::ssize(kKnownTypes));
   for (const KnownType& known : kKnownTypes) {
     SCOPED_TRACE(known.name);
     const ElementType* type = find_named_type(&ElementType::name, known.name);
