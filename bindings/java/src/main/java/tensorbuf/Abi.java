@@ -9,10 +9,12 @@ final class Abi {
   static final int CODE_UNKNOWN = 2;
   static final int CODE_INVALID_ARGUMENT = 3;
   static final int CODE_NOT_FOUND = 5;
+  static final int CODE_ALREADY_EXISTS = 6;
   static final int CODE_PERMISSION_DENIED = 7;
   static final int CODE_RESOURCE_EXHAUSTED = 8;
   static final int CODE_OUT_OF_RANGE = 11;
   static final int CODE_UNIMPLEMENTED = 12;
+  static final int CODE_UNAVAILABLE = 14;
   static final int CODE_DATA_LOSS = 15;
   static final int MESSAGE_CAPACITY = 1024;
 
@@ -21,6 +23,7 @@ final class Abi {
   static final int KIND_FILE = 3;
   static final int KIND_ALLOCATOR = 4;
   static final int KIND_RELEASE_QUEUE = 5;
+  static final int KIND_WRITER = 6;
 
   static final int MEMORY_READ_ONLY = 1;
   static final int MEMORY_ZEROED = 2;
@@ -60,6 +63,17 @@ final class Abi {
     static final int KEY_LENGTH = 16;
     static final int VALUE = 24;
     static final int VALUE_LENGTH = 32;
+    static final int IS_JSON = 40;
+  }
+
+  static final class OpenOptions {
+    static final int SIZE = 48;
+    static final int FLAGS = 8;
+    static final int UNTYPED_DTYPE = 12;
+    static final int MAX_HEADER_BYTES = 16;
+    static final int MAX_NESTING = 24;
+    static final int MAX_TENSOR_COUNT = 32;
+    static final int MAX_INFLATED_BYTES = 40;
   }
 
   static final class StorageInfo {

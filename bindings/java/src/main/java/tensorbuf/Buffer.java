@@ -13,6 +13,7 @@ import java.lang.invoke.MethodHandle;
 import java.lang.ref.Cleaner;
 import java.nio.ByteBuffer;
 import java.util.Objects;
+import java.util.function.ToLongFunction;
 
 /**
  * A pointer to a {@code TB_Buffer}, or into an array of them: a data pointer, a length and a
@@ -42,6 +43,8 @@ public final class Buffer implements AutoCloseable {
           Linker.Option.critical(true));
   private static final MethodHandle DELETE =
       Native.link(Library.symbol("TB_DeleteBuffer"), FunctionDescriptor.ofVoid(JAVA_LONG));
+  private static final MethodHandle FROM_STORAGE =
+      Native.function("TB_StorageToBuffer", JAVA_LONG, ADDRESS);
 
   private final BufferArray array;
   private final Cleaner.Cleanable cleanUp;
@@ -192,10 +195,15 @@ public final class Buffer implements AutoCloseable {
 
   /**
    * Fills this empty buffer with a storage's bytes, with no copy, and with a deallocator that keeps
-   * them alive until it is called with this same data and length.
+   * them alive. Setting any field then throws {@link IllegalStateException}: for part of the bytes,
+   * fill from a {@link Storage#slice}. A buffer from a constructor has no clean-up, so it holds the
+   * storage until {@link #moveToStorage} or native code takes it.
    */
   public Buffer fill(Storage storage) {
-    array.fill(position, storage);
+    array.fill(
+        position,
+        storage.isReadOnly(),
+        struct -> storage.call(handle -> (int) FROM_STORAGE.invokeExact(handle, struct)));
     return this;
   }
 
@@ -223,6 +231,18 @@ public final class Buffer implements AutoCloseable {
   @Override
   public void close() {
     delete();
+  }
+
+  /** A new buffer that a library call, which returns a status, has filled. */
+  static Buffer filledBy(ToLongFunction<MemorySegment> call) {
+    Buffer buffer = newBuffer();
+    try {
+      buffer.array.fill(0, false, call);
+      return buffer;
+    } catch (Throwable e) {
+      buffer.delete();
+      throw e;
+    }
   }
 
   private static MemorySegment allocateStructs(long count) {

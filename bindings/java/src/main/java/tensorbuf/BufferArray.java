@@ -13,6 +13,7 @@ import java.util.Collections;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.WeakHashMap;
+import java.util.function.ToLongFunction;
 
 /**
  * The structs behind one or more {@link Buffer}s, and what Java knows of the bytes that they point
@@ -21,8 +22,6 @@ import java.util.WeakHashMap;
 final class BufferArray {
   private static final MethodHandle TO_STORAGE =
       Native.function("TB_StorageFromBuffer", ADDRESS, JAVA_INT, ADDRESS);
-  private static final MethodHandle FROM_STORAGE =
-      Native.function("TB_StorageToBuffer", JAVA_LONG, ADDRESS);
 
   /** The arrays whose structs were handed out, by those segments' scope. */
   private static final Map<MemorySegment.Scope, WeakReference<BufferArray>> EXPOSED =
@@ -34,6 +33,9 @@ final class BufferArray {
 
     /** Whether {@code bytes} is a caller's segment, which its own scope protects. */
     final boolean lent;
+
+    /** Whether the library finds what to release by the three fields as it set them. */
+    boolean sealed;
 
     Views views;
 
@@ -97,6 +99,7 @@ final class BufferArray {
 
   synchronized void setData(long index, MemorySegment data) {
     Callbacks.requireNative(data);
+    requireUnsealed(index, "data");
     long deallocator = deallocator(index);
     if (address(index) != 0 && deallocator != 0 && !DeallocatorStub.isStub(deallocator)) {
       throw new IllegalStateException(
@@ -111,8 +114,11 @@ final class BufferArray {
   }
 
   synchronized void setLength(long index, long length) {
-    // The length that native code left is the only record of how many bytes there are.
+    // Recording the contents first keeps the only word on how many bytes native code left.
     contents(index);
+    if (length != length(index)) {
+      requireUnsealed(index, "length");
+    }
     struct(index).set(JAVA_LONG, Abi.Buffer.LENGTH, length);
   }
 
@@ -121,6 +127,7 @@ final class BufferArray {
   }
 
   synchronized void setDeallocator(long index, long function) {
+    requireUnsealed(index, "deallocator");
     struct(index).set(JAVA_LONG, Abi.Buffer.DATA_DEALLOCATOR, function);
   }
 
@@ -140,11 +147,11 @@ final class BufferArray {
     remember(index, new Contents(readOnly ? bytes.asReadOnly() : bytes, false));
   }
 
-  synchronized void fill(long index, Storage storage) {
-    boolean readOnly = storage.isReadOnly();
-    MemorySegment struct = struct(index);
-    Status.check(storage.call(handle -> (int) FROM_STORAGE.invokeExact(handle, struct)));
+  /** Lets a library call, which returns a status, fill the struct. */
+  synchronized void fill(long index, boolean readOnly, ToLongFunction<MemorySegment> call) {
+    Status.check(call.applyAsLong(struct(index)));
     filled(index, readOnly);
+    contents.get(index).sealed = true;
   }
 
   synchronized Storage moveToStorage(long index) {
@@ -195,6 +202,15 @@ final class BufferArray {
       filled(index, true);
     }
     return contents.get(index);
+  }
+
+  private void requireUnsealed(long index, String field) {
+    if (contents(index).sealed) {
+      throw new IllegalStateException(
+          "the library filled this buffer, and could not release its bytes with another "
+              + field
+              + "; take them out with moveToStorage() first");
+    }
   }
 
   private long checkedLength(long index) {

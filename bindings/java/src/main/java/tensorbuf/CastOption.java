@@ -12,10 +12,6 @@ public enum CastOption {
   }
 
   static int flags(CastOption... options) {
-    int flags = 0;
-    for (CastOption option : options) {
-      flags |= option.flag;
-    }
-    return flags;
+    return Native.flags(options, option -> option.flag);
   }
 }

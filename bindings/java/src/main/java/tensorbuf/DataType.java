@@ -157,6 +157,13 @@ public enum DataType {
     return code < 0 ? OptionalInt.empty() : OptionalInt.of(code);
   }
 
+  /** The type of a tensor from the library, which may be newer than this package. */
+  static DataType of(int number) {
+    return forNumber(number)
+        .orElseThrow(
+            () -> new UnsupportedOperationException("type " + number + " needs a newer jar"));
+  }
+
   private static Optional<DataType> lookUp(Native.Call call) {
     return forNumber((int) Native.call(call));
   }

@@ -94,6 +94,7 @@ public final class Handles {
       case Abi.KIND_FILE -> new TensorFile(handle);
       case Abi.KIND_ALLOCATOR -> new Allocator(handle);
       case Abi.KIND_RELEASE_QUEUE -> new ReleaseQueue(handle);
+      case Abi.KIND_WRITER -> new TensorWriter(handle, null);
       default -> {
         release(handle);
         throw new UnsupportedOperationException("handle kind " + kind + " needs a newer jar");

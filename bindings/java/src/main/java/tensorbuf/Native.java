@@ -1,7 +1,9 @@
 package tensorbuf;
 
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
+import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.lang.foreign.Arena;
 import java.lang.foreign.FunctionDescriptor;
@@ -10,10 +12,12 @@ import java.lang.foreign.MemoryLayout;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Objects;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
+import java.util.function.ToIntFunction;
 
 /**
  * The package's only uses of restricted methods. Each class declares the C functions that it calls,
@@ -125,7 +129,39 @@ final class Native {
     if (Objects.requireNonNull(text, what).indexOf('\0') >= 0) {
       throw new IllegalArgumentException(what + " contains a NUL character");
     }
+    // Encoding would turn it into a question mark, and so into another name.
+    if (!UTF_8.newEncoder().canEncode(text)) {
+      throw new IllegalArgumentException(what + " contains an unpaired surrogate");
+    }
     return arena.allocateFrom(text);
+  }
+
+  static MemorySegment path(Arena arena, Path path) {
+    // Unlike toString, toFile refuses a path of another file system, such as one inside a zip.
+    return arena.allocateFrom(path.toFile().getPath());
+  }
+
+  static <T> int flags(T[] options, ToIntFunction<T> flag) {
+    int flags = 0;
+    for (T option : options) {
+      flags |= flag.applyAsInt(option);
+    }
+    return flags;
+  }
+
+  /** A copy of the UTF-8 text that two fields of a struct give. */
+  static String text(MemorySegment struct, int addressField, int lengthField) {
+    MemorySegment bytes =
+        MEMORY.asSlice(struct.get(JAVA_LONG, addressField), struct.get(JAVA_LONG, lengthField));
+    return new String(bytes.toArray(JAVA_BYTE), UTF_8);
+  }
+
+  static long[] longs(long address, int count) {
+    long[] values = new long[count];
+    for (int i = 0; i < count; i++) {
+      values[i] = MEMORY.get(JAVA_LONG, address + (long) i * Long.BYTES);
+    }
+    return values;
   }
 
   /** A zeroed struct on the Java heap with its {@code struct_size} set, for critical calls. */

@@ -3,7 +3,8 @@ package tensorbuf;
 /** A tensor of any type, seen as bytes. {@link #as} gives access to its elements. */
 public final class RawTensor extends Tensor {
   RawTensor(long handle) {
-    super(new Ownership(handle), TensorSpec.of(handle));
+    // The spec is read first, while no cleaner can release the handle.
+    super(TensorSpec.of(handle), new Ownership(handle));
   }
 
   @Override

@@ -13,6 +13,7 @@ import java.nio.file.AccessDeniedException;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.NoSuchElementException;
+import java.util.Objects;
 import java.util.concurrent.CancellationException;
 
 /** Turns statuses into exceptions, and back. */
@@ -37,18 +38,46 @@ final class Status {
 
   /** The call's handle. Whatever goes wrong with a file is an IOException. */
   static long open(Path path, OpenCall call) throws IOException {
-    String name = path.toFile().getPath();
     try (Arena scratch = Arena.ofConfined()) {
       MemorySegment out = scratch.allocate(JAVA_LONG);
-      int status = (int) Native.call(() -> call.run(scratch.allocateFrom(name), out));
-      if (status == 0) {
-        return out.get(JAVA_LONG, 0);
+      int status = (int) Native.call(() -> call.run(Native.path(scratch, path), out));
+      if (status != 0) {
+        throw ioException(path, status);
       }
-      throw switch (code(status)) {
-        case Abi.CODE_NOT_FOUND -> new NoSuchFileException(name, null, message(status));
-        case Abi.CODE_PERMISSION_DENIED -> new AccessDeniedException(name, null, message(status));
-        default -> new IOException(message(status));
-      };
+      return out.get(JAVA_LONG, 0);
+    }
+  }
+
+  /** For opening a file's bytes, where whatever is wrong with them is an IOException. */
+  static void checkOpen(long status) throws IOException {
+    if (status != 0 && code((int) status) != Abi.CODE_INVALID_ARGUMENT) {
+      throw ioException(null, (int) status);
+    }
+    check(status);
+  }
+
+  /** For loading a file's tensor: a file that is over a limit must not raise an Error. */
+  static void checkLoad(long status) {
+    if (status != 0 && code((int) status) == Abi.CODE_RESOURCE_EXHAUSTED) {
+      throw uncheckedIoException(message((int) status));
+    }
+    check(status);
+  }
+
+  /** For writing, where what the system refuses is an IOException and misuse is not. */
+  static void checkWrite(long status) throws IOException {
+    switch (code((int) status)) {
+      case Abi.CODE_PERMISSION_DENIED, Abi.CODE_RESOURCE_EXHAUSTED, Abi.CODE_UNAVAILABLE ->
+          throw ioException(null, (int) status);
+      default -> check(status);
+    }
+  }
+
+  /** The same for a call that looks up {@code path}, which may be null if it is unknown. */
+  static void checkSave(Path path, long status) throws IOException {
+    switch (code((int) status)) {
+      case Abi.CODE_NOT_FOUND, Abi.CODE_PERMISSION_DENIED -> throw ioException(path, (int) status);
+      default -> checkWrite(status);
     }
   }
 
@@ -66,14 +95,28 @@ final class Status {
     String message = message(status);
     return switch (code(status)) {
       case Abi.CODE_CANCELLED -> new CancellationException(message);
-      case Abi.CODE_INVALID_ARGUMENT -> new IllegalArgumentException(message);
+      case Abi.CODE_INVALID_ARGUMENT, Abi.CODE_ALREADY_EXISTS ->
+          new IllegalArgumentException(message);
       case Abi.CODE_NOT_FOUND -> new NoSuchElementException(message);
       case Abi.CODE_OUT_OF_RANGE -> new IndexOutOfBoundsException(message);
       case Abi.CODE_UNIMPLEMENTED -> new UnsupportedOperationException(message);
-      case Abi.CODE_DATA_LOSS -> new UncheckedIOException(message, new IOException(message));
+      case Abi.CODE_DATA_LOSS -> uncheckedIoException(message);
       case Abi.CODE_RESOURCE_EXHAUSTED -> throw new OutOfMemoryError(message);
       default -> new IllegalStateException(message);
     };
+  }
+
+  private static IOException ioException(Path path, int status) {
+    String file = Objects.toString(path, null);
+    return switch (code(status)) {
+      case Abi.CODE_NOT_FOUND -> new NoSuchFileException(file, null, message(status));
+      case Abi.CODE_PERMISSION_DENIED -> new AccessDeniedException(file, null, message(status));
+      default -> new IOException(message(status));
+    };
+  }
+
+  private static UncheckedIOException uncheckedIoException(String message) {
+    return new UncheckedIOException(message, new IOException(message));
   }
 
   private static int code(int status) {

@@ -29,7 +29,7 @@ public abstract sealed class TType extends Tensor
   private final int width;
 
   TType(RawTensor raw, int width) {
-    super(raw.ownership, raw.spec);
+    super(raw.spec, raw.ownership);
     this.raw = raw;
     this.width = width;
   }

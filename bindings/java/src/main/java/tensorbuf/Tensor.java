@@ -19,7 +19,7 @@ public abstract sealed class Tensor extends Memory permits RawTensor, TType {
 
   final TensorSpec spec;
 
-  Tensor(Ownership ownership, TensorSpec spec) {
+  Tensor(TensorSpec spec, Ownership ownership) {
     super(ownership);
     this.spec = spec;
   }
@@ -98,9 +98,7 @@ public abstract sealed class Tensor extends Memory permits RawTensor, TType {
 
   /** The type of the elements. */
   public final DataType dataType() {
-    return DataType.forNumber(spec.dtype())
-        .orElseThrow(
-            () -> new UnsupportedOperationException("type " + spec.dtype() + " needs a newer jar"));
+    return DataType.of(spec.dtype());
   }
 
   /** The sizes of the axes. */

@@ -1,41 +1,45 @@
 package tensorbuf;
 
 import static java.lang.foreign.ValueLayout.ADDRESS;
-import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
-import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.io.IOException;
-import java.io.UncheckedIOException;
+import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandle;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.NoSuchElementException;
+import java.util.Optional;
+import java.util.SequencedMap;
+import java.util.TreeMap;
 
-/** The named tensors and the metadata of a safetensors file. Its tensors outlive it. */
+/**
+ * The named tensors and the metadata of a safetensors, npy, npz or GGUF file. Its tensors outlive
+ * it.
+ */
 public final class TensorFile extends Resource {
   /** How to open a file. */
   public enum Option {
     /** Reads the file instead of mapping it: its tensors are writable, and safe from truncation. */
-    IN_MEMORY(0x100);
+    IN_MEMORY(0x100),
+    /** Maps the file so that its tensors are writable. Writes stay in this process. */
+    COPY_ON_WRITE(0x200),
+    /** Getting a compressed or big-endian tensor, which needs a copy, throws instead. */
+    NO_COPY(0x400);
 
-    private final int flag;
+    final int flag;
 
     Option(int flag) {
       this.flag = flag;
     }
   }
 
-  private static final MethodHandle OPEN =
-      Native.function("TB_OpenFile", ADDRESS, JAVA_INT, ADDRESS);
-  private static final MethodHandle OPEN_STORAGE =
-      Native.function("TB_OpenFileFromStorage", JAVA_LONG, ADDRESS, ADDRESS);
   private static final MethodHandle COUNT = Native.longFunction("TB_FileTensorCount", JAVA_LONG);
   private static final MethodHandle NAME =
       Native.longFunction("TB_FileTensorName", JAVA_LONG, JAVA_LONG);
@@ -43,40 +47,64 @@ public final class TensorFile extends Resource {
       Native.function("TB_FileTensorAt", JAVA_LONG, JAVA_LONG, ADDRESS);
   private static final MethodHandle FIND =
       Native.function("TB_FindTensor", JAVA_LONG, ADDRESS, ADDRESS);
+  private static final MethodHandle SPEC =
+      Native.function("TB_GetFileTensorSpec", JAVA_LONG, JAVA_LONG, ADDRESS);
   private static final MethodHandle METADATA_COUNT =
       Native.longFunction("TB_FileMetadataCount", JAVA_LONG);
   private static final MethodHandle METADATA_AT =
-      Native.critical("TB_FileMetadataAt", JAVA_LONG, JAVA_LONG, ADDRESS);
+      Native.function("TB_FileMetadataAt", JAVA_LONG, JAVA_LONG, ADDRESS);
+  private static final MethodHandle FIND_METADATA =
+      Native.function("TB_FindMetadata", JAVA_LONG, ADDRESS, ADDRESS);
+
+  private interface LoadCall {
+    int run(long file, Arena scratch, MemorySegment out) throws Throwable;
+  }
 
   TensorFile(long handle) {
     super(new Ownership(handle));
   }
 
   /**
-   * Maps a file read-only and checks its whole header.
+   * Maps a file read-only, tells its format from its content, and checks its header. The path may
+   * also be a sharded model's index, or a model's folder.
    *
-   * @throws IOException if the file is missing, unreadable, cut off or damaged
+   * @throws IOException if the file is missing, unreadable, damaged, foreign or over a limit
    */
   public static TensorFile open(Path file, Option... options) throws IOException {
-    int flags = Arrays.stream(options).mapToInt(option -> option.flag).reduce(0, (a, b) -> a | b);
-    return new TensorFile(
-        Status.open(file, (path, out) -> (int) OPEN.invokeExact(path, flags, out)));
+    return opener().open(file, options);
   }
 
   /**
-   * Opens a file whose bytes are in {@code storage}, with no copy.
+   * Opens a file whose bytes are in {@code storage}, with no copy. Its only option is {@code
+   * NO_COPY}.
    *
-   * @throws IOException if the file is cut off or damaged
+   * @throws IOException if the file is damaged, foreign or over a limit
    */
-  public static TensorFile open(Storage storage) throws IOException {
-    try {
-      return new TensorFile(
-          storage.call(
-              h ->
-                  Native.result(
-                      (_, out) -> (int) OPEN_STORAGE.invokeExact(h, MemorySegment.NULL, out))));
-    } catch (UncheckedIOException e) {
-      throw e.getCause();
+  public static TensorFile open(Storage storage, Option... options) throws IOException {
+    return opener().open(storage, options);
+  }
+
+  /** Starts opening with other limits, or with a type for untyped npy arrays. */
+  public static TensorFileOpener opener() {
+    return new TensorFileOpener();
+  }
+
+  /**
+   * Saves tensors as they are, in the format that the suffix names, with a {@link TensorWriter}'s
+   * guarantees. They are declared in the map's order if it has one, and otherwise by name, so that
+   * equal maps give equal bytes.
+   */
+  public static void save(
+      Path file, Map<String, ? extends Tensor> tensors, TensorWriter.Option... options)
+      throws IOException {
+    Map<String, ? extends Tensor> ordered =
+        tensors instanceof SequencedMap ? tensors : new TreeMap<>(tensors);
+    try (TensorWriter writer = TensorWriter.create(file, options)) {
+      ordered.forEach((name, tensor) -> writer.declare(name, tensor.dataType(), tensor.shape()));
+      for (Map.Entry<String, ? extends Tensor> entry : ordered.entrySet()) {
+        writer.write(entry.getKey(), entry.getValue());
+      }
+      writer.commit();
     }
   }
 
@@ -97,24 +125,44 @@ public final class TensorFile extends Resource {
         });
   }
 
-  /** The tensor at {@code index} in {@link #names}, with no copy. The caller closes it. */
-  public RawTensor get(long index) {
-    return new RawTensor(
-        call(file -> Native.result((_, out) -> (int) AT.invokeExact(file, index, out))));
+  /** Describes the tensor at {@code index} in {@link #names}, without touching its bytes. */
+  public TensorInfo info(long index) {
+    try (Arena scratch = Arena.ofConfined()) {
+      MemorySegment spec = Native.sizedStruct(scratch, Abi.TensorSpec.SIZE);
+      return query(
+          file -> {
+            Status.checkLoad((int) SPEC.invokeExact(file, index, spec));
+            int rank = spec.get(JAVA_INT, Abi.TensorSpec.RANK);
+            return new TensorInfo(
+                Native.text(spec.get(JAVA_LONG, Abi.TensorSpec.NAME)),
+                DataType.of(spec.get(JAVA_INT, Abi.TensorSpec.DTYPE)),
+                new Shape(Native.longs(spec.get(JAVA_LONG, Abi.TensorSpec.DIMS), rank)),
+                spec.get(JAVA_LONG, Abi.TensorSpec.BYTE_SIZE),
+                AllocationType.forNumber(spec.get(JAVA_INT, Abi.TensorSpec.ALLOCATION_TYPE)));
+          });
+    }
   }
 
   /**
-   * The named tensor, with no copy. The caller closes it.
+   * The tensor at {@code index} in {@link #names}, which the caller closes. Only a compressed or
+   * big-endian one is copied, at each call.
    *
-   * @throws java.util.NoSuchElementException if there is none
+   * @throws java.io.UncheckedIOException if it is damaged or over a limit
+   * @throws UnsupportedOperationException if the library cannot hold its type
+   */
+  public RawTensor get(long index) {
+    return load((file, _, out) -> (int) AT.invokeExact(file, index, out));
+  }
+
+  /**
+   * The same by name.
+   *
+   * @throws NoSuchElementException if there is none
    */
   public RawTensor get(String name) {
-    return new RawTensor(
-        call(
-            file ->
-                Native.result(
-                    (scratch, out) ->
-                        (int) FIND.invokeExact(file, Native.cString(scratch, "name", name), out))));
+    return load(
+        (file, scratch, out) ->
+            (int) FIND.invokeExact(file, Native.cString(scratch, "name", name), out));
   }
 
   /**
@@ -132,25 +180,50 @@ public final class TensorFile extends Resource {
     }
   }
 
-  /** A copy of the metadata, in the file's own order. */
+  /** A copy of the metadata, in the file's own order. A value that is no string is its JSON. */
   public Map<String, String> metadata() {
-    return query(
-        file -> {
-          Map<String, String> metadata = new LinkedHashMap<>();
-          MemorySegment entry = Native.sizedStruct(Abi.Metadata.SIZE);
-          for (long i = 0, count = (long) METADATA_COUNT.invokeExact(file); i < count; i++) {
-            Status.check((int) METADATA_AT.invokeExact(file, i, entry));
-            metadata.put(
-                text(entry, Abi.Metadata.KEY, Abi.Metadata.KEY_LENGTH),
-                text(entry, Abi.Metadata.VALUE, Abi.Metadata.VALUE_LENGTH));
-          }
-          return Collections.unmodifiableMap(metadata);
-        });
+    try (Arena scratch = Arena.ofConfined()) {
+      MemorySegment entry = Native.sizedStruct(scratch, Abi.Metadata.SIZE);
+      return query(
+          file -> {
+            Map<String, String> metadata = new LinkedHashMap<>();
+            for (long i = 0, count = (long) METADATA_COUNT.invokeExact(file); i < count; i++) {
+              Status.checkLoad((int) METADATA_AT.invokeExact(file, i, entry));
+              metadata.put(
+                  Native.text(entry, Abi.Metadata.KEY, Abi.Metadata.KEY_LENGTH),
+                  value(entry).text());
+            }
+            return Collections.unmodifiableMap(metadata);
+          });
+    }
   }
 
-  private static String text(MemorySegment entry, int addressField, int lengthField) {
-    long address = entry.get(JAVA_LONG, addressField);
-    long length = entry.get(JAVA_LONG, lengthField);
-    return new String(Native.MEMORY.asSlice(address, length).toArray(JAVA_BYTE), UTF_8);
+  /** One value of the metadata, if there is one, and whether it is JSON. */
+  public Optional<MetadataValue> metadata(String key) {
+    try (Arena scratch = Arena.ofConfined()) {
+      MemorySegment text = Native.cString(scratch, "key", key);
+      MemorySegment entry = Native.sizedStruct(scratch, Abi.Metadata.SIZE);
+      return query(
+          file -> {
+            Status.checkLoad((int) FIND_METADATA.invokeExact(file, text, entry));
+            return Optional.of(value(entry));
+          });
+    } catch (NoSuchElementException absent) {
+      return Optional.empty();
+    }
+  }
+
+  private RawTensor load(LoadCall call) {
+    try (Arena scratch = Arena.ofConfined()) {
+      MemorySegment out = scratch.allocate(JAVA_LONG);
+      Status.checkLoad(call(file -> call.run(file, scratch, out)));
+      return new RawTensor(out.get(JAVA_LONG, 0));
+    }
+  }
+
+  private static MetadataValue value(MemorySegment entry) {
+    return new MetadataValue(
+        Native.text(entry, Abi.Metadata.VALUE, Abi.Metadata.VALUE_LENGTH),
+        entry.get(JAVA_INT, Abi.Metadata.IS_JSON) != 0);
   }
 }

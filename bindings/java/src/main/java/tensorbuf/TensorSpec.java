@@ -31,8 +31,8 @@ record TensorSpec(
     int rank = spec.get(JAVA_INT, Abi.TensorSpec.RANK);
     return new TensorSpec(
         spec.get(JAVA_INT, Abi.TensorSpec.DTYPE),
-        new Shape(longs(spec.get(JAVA_LONG, Abi.TensorSpec.DIMS), rank)),
-        longs(spec.get(JAVA_LONG, Abi.TensorSpec.STRIDES), rank),
+        new Shape(Native.longs(spec.get(JAVA_LONG, Abi.TensorSpec.DIMS), rank)),
+        Native.longs(spec.get(JAVA_LONG, Abi.TensorSpec.STRIDES), rank),
         spec.get(JAVA_LONG, Abi.TensorSpec.BYTE_OFFSET),
         (spec.get(JAVA_INT, Abi.TensorSpec.FLAGS) & Abi.MEMORY_READ_ONLY) != 0,
         spec.get(JAVA_INT, Abi.TensorSpec.IS_CONTIGUOUS) != 0,
@@ -61,13 +61,5 @@ record TensorSpec(
       offset += index * strides[axis];
     }
     return offset;
-  }
-
-  private static long[] longs(long address, int count) {
-    long[] values = new long[count];
-    for (int i = 0; i < count; i++) {
-      values[i] = Native.MEMORY.get(JAVA_LONG, address + (long) i * Long.BYTES);
-    }
-    return values;
   }
 }

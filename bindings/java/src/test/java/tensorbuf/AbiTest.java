@@ -34,11 +34,20 @@ class AbiTest {
   /** The prefix of each enum's names in C. */
   private static final Map<Class<? extends Enum<?>>, String> ENUMS =
       Map.of(
-          AllocationType.class, "TB_ALLOCATION_",
-          CastOption.class, "TB_COPY_",
-          DataType.class, "TB_",
-          DataType.Numbering.class, "TB_SYSTEM_",
-          TensorFile.Option.class, "TB_OPEN_");
+          AllocationType.class,
+          "TB_ALLOCATION_",
+          CastOption.class,
+          "TB_COPY_",
+          DataType.class,
+          "TB_",
+          DataType.Numbering.class,
+          "TB_SYSTEM_",
+          TensorFile.Option.class,
+          "TB_OPEN_",
+          TensorWriter.Format.class,
+          "TB_FORMAT_",
+          TensorWriter.Option.class,
+          "TB_SAVE_");
 
   /** The types that the package's upcalls have. */
   private static final String CALLBACKS =

@@ -233,6 +233,25 @@ class BufferTest extends LeakChecked {
   }
 
   @Test
+  void fieldsOfAnExportCannotChange() {
+    AtomicBoolean freed = new AtomicBoolean();
+    try (Storage storage = Storage.wrap(nativeBytes(), () -> freed.set(true));
+        Buffer buffer = Buffer.newBuffer().fill(storage)) {
+      Buffer alias = new Buffer(buffer.segment());
+      assertFails(IllegalStateException.class, "another length", () -> alias.length(2));
+      assertFails(IllegalStateException.class, "another data", () -> buffer.data(nativeBytes()));
+      assertFails(
+          IllegalStateException.class,
+          "another deallocator",
+          () -> buffer.dataDeallocator((_, _) -> {}));
+      assertArrayEquals(BYTES, buffer.length(3).copyData());
+      buffer.moveToStorage().close();
+      assertArrayEquals(new byte[] {1}, buffer.data(nativeBytes()).length(1).copyData());
+    }
+    assertTrue(freed.get());
+  }
+
+  @Test
   void movesJavaDataAndItsDeallocator() {
     AtomicInteger freed = new AtomicInteger();
     Buffer buffer =

@@ -38,6 +38,7 @@ class ManualTest {
         """
             .formatted(String.join("\n", blocks)));
     TensorFileTest.writeModel(folder);
+    FormatsTest.writeGguf(folder);
     assertEquals(
         OUTPUT.matcher(manual).results().map(line -> line.group(1)).toList(),
         Processes.java(folder, "Manual.java").lines().toList());

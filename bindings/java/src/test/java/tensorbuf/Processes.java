@@ -30,6 +30,10 @@ final class Processes {
 
   /** The same for a new JVM with this one's class path. */
   static String java(Path folder, Object... arguments) throws IOException, InterruptedException {
+    return run(folder, javaCommand(arguments).toArray());
+  }
+
+  static Stream<Object> javaCommand(Object... arguments) {
     Stream<Object> java =
         Stream.of(
             Path.of(System.getProperty("java.home"), "bin", "java"),
@@ -37,6 +41,6 @@ final class Processes {
             "-XX:TieredStopAtLevel=1",
             "-cp",
             System.getProperty("java.class.path"));
-    return run(folder, Stream.concat(java, Arrays.stream(arguments)).toArray());
+    return Stream.concat(java, Arrays.stream(arguments));
   }
 }

@@ -44,6 +44,9 @@ class ValueTypesTest {
     }
     assertEquals(Optional.empty(), DataType.forNumpyName("float33"));
     assertEquals(4, DataType.INT4.bits());
+    assertEquals(1, DataType.INT4.blockLength());
+    assertEquals(144 * 8, DataType.GGML_Q4_K.bits());
+    assertEquals(256, DataType.GGML_Q4_K.blockLength());
   }
 
   @Test

@@ -1,0 +1,88 @@
+package tensorbuf;
+
+import static java.lang.foreign.ValueLayout.ADDRESS;
+import static java.lang.foreign.ValueLayout.JAVA_INT;
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+
+import java.io.IOException;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.lang.invoke.MethodHandle;
+import java.nio.file.Path;
+import java.util.List;
+import tensorbuf.TensorFile.Option;
+
+/** Opens files with other limits than the defaults. Get one from {@link TensorFile#opener}. */
+public final class TensorFileOpener {
+  private static final MethodHandle OPEN =
+      Native.function("TB_OpenFileWithOptions", ADDRESS, ADDRESS, ADDRESS);
+  private static final MethodHandle OPEN_STORAGE =
+      Native.function("TB_OpenFileFromStorage", JAVA_LONG, ADDRESS, ADDRESS);
+
+  private final MemorySegment settings = Native.sizedStruct(Abi.OpenOptions.SIZE);
+
+  TensorFileOpener() {}
+
+  /** Sets the type of npy arrays that were saved without one, as NumPy saves bfloat16. */
+  public TensorFileOpener untypedDataType(DataType type) {
+    settings.set(JAVA_INT, Abi.OpenOptions.UNTYPED_DTYPE, type.number());
+    return this;
+  }
+
+  /** Sets the most bytes in one header or index. The default is 100,000,000. */
+  public TensorFileOpener maxHeaderBytes(long limit) {
+    return limit("maxHeaderBytes", Abi.OpenOptions.MAX_HEADER_BYTES, limit);
+  }
+
+  /** Sets how deep a header's values may nest. The default is 128. */
+  public TensorFileOpener maxNesting(long limit) {
+    return limit("maxNesting", Abi.OpenOptions.MAX_NESTING, limit);
+  }
+
+  /** Sets the most tensors, and the most metadata entries. The default is 10,000,000. */
+  public TensorFileOpener maxTensorCount(long limit) {
+    return limit("maxTensorCount", Abi.OpenOptions.MAX_TENSOR_COUNT, limit);
+  }
+
+  /** Sets the most bytes that one compressed tensor may inflate to. The default is 64 GiB. */
+  public TensorFileOpener maxInflatedBytes(long limit) {
+    return limit("maxInflatedBytes", Abi.OpenOptions.MAX_INFLATED_BYTES, limit);
+  }
+
+  /** As {@link TensorFile#open(Path, Option...)}, with these settings. */
+  public TensorFile open(Path file, Option... options) throws IOException {
+    if (List.of(options).containsAll(List.of(Option.IN_MEMORY, Option.COPY_ON_WRITE))) {
+      throw new IllegalArgumentException("options has both IN_MEMORY and COPY_ON_WRITE");
+    }
+    try (Arena scratch = Arena.ofConfined()) {
+      MemorySegment struct = struct(scratch, options);
+      return new TensorFile(
+          Status.open(file, (path, out) -> (int) OPEN.invokeExact(path, struct, out)));
+    }
+  }
+
+  /** As {@link TensorFile#open(Storage, Option...)}, with these settings. */
+  public TensorFile open(Storage storage, Option... options) throws IOException {
+    try (Arena scratch = Arena.ofConfined()) {
+      MemorySegment struct = struct(scratch, options);
+      MemorySegment out = scratch.allocate(JAVA_LONG);
+      Status.checkOpen(storage.call(h -> (int) OPEN_STORAGE.invokeExact(h, struct, out)));
+      return new TensorFile(out.get(JAVA_LONG, 0));
+    }
+  }
+
+  private TensorFileOpener limit(String what, int field, long limit) {
+    // To the library, 0 would mean the default.
+    if (limit < 1) {
+      throw new IllegalArgumentException(what + " is not positive: " + limit);
+    }
+    settings.set(JAVA_LONG, field, limit);
+    return this;
+  }
+
+  private MemorySegment struct(Arena scratch, Option[] options) {
+    MemorySegment struct = Native.sizedStruct(scratch, Abi.OpenOptions.SIZE).copyFrom(settings);
+    struct.set(JAVA_INT, Abi.OpenOptions.FLAGS, Native.flags(options, option -> option.flag));
+    return struct;
+  }
+}

@@ -1,0 +1,162 @@
+package tensorbuf;
+
+import static java.lang.foreign.ValueLayout.ADDRESS;
+import static java.lang.foreign.ValueLayout.JAVA_INT;
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+
+import java.io.IOException;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.lang.invoke.MethodHandle;
+import java.nio.file.Path;
+
+/**
+ * Saves tensors one at a time. Declare them all and add any metadata; write each, in any order;
+ * then commit. <em>Closing without a commit discards everything.</em>
+ *
+ * <p>A call out of that order, during another thread's call, or after the system has refused a
+ * write throws {@link IllegalStateException}. Calls that write occupy a virtual thread's carrier.
+ */
+public final class TensorWriter extends Resource {
+  /** The formats that can be written. */
+  public enum Format {
+    SAFETENSORS(1),
+    NPY(2),
+    NPZ(3);
+
+    private final int number;
+
+    Format(int number) {
+      this.number = number;
+    }
+  }
+
+  /** How to save. */
+  public enum Option {
+    /** Deflates an npz's members, which can then no longer be mapped. */
+    COMPRESS(0x1000000);
+
+    private final int flag;
+
+    Option(int flag) {
+      this.flag = flag;
+    }
+  }
+
+  private static final int FORMAT_OF_SUFFIX = 0;
+
+  private static final MethodHandle NEW =
+      Native.function("TB_NewWriter", ADDRESS, JAVA_INT, JAVA_INT, ADDRESS);
+  private static final MethodHandle ADD_METADATA =
+      Native.function("TB_WriterAddMetadata", JAVA_LONG, ADDRESS, ADDRESS);
+  private static final MethodHandle DECLARE =
+      Native.function("TB_WriterDeclareTensor", JAVA_LONG, ADDRESS, JAVA_INT, ADDRESS, JAVA_INT);
+  private static final MethodHandle WRITE =
+      Native.function("TB_WriterWriteTensor", JAVA_LONG, ADDRESS, JAVA_LONG, JAVA_INT);
+  private static final MethodHandle COMMIT = Native.function("TB_WriterCommit", JAVA_LONG, ADDRESS);
+
+  /** For exceptions; null if the writer is in memory or came from native code. */
+  private final Path file;
+
+  TensorWriter(long handle, Path file) {
+    super(new Ownership(handle));
+    this.file = file;
+  }
+
+  /**
+   * Starts a file in the format that its suffix names. Nothing there changes until the commit.
+   *
+   * @throws IOException if the folder is missing or may not be written
+   */
+  public static TensorWriter create(Path file, Option... options) throws IOException {
+    return create(file, FORMAT_OF_SUFFIX, options);
+  }
+
+  /** The same, whatever the suffix. */
+  public static TensorWriter create(Path file, Format format, Option... options)
+      throws IOException {
+    return create(file, format.number, options);
+  }
+
+  /** Starts a file in memory, which {@link #commitToBuffer} gives. */
+  public static TensorWriter inMemory(Format format, Option... options) {
+    int flags = Native.flags(options, option -> option.flag);
+    long handle =
+        Native.result(
+            (_, out) -> (int) NEW.invokeExact(MemorySegment.NULL, format.number, flags, out));
+    return new TensorWriter(handle, null);
+  }
+
+  /**
+   * Adds a key and a value.
+   *
+   * @throws UnsupportedOperationException unless the format is safetensors
+   */
+  public TensorWriter addMetadata(String key, String value) {
+    try (Arena scratch = Arena.ofConfined()) {
+      MemorySegment keyText = Native.cString(scratch, "key", key);
+      MemorySegment valueText = Native.cString(scratch, "value", value);
+      Status.check(call(writer -> (int) ADD_METADATA.invokeExact(writer, keyText, valueText)));
+    }
+    return this;
+  }
+
+  /**
+   * Declares a tensor that the file will hold. An npy file holds exactly one, without its name.
+   *
+   * @throws UnsupportedOperationException if the format lacks the type
+   */
+  public TensorWriter declare(String name, DataType type, Shape shape) {
+    try (Arena scratch = Arena.ofConfined()) {
+      MemorySegment text = Native.cString(scratch, "name", name);
+      MemorySegment dims = scratch.allocateFrom(JAVA_LONG, shape.dims);
+      int rank = shape.numDimensions();
+      Status.check(
+          call(writer -> (int) DECLARE.invokeExact(writer, text, type.number(), dims, rank)));
+    }
+    return this;
+  }
+
+  /**
+   * Writes what was declared under {@code name} from a tensor of that shape and any strides,
+   * converting as {@link Tensor#cast} does. The tensor may be closed afterwards.
+   *
+   * @throws IOException if the system refuses the bytes, as on a full disk
+   */
+  public TensorWriter write(String name, Tensor tensor, CastOption... options) throws IOException {
+    int flags = CastOption.flags(options);
+    try (Arena scratch = Arena.ofConfined()) {
+      MemorySegment text = Native.cString(scratch, "name", name);
+      Status.checkWrite(
+          call(writer -> tensor.call(from -> (int) WRITE.invokeExact(writer, text, from, flags))));
+    }
+    return this;
+  }
+
+  /**
+   * Puts the file on the disk and replaces any old one in a single step. It follows a symbolic
+   * link, keeps the old file's permissions, and leaves mappings of it valid.
+   */
+  public void commit() throws IOException {
+    Status.checkSave(file, commitTo(MemorySegment.NULL));
+  }
+
+  /** Finishes a writer from {@link #inMemory}. The caller deletes the buffer. */
+  public Buffer commitToBuffer() {
+    return Buffer.filledBy(this::commitTo);
+  }
+
+  private long commitTo(MemorySegment buffer) {
+    return call(writer -> (int) COMMIT.invokeExact(writer, buffer));
+  }
+
+  private static TensorWriter create(Path file, int format, Option[] options) throws IOException {
+    int flags = Native.flags(options, option -> option.flag);
+    try (Arena scratch = Arena.ofConfined()) {
+      MemorySegment path = Native.path(scratch, file);
+      MemorySegment out = scratch.allocate(JAVA_LONG);
+      Status.checkSave(file, Native.call(() -> (int) NEW.invokeExact(path, format, flags, out)));
+      return new TensorWriter(out.get(JAVA_LONG, 0), file);
+    }
+  }
+}
