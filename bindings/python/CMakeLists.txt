@@ -22,7 +22,9 @@ nanobind_add_module(_native NB_DOMAIN tensorbuf NB_SUPPRESS_WARNINGS NOMINSIZE
   native/library.cc
   native/module.cc
   native/storage.cc
-  native/tensor.cc)
+  native/tensor.cc
+  native/value_range.cc
+  native/writer.cc)
 target_compile_options(nanobind-static PUBLIC -fno-plt)
 target_compile_options(_native PRIVATE -Wall -Wextra -Wshadow $<$<BOOL:${TENSORBUF_WERROR}>:-Werror>)
 

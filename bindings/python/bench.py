@@ -1,40 +1,53 @@
-"""The cost of the package's most frequent calls, as ratios to NumPy's in the same run."""
+"""The cost of the package's most frequent calls, as ratios to a peer's in the same run."""
 
 import statistics
+import tempfile
 import time
 import timeit
+from pathlib import Path
 
 import numpy as np
+import safetensors.numpy
 import tensorbuf as tb
 
 ROUNDS = 101
-CALLS = 10_000
-# Our statement, NumPy's, and the highest ratio that we aim for.
+# Our statement, the peer's, the calls in a round, and the highest ratio that we aim for.
 CASES = [
-    ('tb.empty((4, 4), "float32")', 'np.empty((4, 4), "float32")', 1.0),
-    ("np.from_dlpack(tensor)", "np.from_dlpack(array)", 1.5),
+    ('tb.empty((4, 4), "float32")', 'np.empty((4, 4), "float32")', 10_000, 1.0),
+    ("np.from_dlpack(tensor)", "np.from_dlpack(array)", 10_000, 1.5),
+    ("tb.open(model)[name].numpy()", 'safe_open(model, "np").get_tensor(name)', 20, 1 / 3),
 ]
 
 
-def nanoseconds(*statements: str) -> list[float]:
+def save_model(path: Path) -> str:
+    """Saves 300 tensors, small so that the peer's copy costs little, and gives one's name."""
+    names = [f"model.layers.{layer}.self_attn.q_proj.weight" for layer in range(300)]
+    safetensors.numpy.save_file({name: np.ones((32, 32), "float32") for name in names}, path)
+    return names[150]
+
+
+def nanoseconds(names: dict[str, object], calls: int, *statements: str) -> list[float]:
     """Each statement's median time. Rounds alternate, so that noise falls on all alike."""
-    array = np.zeros((4, 4), "float32")
-    names = {"np": np, "tb": tb, "array": array, "tensor": tb.array(array)}
     timers = [
         timeit.Timer(statement, timer=time.thread_time, globals=names) for statement in statements
     ]
-    rounds = [[timer.timeit(CALLS) for timer in timers] for _ in range(ROUNDS)]
-    return [statistics.median(times) / CALLS * 1e9 for times in zip(*rounds, strict=True)]
+    rounds = [[timer.timeit(calls) for timer in timers] for _ in range(ROUNDS)]
+    return [statistics.median(times) / calls * 1e9 for times in zip(*rounds, strict=True)]
 
 
-def main() -> None:
-    print(f"{'against NumPy ' + np.__version__:30} {'ns':>6} {'NumPy':>6} {'ratio':>6}  goal")
-    for ours, theirs, goal in CASES:
-        our_time, their_time = nanoseconds(ours, theirs)
+def main(model: Path) -> None:
+    array = np.zeros((4, 4), "float32")
+    names = {"np": np, "tb": tb, "array": array, "tensor": tb.array(array)}
+    names |= {"safe_open": safetensors.safe_open, "model": str(model), "name": save_model(model)}
+    print(f"against NumPy {np.__version__} and safetensors {safetensors.__version__}")
+    print(f"{'':30} {'ns':>7} {'peer':>7} {'ratio':>6}  goal")
+    for ours, theirs, calls, goal in CASES:
+        our_time, their_time = nanoseconds(names, calls, ours, theirs)
         ratio = our_time / their_time
         verdict = "met" if ratio <= goal else "MISSED"
-        print(f"{ours:30} {our_time:6.0f} {their_time:6.0f} {ratio:6.2f}  {goal} {verdict}")
+        print(f"{ours:30} {our_time:7.0f} {their_time:7.0f} {ratio:6.2f}  {goal:.2f} {verdict}")
 
 
 if __name__ == "__main__":
-    main()
+    with tempfile.TemporaryDirectory() as folder:
+        main(Path(folder, "model.safetensors"))

@@ -56,15 +56,16 @@ void DescribeTensor(const Handle& tensor, int flags, Py_buffer& view, Layout& la
   view.len = spec.byte_size;
   view.readonly = (spec.flags & TB_MEMORY_READ_ONLY) != 0;
   view.format = const_cast<char*>(FormatOf(spec.dtype));
+  const bool is_block = tb.TypeBlockLength(spec.dtype) > 1;
   if (view.format == nullptr && Has(flags, PyBUF_FORMAT)) {
     PyErr_Format(PyExc_BufferError,
-                 "the buffer protocol has no format for %s: use numpy(), or view() the bits as "
-                 "an integer type",
-                 tb.TypeName(spec.dtype));
+                 "the buffer protocol has no format for %s: use %s, or view() the bits as an "
+                 "integer type",
+                 tb.TypeName(spec.dtype), is_block ? "astype()" : "numpy()");
     throw nb::python_error();
   }
   view.itemsize = tb.TypeBits(spec.dtype) / 8;
-  if (view.itemsize == 0) return DescribeBytes(view, layout);
+  if (view.itemsize == 0 || is_block) return DescribeBytes(view, layout);
   view.ndim = spec.rank;
   layout.assign(spec.dims, spec.dims + spec.rank);
   for (int32_t axis = 0; axis < spec.rank; ++axis) {

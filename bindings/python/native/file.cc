@@ -1,22 +1,37 @@
 // Opening files, and reading their names, tensors and metadata.
 #include <nanobind/stl/string_view.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+
+#include <tuple>
+#include <vector>
 
 #include "handle.h"
 
 namespace tensorbuf::python {
 namespace {
 
-nb::object Open(const nb::bytes& path, uint32_t flags) {
+// The fields of TB_OpenOptions that follow its size.
+using OptionFields = std::tuple<uint32_t, int32_t, int64_t, int64_t, int64_t, int64_t>;
+
+TB_OpenOptions ToOptions(const OptionFields& fields) {
+  return std::apply([](auto... field) { return TB_OpenOptions{sizeof(TB_OpenOptions), field...}; },
+                    fields);
+}
+
+nb::object Open(const nb::bytes& path, const OptionFields& fields) {
   const char* text = CPath(path);
+  const TB_OpenOptions options = ToOptions(fields);
   TB_File file = 0;
-  Check(WithoutGil([&] { return tb.OpenFile(text, flags, &file); }));
+  Check(WithoutGil([&] { return tb.OpenFileWithOptions(text, &options, &file); }));
   return Wrap(TB_KIND_FILE, file);
 }
 
-nb::object OpenStorage(const Handle& storage) {
+nb::object OpenStorage(const Handle& storage, const OptionFields& fields) {
   const TB_Storage source = storage.Get();
+  const TB_OpenOptions options = ToOptions(fields);
   TB_File file = 0;
-  Check(WithoutGil([&] { return tb.OpenFileFromStorage(source, nullptr, &file); }));
+  Check(WithoutGil([&] { return tb.OpenFileFromStorage(source, &options, &file); }));
   return Wrap(TB_KIND_FILE, file);
 }
 
@@ -27,17 +42,37 @@ nb::str TensorName(const Handle& file, int64_t index) {
   return Decode(tb.FileTensorName(file.Get(), index));
 }
 
-// None if the file has no such tensor.
-nb::object FindTensor(const Handle& file, std::string_view name) {
+// The type, the dims, the size in bytes, and whether it is mapped.
+std::tuple<int32_t, std::vector<int64_t>, int64_t, bool> TensorFacts(const Handle& file,
+                                                                     int64_t index) {
+  TB_TensorSpec spec{};
+  spec.struct_size = sizeof(spec);
+  Check(tb.GetFileTensorSpec(file.Get(), index, &spec));
+  return {spec.dtype, std::vector(spec.dims, spec.dims + spec.rank), spec.byte_size,
+          spec.allocation_type == TB_ALLOCATION_MAPPED};
+}
+
+nb::object TensorAt(const Handle& file, int64_t index) {
   const TB_File source = file.Get();
-  if (name.find('\0') != std::string_view::npos) return nb::none();
   TB_Tensor tensor = 0;
-  const TB_Status status = tb.FindTensor(source, CString(name, "name"), &tensor);
+  Check(WithoutGil([&] { return tb.FileTensorAt(source, index, &tensor); }));
+  return Wrap(TB_KIND_TENSOR, tensor);
+}
+
+// None if the file has no such tensor.
+nb::object FindTensor(const Handle& file, const nb::bytes& name) {
+  const TB_File source = file.Get();
+  const std::string_view text(name.c_str(), name.size());
+  if (text.find('\0') != std::string_view::npos) return nb::none();
+  const char* key = name.c_str();
+  TB_Tensor tensor = 0;
+  const TB_Status status = WithoutGil([&] { return tb.FindTensor(source, key, &tensor); });
   if (tb.GetCode(status) == TB_CODE_NOT_FOUND) return nb::none();
   Check(status);
   return Wrap(TB_KIND_TENSOR, tensor);
 }
 
+// A value that is JSON comes as bytes.
 nb::dict Metadata(const Handle& file) {
   const Handle held = file.Retain();
   nb::dict metadata;
@@ -46,7 +81,9 @@ nb::dict Metadata(const Handle& file) {
     TB_Metadata entry{};
     entry.struct_size = sizeof(entry);
     Check(tb.FileMetadataAt(held.Get(), index, &entry));
-    metadata[Decode({entry.key, entry.key_length})] = Decode({entry.value, entry.value_length});
+    metadata[Decode({entry.key, entry.key_length})] =
+        entry.is_json != 0 ? nb::object(nb::bytes(entry.value, entry.value_length))
+                           : Decode({entry.value, entry.value_length});
   }
   return metadata;
 }
@@ -55,10 +92,14 @@ nb::dict Metadata(const Handle& file) {
 
 void BindFile(nb::module_& m) {
   m.attr("OPEN_IN_MEMORY") = int{TB_OPEN_IN_MEMORY};
+  m.attr("OPEN_COPY_ON_WRITE") = int{TB_OPEN_COPY_ON_WRITE};
+  m.attr("OPEN_NO_COPY") = int{TB_OPEN_NO_COPY};
   m.def("open_file", Open);
   m.def("open_storage", OpenStorage);
   m.def("file_tensor_count", TensorCount);
   m.def("file_tensor_name", TensorName);
+  m.def("file_tensor_facts", TensorFacts);
+  m.def("file_tensor_at", TensorAt);
   m.def("find_tensor", FindTensor);
   m.def("file_metadata", Metadata);
 }

@@ -8,7 +8,7 @@ namespace {
 using namespace nb::literals;
 
 // By TB_KIND_*. Never released: a finalizer may make a tensor at any point of Python's exit.
-std::array<nb::handle, TB_KIND_ALLOCATOR + 1> classes;
+std::array<nb::handle, TB_KIND_WRITER + 1> classes;
 
 PyObject* ExceptionFor(int32_t code, PyObject* refusal) {
   switch (code) {
@@ -48,9 +48,13 @@ nb::object Describe(TB_Handle handle) {
 }  // namespace
 
 void Raise(TB_Status status, PyObject* refusal) {
+  RaiseAs(ExceptionFor(tb.GetCode(status), refusal), status);
+}
+
+void RaiseAs(PyObject* exception, TB_Status status) {
   std::array<char, TB_MESSAGE_CAPACITY> message{};
   tb.Message(status, message.data(), message.size());
-  PyErr_SetObject(ExceptionFor(tb.GetCode(status), refusal), Decode(message.data()).ptr());
+  PyErr_SetObject(exception, Decode(message.data()).ptr());
   throw nb::python_error();
 }
 

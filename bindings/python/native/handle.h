@@ -15,6 +15,8 @@ namespace tensorbuf::python {
 // form asked for becomes `refusal`, if given: the exchange protocols want BufferError for those.
 [[noreturn]] void Raise(TB_Status status, PyObject* refusal);
 
+[[noreturn]] void RaiseAs(PyObject* exception, TB_Status status);
+
 inline void Check(TB_Status status, PyObject* refusal = nullptr) {
   if (status != 0) Raise(status, refusal);
 }
@@ -31,8 +33,7 @@ inline const char* CPath(const nb::bytes& path) {
   return CString({path.c_str(), path.size()}, "path");
 }
 
-// One handle, released with the object. Python's Tensor, Storage, File and Allocator derive from
-// it.
+// One handle, released with the object. Python's Tensor, Storage, File and so on derive from it.
 //
 // Another thread may close it whenever the GIL is released or Python code runs. The library copes
 // with that inside a call; whoever keeps a pointer for longer needs a handle of their own (Retain).
@@ -94,6 +95,8 @@ void BindDLPack(nb::module_& m, nb::class_<Handle>& handle);
 void BindFile(nb::module_& m);
 void BindStorage(nb::module_& m);
 void BindTensor(nb::module_& m);
+void BindValueRange(nb::module_& m);
+void BindWriter(nb::module_& m);
 
 }  // namespace tensorbuf::python
 

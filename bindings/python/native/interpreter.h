@@ -13,6 +13,12 @@ namespace nb = nanobind;
 
 namespace tensorbuf::python {
 
+// Owns what a call into Python's C API returned, or throws its error.
+inline nb::object Steal(PyObject* result) {
+  if (result == nullptr) throw nb::python_error();
+  return nb::steal(result);
+}
+
 // Runs a `call` that may wait for the GIL, as all Python code may. Once the interpreter is ending,
 // Python before 3.14 unwinds a daemon thread that does so, and that aborts the process at the first
 // noexcept frame, of which nanobind's dispatcher is one. Here the thread sleeps instead, as in

@@ -11,7 +11,7 @@
   X(Version) X(GetCode) X(Message) X(NewStatus)                                                   \
   X(Retain) X(RetainReadOnly) X(Release) X(HandleKind) X(SharesRoot) X(IsOnlyReference)           \
   X(Describe) X(GetMemoryStats) X(ListLiveHandles)                                                \
-  X(TypeAt) X(TypeBits) X(TypeName) X(TypeToForeign) X(TypeFromForeign)                           \
+  X(TypeAt) X(TypeBits) X(TypeBlockLength) X(TypeName) X(TypeToForeign) X(TypeFromForeign)        \
   X(NewBuffer) X(NewBufferFromString) X(DeleteBuffer) X(StorageFromBuffer) X(StorageToBuffer)     \
   X(NewAllocator) X(AllocateStorage) X(NewStorage) X(MapStorage) X(SliceStorage) X(StorageRoot)   \
   X(StorageData) X(StorageSize) X(GetStorageInfo)                                                 \
@@ -20,8 +20,9 @@
   X(Reshape) X(Transpose) X(Slice) X(Index) X(Broadcast) X(Bitcast) X(Rename)                     \
   X(CopyTensor) X(CloneTensor) X(TensorRead) X(TensorWrite)                                       \
   X(ToDLPack) X(FromDLPack) X(ToLegacyDLPack) X(FromLegacyDLPack) X(ToArrow) X(FromArrow)         \
-  X(OpenFile) X(OpenFileFromStorage) X(FileTensorCount) X(FileTensorName) X(FindTensor)           \
-  X(FileMetadataCount) X(FileMetadataAt)
+  X(OpenFileWithOptions) X(OpenFileFromStorage) X(FileTensorCount) X(FileTensorName)              \
+  X(FileTensorAt) X(FindTensor) X(GetFileTensorSpec) X(FileMetadataCount) X(FileMetadataAt)       \
+  X(NewWriter) X(WriterAddMetadata) X(WriterDeclareTensor) X(WriterWriteTensor) X(WriterCommit)
 // clang-format on
 
 namespace tensorbuf::python {

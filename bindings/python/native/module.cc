@@ -30,6 +30,7 @@ std::vector<TB_Handle> LiveHandles() {
 void BindTypes(nb::module_& m) {
   m.def("type_at", tb.TypeAt);
   m.def("type_bits", tb.TypeBits);
+  m.def("type_block_length", tb.TypeBlockLength);
   m.def("type_name", tb.TypeName);
   m.def("type_to_foreign", tb.TypeToForeign);
   m.def("type_from_foreign", tb.TypeFromForeign);
@@ -56,6 +57,8 @@ void Bind(nb::module_& m) {
   BindStorage(m);
   BindTensor(m);
   BindTypes(m);
+  BindValueRange(m);
+  BindWriter(m);
 }
 
 }  // namespace

@@ -4,9 +4,10 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
-#include <array>
 #include <optional>
 #include <vector>
+
+#include "dims.h"
 
 namespace tensorbuf::python {
 namespace {
@@ -18,11 +19,6 @@ using namespace nb::literals;
 nb::handle type_codes;
 nb::handle find_type_code;
 
-nb::object Steal(PyObject* result) {
-  if (result == nullptr) throw nb::python_error();
-  return nb::steal(result);
-}
-
 int32_t ParseType(nb::handle dtype) {
   if (PyUnicode_Check(dtype.ptr())) {
     const nb::object name = Steal(PyUnicode_FromObject(dtype.ptr()));
@@ -32,45 +28,6 @@ int32_t ParseType(nb::handle dtype) {
   return nb::cast<int32_t>(
       Steal(Parking([&] { return PyObject_CallOneArg(find_type_code.ptr(), dtype.ptr()); })));
 }
-
-// A shape or strides from Python: one integer or a sequence of them.
-class Dims {
- public:
-  Dims(nb::handle source, const char* what) : what_(what) {
-    if (!PyTuple_CheckExact(source.ptr()) && PySequence_Check(source.ptr()) == 0) {
-      Append(source);
-      return;
-    }
-    const nb::object items = Steal(Parking([&] { return PySequence_Tuple(source.ptr()); }));
-    for (const nb::handle item : nb::borrow<nb::tuple>(items)) Append(item);
-  }
-
-  const int64_t* data() const { return values_.data(); }
-  int32_t rank() const { return rank_; }
-
- private:
-  void Append(nb::handle item) {
-    if (rank_ == TB_MAX_RANK) Fail(PyExc_ValueError, "%s has more than 64 axes", item);
-    if (!PyLong_Check(item.ptr()) && PyIndex_Check(item.ptr()) == 0) {
-      Fail(PyExc_TypeError, "%s takes integers, not %s", item);
-    }
-    int overflow = 0;
-    const int64_t value =
-        Parking([&] { return PyLong_AsLongLongAndOverflow(item.ptr(), &overflow); });
-    if (overflow != 0) Fail(PyExc_ValueError, "%s has a value beyond 64 bits", item);
-    if (value == -1 && PyErr_Occurred() != nullptr) throw nb::python_error();
-    values_[rank_++] = value;
-  }
-
-  [[noreturn]] void Fail(PyObject* exception, const char* format, nb::handle item) const {
-    PyErr_Format(exception, format, what_, Py_TYPE(item.ptr())->tp_name);
-    throw nb::python_error();
-  }
-
-  const char* what_;
-  int32_t rank_ = 0;
-  std::array<int64_t, TB_MAX_RANK> values_;
-};
 
 TB_TensorSpec NewSpec(const Dims& shape, nb::handle dtype, std::string_view name) {
   TB_TensorSpec spec{};

@@ -4,7 +4,7 @@ from ._allocator import Allocator
 from ._buffer import Buffer
 from ._convert import array, asarray, from_arrow, from_dlpack
 from ._dtype import DType, DTypeLike, dtypes
-from ._file import File, open
+from ._file import File, TensorInfo, open
 from ._library import (
     MemoryStats,
     __version__,
@@ -17,6 +17,7 @@ from ._library import (
 from ._native import empty, zeros
 from ._storage import Storage
 from ._tensor import Tensor
+from ._writer import Writer, save
 
 __all__ = [
     "Allocator",
@@ -27,6 +28,8 @@ __all__ = [
     "MemoryStats",
     "Storage",
     "Tensor",
+    "TensorInfo",
+    "Writer",
     "__version__",
     "array",
     "asarray",
@@ -40,5 +43,6 @@ __all__ = [
     "live_handles",
     "memory_stats",
     "open",
+    "save",
     "zeros",
 ]

@@ -66,8 +66,13 @@ class DType(str):
 
     @property
     def bits(self) -> int:
-        """The bits in one element."""
+        """The bits in one element, or in one block of a ggml type."""
         return _native.type_bits(self.code)
+
+    @property
+    def block_length(self) -> int:
+        """How many elements those bits hold: 1 unless it is a ggml type."""
+        return _native.type_block_length(self.code)
 
     def to_foreign(self, system: System) -> int | None:
         """The type's number in another system, or None if that system lacks it."""
@@ -91,6 +96,16 @@ def type_code(dtype: DTypeLike) -> int:
     if name not in _CODES:
         raise TypeError(f"there is no dtype {name!r}; the dtypes are {', '.join(_CODES)}")
     return _CODES[name]
+
+
+def kind_of(dtype: str) -> str:
+    """The sort of number that the values are. ggml's blocks stand for floats."""
+    return next((kind for kind in ("bool", "uint", "int", "complex") if kind in dtype), "float")
+
+
+def is_float_type(dtype: DType) -> bool:
+    """Whether floats can be converted to it, and stay floats."""
+    return kind_of(dtype) == "float" and dtype.block_length == 1
 
 
 def _name_of(dtype: object) -> str:

@@ -2,19 +2,31 @@
 
 from __future__ import annotations
 
+import functools
+import json
 import os
+import re
 from collections.abc import ItemsView, Iterator, KeysView, Mapping, ValuesView
-from typing import TYPE_CHECKING, final
+from typing import TYPE_CHECKING, Any, NamedTuple, final
 
 from . import _native
-from ._resource import Resource
+from ._dtype import BY_CODE, DType, DTypeLike, type_code
+from ._resource import Resource, unsigned
 from ._storage import Path, Storage
 from ._tensor import Tensor
 
 if TYPE_CHECKING:
     from typing_extensions import Buffer as BytesLike
+    from typing_extensions import TypedDict, Unpack
 
     _Tensors = Mapping[str, Tensor]
+
+    class _Limits(TypedDict, total=False):
+        max_header_bytes: int
+        max_nesting: int
+        max_tensor_count: int
+        max_inflated_bytes: int
+
 else:
     # The metaclasses of Mapping and of nanobind do not mix, so File registers instead.
     class _Tensors:
@@ -22,24 +34,52 @@ else:
         get = Mapping.get
 
 
+# In TB_OpenOptions' order.
+_LIMITS = ("max_header_bytes", "max_nesting", "max_tensor_count", "max_inflated_bytes")
+
+
+class TensorInfo(NamedTuple):
+    """What a file says of a tensor. One that is not `mapped` is in the process's own memory."""
+
+    name: str
+    dtype: DType
+    shape: tuple[int, ...]
+    nbytes: int
+    mapped: bool
+
+
 @final
 class File(Resource, _Tensors, kind=3):
     """A read-only mapping of names to tensors, in the file's order. Make one with `open`.
 
-    Each lookup gives a new tensor with no copy, which outlives the file.
+    Each lookup gives a new tensor, which outlives the file. Only a compressed or big-endian one is
+    a copy.
     """
 
-    __slots__ = ()
-
     @staticmethod
-    def from_bytes(data: BytesLike) -> File:
+    def from_bytes(
+        data: BytesLike,
+        *,
+        allow_copy: bool = True,
+        untyped_dtype: DTypeLike | None = None,
+        **limits: Unpack[_Limits],
+    ) -> File:
         """Opens a file's contents, in a storage or any bytes-like object, with no copy."""
-        return _native.open_storage(data if isinstance(data, Storage) else Storage.wrap(data))
+        options = _options(0, allow_copy, untyped_dtype, limits)
+        storage = data if isinstance(data, Storage) else Storage.wrap(data)
+        return _native.open_storage(storage, options)
 
     @property
-    def metadata(self) -> dict[str, str]:
-        """A copy of the file's metadata."""
-        return _native.file_metadata(self)
+    def metadata(self) -> dict[str, Any]:
+        """A copy of the file's metadata: strings, and from GGUF also numbers, bools and lists."""
+        return {
+            key: value if isinstance(value, str) else _from_json(value)
+            for key, value in _native.file_metadata(self).items()
+        }
+
+    def info(self, name: str) -> TensorInfo:
+        """Describes a tensor without touching or inflating its bytes."""
+        return info_at(self, self._indexes[name])
 
     def __len__(self) -> int:
         return _native.file_tensor_count(self)
@@ -48,16 +88,15 @@ class File(Resource, _Tensors, kind=3):
         return (_native.file_tensor_name(self, index) for index in range(len(self)))
 
     def __getitem__(self, name: str) -> Tensor:
-        tensor = _native.find_tensor(self, name) if isinstance(name, str) else None
-        if tensor is None:
+        if not isinstance(name, str):
             raise KeyError(name)
-        return tensor
+        tensor = _native.find_tensor(self, name.encode(errors="surrogatepass"))
+        # A name that is not UTF-8 is listed with escapes, which the library does not know.
+        return _native.file_tensor_at(self, self._indexes[name]) if tensor is None else tensor
 
     def __contains__(self, name: object) -> bool:
-        try:
-            return isinstance(name, str) and _native.find_tensor(self, name) is not None
-        except NotImplementedError:  # It is there, in a form that the library cannot hold.
-            return True
+        _native.lend(self)
+        return isinstance(name, str) and name in self._indexes
 
     def keys(self) -> KeysView[str]:
         return KeysView(self)
@@ -68,10 +107,59 @@ class File(Resource, _Tensors, kind=3):
     def items(self) -> ItemsView[str, Tensor]:
         return ItemsView(self)
 
+    @functools.cached_property
+    def _indexes(self) -> dict[str, int]:
+        return {name: index for index, name in enumerate(self)}
+
 
 Mapping.register(File)
 
 
-def open(path: Path, *, in_memory: bool = False) -> File:
-    """Maps a safetensors file. With `in_memory` it is read instead, into writable tensors."""
-    return _native.open_file(os.fsencode(path), _native.OPEN_IN_MEMORY if in_memory else 0)
+def open(
+    path: Path,
+    *,
+    in_memory: bool = False,
+    copy_on_write: bool = False,
+    allow_copy: bool = True,
+    untyped_dtype: DTypeLike | None = None,
+    **limits: Unpack[_Limits],
+) -> File:
+    """Maps a safetensors, npy, npz or GGUF file, or a model by its folder or its shards' index.
+
+    Its tensors are read-only, unless it is read `in_memory` or mapped `copy_on_write`. Without
+    `allow_copy`, a compressed or big-endian tensor raises. `untyped_dtype` is the type of arrays
+    that NumPy saved without one. The limits are `max_header_bytes`, `max_nesting`,
+    `max_tensor_count` and `max_inflated_bytes`.
+    """
+    if in_memory and copy_on_write:
+        raise ValueError("in_memory and copy_on_write exclude each other")
+    flags = _native.OPEN_IN_MEMORY if in_memory else 0
+    flags |= _native.OPEN_COPY_ON_WRITE if copy_on_write else 0
+    return _native.open_file(os.fsencode(path), _options(flags, allow_copy, untyped_dtype, limits))
+
+
+def info_at(file: File, index: int) -> TensorInfo:
+    dtype, dims, nbytes, mapped = _native.file_tensor_facts(file, index)
+    name = _native.file_tensor_name(file, index)
+    return TensorInfo(name, BY_CODE[dtype], tuple(dims), nbytes, mapped)
+
+
+def _options(
+    flags: int, allow_copy: bool, untyped_dtype: DTypeLike | None, limits: Mapping[str, Any]
+) -> tuple[int, ...]:
+    for name, limit in limits.items():
+        if name not in _LIMITS:
+            raise TypeError(f"there is no option {name!r}; the limits are {', '.join(_LIMITS)}")
+        if unsigned(limit, name) == 0:  # The library would take it for the default.
+            raise ValueError(f"{name} must be at least 1")
+    return (
+        flags if allow_copy else flags | _native.OPEN_NO_COPY,
+        0 if untyped_dtype is None else type_code(untyped_dtype),
+        *[limits.get(name, 0) for name in _LIMITS],
+    )
+
+
+def _from_json(data: bytes) -> Any:  # noqa: ANN401
+    """Bytes that are not UTF-8 become escapes, as in all other text from a file."""
+    text = data.decode(errors="surrogateescape")
+    return json.loads(re.sub("[\udc80-\udcff]", lambda bad: rf"\\x{ord(bad[0]) % 256:x}", text))

@@ -7,6 +7,7 @@ from types import EllipsisType
 from typing import TYPE_CHECKING, SupportsIndex, TypeAlias
 
 from . import _native
+from ._dtype import kind_of
 
 if TYPE_CHECKING:
     from ._tensor import Tensor
@@ -53,8 +54,8 @@ def stretch(source: Tensor, shape: tuple[int, ...]) -> Tensor:
         source = source[0]
     if source.shape == shape:
         return source
-    if source.dtype.bits < 8:  # Packed elements cannot be repeated by a view.
-        source = source.astype("float32" if "float" in source.dtype else "int8")
+    if source.dtype.bits < 8 or source.dtype.block_length > 1:  # A view cannot repeat these.
+        source = source.astype("float32" if kind_of(source.dtype) == "float" else "int8")
     return source.broadcast_to(shape)
 
 

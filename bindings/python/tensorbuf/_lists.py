@@ -7,7 +7,7 @@ import math
 from typing import TYPE_CHECKING, Any
 
 from . import _native
-from ._dtype import DType
+from ._dtype import DType, kind_of
 from ._storage import Storage
 
 if TYPE_CHECKING:
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 _MAX_RANK = 64
 _PREVIEW_COUNT = 8
-# The widest type of each kind holds all values of the others. These are `array`'s codes for them.
+# The `array` module's codes for the widest type of each kind.
 _WIDE_CODES = {"bool": "B", "int64": "q", "uint64": "Q", "float64": "d", "complex128": "d"}
 
 
@@ -31,10 +31,20 @@ def to_list(tensor: Tensor) -> Any:  # noqa: ANN401
 
 def preview(tensor: Tensor) -> str:
     """The first few values in row-major order. Reads no others."""
-    head = _native.empty(min(tensor.size, _PREVIEW_COUNT), tensor.dtype)
+    count = min(tensor.size, max(_PREVIEW_COUNT, tensor.dtype.block_length))
+    head = _native.empty(count, tensor.dtype)
     head.write(_native.read(tensor, head.nbytes))
-    values = (f"{x:.6g}" if isinstance(x, float | complex) else str(x) for x in _to_numbers(head))
-    return ", ".join(values) + (", ..." if tensor.size > head.size else "")
+    values = map(format_number, _to_numbers(head)[:_PREVIEW_COUNT])
+    return ", ".join(values) + (", ..." if tensor.size > _PREVIEW_COUNT else "")
+
+
+def format_number(number: complex) -> str:
+    return str(number) if isinstance(number, int) else f"{number:.6g}"
+
+
+def widest(dtype: DType) -> DType:
+    """The type of the same kind that holds all values of the others."""
+    return DType(next(wide for wide in _WIDE_CODES if kind_of(wide) == kind_of(dtype)))
 
 
 def from_list(value: object, target: DType | None) -> Tensor:
@@ -48,15 +58,11 @@ def from_list(value: object, target: DType | None) -> Tensor:
 
 
 def _to_numbers(tensor: Tensor) -> list[Any]:
-    wide = next(wide for wide in _WIDE_CODES if _kind(wide) == _kind(tensor.dtype))
+    wide = widest(tensor.dtype)
     numbers = array.array(_WIDE_CODES[wide], tensor.astype(wide).tobytes()).tolist()
     if wide == "complex128":
         return list(map(complex, numbers[::2], numbers[1::2]))
     return list(map(bool, numbers)) if wide == "bool" else numbers
-
-
-def _kind(dtype: str) -> str:
-    return next(kind for kind in ("bool", "uint", "int", "float", "complex") if kind in dtype)
 
 
 def _flatten(value: object) -> tuple[list[int], list[Any]]:
@@ -80,7 +86,7 @@ def _common_type(numbers: list[Any], target: DType | None) -> str:
         if not issubclass(found, int | float | complex):
             raise TypeError(f"cannot make a tensor from {found.__name__}")
     integers = [number for number in numbers if isinstance(number, int)]
-    if target is not None and _kind(target) in ("int", "uint"):
+    if target is not None and kind_of(target) in ("int", "uint"):
         _check_range(integers, target)
     if any(issubclass(found, complex) for found in types):
         return "complex128"
@@ -98,7 +104,7 @@ def _common_type(numbers: list[Any], target: DType | None) -> str:
 
 
 def _check_range(integers: list[int], dtype: DType) -> None:
-    low = 0 if _kind(dtype) == "uint" else -(2 ** (dtype.bits - 1))
+    low = 0 if kind_of(dtype) == "uint" else -(2 ** (dtype.bits - 1))
     for number in integers:
         if not low <= number < low + 2**dtype.bits:
             raise OverflowError(f"{number} is out of range for {dtype}")

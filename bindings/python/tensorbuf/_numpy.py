@@ -22,6 +22,10 @@ def to_numpy(tensor: Tensor, copy: bool) -> NDArray[Any]:
     import numpy
 
     dtype = tensor.dtype
+    if dtype.block_length > 1:
+        raise BufferError(
+            f'NumPy has no {dtype}: astype("float32") gives the values, view("uint8") the bytes'
+        )
     if not needs_ml_dtypes(dtype):
         return numpy.asarray(memoryview(tensor.copy() if copy else tensor))
     scalar_type: type[numpy.generic] = getattr(importlib.import_module("ml_dtypes"), dtype)

@@ -1,4 +1,4 @@
-"""What tensors, storages, files and allocators have in common."""
+"""What tensors, storages, files, writers and allocators have in common."""
 
 from __future__ import annotations
 

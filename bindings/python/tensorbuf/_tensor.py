@@ -108,7 +108,7 @@ class Tensor(Memory, kind=2):
         description = super().__repr__()
         try:
             values = _lists.preview(self)
-        except ValueError:  # It is closed, or on a device.
+        except (ValueError, NotImplementedError):  # Closed, on a device, or not decodable.
             return description
         return f"{description[:-1]}: [{values}]>"
 

@@ -1,4 +1,5 @@
 import gc
+import struct
 import subprocess
 import sys
 import textwrap
@@ -40,6 +41,30 @@ def run_python():
         return done.stdout.strip()
 
     return run
+
+
+@pytest.fixture(scope="session")
+def gguf():
+    """Makes a GGUF file's bytes. A tensor is (name, ggml type, shape, bytes), and a metadata entry
+    is (key, GGUF's number for the value's type, the value's bytes)."""
+
+    def text(name):
+        return struct.pack("<Q", len(name)) + name
+
+    def padded(data):
+        return data + bytes(-len(data) % 32)
+
+    def make(tensors=(), metadata=()):
+        header, body = b"GGUF" + struct.pack("<IQQ", 3, len(tensors), len(metadata)), b""
+        for key, kind, value in metadata:
+            header += text(key) + struct.pack("<I", kind) + value
+        for name, kind, shape, data in tensors:
+            rank = len(shape)
+            header += text(name) + struct.pack(f"<I{rank}QIQ", rank, *shape[::-1], kind, len(body))
+            body += padded(data)
+        return padded(header) + body
+
+    return make
 
 
 @pytest.fixture(scope="session")

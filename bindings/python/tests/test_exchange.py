@@ -11,7 +11,7 @@ import pyarrow as pa
 import pytest
 import tensorbuf as tb
 
-WHOLE_BYTES = [dtype for dtype in tb.dtypes() if dtype.bits >= 8]
+WHOLE_BYTES = [dtype for dtype in tb.dtypes() if dtype.bits >= 8 and dtype.block_length == 1]
 PACKED = [dtype for dtype in tb.dtypes() if dtype.bits < 8]
 LAYOUTS = [
     lambda a: a,

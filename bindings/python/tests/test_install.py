@@ -30,8 +30,9 @@ def wheel():
 
 
 def git_url():
-    """Installs the last commit, not the working tree."""
-    return [f"git+{ROOT.as_uri()}", "numpy", "ml_dtypes"]
+    """Installs the last commit, not the working tree, and skips the slow optimizer."""
+    unoptimized = "--config-settings=cmake.build-type=None"
+    return [unoptimized, f"git+{ROOT.as_uri()}", "numpy", "ml_dtypes"]
 
 
 @pytest.mark.parametrize(("packages", "numpy_dtype"), [(wheel, "None"), (git_url, "bfloat16")])
@@ -44,3 +45,7 @@ def test_the_main_job_runs_after_pip_install(packages, numpy_dtype, tmp_path, ru
     subprocess.run(install, check=True, cwd=tmp_path)
     printed = run_python(MAIN_JOB, python=python, cwd=tmp_path)
     assert printed.splitlines() == ["[0.5, 3.0, 5.0]", numpy_dtype]
+    for arguments in ("convert model.safetensors model.npz", "ls model.npz", "show model.npz w"):
+        command = [python.with_name("tensorbuf"), *arguments.split()]
+        printed = subprocess.check_output(command, cwd=tmp_path, text=True)
+    assert "range  0 to 5" in printed

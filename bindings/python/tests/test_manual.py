@@ -1,15 +1,33 @@
-"""The examples in docs/python.md."""
+"""The examples in docs/python.md and docs/command.md."""
 
 import doctest
 import re
+import subprocess
+import sys
 from pathlib import Path
 
-MANUAL = Path(__file__).parents[3] / "docs/python.md"
+DOCS = Path(__file__).parents[3] / "docs"
+
+
+def blocks(page, language):
+    return "\n".join(re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.S | re.M))
 
 
 def test_the_examples_print_what_the_manual_says(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    examples = "\n".join(re.findall(r"^```pycon\n(.*?)^```", MANUAL.read_text(), re.S | re.M))
-    test = doctest.DocTestParser().get_doctest(examples, {}, MANUAL.name, str(MANUAL), 0)
+    page = DOCS / "python.md"
+    test = doctest.DocTestParser().get_doctest(blocks(page, "pycon"), {}, page.name, str(page), 0)
     failed, attempted = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(test)
     assert attempted > 0 and failed == 0
+
+
+def test_the_commands_print_what_the_manual_says(tmp_path, run_python):
+    page = DOCS / "command.md"
+    run_python(blocks(page, "python"), cwd=tmp_path)
+    _, *examples = blocks(page, "console").split("$ ")
+    assert examples
+    for example in examples:
+        line, _, expected = example.partition("\n")
+        command = [sys.executable, "-m", *line.split()]
+        shown = subprocess.check_output(command, cwd=tmp_path, stderr=subprocess.STDOUT, text=True)
+        assert shown.strip() == expected.strip()

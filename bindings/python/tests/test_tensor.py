@@ -58,7 +58,7 @@ def test_dtypes():
     assert tb.DType("int8") == np.int8 and tb.DType("int8") != np.uint8
     assert tb.DType("int8") not in (None, 6, np.dtype("uint8"))
     for dtype in tb.dtypes():
-        assert np.dtype(dtype).itemsize == -(-dtype.bits // 8)
+        assert dtype.startswith("ggml_") or np.dtype(dtype).itemsize == -(-dtype.bits // 8)
         assert copy.deepcopy(dtype) is dtype
     assert tb.DType("bfloat16").to_foreign("onnx") == 16
     assert tb.DType("uint2").to_foreign("onnxruntime") == 24

@@ -1,0 +1,102 @@
+"""`tensorbuf show`."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+
+from .. import _native
+from .._dtype import kind_of
+from .._file import File
+from .._lists import format_number, widest
+from .._tensor import Tensor
+from .terminal import columns, format_size, printable
+
+# Packed and quantized tensors can be cut at every multiple of this many elements.
+_GROUP = 256
+_PIECE = 256 * _GROUP
+_ROWS_AT_EACH_END = 5
+_COLUMNS_AT_EACH_END = 3
+
+
+def lines(file: File, path: str, name: str) -> Iterator[str]:
+    tensor = _find(file, path, name)
+    facts = [
+        ("name", tensor.name),
+        ("dtype", tensor.dtype),
+        ("shape", str(list(tensor.shape))),
+        ("size", format_size(tensor.nbytes)),
+    ]
+    try:
+        facts += _statistics(tensor)
+    except NotImplementedError:
+        facts.append(("values", "this type cannot be dequantized, so these are its bytes"))
+        tensor = tensor.view("uint8")
+    yield from columns(facts, "<")
+    if tensor.size:
+        yield ""
+        rows = _corners(tensor)
+        yield from columns(rows, "<" + ">" * (len(rows[0]) - 1))
+
+
+def _find(file: File, path: str, name: str) -> Tensor:
+    """By its own name, or by the escaped one that `ls` prints."""
+    tensor = file.get(name)
+    if tensor is not None:
+        return tensor
+    for candidate in file:
+        if printable(candidate) == name:
+            return file[candidate]
+    raise ValueError(f'"{path}" has no tensor "{name}"; tensorbuf ls lists its names')
+
+
+def _in_memory_order(tensor: Tensor) -> Tensor:
+    """A file's tensor has no gaps, and is in C's order or in Fortran's."""
+    return (tensor if tensor.is_contiguous else tensor.T).reshape(tensor.size)
+
+
+def _statistics(tensor: Tensor) -> list[tuple[str, str]]:
+    flat, wide_type = _in_memory_order(tensor), widest(tensor.dtype).code
+    low, high, nans = math.inf, -math.inf, 0
+    for start in range(0, tensor.size, _PIECE):
+        least, greatest, count = _native.value_range(flat[start : start + _PIECE], wide_type)
+        low, high, nans = min(low, least), max(high, greatest), nans + count
+    extent = f"{format_number(low)} to {format_number(high)}" if low <= high else "none"
+    if kind_of(tensor.dtype) == "complex":
+        extent += ", over real and imaginary parts"
+    return [("range", extent), ("NaNs", str(nans))]
+
+
+def _corners(tensor: Tensor) -> list[list[str]]:
+    """The first and last values of the first and last rows, each row after its index."""
+    flat = _in_memory_order(tensor)
+    *outer_shape, length = tensor.shape or (1,)
+    *outer_strides, step = tensor.strides or (1,)
+    picked = _ends(length, _COLUMNS_AT_EACH_END)
+    rows = []
+    for row in _ends(math.prod(outer_shape), _ROWS_AT_EACH_END):
+        if row is None:
+            rows.append(["...", *[""] * len(picked)])
+            continue
+        index = _unravel(row, outer_shape)
+        start = sum(at * stride for at, stride in zip(index, outer_strides, strict=True))
+        label = ", ".join([*map(str, index), ":"]) if tensor.ndim else ""
+        cells = ["..." if at is None else _value_at(flat, start + at * step) for at in picked]
+        rows.append([f"[{label}]", *cells])
+    return rows
+
+
+def _ends(count: int, at_each_end: int) -> list[int | None]:
+    """The positions to print, with None for those that are left out."""
+    if count <= 2 * (at_each_end + 1):
+        return list(range(count))
+    return [*range(at_each_end), None, *range(count - at_each_end, count)]
+
+
+def _unravel(position: int, shape: list[int]) -> list[int]:
+    return [position // math.prod(shape[axis + 1 :]) % size for axis, size in enumerate(shape)]
+
+
+def _value_at(flat: Tensor, position: int) -> str:
+    start = position - position % _GROUP
+    return format_number(flat[start : start + _GROUP].tolist()[position - start])

@@ -1,0 +1,86 @@
+"""Text for people to read: escapes, sizes, columns and the progress bar."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import re
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+
+_UNITS = ("B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB")
+_MAX_COLUMN_WIDTH = 80
+_MAX_BAR_WIDTH = 40
+_SECONDS_PER_FRAME = 0.05
+
+
+def printable(text: str) -> str:
+    """Spells out what could steer a terminal, break a line or reorder it. All output uses it."""
+    if text.isprintable():
+        return text
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+
+
+def report(message: str) -> None:
+    print(f"tensorbuf: {printable(message)}", file=sys.stderr)
+
+
+def format_error(error: Exception) -> str:
+    """The message, without the name of the C function that failed."""
+    return re.sub(r"^TB_\w+: ", "", str(error)) or type(error).__name__
+
+
+def format_size(nbytes: int) -> str:
+    power = min(max(nbytes.bit_length() - 1, 0) // 10, len(_UNITS) - 1)
+    return f"{nbytes / 1024**power:.1f} {_UNITS[power]}" if power else f"{nbytes} B"
+
+
+def format_metadata(value: object) -> str:
+    """A string as it is, and anything else as JSON."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def columns(rows: Sequence[Sequence[str]], alignments: str) -> Iterator[str]:
+    """Lines up each column to the left (<) or right (>). A row's further cells are left as is."""
+    widths = [
+        min(max((len(row[column]) for row in rows), default=0), _MAX_COLUMN_WIDTH)
+        for column in range(len(alignments))
+    ]
+    formats = [f"{side}{width or ''}" for side, width in zip(alignments, widths, strict=True)]
+    for row in rows:
+        yield "  ".join([*map(format, row, formats), *row[len(formats) :]]).rstrip()
+
+
+@contextlib.contextmanager
+def progress_bar(total: int) -> Iterator[Callable[[int], None]]:
+    """Gives a function that counts bytes as done. It draws only if stderr is a terminal."""
+    if not os.isatty(2):
+        yield lambda nbytes: None
+        return
+    done, next_frame = 0, 0.0
+
+    def advance(nbytes: int) -> None:
+        nonlocal done, next_frame
+        done += nbytes
+        if time.monotonic() >= next_frame or (nbytes and done == total):
+            next_frame = time.monotonic() + _SECONDS_PER_FRAME
+            print("\r" + _frame(done, total), end="", file=sys.stderr, flush=True)
+
+    try:
+        advance(0)
+        yield advance
+    finally:
+        print(file=sys.stderr)
+
+
+def _frame(done: int, total: int) -> str:
+    # A line that reached the last column would wrap, and could not be drawn over.
+    room = (os.get_terminal_size(2).columns or 80) - 1
+    percent = 100 * done // total if total else 100
+    figures = f"{percent:3}% {format_size(done):>10} of {format_size(total)}"
+    width = min(room - len(figures) - len("[] "), _MAX_BAR_WIDTH)
+    if width < 1:
+        return figures[:room]
+    return f"[{'#' * (width * percent // 100):{width}}] {figures}"

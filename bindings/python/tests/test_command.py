@@ -1,0 +1,198 @@
+"""The `tensorbuf` command, run as a process."""
+
+import json
+import math
+import os
+import pty
+import signal
+import struct
+import subprocess
+import sys
+from pathlib import Path
+
+import ml_dtypes
+import numpy as np
+import pytest
+import safetensors.numpy
+
+COMMAND = Path(sys.executable).with_name("tensorbuf")
+VALUES = np.arange(6, dtype="float32").reshape(2, 3)
+Q8_0 = struct.pack("<e32b", 0.5, *range(-16, 16))
+HOSTILE = "a\x1b[2J\r\n\x7f\x9b\u202eé"
+ESCAPED = r"a\x1b[2J\r\n\x7f\x9b\u202eé"
+
+
+@pytest.fixture(autouse=True)
+def in_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def run(*arguments, status=0, complaint=None):
+    """The output, with runs of spaces as one. A complaint must be the only line on stderr."""
+    done = subprocess.run([COMMAND, *arguments], capture_output=True, timeout=60)
+    output, errors = done.stdout.decode(), done.stderr.decode()
+    assert done.returncode == status, errors
+    assert (output + errors).replace("\n", "").isprintable()
+    if complaint is None:
+        assert errors == ""
+    else:
+        assert errors.startswith("tensorbuf: ") and errors.count("\n") == 1
+        assert complaint in errors and "TB_" not in errors
+    return [" ".join(line.split()) for line in output.splitlines()]
+
+
+def test_ls():
+    safetensors.numpy.save_file({"w": VALUES}, "a.safetensors", {"note": "x" * 99})
+    assert run("ls", "a.safetensors") == [
+        "NAME DTYPE SHAPE SIZE DATA",
+        "w float32 [2, 3] 24 B mapped",
+        "1 tensor, 24 B",
+        "",
+        "METADATA VALUE",
+        f"note {'x' * 60}... (99 characters)",
+    ]
+    assert json.loads(*run("ls", "--json", "a.safetensors")) == {
+        "tensors": [
+            {"name": "w", "dtype": "float32", "shape": [2, 3], "nbytes": 24, "mapped": True}
+        ],
+        "metadata": {"note": "x" * 99},
+    }
+
+
+def test_an_unreadable_tensor_hides_no_others_and_is_never_dropped():
+    np.savez_compressed("a.npz", bad=np.array([None]), w=np.zeros(1536, "int8"))
+    _, bad, good, _ = run("ls", "a.npz")
+    assert bad.startswith("bad ? ? ? unreadable:") and good == "w int8 [1536] 1.5 KiB copied"
+    bad, good = json.loads(*run("ls", "a.npz", "--json"))["tensors"]
+    assert bad.keys() == {"name", "error"} and good["shape"] == [1536]
+    run("convert", "a.npz", "b.npz", status=1, complaint='"bad"')
+    assert os.listdir() == ["a.npz"]
+
+
+def test_no_output_has_control_codes():
+    tensors = {HOSTILE: VALUES.astype(ml_dtypes.bfloat16)}
+    safetensors.numpy.save_file(tensors, "a.safetensors", {HOSTILE: HOSTILE})
+    assert "".join(run("ls", "a.safetensors")).count(ESCAPED) == 3
+    assert json.loads(*run("ls", "a.safetensors", "--json"))["metadata"] == {HOSTILE: HOSTILE}
+    for name in (HOSTILE, ESCAPED):
+        assert run("show", "a.safetensors", name)[0] == f"name {ESCAPED}"
+    run("convert", "a.safetensors", "b.npz", status=1, complaint=r"a\x1b[2J")
+    run("convert", "a.safetensors", "b.npz", "--dtype=float32", complaint=ESCAPED)
+    run("ls", "a.safetensors", HOSTILE, status=2, complaint=ESCAPED)
+
+
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [
+        (VALUES.T, ["0 to 5", "0", "[0, :] 0 3", "[1, :] 1 4", "[2, :] 2 5"]),
+        (np.array([np.nan, -np.inf, 0.5], "float16"), ["-inf to 0.5", "1", "[:] nan -inf 0.5"]),
+        (np.array(np.nan), ["none", "1", "[] nan"]),
+        (np.zeros((0, 3), "int8"), ["none", "0"]),
+        (np.array([True, False]), ["0 to 1", "0", "[:] True False"]),
+        (np.array([2**64 - 1], "uint64"), [f"{2**64 - 1} to {2**64 - 1}", "0", f"[:] {2**64 - 1}"]),
+        (np.arange(-9, 0, dtype=">i2"), ["-9 to -1", "0", "[:] -9 -8 -7 ... -3 -2 -1"]),
+        (
+            np.array([1 - 2j, complex(np.nan, np.nan)]),
+            ["-2 to 1, over real and imaginary parts", "1", "[:] 1-2j nan+nanj"],
+        ),
+    ],
+)
+def test_show(values, expected):
+    np.save("a.npy", values)
+    extent, nans, *rows = filter(None, run("show", "a.npy", "arr_0")[4:])
+    assert [extent.removeprefix("range "), nans.removeprefix("NaNs "), *rows] == expected
+
+
+def test_show_reads_all_of_a_large_tensor_and_prints_its_corners():
+    values = np.random.default_rng(0).standard_normal((7, 11, 3001), "float32")
+    values[:, 5, 1000] = np.nan
+    values[-1, -1, -1] = 99
+    np.save("a.npy", np.asfortranarray(values))
+    lines = run("show", "a.npy", "arr_0")
+    assert lines[4:6] == [f"range {np.nanmin(values):.6g} to 99", "NaNs 7"] and len(lines) == 18
+    last = [f"{value:.6g}" for value in values[-1, -1]]
+    assert lines[-1].split() == ["[6,", "10,", ":]", *last[:3], "...", *last[-3:]]
+
+
+def test_gguf(gguf):
+    metadata = [(b"sizes", 9, struct.pack("<IQ2f", 6, 2, 0.5, math.inf))]
+    Path("a.gguf").write_bytes(gguf([(b"q", 8, (1, 32), Q8_0)], metadata))
+    assert json.loads(*run("ls", "a.gguf", "--json"))["metadata"] == {"sizes": [0.5, "Infinity"]}
+    assert run("show", "a.gguf", "q")[-1] == "[0, :] -8 -7.5 -7 ... 6.5 7 7.5"
+    run("convert", "a.gguf", "b.safetensors", status=1, complaint="ggml_q8_0")
+    run("convert", "a.gguf", "b.safetensors", "--dtype", "float16")
+    saved = safetensors.safe_open("b.safetensors", "np")
+    assert saved.get_tensor("q").tolist() == [[quant / 2 for quant in range(-16, 16)]]
+    assert saved.metadata() == {"sizes": "[0.5, Infinity]"}
+
+    Path("a.gguf").write_bytes(gguf([(b"q2_k", 10, (256,), bytes(range(84)))]))
+    assert run("show", "a.gguf", "q2_k")[-1] == "[:] 0 1 2 ... 81 82 83"
+
+
+def test_convert_in_place_changes_only_the_floats():
+    kept = {"i": np.array([257]), "b": np.array([True]), "c": np.array([1j], "complex64")}
+    safetensors.numpy.save_file({"w": VALUES / 3, **kept}, "a.safetensors", {"step": "7"})
+    assert run("convert", "a.safetensors", "a.safetensors", "--dtype", "bfloat16") == []
+    expected = {"w": (VALUES / 3).astype(ml_dtypes.bfloat16), **kept}
+    assert Path("a.safetensors").read_bytes() == safetensors.numpy.save(expected, {"step": "7"})
+
+
+def test_convert_says_when_a_name_is_lost():
+    np.savez("a.npz", w=VALUES)
+    run("convert", "a.npz", "b.npy", complaint='left out the name "w"')
+    run("convert", "b.npy", "c.npy")
+    assert np.load("c.npy").tolist() == VALUES.tolist()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "complaint"),
+    [
+        ("", 2, "required"),
+        ("ls a.npy --js", 2, "--js"),
+        ("convert a.npy b.npy --dtype int8", 2, "bfloat16"),
+        ("ls absent", 1, "absent"),
+        ("show a.npy w", 1, 'no tensor "w"'),
+        ("convert a.npy b.bin", 1, "suffix"),
+        ("convert a.npy absent/b.npy", 1, "absent/b.npy"),
+    ],
+)
+def test_errors_are_one_line(arguments, status, complaint):
+    np.save("a.npy", VALUES)
+    assert run(*arguments.split(), status=status, complaint=complaint) == []
+
+
+def test_a_closed_pipe_is_quiet():
+    np.save("a.npy", VALUES)
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-m", "tensorbuf", "ls", "a.npy"]
+    with open(writer, "wb") as pipe:
+        done = subprocess.run(command, stdout=pipe, stderr=subprocess.PIPE)
+    assert (done.returncode, done.stderr) == (-signal.SIGPIPE, b"")
+
+
+def test_ctrl_c_on_a_terminal_leaves_the_old_file():
+    # Gigabytes of holes, so that the signal arrives long before the end.
+    size, count = 2**23, 512
+    entry = {"dtype": "U8", "shape": [size]}
+    tensors = {i: {**entry, "data_offsets": [i * size, (i + 1) * size]} for i in range(count)}
+    header = json.dumps(tensors).encode()
+    Path("a.safetensors").write_bytes(struct.pack("<Q", len(header)) + header)
+    os.truncate("a.safetensors", 8 + len(header) + size * count)
+    Path("b.npz").write_text("old")
+
+    screen, terminal = pty.openpty()
+    with subprocess.Popen(
+        [COMMAND, "convert", "a.safetensors", "b.npz"],
+        stderr=terminal,
+        # A shell's background jobs inherit an ignored SIGINT.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        os.close(terminal)
+        shown = os.read(screen, 4096)
+        process.send_signal(signal.SIGINT)
+    shown += os.read(screen, 2**16)
+    os.close(screen)
+    assert process.returncode == 130
+    assert b"0%" in shown and b"of 4.0 GiB" in shown and b"Traceback" not in shown
+    assert sorted(os.listdir()) == ["a.safetensors", "b.npz"] and Path("b.npz").read_text() == "old"
