@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Tests against real runtimes: `test [c | python]` and `lint`.
+# Tests against real runtimes: `test [c | python]`, `bench` and `lint`.
 # shellcheck source=tools/common.sh
 source "$(dirname "$0")/../../tools/common.sh"
 
@@ -49,6 +49,12 @@ test_python() {
   python -m pytest -q tests/interop
 }
 
+bench() {
+  install_wheel
+  need_venv interop tests/interop/bench-requirements.txt
+  python tests/interop/bench_convert.py "$BUILD"
+}
+
 lint() {
   configure_c
   need_packages clang-tidy-19
@@ -62,8 +68,8 @@ lint() {
 case $* in
   test) steps=(test_c test_python) ;;
   "test c" | "test python") steps=("test_$2") ;;
-  lint) steps=(lint) ;;
-  *) die "usage: tests/interop/dev.sh test [c | python] | lint" ;;
+  bench | lint) steps=("$1") ;;
+  *) die "usage: tests/interop/dev.sh test [c | python] | bench | lint" ;;
 esac
 need_python_runtimes
 for step in "${steps[@]}"; do "$step"; done

@@ -3,6 +3,7 @@ import pytest
 import tensorbuf as tb
 import tvm_ffi
 from support import (
+    PLAIN_TYPES,
     VIEWS,
     address,
     block,
@@ -13,7 +14,7 @@ from support import (
 )
 
 
-@each_type(tb.dtypes())
+@each_type(PLAIN_TYPES)
 def test_each_type_comes_and_goes_at_one_address(dtype):
     tensor = tb.zeros((2, 4), dtype)
     theirs = tvm_ffi.from_dlpack(tensor)
@@ -23,7 +24,7 @@ def test_each_type_comes_and_goes_at_one_address(dtype):
 
 
 # It has no name for the complex types, whose codes the NumPy and PyTorch tests hold.
-@each_type([dtype for dtype in tb.dtypes() if not dtype.startswith("complex")])
+@each_type([dtype for dtype in PLAIN_TYPES if not dtype.startswith("complex")])
 def test_types_have_the_codes_that_it_gives_their_names(dtype):
     theirs = tvm_ffi.dtype(dtype.name)
     assert tvm_ffi.from_dlpack(tb.zeros(4, dtype)).dtype == theirs
