@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "tests/abi/checks.h"
+#include "tests/capi/gguf.h"
 
 namespace {
 
@@ -58,6 +59,53 @@ int posix_memalign(void** out, size_t alignment, size_t size) noexcept {
 }
 
 namespace test {
+namespace {
+
+// Whether the shortage struck. A new thread has no pool to draw on, and has yet to make any state
+// of its own.
+template <class Work>
+bool run_short_of_memory(Shortage planned, Work work) {
+  bool struck = false;
+  std::thread([&] {
+    shortage = planned;
+    work();
+    struck = std::exchange(shortage, {}).struck;
+  }).join();
+  return struck;
+}
+
+// `work` saves or reads the file, gives its first error, and must release what it makes.
+template <class Work>
+void check_survives(const std::string& path, Work work) {
+  ok(work());
+  const std::string whole = read_file(path);
+  for (const bool persists : {false, true}) {
+    bool struck = true;
+    for (int allowed = 0; struck; ++allowed) {
+      CAPTURE(allowed, persists);
+      check_balanced([&] {
+        TB_Status status = 0;
+        struck = run_short_of_memory({allowed, persists}, [&] { status = work(); });
+        INFO(message(status));
+        CHECK((read_file(path) == whole));
+        if (status != 0)
+          CHECK(API(TB_GetCode)(status) == (struck ? TB_CODE_RESOURCE_EXHAUSTED : 0));
+      });
+    }
+  }
+}
+
+TB_Status load_first_tensor(const char* path) {
+  TB_File file = 0;
+  TB_Tensor tensor = 0;
+  TB_Status status = API(TB_OpenFile)(path, 0, &file);
+  if (status == 0) status = API(TB_FileTensorAt)(file, 0, &tensor);
+  API(TB_Release)(tensor);
+  API(TB_Release)(file);
+  return status;
+}
+
+}  // namespace
 
 TEST_CASE("Every function survives running out of memory, and takes nothing") {
   int refusals = 0;
@@ -68,12 +116,7 @@ TEST_CASE("Every function survives running out of memory, and takes nothing") {
         CAPTURE(function.name, allowed, persists);
         check_balanced([&] {
           Call call(function);
-          // A new thread has no pool to draw on, and has yet to make any state of its own.
-          std::thread([&] {
-            shortage = {allowed, persists};
-            call.run();
-            struck = std::exchange(shortage, {}).struck;
-          }).join();
+          struck = run_short_of_memory({allowed, persists}, [&] { call.run(); });
           // Letting go must always work.
           if (!struck || !call.refused() || function.name == "TB_Release") {
             return check_succeeded(function, call);
@@ -85,6 +128,30 @@ TEST_CASE("Every function survives running out of memory, and takes nothing") {
     }
   }
   CHECK(refusals > 0);
+}
+
+TEST_CASE("Every format is saved and read, or refused, while memory runs out") {
+  const TempFolder folder;
+  const TB_Tensor whole = new_object(TB_KIND_TENSOR);
+  TB_Tensor strided = 0;
+  ok(API(TB_Transpose)(whole, nullptr, 0, &strided));
+  for (const std::string name : {"a.safetensors", "a.npy", "stored.npz", "deflated.npz"}) {
+    CAPTURE(name);
+    const std::string path = folder.path(name);
+    const uint32_t flags = name == "deflated.npz" ? TB_SAVE_COMPRESS : 0;
+    check_survives(path, [&] { return API(TB_SaveFile)(path.c_str(), &strided, 1, flags); });
+    check_survives(path, [&] { return load_first_tensor(path.c_str()); });
+  }
+  for (const std::string& path :
+       {folder.write("a.gguf", gguf::sample()),
+        folder.write("index.json",
+                     R"({"metadata":{"sizes":[24]},"weight_map":{"float32":"a.safetensors"}})")}) {
+    CAPTURE(path);
+    check_survives(path, [&] { return load_first_tensor(path.c_str()); });
+  }
+  CHECK(folder.entries() == 6);
+  ok(API(TB_Release)(strided));
+  ok(API(TB_Release)(whole));
 }
 
 }  // namespace test

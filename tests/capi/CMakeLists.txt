@@ -9,10 +9,12 @@ set_target_properties(debug_scenarios PROPERTIES ENABLE_EXPORTS ON)
 file(GLOB tests CONFIGURE_DEPENDS *_test.cc)
 add_executable(capi_test support.cc ${tests})
 target_include_directories(capi_test PRIVATE ${PROJECT_SOURCE_DIR})
+target_include_directories(capi_test SYSTEM PRIVATE ${ZLIB_INCLUDE})
 target_compile_options(capi_test PRIVATE -O0 -Wno-missing-field-initializers)
 target_compile_definitions(capi_test PRIVATE CATCH_CONFIG_FAST_COMPILE
   DEBUG_SCENARIOS="$<TARGET_FILE:debug_scenarios>")
-target_link_libraries(capi_test PRIVATE tensorbuf Catch2::Catch2WithMain Threads::Threads)
+target_link_libraries(capi_test PRIVATE tensorbuf Catch2::Catch2WithMain Threads::Threads
+  ${ZLIB_LIBRARY})
 add_dependencies(capi_test debug_scenarios)
 # clang-tidy cannot read GCC's precompiled headers, and never looks at a sanitizer's build.
 if(TENSORBUF_SANITIZE)
