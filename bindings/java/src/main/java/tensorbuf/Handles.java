@@ -27,11 +27,15 @@ public final class Handles {
   /**
    * A new reference to the object behind a handle, which stays its owner's.
    *
-   * @param type the class to give, such as {@code RawTensor}, {@code Storage} or {@code Resource}
+   * @param type the class to give, such as {@code TFloat32}, {@code RawTensor}, {@code Storage} or
+   *     {@code Resource}
    * @throws IllegalArgumentException if the handle is not live, or is of another kind
    */
   public static <T extends Resource> T retain(long handle, Class<T> type) {
     Resource resource = wrap(Native.result((_, out) -> (int) RETAIN.invokeExact(handle, out)));
+    if (resource instanceof RawTensor tensor && TType.class.isAssignableFrom(type)) {
+      return type.cast(tensor.asOrClose(type.asSubclass(TType.class)));
+    }
     if (!type.isInstance(resource)) {
       try (resource) {
         throw new IllegalArgumentException(

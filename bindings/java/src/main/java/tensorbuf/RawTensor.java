@@ -11,4 +11,14 @@ public final class RawTensor extends Tensor {
   public RawTensor asRawTensor() {
     return this;
   }
+
+  /** Like {@link #as}, for a tensor that the caller of the package has not yet been given. */
+  <T extends TType> T asOrClose(Class<T> type) {
+    try {
+      return as(type);
+    } catch (RuntimeException e) {
+      close();
+      throw e;
+    }
+  }
 }

@@ -171,13 +171,7 @@ public final class TensorFile extends Resource {
    * @throws IllegalArgumentException if its elements have another type
    */
   public <T extends TType> T get(String name, Class<T> type) {
-    RawTensor tensor = get(name);
-    try {
-      return tensor.as(type);
-    } catch (RuntimeException e) {
-      tensor.close();
-      throw e;
-    }
+    return get(name).asOrClose(type);
   }
 
   /** A copy of the metadata, in the file's own order. A value that is no string is its JSON. */

@@ -136,6 +136,8 @@ public final class TensorWriter extends Resource {
   /**
    * Puts the file on the disk and replaces any old one in a single step. It follows a symbolic
    * link, keeps the old file's permissions, and leaves mappings of it valid.
+   *
+   * @throws IllegalArgumentException if the writer is in memory; use {@link #commitToBuffer}
    */
   public void commit() throws IOException {
     Status.checkSave(file, commitTo(MemorySegment.NULL));

@@ -18,6 +18,18 @@ import org.junit.jupiter.api.io.TempDir;
 
 class InteropTest extends LeakChecked {
   @Test
+  void handleIsAdoptedAsATypedTensor() {
+    try (TFloat32 tensor = range(2)) {
+      long handle = Handles.give(tensor);
+      assertFails(
+          IllegalArgumentException.class, "TInt32", () -> Handles.adopt(handle, TInt32.class));
+      try (TFloat32 adopted = Handles.adopt(handle, TFloat32.class)) {
+        assertEquals(1, adopted.getFloat(1));
+      }
+    }
+  }
+
+  @Test
   void adoptingTakesAHandleAndRetainingDoesNot() {
     try (TFloat32 tensor = range(2)) {
       long handle = Handles.give(tensor);
