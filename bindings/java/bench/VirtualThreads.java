@@ -1,20 +1,21 @@
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
-import java.nio.ByteBuffer;
-import java.nio.ByteOrder;
-import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Arrays;
+import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
-import java.util.StringJoiner;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.function.ToDoubleFunction;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import tensorbuf.RawTensor;
+import tensorbuf.Shape;
 import tensorbuf.TFloat32;
+import tensorbuf.Tensor;
 import tensorbuf.TensorFile;
 
 /** Slices, reads and closes a mapped model's tensors on one platform thread and on virtual ones. */
@@ -23,8 +24,9 @@ final class VirtualThreads {
   private static final int TENSORS = 64;
   private static final int ROWS = 256;
   private static final int COLUMNS = 256;
-  private static final int WARM_UP_ROUNDS = 2;
-  private static final int ROUNDS = 7;
+  // Rounds fill a fixed time, so that a slow machine does not make the run long.
+  private static final Duration WARM_UP = Duration.ofMillis(1500);
+  private static final Duration MEASURED = Duration.ofSeconds(2);
 
   /** What each thread does for one tensor; it returns how many rows of ones it saw. */
   private interface Task {
@@ -33,14 +35,15 @@ final class VirtualThreads {
 
   private record Workload(String name, int rows, Task task) {}
 
+  private record Round(double platform, double virtual) {}
+
   // The controls use no tensors: they show the best ratio that the machine and the JVM allow.
   private static final List<Workload> WORKLOADS =
       List.of(
           new Workload(
-              "getFloat", 100, slicing(row -> row.as(TFloat32.class).getFloat(0, COLUMNS - 1))),
-          new Workload("read", 100, slicing(VirtualThreads::readWholeRow)),
-          new Workload("control", 100, VirtualThreads::compute),
-          new Workload("read", 10, slicing(VirtualThreads::readWholeRow)),
+              "getFloat", 30, slicing(row -> row.as(TFloat32.class).getFloat(0, COLUMNS - 1))),
+          new Workload("read", 30, slicing(VirtualThreads::readWholeRow)),
+          new Workload("control", 30, VirtualThreads::compute),
           new Workload("read", 1, slicing(VirtualThreads::readWholeRow)),
           new Workload("control", 1, VirtualThreads::compute),
           new Workload(
@@ -54,27 +57,31 @@ final class VirtualThreads {
     Path path = writeModel();
     try (TensorFile model = TensorFile.open(path)) {
       Files.delete(path);
-      System.out.printf("Rows per second: medians of %d interleaved rounds%n", ROUNDS);
-      System.out.println("read by   rows/thread  1 platform thread  10,000 virtual  ratio");
+      System.out.printf(
+          "Rows sliced, read and closed per second on %d cores: medians of interleaved rounds.%n",
+          Runtime.getRuntime().availableProcessors());
+      System.out.println("A ratio over 1 favours virtual threads. A control uses no tensors.\n");
+      System.out.println("read by   rows/thread  1 platform thread  10,000 virtual  ratio  rounds");
+      WORKLOADS.forEach(workload -> measure(model, workload, WARM_UP));
       WORKLOADS.forEach(workload -> compare(model, workload));
     }
   }
 
   private static void compare(TensorFile model, Workload workload) {
-    double[] platform = new double[ROUNDS];
-    double[] virtual = new double[ROUNDS];
-    for (int round = -WARM_UP_ROUNDS; round < ROUNDS; round++) {
-      int slot = Math.max(0, round);
-      platform[slot] = rate(model, workload, false);
-      virtual[slot] = rate(model, workload, true);
-    }
+    List<Round> rounds = measure(model, workload, MEASURED);
+    double platform = median(rounds, Round::platform);
+    double virtual = median(rounds, Round::virtual);
     System.out.printf(
-        "%-9s %11d %,18.0f %,15.0f %6.2f%n",
-        workload.name,
-        workload.rows,
-        median(platform),
-        median(virtual),
-        median(virtual) / median(platform));
+        "%-9s %11d %,18.0f %,15.0f %6.2f %7d%n",
+        workload.name, workload.rows, platform, virtual, virtual / platform, rounds.size());
+  }
+
+  private static List<Round> measure(TensorFile model, Workload workload, Duration time) {
+    List<Round> rounds = new ArrayList<>();
+    for (long start = System.nanoTime(); System.nanoTime() - start < time.toNanos(); ) {
+      rounds.add(new Round(rate(model, workload, false), rate(model, workload, true)));
+    }
+    return rounds;
   }
 
   /** The time includes starting and joining the threads. */
@@ -129,24 +136,20 @@ final class VirtualThreads {
     return values[COLUMNS - 1];
   }
 
-  private static double median(double[] values) {
-    return Arrays.stream(values).sorted().toArray()[values.length / 2];
+  private static double median(List<Round> rounds, ToDoubleFunction<Round> rate) {
+    return rounds.stream().mapToDouble(rate).sorted().toArray()[rounds.size() / 2];
   }
 
   private static Path writeModel() throws IOException {
-    int bytes = ROWS * COLUMNS * Float.BYTES;
-    StringJoiner json = new StringJoiner(",", "{", "}");
-    for (int i = 0; i < TENSORS; i++) {
-      json.add(
-          "\"layer%d\":{\"dtype\":\"F32\",\"shape\":[%d,%d],\"data_offsets\":[%d,%d]}"
-              .formatted(i, ROWS, COLUMNS, i * bytes, (i + 1) * bytes));
+    Path path = Files.createTempFile("model", ".safetensors");
+    try (TFloat32 one = Tensor.of(TFloat32.class, Shape.scalar(), t -> t.setFloat(1));
+        RawTensor ones = one.broadcast(Shape.of(ROWS, COLUMNS))) {
+      TensorFile.save(
+          path,
+          IntStream.range(0, TENSORS)
+              .boxed()
+              .collect(Collectors.toMap(i -> "layer" + i, _ -> ones)));
     }
-    byte[] header = (json + " ".repeat(-json.length() & 7)).getBytes(StandardCharsets.UTF_8);
-    ByteBuffer file = ByteBuffer.allocate(Long.BYTES + header.length + TENSORS * bytes);
-    file.order(ByteOrder.LITTLE_ENDIAN).putLong(header.length).put(header);
-    while (file.hasRemaining()) {
-      file.putFloat(1);
-    }
-    return Files.write(Files.createTempFile("model", ".safetensors"), file.array());
+    return path;
   }
 }

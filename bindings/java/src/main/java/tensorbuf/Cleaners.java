@@ -1,20 +1,28 @@
 package tensorbuf;
 
+import static java.lang.foreign.ValueLayout.JAVA_INT;
+
+import java.lang.foreign.FunctionDescriptor;
+import java.lang.foreign.Linker;
+import java.lang.invoke.MethodHandle;
 import java.lang.ref.Cleaner;
 import java.util.concurrent.atomic.AtomicReferenceArray;
 
 /**
- * Spreads threads over several cleaners, because each takes one lock to register an object and
- * again to clean it. A cleaner has a thread, so it is made when it is first needed.
+ * A cleaner for each processor, because each takes one lock to register an object and again to
+ * clean it. Choosing by thread would not do: a carrier runs many virtual threads, and would share
+ * every lock with the other carriers. A cleaner has a thread, so it is made when first needed.
  */
 final class Cleaners {
   private static final int COUNT = 16;
   private static final AtomicReferenceArray<Cleaner> CLEANERS = new AtomicReferenceArray<>(COUNT);
+  private static final MethodHandle PROCESSOR =
+      Native.libc("sched_getcpu", FunctionDescriptor.of(JAVA_INT), Linker.Option.critical(false));
 
   private Cleaners() {}
 
   static Cleaner.Cleanable register(Object owner, Runnable action) {
-    int index = (int) (Thread.currentThread().threadId() % COUNT);
+    int index = Math.floorMod(Native.call(() -> (int) PROCESSOR.invokeExact()), COUNT);
     if (CLEANERS.get(index) == null) {
       CLEANERS.compareAndSet(index, null, Cleaner.create());
     }

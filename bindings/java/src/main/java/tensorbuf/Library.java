@@ -9,7 +9,6 @@ import java.io.InputStream;
 import java.io.OutputStream;
 import java.lang.foreign.Arena;
 import java.lang.foreign.FunctionDescriptor;
-import java.lang.foreign.Linker;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandle;
 import java.nio.file.Files;
@@ -27,10 +26,11 @@ final class Library {
 
   // SymbolLookup can neither ask whether a library is loaded nor say why loading failed.
   private static final MethodHandle DLOPEN =
-      libc("dlopen", FunctionDescriptor.of(JAVA_LONG, ADDRESS, JAVA_INT));
+      Native.libc("dlopen", FunctionDescriptor.of(JAVA_LONG, ADDRESS, JAVA_INT));
   private static final MethodHandle DLSYM =
-      libc("dlsym", FunctionDescriptor.of(JAVA_LONG, JAVA_LONG, ADDRESS));
-  private static final MethodHandle DLERROR = libc("dlerror", FunctionDescriptor.of(JAVA_LONG));
+      Native.libc("dlsym", FunctionDescriptor.of(JAVA_LONG, JAVA_LONG, ADDRESS));
+  private static final MethodHandle DLERROR =
+      Native.libc("dlerror", FunctionDescriptor.of(JAVA_LONG));
 
   private static final long MODULE = load();
 
@@ -101,9 +101,5 @@ final class Library {
       }
       return MemorySegment.ofAddress(address);
     }
-  }
-
-  private static MethodHandle libc(String name, FunctionDescriptor descriptor) {
-    return Native.link(Linker.nativeLinker().defaultLookup().find(name).orElseThrow(), descriptor);
   }
 }

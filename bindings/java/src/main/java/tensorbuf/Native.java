@@ -44,6 +44,11 @@ final class Native {
     return Linker.nativeLinker().downcallHandle(address, descriptor, options);
   }
 
+  static MethodHandle libc(String name, FunctionDescriptor descriptor, Linker.Option... options) {
+    return link(
+        Linker.nativeLinker().defaultLookup().find(name).orElseThrow(), descriptor, options);
+  }
+
   /** A function that returns an {@code int32_t}, as those with a status do. */
   static MethodHandle function(String name, MemoryLayout... parameters) {
     return link(Library.symbol(name), FunctionDescriptor.of(JAVA_INT, parameters));
