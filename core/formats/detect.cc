@@ -19,7 +19,7 @@ std::string_view skip_to_text(std::string_view bytes) {
   return bytes.substr(std::min(bytes.find_first_not_of(kSpace), bytes.size()));
 }
 
-// The format has no signature, but its length's upper half is zero, as in none of the others.
+// The format has no signature, but its length's upper half is zero.
 bool has_small_length(std::string_view bytes) {
   return bytes.size() >= 8 && bytes.substr(4, 4) == "\0\0\0\0"sv;
 }
@@ -49,6 +49,13 @@ FileFormat detect_format(std::string_view bytes) {
   if (bytes.starts_with(kNpyMagic)) return FileFormat::kNpy;
   if (bytes.starts_with("PK\x03\x04") || bytes.starts_with("PK\x05\x06")) return FileFormat::kZip;
   if (bytes.starts_with("GGUF")) return FileFormat::kGguf;
+  // These can have a small length too: gzip with no time, and a pickle with a frame.
+  if (bytes.starts_with("\x1F\x8B\x08"))
+    fail_damaged("this is compressed with gzip; unpack it first");
+  if (bytes.starts_with("\x80\x04\x95") || bytes.starts_with("\x80\x05\x95")) fail_pickle();
+  if (bytes.starts_with("\0\0\0\0\0\0\0\0\0"sv)) {
+    fail_damaged("the file starts with zeros, as an unfinished download or copy may");
+  }
   if (has_small_length(bytes)) return FileFormat::kSafetensors;
 
   const std::string_view text = skip_to_text(bytes);
@@ -65,7 +72,6 @@ FileFormat detect_format(std::string_view bytes) {
   if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) {
     fail_damaged("this is UTF-16 text; a shard index must be UTF-8");
   }
-  if (bytes.starts_with("\x1F\x8B")) fail_damaged("this is compressed with gzip; unpack it first");
   if (has_json_after_length(bytes)) return FileFormat::kSafetensors;
   if (bytes.size() < 8) fail_damaged("the file has only ", bytes.size(), " bytes; is it cut off?");
   fail_damaged("this is not safetensors, npy, npz or GGUF: it starts with ",

@@ -58,7 +58,7 @@ std::string main_snapshot(const std::string& repository) {
 std::string find_model_file(std::string folder) {
   if (!folder.ends_with('/')) folder += '/';
   if (os::is_folder(folder + "snapshots") &&
-      ending_in(os::list_folder(folder), {".safetensors"}).empty()) {
+      ending_in(os::list_folder(folder), {".safetensors", ".gguf"}).empty()) {
     folder = main_snapshot(folder);
   }
   const Names names = os::list_folder(folder);
@@ -78,6 +78,11 @@ std::string find_model_file(std::string folder) {
              : concat("; ", quoted(pickles[0]), " is for a pickle, which is never run"));
   }
   if (is_one_of_several_shards(candidates[0])) {
+    if (candidates[0].ends_with(".gguf")) {
+      fail(TB_CODE_UNIMPLEMENTED, quoted(folder),
+           " holds a split GGUF model; open each part, such as ", quoted(candidates[0]),
+           ", by its own path");
+    }
     fail(TB_CODE_NOT_FOUND, quoted(folder), " holds shards, such as ", quoted(candidates[0]),
          ", but no index of them, such as model.safetensors.index.json");
   }

@@ -13,14 +13,70 @@ namespace tb {
 namespace {
 
 struct Member {
-  std::string name;
-  unz_file_info64 info;
+  std::string_view name;
+  uint16_t flags;
+  uint16_t method;
+  uint32_t crc;
+  uint64_t compressed_size;
+  uint64_t size;
+  uint64_t header_offset;
 };
 
-// minizip reads the directory. The members are then used in place, with no state to share.
+// The zip64 extra field holds, in this order, the numbers that their own fields are too small for.
+void read_zip64_numbers(std::string_view extra_fields, Member& member) {
+  constexpr uint16_t kZip64Id = 1;
+  for (ByteReader fields(extra_fields); fields.rest().size() >= 4;) {
+    const auto id = fields.number<uint16_t>();
+    const size_t length = fields.number<uint16_t>();
+    ByteReader field(fields.take(std::min(length, fields.rest().size())));
+    if (id != kZip64Id) continue;
+    for (uint64_t* number : {&member.size, &member.compressed_size, &member.header_offset}) {
+      if (*number == UINT32_MAX && field.rest().size() >= 8) *number = field.number<uint64_t>();
+    }
+  }
+}
+
+// Not minizip's account of the entry: on 64-bit systems, version 1.1 ignores the zip64 numbers.
+Member read_directory_entry(std::string_view archive, uint64_t offset) {
+  ByteReader reader(archive);
+  reader.take(offset);
+  if (reader.take(4) != "PK\1\2") fail_damaged("the zip directory is not where the archive says");
+  Member member{};
+  reader.take(4);  // versions
+  member.flags = reader.number<uint16_t>();
+  member.method = reader.number<uint16_t>();
+  reader.take(4);  // time
+  member.crc = reader.number<uint32_t>();
+  member.compressed_size = reader.number<uint32_t>();
+  member.size = reader.number<uint32_t>();
+  const auto name_length = reader.number<uint16_t>();
+  const auto extra_length = reader.number<uint16_t>();
+  reader.take(10);  // the comment's length, the disk, attributes
+  member.header_offset = reader.number<uint32_t>();
+  member.name = reader.take(name_length);
+  read_zip64_numbers(reader.take(extra_length), member);
+  return member;
+}
+
+std::string_view stored_bytes(std::string_view archive, const Member& member) {
+  ByteReader reader(archive);
+  reader.take(member.header_offset);
+  if (reader.take(4) != "PK\3\4") fail_damaged("its zip header is not where the directory says");
+  reader.take(22);  // what the directory also has
+  const auto name_length = reader.number<uint16_t>();
+  const auto extra_length = reader.number<uint16_t>();
+  if (reader.take(name_length) != member.name) fail_damaged("its zip header has another name");
+  reader.take(extra_length);
+  return reader.take(member.compressed_size);
+}
+
+// minizip finds and walks the directory. Members are then used in place, with no state to share.
 class Archive {
  public:
   explicit Archive(std::string_view bytes) : bytes_(bytes) {
+    // An empty archive is only its end record, which minizip does not look for at the very start.
+    constexpr size_t kEndRecordBytes = 22;
+    if (bytes.starts_with("PK\5\6") && bytes.size() >= kEndRecordBytes) return;
     zlib_filefunc64_def functions = zip_functions(*this);
     zip_.reset(unzOpen2_64("", &functions));
     if (!zip_ || unzGetGlobalInfo64(zip_.get(), &info_) != UNZ_OK) {
@@ -36,7 +92,9 @@ class Archive {
     if (claimed_count() == 0) return;
     uint64_t count = 0;
     int result = unzGoToFirstFile(zip_.get());
-    for (; result == UNZ_OK; result = unzGoToNextFile(zip_.get()), ++count) visit(current_member());
+    for (; result == UNZ_OK; result = unzGoToNextFile(zip_.get()), ++count) {
+      visit(read_directory_entry(bytes_, unzGetOffset64(zip_.get())));
+    }
     // Without a zip64 record the count stops at 65,535, and minizip reads on until it fails.
     const bool ran_off = claimed_count() == UINT16_MAX && count >= UINT16_MAX;
     if (result != UNZ_END_OF_LIST_OF_FILE && !ran_off) {
@@ -44,40 +102,17 @@ class Archive {
     }
   }
 
-  // The stored bytes of the member being visited.
-  std::string_view contents(const Member& member) {
-    if (unzOpenCurrentFile2(zip_.get(), nullptr, nullptr, /*raw=*/1) != UNZ_OK) {
-      fail_damaged("its zip header does not match the directory");
-    }
-    ByteReader reader(bytes_);
-    const uint64_t offset = unzGetCurrentFileZStreamPos64(zip_.get());
-    unzCloseCurrentFile(zip_.get());
-    reader.take(offset);
-    return reader.take(member.info.compressed_size);
-  }
-
   // For zip_functions().
   uint64_t position = 0;
   uint64_t size() const { return bytes_.size(); }
   size_t transfer(void* to, size_t length) const {
-    return bytes_.copy(static_cast<char*>(to), length, position);
+    return bytes_.copy(static_cast<char*>(to), length, std::min(position, size()));
   }
 
  private:
-  Member current_member() {
-    Member member{};
-    if (unzGetCurrentFileInfo64(zip_.get(), &member.info, name_.data(), name_.size(), nullptr, 0,
-                                nullptr, 0) != UNZ_OK) {
-      fail_damaged("the zip directory is damaged");
-    }
-    member.name = name_.substr(0, member.info.size_filename);
-    return member;
-  }
-
   std::string_view bytes_;
   std::unique_ptr<void, int (*)(unzFile)> zip_{nullptr, unzClose};
   unz_global_info64 info_{};
-  std::string name_ = std::string(UINT16_MAX + 1, '\0');
 };
 
 std::string inflate_header(std::string_view stream, size_t inflated_size,
@@ -94,24 +129,22 @@ std::string inflate_header(std::string_view stream, size_t inflated_size,
   return start;
 }
 
-void add_array(ListedFile& file, std::string_view name, Archive& archive, const Member& member,
+void add_array(ListedFile& file, std::string_view name, const Member& member,
                const Source& source) {
-  const unz_file_info64& info = member.info;
-  if ((info.flag & 1) != 0) fail(TB_CODE_UNIMPLEMENTED, "it is encrypted");
-  const bool is_deflated = info.compression_method == Z_DEFLATED;
-  if (!is_deflated && info.compression_method != 0) {
-    fail(TB_CODE_UNIMPLEMENTED, "it is compressed by zip method ", info.compression_method,
-         ", not deflate");
+  if ((member.flags & 1) != 0) fail(TB_CODE_UNIMPLEMENTED, "it is encrypted");
+  const bool is_deflated = member.method == Z_DEFLATED;
+  if (!is_deflated && member.method != 0) {
+    fail(TB_CODE_UNIMPLEMENTED, "it is compressed by zip method ", member.method, ", not deflate");
   }
-  const std::string_view contents = archive.contents(member);
+  const std::string_view contents = stored_bytes(source.text(), member);
   constexpr uint64_t kMaxDeflateRatio = 1032;
-  if (is_deflated ? info.uncompressed_size / kMaxDeflateRatio > contents.size()
-                  : info.uncompressed_size != contents.size()) {
-    fail_damaged("its ", contents.size(), " bytes cannot hold the ", info.uncompressed_size,
+  if (is_deflated ? member.size / kMaxDeflateRatio > contents.size()
+                  : member.size != contents.size()) {
+    fail_damaged("its ", contents.size(), " bytes cannot hold the ", member.size,
                  " that the archive claims");
   }
 
-  const auto size = static_cast<int64_t>(info.uncompressed_size);
+  const auto size = static_cast<int64_t>(member.size);
   const std::string inflated = is_deflated ? inflate_header(contents, size, source.options) : "";
   const NpyHeader header(is_deflated ? inflated : contents, source.options);
   if (header.data_size > size - header.size) fail_cut_off(header.size + header.data_size, size);
@@ -119,7 +152,7 @@ void add_array(ListedFile& file, std::string_view name, Archive& archive, const 
   StoredTensor tensor =
       header.stored_at(source.storage, is_deflated ? offset : offset + header.size);
   if (is_deflated) {
-    tensor.deflated = {std::ssize(contents), size, header.size, static_cast<uint32_t>(info.crc)};
+    tensor.deflated = {std::ssize(contents), size, header.size, member.crc};
   }
   file.add(name, tensor);
 }
@@ -135,16 +168,18 @@ Ref<TensorFile> open_npz(const Source& source) {
     std::string_view name = member.name;
     if (name == "data.pkl" || name.ends_with("/data.pkl")) fail_pickle();
     // Members that share their bytes would let a small file cost any amount of work.
-    if (__builtin_sub_overflow(unclaimed_bytes, member.info.compressed_size, &unclaimed_bytes)) {
+    if (__builtin_sub_overflow(unclaimed_bytes, member.compressed_size, &unclaimed_bytes)) {
       fail_damaged("the zip's members claim more than its ", archive.size(), " bytes");
     }
-    // Archivers add folders and notes of their own.
-    if (!name.ends_with(".npy") || name.starts_with("__MACOSX/")) return;
-    name.remove_suffix(4);
+    // As in NumPy, an array needs no suffix. But archivers add folders and notes of their own.
+    const bool must_be_array = name.ends_with(".npy") && !name.starts_with("__MACOSX/");
+    if (name.ends_with(".npy")) name.remove_suffix(4);
     try {
-      add_array(*file, name, archive, member, source);
+      add_array(*file, name, member, source);
     } catch (const Error& problem) {
-      file->add_unreadable(name, problem);
+      if (must_be_array || problem.code() == TB_CODE_RESOURCE_EXHAUSTED) {
+        file->add_unreadable(name, problem);
+      }
     }
   });
   if (file->names().size() == 0 && archive.claimed_count() > 0) {

@@ -42,6 +42,12 @@ class LimitCheck : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, LimitC
   bool EndObject(rapidjson::SizeType count) { return EndArray(count); }
   bool StartArray() {
     options_.check_nesting(++depth_);
+    // Whatever the caller allows: turning metadata back into JSON recurses.
+    constexpr uint64_t kMaxDepth = 256;
+    if (depth_ > kMaxDepth) {
+      fail(TB_CODE_RESOURCE_EXHAUSTED, "the index's nesting is over ", kMaxDepth,
+           ", the most that an index may have");
+    }
     return true;
   }
   bool EndArray(rapidjson::SizeType /*count*/) {

@@ -8,7 +8,7 @@
 namespace tb {
 
 // `File` has `position`, `size()`, and `transfer(void* bytes, size)`, which reads or writes at the
-// position, returns how much it moved and does not throw.
+// position, even one past the end, returns how much it moved and does not throw.
 template <class File>
 zlib_filefunc64_def zip_functions(File& file) {
   const auto transfer = [](voidpf self, voidpf /*stream*/, auto* bytes, uLong size) -> uLong {
@@ -29,12 +29,12 @@ zlib_filefunc64_def zip_functions(File& file) {
     File& target = *static_cast<File*>(self);
     if (origin == ZLIB_FILEFUNC_SEEK_CUR) offset += target.position;
     if (origin == ZLIB_FILEFUNC_SEEK_END) offset += target.size();
-    if (offset > target.size()) return -1;
     target.position = offset;
     return 0;
   };
   functions.zclose_file = [](voidpf /*self*/, voidpf /*stream*/) { return 0; };
-  functions.zerror_file = functions.zclose_file;
+  // Asked only after a short read, which minizip would otherwise fill with zeros.
+  functions.zerror_file = [](voidpf /*self*/, voidpf /*stream*/) { return 1; };
   return functions;
 }
 

@@ -32,6 +32,19 @@ std::string follow_links(const std::string& given) {
   fail_errno("save to", given);
 }
 
+// Following links by hand passes by the kernel's own judgement of them, so ask for it.
+void check_link(const std::string& link, const std::string& target) {
+  struct stat status{};
+  if (stat(link.c_str(), &status) != 0) {
+    // Such as a stranger's link in /tmp, under fs.protected_symlinks.
+    if (errno != ENOENT) fail_errno("save to", link);
+  } else if (stat(target.c_str(), &status) != 0) {
+    // Such as /dev/stdout, or /proc/self/fd/3 for a deleted file.
+    fail_argument(quoted(link),
+                  " leads to a pipe or a file with no name, which cannot be replaced");
+  }
+}
+
 }  // namespace
 
 ReplacementFile::TemporaryName::~TemporaryName() {
@@ -43,6 +56,7 @@ ReplacementFile::TemporaryName::~TemporaryName() {
 ReplacementFile::ReplacementFile(std::string path) : path_(std::move(path)) {
   if (path_.empty()) fail_argument("path is empty");
   const std::string target = follow_links(path_);
+  if (target != path_) check_link(path_, target);
   const std::string folder = folder_of(target);
   name_ = target.size() > folder.size() ? target.substr(folder.size()) : ".";
   folder_ =
