@@ -1,6 +1,7 @@
 """The C API through plain ctypes, so that no binding stands between it and the oracles."""
 
 import ctypes
+import re
 from ctypes import POINTER, byref, c_char_p, c_int32, c_int64, c_size_t, c_uint32, c_void_p
 from ctypes import c_uint64 as c_handle
 from pathlib import Path
@@ -9,10 +10,30 @@ import numpy as np
 from numpy.lib.array_utils import byte_bounds
 from reference import bits_of, pack, unpack
 
-PATH = Path(__file__).resolve().parents[2] / "build/lib/libtensorbuf.so"
+ROOT = Path(__file__).resolve().parents[2]
+PATH = ROOT / "build/lib/libtensorbuf.so"
+HEADERS = "".join(path.read_text() for path in (ROOT / "include/tensorbuf").glob("*.h"))
 
-INVALID_ARGUMENT, FAILED_PRECONDITION, OUT_OF_RANGE = 3, 9, 11
-READ_ONLY = SATURATE = OPEN_IN_MEMORY = 1
+
+def constant(name):
+    return int(re.search(rf"\bTB_{name} = (\w+)", HEADERS)[1], 0)
+
+
+DATA_LOSS = constant("CODE_DATA_LOSS")
+FAILED_PRECONDITION = constant("CODE_FAILED_PRECONDITION")
+INVALID_ARGUMENT = constant("CODE_INVALID_ARGUMENT")
+NOT_FOUND = constant("CODE_NOT_FOUND")
+OUT_OF_RANGE = constant("CODE_OUT_OF_RANGE")
+RESOURCE_EXHAUSTED = constant("CODE_RESOURCE_EXHAUSTED")
+UNIMPLEMENTED = constant("CODE_UNIMPLEMENTED")
+
+MAPPED = constant("ALLOCATION_MAPPED")
+READ_ONLY = constant("MEMORY_READ_ONLY")
+SATURATE = constant("COPY_SATURATE")
+OPEN_COPY_ON_WRITE = constant("OPEN_COPY_ON_WRITE")
+OPEN_IN_MEMORY = constant("OPEN_IN_MEMORY")
+OPEN_NO_COPY = constant("OPEN_NO_COPY")
+SAVE_COMPRESS = constant("SAVE_COMPRESS")
 
 
 class Spec(ctypes.Structure):
@@ -29,6 +50,12 @@ class Spec(ctypes.Structure):
         ("flags", c_uint32),
         ("is_contiguous", c_int32),
         ("data", c_void_p),
+        ("element_count", c_int64),
+        ("byte_size", c_int64),
+        ("device_type", c_int32),
+        ("device_id", c_int32),
+        ("allocation_type", c_int32),
+        ("reserved", c_uint32),
     )
 
 
@@ -39,6 +66,28 @@ class Metadata(ctypes.Structure):
         ("key_length", c_size_t),
         ("value", c_void_p),
         ("value_length", c_size_t),
+        ("is_json", c_int32),
+        ("reserved", c_uint32),
+    )
+
+
+class OpenOptions(ctypes.Structure):
+    _fields_ = (
+        ("struct_size", c_size_t),
+        ("flags", c_uint32),
+        ("untyped_dtype", c_int32),
+        ("max_header_bytes", c_int64),
+        ("max_nesting", c_int64),
+        ("max_tensor_count", c_int64),
+        ("max_inflated_bytes", c_int64),
+    )
+
+
+class Buffer(ctypes.Structure):
+    _fields_ = (
+        ("data", c_void_p),
+        ("length", c_size_t),
+        ("data_deallocator", ctypes.CFUNCTYPE(None, c_void_p, c_size_t)),
     )
 
 
@@ -55,25 +104,33 @@ CALLS = {
     "FindTensor": (c_handle, c_char_p, OUT),
     "FromDLPack": (c_void_p, OUT),
     "FromLegacyDLPack": (c_void_p, OUT),
+    "GetFileTensorSpec": (c_handle, c_int64, POINTER(Spec)),
     "GetTensorSpec": (c_handle, POINTER(Spec)),
     "Index": (c_handle, c_int32, c_int64, OUT),
     "NewStorage": (c_void_p, c_size_t, c_void_p, c_void_p, c_uint32, OUT),
     "NewTensorFromSpec": (POINTER(Spec), c_handle, OUT),
-    "OpenFile": (c_char_p, c_uint32, OUT),
+    "NewWriter": (c_char_p, c_int32, c_uint32, OUT),
+    "OpenFileWithOptions": (c_char_p, POINTER(OpenOptions), OUT),
     "Release": (c_handle,),
     "Reshape": (c_handle, POINTER(c_int64), c_int32, OUT),
+    "SaveFile": (c_char_p, POINTER(c_handle), c_size_t, c_uint32),
     "Slice": (c_handle, c_int32, c_int64, c_int64, c_int64, OUT),
     "TensorRead": (c_handle, c_void_p, c_size_t),
     "TensorWrite": (c_handle, c_void_p, c_size_t),
     "ToDLPack": (c_handle, POINTER(c_void_p)),
     "ToLegacyDLPack": (c_handle, POINTER(c_void_p)),
     "Transpose": (c_handle, POINTER(c_int32), c_int32, OUT),
+    "WriterAddMetadata": (c_handle, c_char_p, c_char_p),
+    "WriterCommit": (c_handle, POINTER(Buffer)),
+    "WriterDeclareTensor": (c_handle, c_char_p, c_int32, POINTER(c_int64), c_int32),
+    "WriterWriteTensor": (c_handle, c_char_p, c_handle, c_uint32),
 }
 
 # The result, then the arguments.
 GETTERS = {
     "FileMetadataCount": (c_int64, c_handle),
     "FileTensorCount": (c_int64, c_handle),
+    "FileTensorName": (c_char_p, c_handle, c_int64),
     "GetCode": (c_int32, c_int32),
     "LiveHandleCount": (c_int64,),
     "Message": (c_char_p, c_int32, c_char_p, c_size_t),

@@ -54,7 +54,9 @@ def hard_values(rng, source, target):
 
 def test_the_types_are_those_of_the_library(tb):
     ids = itertools.takewhile(lambda id: id != -1, map(tb.TypeAt, itertools.count()))
-    assert sorted(tb.TypeName(id).decode() for id in ids) == sorted(t.name for t in TYPES)
+    names = [tb.TypeName(id).decode() for id in ids]
+    # test_gguf.py has the block types.
+    assert sorted(n for n in names if not n.startswith("ggml_")) == sorted(t.name for t in TYPES)
 
 
 @pytest.mark.parametrize("target", TYPES, ids=str)

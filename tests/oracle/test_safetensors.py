@@ -1,43 +1,17 @@
 """Files written by the safetensors package, and a real model."""
 
-import ctypes
-import os
-
 import ml_dtypes
 import numpy as np
 import pytest
 import safetensors
 import safetensors.numpy
+from files import SAFETENSORS_TYPES, metadata_of, open_file, tensors_of
 from huggingface_hub import hf_hub_download
 from layouts import random_shape
-from library import OPEN_IN_MEMORY, Metadata
-from reference import assert_same_bits, dtypes, random_values
-
-TYPES = dtypes(
-    "bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 bfloat16 float32 float64"
-    " complex64 float8_e4m3fn float8_e5m2"
-)
+from library import OPEN_IN_MEMORY
+from reference import assert_same_bits, random_values
 
 both_modes = pytest.mark.parametrize("flags", [0, OPEN_IN_MEMORY], ids=["mapped", "in_memory"])
-
-
-def open_file(tb, path, flags=0):
-    return tb.make(tb.OpenFile, os.fsencode(path), flags)
-
-
-def tensors_of(tb, file):
-    tensors = [tb.make(tb.FileTensorAt, file, i) for i in range(tb.FileTensorCount(file))]
-    return {tb.spec(tensor).name.decode(): tensor for tensor in tensors}
-
-
-def metadata_of(tb, file):
-    metadata = {}
-    for i in range(tb.FileMetadataCount(file)):
-        entry = Metadata(ctypes.sizeof(Metadata))
-        tb.FileMetadataAt(file, i, ctypes.byref(entry))
-        key = ctypes.string_at(entry.key, entry.key_length).decode()
-        metadata[key] = ctypes.string_at(entry.value, entry.value_length).decode()
-    return metadata
 
 
 @both_modes
@@ -45,7 +19,7 @@ def test_what_the_package_writes(tb, rng, tmp_path, flags):
     shapes = [(), (0, 3), *(random_shape(rng) for _ in range(4))]
     arrays = {
         f'{dtype}/{i} "é\\\n😀': random_values(rng, dtype, shape)
-        for dtype in TYPES
+        for dtype in SAFETENSORS_TYPES
         for i, shape in enumerate(shapes)
     }
     metadata = {"format": "np", "": "", "naïve\t": 'a "quote", a \0 and 😀'}

@@ -1,0 +1,133 @@
+"""Opening and saving through the C API, and making files with each format's own package."""
+
+import contextlib
+import ctypes
+import io
+import json
+import os
+import zipfile
+
+import gguf
+import numpy as np
+import pytest
+import safetensors.numpy
+from library import Error, Metadata, OpenOptions, c_array
+from reference import assert_same_bits, dtypes
+
+NUMPY_TYPES = dtypes(
+    "bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 float32 float64 complex64"
+    " complex128"
+)
+SAFETENSORS_TYPES = NUMPY_TYPES[:-1] + dtypes(
+    "bfloat16 float8_e4m3fn float8_e5m2 float8_e4m3fnuz float8_e5m2fnuz float8_e8m0fnu"
+)
+
+
+def open_file(tb, path, flags=0, **fields):
+    options = OpenOptions(ctypes.sizeof(OpenOptions), flags, **fields)
+    return tb.make(tb.OpenFileWithOptions, os.fsencode(path), options)
+
+
+def names_of(tb, file):
+    return [tb.FileTensorName(file, i).decode() for i in range(tb.FileTensorCount(file))]
+
+
+def find(tb, file, name):
+    return tb.make(tb.FindTensor, file, name.encode())
+
+
+def tensors_of(tb, file):
+    tensors = [tb.make(tb.FileTensorAt, file, i) for i in range(tb.FileTensorCount(file))]
+    return {tb.spec(tensor).name.decode(): tensor for tensor in tensors}
+
+
+def metadata_of(tb, file):
+    metadata = {}
+    for i in range(tb.FileMetadataCount(file)):
+        entry = Metadata(ctypes.sizeof(Metadata))
+        tb.FileMetadataAt(file, i, entry)
+        key = ctypes.string_at(entry.key, entry.key_length).decode()
+        text = ctypes.string_at(entry.value, entry.value_length).decode()
+        metadata[key] = json.loads(text) if entry.is_json else text
+    return metadata
+
+
+def assert_holds(tb, file, arrays):
+    assert sorted(names_of(tb, file)) == sorted(arrays)
+    for name, expected in arrays.items():
+        native = expected.astype(expected.dtype.newbyteorder("="))
+        assert_same_bits(tb.array(find(tb, file, name)), native, name)
+
+
+@contextlib.contextmanager
+def fails(code, *pieces):
+    """Expects an error with this code, whose message has each piece. Of a path, that is its end."""
+    with pytest.raises(Error) as caught:
+        yield
+    for piece in pieces:
+        assert (str(piece)[-40:]) in str(caught.value)
+    assert caught.value.code == code, caught.value
+
+
+def start_save(tb, path, arrays, *, dtype=None, metadata=None, format=0, flags=0, copy_flags=0):
+    """A writer that lacks only its commit."""
+    writer = tb.make(tb.NewWriter, path and os.fsencode(path), format, flags)
+    for key, value in (metadata or {}).items():
+        tb.WriterAddMetadata(writer, key.encode(), value.encode())
+    for name, array in arrays.items():
+        type_id = tb.type_id(array.dtype if dtype is None else dtype)
+        tb.WriterDeclareTensor(writer, name.encode(), type_id, c_array(array.shape), array.ndim)
+    for name, array in arrays.items():
+        tb.WriterWriteTensor(writer, name.encode(), tb.wrap(array), copy_flags)
+    return writer
+
+
+def save(tb, path, arrays, **options):
+    tb.WriterCommit(start_save(tb, path, arrays, **options), None)
+    return path
+
+
+def npy_bytes(array, version=None):
+    stream = io.BytesIO()
+    np.lib.format.write_array(stream, array, version)
+    return stream.getvalue()
+
+
+def write_zip(path, members, method=zipfile.ZIP_STORED):
+    with zipfile.ZipFile(path, "w", method) as archive:
+        for name, data in members.items():
+            archive.writestr(name, data)
+    return path
+
+
+def finish_gguf(writer):
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
+
+
+def reference_save(path, arrays):
+    """In the format that the suffix names. A ".zip" is a compressed npz."""
+    if path.suffix == ".safetensors":
+        safetensors.numpy.save_file(arrays, path)
+    elif path.suffix == ".gguf":
+        writer = gguf.GGUFWriter(path, "test")
+        for name, array in arrays.items():
+            writer.add_tensor(name, array)
+        finish_gguf(writer)
+    elif path.suffix == ".npy":
+        path.write_bytes(b"".join(map(npy_bytes, arrays.values())))
+    else:
+        with path.open("wb") as stream:
+            (np.savez if path.suffix == ".npz" else np.savez_compressed)(stream, **arrays)
+    return path
+
+
+def reference_load(path):
+    if path.suffix == ".safetensors":
+        return safetensors.numpy.load_file(path)
+    if path.suffix == ".npy":
+        return {"arr_0": np.load(path)}
+    with np.load(path) as archive:
+        return dict(archive)

@@ -1,0 +1,173 @@
+"""What the writer makes, read by NumPy and the safetensors package."""
+
+import ctypes
+import zipfile
+from ctypes import c_uint64
+
+import ml_dtypes
+import numpy as np
+import pytest
+import safetensors
+import safetensors.numpy
+from files import (
+    NUMPY_TYPES,
+    SAFETENSORS_TYPES,
+    assert_holds,
+    fails,
+    find,
+    npy_bytes,
+    open_file,
+    reference_load,
+    reference_save,
+    save,
+    start_save,
+    tensors_of,
+)
+from layouts import pick, random_array, random_shape
+from library import SATURATE, SAVE_COMPRESS, UNIMPLEMENTED, Buffer, c_array, constant
+from reference import (
+    UNPACKED,
+    assert_same_bits,
+    convert,
+    is_refused,
+    pack,
+    random_values,
+)
+
+NAMES = ["", " ", "a/b", "a.npy", 'é "😀"\\\n\t\x01\x7f', "__MACOSX/a", "data.pkl", "n" * 5000]
+
+each_format = pytest.mark.parametrize(
+    ("suffix", "flags"), [("safetensors", 0), ("npy", 0), ("npz", 0), ("npz", SAVE_COMPRESS)]
+)
+
+
+def random_arrays(rng, types):
+    arrays = {
+        f"{rng.integers(1000)} {dtype} {i}": random_array(rng, dtype, shape)
+        for dtype in types
+        for i, shape in enumerate([(), (2, 0), *(random_shape(rng) for _ in range(6))])
+    }
+    return arrays | {name: random_array(rng, pick(rng, types), (3,)) for name in NAMES}
+
+
+def test_safetensors_has_the_packages_own_bytes(tb, rng, tmp_path):
+    arrays = random_arrays(rng, SAFETENSORS_TYPES)
+    contiguous = {name: array.copy("C") for name, array in arrays.items()}
+    for metadata in None, {'é"\n': "\\ 😀"}:
+        path = save(tb, tmp_path / "all.safetensors", arrays, metadata=metadata)
+        assert path.read_bytes() == safetensors.numpy.save(contiguous, metadata)
+    assert save(tb, path, {}).read_bytes() == safetensors.numpy.save({})
+
+
+def test_safetensors_metadata_and_packed_floats(tb, rng, tmp_path):
+    array = random_values(rng, np.dtype(ml_dtypes.float4_e2m1fn), (3, 2))
+    metadata = {f"{name}\x1f": name for name in NAMES}
+    path = save(tb, tmp_path / "a.safetensors", {"a": array}, metadata=metadata)
+    expected = {"dtype": "F4", "shape": [3, 2], "data": pack(array).tobytes()}
+    assert safetensors.deserialize(path.read_bytes()) == [("a", expected)]
+    with safetensors.safe_open(path, "np") as file:
+        assert file.metadata() == metadata
+
+
+def test_npy_has_numpys_own_bytes(tb, rng):
+    arrays = [random_array(rng, dtype, random_shape(rng)) for dtype in NUMPY_TYPES]
+    # Headers of every length around the 64-byte boundaries.
+    arrays += [np.zeros((0, 10**digits) + (1,) * ones) for digits in range(3) for ones in range(62)]
+    for array in arrays:
+        writer = start_save(tb, None, {"": array}, format=constant("FORMAT_NPY"))
+        assert commit_to_memory(tb, writer) == npy_bytes(array.copy("C"))
+
+
+@pytest.mark.parametrize("flags", [0, SAVE_COMPRESS])
+def test_npz_members_have_numpys_own_bytes(tb, rng, tmp_path, flags):
+    arrays = random_arrays(rng, NUMPY_TYPES)
+    path = save(tb, tmp_path / "all.npz", arrays, flags=flags)
+    with zipfile.ZipFile(path) as archive, np.load(path) as loaded:
+        assert loaded.files == list(arrays)
+        for info, (name, array) in zip(archive.infolist(), arrays.items(), strict=True):
+            assert info.compress_type == (zipfile.ZIP_DEFLATED if flags else zipfile.ZIP_STORED)
+            assert info.date_time == (1980, 1, 1, 0, 0, 0)
+            assert archive.read(info) == npy_bytes(array.copy("C"))
+            assert_same_bits(loaded[name], array, name)
+    file = open_file(tb, path)
+    assert_holds(tb, file, arrays)
+    assert all(tb.spec(tensor).data % 64 == 0 for tensor in tensors_of(tb, file).values())
+    assert reference_load(save(tb, path, {}, flags=flags)) == {}
+
+
+def test_more_members_than_a_plain_zip_counts(tb, tmp_path):
+    names = [b"%d" % i for i in range(65_540)]
+    path = tmp_path / "many.npz"
+    writer = tb.make(tb.NewWriter, bytes(path), 0, 0)
+    tensor, dtype = tb.wrap(np.array(7, np.int8)), tb.type_id(np.int8)
+    for name in names:
+        tb.WriterDeclareTensor(writer, name, dtype, None, 0)
+    for name in names:
+        tb.WriterWriteTensor(writer, name, tensor, 0)
+    tb.WriterCommit(writer, None)
+    with np.load(path) as loaded:
+        assert (len(loaded), loaded["65539"]) == (len(names), 7)
+    file = open_file(tb, path)
+    assert (tb.FileTensorCount(file), tb.array(find(tb, file, "65539"))) == (len(names), 7)
+
+
+@pytest.mark.parametrize("saturate", [False, True])
+def test_converting_while_writing(tb, rng, tmp_path, saturate):
+    for target in NUMPY_TYPES:
+        arrays = {
+            source.name: random_values(rng, source, (5, 7)).T
+            for source in UNPACKED
+            if not is_refused(source, target)
+        }
+        path = save(tb, tmp_path / "a.npz", arrays, dtype=target, copy_flags=SATURATE * saturate)
+        for name, actual in reference_load(path).items():
+            assert actual.dtype == target
+            np.testing.assert_array_equal(actual, convert(arrays[name], target, saturate), name)
+
+
+@each_format
+def test_tensors_of_many_pieces(tb, rng, tmp_path, suffix, flags):
+    values = rng.integers(-8, 8, (3, 331, 307)).astype(np.float32)
+    for array, dtype in [
+        (values, np.float32),
+        (values.transpose(2, 0, 1)[::-1], np.float32),
+        (values[:, ::-1], np.float16),
+        (np.broadcast_to(values[0, 0], (300, 307)), np.int64),
+        (values.astype(ml_dtypes.int4), np.int16),
+    ]:
+        path = save(tb, tmp_path / f"large.{suffix}", {"arr_0": array}, dtype=dtype, flags=flags)
+        assert_same_bits(reference_load(path)["arr_0"], array.astype(dtype))
+
+
+def commit_to_memory(tb, writer):
+    buffer = Buffer()
+    tb.WriterCommit(writer, buffer)
+    data = ctypes.string_at(buffer.data, buffer.length)
+    buffer.data_deallocator(buffer.data, buffer.length)
+    return data
+
+
+@each_format
+def test_equal_values_give_equal_bytes_by_every_route(tb, rng, tmp_path, suffix, flags):
+    count = 1 if suffix == "npy" else 3
+    arrays = {f"arr_{i}": rng.random((300, 250 - 120 * i)) for i in range(count)}
+    first = save(tb, tmp_path / f"first.{suffix}", arrays, flags=flags)
+
+    strided = {name: np.asfortranarray(array) for name, array in arrays.items()}
+    writer = start_save(tb, None, strided, format=constant(f"FORMAT_{suffix.upper()}"), flags=flags)
+    assert commit_to_memory(tb, writer) == first.read_bytes()
+
+    source = open_file(tb, reference_save(tmp_path / "source.gguf", arrays))
+    second = tmp_path / f"second.{suffix.upper()}"
+    tb.SaveFile(bytes(second), c_array(tensors_of(tb, source).values(), c_uint64), count, flags)
+    assert second.read_bytes() == first.read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("suffix", "dtype"), [("npy", "bfloat16"), ("npz", "int4"), ("safetensors", "complex128")]
+)
+def test_a_type_that_the_readers_lack_is_refused(tb, tmp_path, suffix, dtype):
+    path = tmp_path / f"a.{suffix}"
+    with fails(UNIMPLEMENTED, path, dtype):
+        save(tb, path, {"a": np.zeros(2, dtype)})
+    assert not path.exists()
