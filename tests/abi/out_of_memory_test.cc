@@ -80,9 +80,9 @@ void check_survives(const std::string& path, Work work) {
   ok(work());
   const std::string whole = read_file(path);
   for (const bool persists : {false, true}) {
-    bool struck = true;
-    for (int allowed = 0; struck; ++allowed) {
+    for (int allowed = 0;; ++allowed) {
       CAPTURE(allowed, persists);
+      bool struck = false;
       check_balanced([&] {
         TB_Status status = 0;
         struck = run_short_of_memory({allowed, persists}, [&] { status = work(); });
@@ -91,6 +91,7 @@ void check_survives(const std::string& path, Work work) {
         if (status != 0)
           CHECK(API(TB_GetCode)(status) == (struck ? TB_CODE_RESOURCE_EXHAUSTED : 0));
       });
+      if (!struck) break;
     }
   }
 }
