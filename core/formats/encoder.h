@@ -31,7 +31,7 @@ struct Contents {
   std::map<std::string, std::string> metadata;
 };
 
-// Called in this order: the checks, begin, each tensor's begin, appends and end, then finish.
+// Called in this order: begin, each tensor's begin, appends and end, then finish.
 class Encoder {
  public:
   virtual ~Encoder() = default;
@@ -40,6 +40,8 @@ class Encoder {
   // Throws if the format cannot hold this tensor beside those in `contents`.
   virtual void check_tensor(const Contents& contents, std::string_view name,
                             const Layout& layout) const = 0;
+  // Throws if the format cannot hold only `contents`.
+  virtual void check_complete(const Contents& /*contents*/) const {}
 
   virtual void begin(Contents& /*contents*/) {}
   virtual void begin_tensor(const std::string& name, const DeclaredTensor& tensor) = 0;

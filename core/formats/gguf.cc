@@ -88,7 +88,7 @@ class GgufReader {
   void read_metadata() {
     const std::string_view key = read_string();
     const auto type = reader_.number<ValueType>();
-    // Real files repeat keys. As in the gguf package, the first counts.
+    // Real files repeat keys, though ggml refuses them. The first counts.
     const bool is_new = keys_.insert(key).second;
     if (is_new && key == "general.alignment") read_alignment(type);
     std::string value;

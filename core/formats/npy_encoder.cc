@@ -14,7 +14,7 @@ class NpyEncoder final : public Encoder {
     check_npy_type(*layout.type);
   }
 
-  void begin(Contents& contents) override {
+  void check_complete(const Contents& contents) const override {
     if (contents.tensors.empty()) fail_argument("an npy file holds one tensor, but there is none");
   }
 

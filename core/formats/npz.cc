@@ -2,7 +2,10 @@
 
 #include <minizip/unzip.h>
 
+#include <algorithm>
+#include <cerrno>
 #include <memory>
+#include <new>
 
 #include "core/formats/detect.h"
 #include "core/formats/listed_file.h"
@@ -12,6 +15,8 @@
 namespace tb {
 namespace {
 
+constexpr std::string_view kEntrySignature = "PK\1\2";
+
 struct Member {
   std::string_view name;
   uint16_t flags;
@@ -20,6 +25,7 @@ struct Member {
   uint64_t compressed_size;
   uint64_t size;
   uint64_t header_offset;
+  uint64_t next_entry_offset;
 };
 
 // The zip64 extra field holds, in this order, the numbers that their own fields are too small for.
@@ -40,9 +46,8 @@ void read_zip64_numbers(std::string_view extra_fields, Member& member) {
 Member read_directory_entry(std::string_view archive, uint64_t offset) {
   ByteReader reader(archive);
   reader.take(offset);
-  if (reader.take(4) != "PK\1\2") fail_damaged("the zip directory is not where the archive says");
   Member member{};
-  reader.take(4);  // versions
+  reader.take(8);  // the signature, versions
   member.flags = reader.number<uint16_t>();
   member.method = reader.number<uint16_t>();
   reader.take(4);  // time
@@ -51,10 +56,13 @@ Member read_directory_entry(std::string_view archive, uint64_t offset) {
   member.size = reader.number<uint32_t>();
   const auto name_length = reader.number<uint16_t>();
   const auto extra_length = reader.number<uint16_t>();
-  reader.take(10);  // the comment's length, the disk, attributes
+  const auto comment_length = reader.number<uint16_t>();
+  reader.take(8);  // the disk, attributes
   member.header_offset = reader.number<uint32_t>();
   member.name = reader.take(name_length);
   read_zip64_numbers(reader.take(extra_length), member);
+  reader.take(comment_length);
+  member.next_entry_offset = reader.position();
   return member;
 }
 
@@ -70,7 +78,7 @@ std::string_view stored_bytes(std::string_view archive, const Member& member) {
   return reader.take(member.compressed_size);
 }
 
-// minizip finds and walks the directory. Members are then used in place, with no state to share.
+// minizip finds the directory. Members are then used in place, with no state to share.
 class Archive {
  public:
   explicit Archive(std::string_view bytes) : bytes_(bytes) {
@@ -78,8 +86,12 @@ class Archive {
     constexpr size_t kEndRecordBytes = 22;
     if (bytes.starts_with("PK\5\6") && bytes.size() >= kEndRecordBytes) return;
     zlib_filefunc64_def functions = zip_functions(*this);
-    zip_.reset(unzOpen2_64("", &functions));
-    if (!zip_ || unzGetGlobalInfo64(zip_.get(), &info_) != UNZ_OK) {
+    errno = 0;
+    const std::unique_ptr<void, int (*)(unzFile)> zip(unzOpen2_64("", &functions), unzClose);
+    if (zip) first_entry_offset_ = unzGetOffset64(zip.get());
+    // minizip takes a failed allocation for a missing record.
+    if (first_entry_offset_ == 0 && errno == ENOMEM) throw std::bad_alloc();
+    if (!zip || unzGetGlobalInfo64(zip.get(), &info_) != UNZ_OK) {
       fail_damaged("the zip archive is cut off or damaged: its ", bytes.size(),
                    " bytes do not end with its directory");
     }
@@ -88,18 +100,16 @@ class Archive {
   uint64_t claimed_count() const { return info_.number_entry; }
 
   template <class Visit>
-  void for_each_member(Visit visit) {
-    if (claimed_count() == 0) return;
+  void for_each_member(Visit visit) const {
+    // The claimed count is only a minimum: without a zip64 record it stops or wraps at 65,535.
     uint64_t count = 0;
-    int result = unzGoToFirstFile(zip_.get());
-    for (; result == UNZ_OK; result = unzGoToNextFile(zip_.get()), ++count) {
-      visit(read_directory_entry(bytes_, unzGetOffset64(zip_.get())));
+    uint64_t offset = first_entry_offset_;
+    for (; offset < size() && bytes_.substr(offset).starts_with(kEntrySignature); ++count) {
+      const Member member = read_directory_entry(bytes_, offset);
+      visit(member);
+      offset = member.next_entry_offset;
     }
-    // Without a zip64 record the count stops at 65,535, and minizip reads on until it fails.
-    const bool ran_off = claimed_count() == UINT16_MAX && count >= UINT16_MAX;
-    if (result != UNZ_END_OF_LIST_OF_FILE && !ran_off) {
-      fail_damaged("the zip directory is damaged at entry ", count);
-    }
+    if (count < claimed_count()) fail_damaged("the zip directory is damaged at entry ", count);
   }
 
   // For zip_functions().
@@ -111,8 +121,8 @@ class Archive {
 
  private:
   std::string_view bytes_;
-  std::unique_ptr<void, int (*)(unzFile)> zip_{nullptr, unzClose};
   unz_global_info64 info_{};
+  uint64_t first_entry_offset_ = 0;
 };
 
 std::string inflate_header(std::string_view stream, size_t inflated_size,

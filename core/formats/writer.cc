@@ -155,6 +155,7 @@ TB_Buffer Writer::commit() {
       fail(TB_CODE_FAILED_PRECONDITION, label_, ": tensor ", quoted(name),
            " was declared but not written");
     }
+    with_context([&] { return label_; }, [&] { encoder_->check_complete(contents_); });
     change_output([&] {
       encoder_->finish();
       bytes = output_->commit();

@@ -162,9 +162,15 @@ def test_more_members_than_a_plain_zip_counts(tb, tmp_path):
     count = 65_540
     header = npy_bytes(np.int32(0))[:-4]
     members = {f"{i}.npy": header + struct.pack("<i", i) for i in range(count)}
-    file = open_file(tb, write_zip(tmp_path / "many.npz", members))
-    assert tb.FileTensorCount(file) == count
-    assert tb.array(find(tb, file, str(count - 1))) == count - 1
+    path = write_zip(tmp_path / "many.npz", members)
+    # Old archivers write no zip64 records, and let the count wrap.
+    data = path.read_bytes()
+    old = tmp_path / "old.npz"
+    wrapped = struct.pack("<HH", count % 2**16, count % 2**16)
+    old.write_bytes(data[: data.rindex(b"PK\6\6")] + data[-22:-14] + wrapped + data[-10:])
+    for file in open_file(tb, path), open_file(tb, old):
+        assert tb.FileTensorCount(file) == count
+        assert tb.array(find(tb, file, str(count - 1))) == count - 1
 
 
 @pytest.mark.parametrize("method", [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED])
