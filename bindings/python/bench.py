@@ -15,15 +15,18 @@ ROUNDS = 101
 CASES = [
     ('tb.empty((4, 4), "float32")', 'np.empty((4, 4), "float32")', 10_000, 1.0),
     ("np.from_dlpack(tensor)", "np.from_dlpack(array)", 10_000, 1.5),
-    ("tb.open(model)[name].numpy()", 'safe_open(model, "np").get_tensor(name)', 20, 1 / 3),
+    ("tb.open(model)[bias].numpy()", 'safe_open(model, "np").get_tensor(bias)', 20, 1 / 3),
+    ("tb.open(model)[weight].numpy()", 'safe_open(model, "np").get_tensor(weight)', 20, 1 / 3),
 ]
 
 
-def save_model(path: Path) -> str:
-    """Saves 300 tensors, small so that the peer's copy costs little, and gives one's name."""
-    names = [f"model.layers.{layer}.self_attn.q_proj.weight" for layer in range(300)]
-    safetensors.numpy.save_file({name: np.ones((32, 32), "float32") for name in names}, path)
-    return names[150]
+def save_model(path: Path) -> dict[str, str]:
+    """Saves 300 tensors. The peer copies the one that it gets, so two sizes are named."""
+    names = [f"model.layers.{layer}.self_attn.q_proj" for layer in range(300)]
+    tensors = {name: np.ones(768, "float32") for name in names}
+    bias, weight = names[150:152]
+    safetensors.numpy.save_file({**tensors, weight: np.ones((768, 768), "float32")}, path)
+    return {"model": str(path), "bias": bias, "weight": weight}
 
 
 def nanoseconds(names: dict[str, object], calls: int, *statements: str) -> list[float]:
@@ -38,7 +41,7 @@ def nanoseconds(names: dict[str, object], calls: int, *statements: str) -> list[
 def main(model: Path) -> None:
     array = np.zeros((4, 4), "float32")
     names = {"np": np, "tb": tb, "array": array, "tensor": tb.array(array)}
-    names |= {"safe_open": safetensors.safe_open, "model": str(model), "name": save_model(model)}
+    names |= {"safe_open": safetensors.safe_open, **save_model(model)}
     print(f"against NumPy {np.__version__} and safetensors {safetensors.__version__}")
     print(f"{'':30} {'ns':>7} {'peer':>7} {'ratio':>6}  goal")
     for ours, theirs, calls, goal in CASES:

@@ -76,8 +76,8 @@ def progress_bar(total: int) -> Iterator[Callable[[int], None]]:
 
 
 def _frame(done: int, total: int) -> str:
-    # A line that reached the last column would wrap, and could not be drawn over.
-    room = (os.get_terminal_size(2).columns or 80) - 1
+    # A line that wraps cannot be drawn over. The terminal may also add "^C" to it.
+    room = (os.get_terminal_size(2).columns or 80) - len("^C ")
     percent = 100 * done // total if total else 100
     figures = f"{percent:3}% {format_size(done):>10} of {format_size(total)}"
     width = min(room - len(figures) - len("[] "), _MAX_BAR_WIDTH)
