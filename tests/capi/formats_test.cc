@@ -18,9 +18,10 @@ std::string plain_npy() { return npy("'<i4'", "2, 3", bytes_of(kCounting)); }
 std::string foreign_npy() { return npy("'>u2'", "2, 2", {0, 1, 0, 2, 0, 3, 1, 4}, true); }
 
 std::string sample_npz() {
-  return zip({{"stored.npy", plain_npy()},
-              {"deflated.npy", plain_npy(), Z_DEFLATED},
-              {"foreign.npy", foreign_npy(), Z_DEFLATED}});
+  return zip(
+      {{"stored.npy", plain_npy()},
+       {"deflated.npy", plain_npy(), Z_DEFLATED},
+       {.name = "foreign.npy", .content = foreign_npy(), .method = Z_DEFLATED, .zip64 = true}});
 }
 
 std::string shard(const std::string& name) {
@@ -174,6 +175,8 @@ TEST_CASE_METHOD(NoLeaks, "npz members are mapped or inflated, and a bad one hid
     CHECK(is_read_only(tensor));
     CHECK((spec_of(tensor).allocation_type == TB_ALLOCATION_MAPPED) == (name == "a/stored"));
   }
+  CHECK(values<uint16_t>(make(TB_FindTensor, open(sample_npz()), "foreign")) ==
+        std::vector<uint16_t>{1, 3, 2, 260});
   CHECK_FAILS(open(zip({{"model/data.pkl", "\x80\2."}})), kUnimplemented, "pickle");
   CHECK_FAILS(open(zip({{"notes.txt", ""}})), kDamaged, "not an npz");
   CHECK_FAILS(open(zip({{"twin.npy", plain_npy()}, {"twin.npy", plain_npy()}})), kDamaged, "twin");

@@ -35,6 +35,7 @@ struct ZipMember {
   std::string content;
   uint16_t method = 0;
   uint32_t checksum_error = 0;
+  bool zip64 = false;
 };
 
 inline std::string zip(const std::vector<ZipMember>& members) {
@@ -42,14 +43,20 @@ inline std::string zip(const std::vector<ZipMember>& members) {
   const auto u32 = [](size_t number) { return bytes_of(static_cast<uint32_t>(number)); };
   std::ostringstream body;
   std::ostringstream directory;
-  for (const auto& [name, content, method, checksum_error] : members) {
+  for (const auto& [name, content, method, checksum_error, zip64] : members) {
     const std::string stored = method == Z_DEFLATED ? raw_deflate(content) : content;
     const uLong crc = crc32_z(0, reinterpret_cast<const Bytef*>(content.data()), content.size());
-    const std::string shared = u16(20) + u16(0) + u16(method) + u32(0) + u32(crc + checksum_error) +
-                               u32(stored.size()) + u32(content.size()) + u32(name.size());
-    directory << "PK\1\2" << u16(20) << shared << std::string(10, '\0') << u32(body.view().size())
-              << name;
-    body << "PK\3\4" << shared << name << stored;
+    std::string sizes = u32(stored.size()) + u32(content.size());
+    std::string extra;
+    if (zip64) {
+      sizes.assign(8, '\xFF');
+      extra = u16(1) + u16(16) + bytes_of(content.size()) + bytes_of(stored.size());
+    }
+    const std::string shared = u16(45) + u16(0) + u16(method) + u32(0) + u32(crc + checksum_error) +
+                               sizes + u16(name.size()) + u16(extra.size());
+    directory << "PK\1\2" << u16(45) << shared << std::string(10, '\0') << u32(body.view().size())
+              << name << extra;
+    body << "PK\3\4" << shared << name << extra << stored;
   }
   return body.str() + directory.str() + "PK\5\6" + u32(0) + u16(members.size()) +
          u16(members.size()) + u32(directory.view().size()) + u32(body.view().size()) + u16(0);
