@@ -7,7 +7,7 @@ import pytest
 import safetensors.numpy
 from files import assert_holds, fails, metadata_of, names_of, open_file, reference_save
 from huggingface_hub import split_state_dict_into_shards_factory, try_to_load_from_cache
-from library import DATA_LOSS, INVALID_ARGUMENT, NOT_FOUND, RESOURCE_EXHAUSTED, UNIMPLEMENTED
+from library import DATA_LOSS, INVALID_ARGUMENT, NOT_FOUND, UNIMPLEMENTED
 
 INDEX = "model.safetensors.index.json"
 WEIGHTS = {f"layer.{i}": np.full((4, 4), i, np.float32) for i in range(7)}
@@ -125,5 +125,18 @@ def test_bad_shard_names(tb, tmp_path, shard, cause):
 def test_no_nesting_limit_lets_an_index_overflow_the_stack(tb, tmp_path):
     deep = "[" * 1_000_000 + "]" * 1_000_000
     (tmp_path / INDEX).write_text(f'{{"weight_map": {{}}, "metadata": {{"deep": {deep}}}}}')
-    with fails(RESOURCE_EXHAUSTED, "nesting"):
-        open_file(tb, tmp_path, max_nesting=2**62)
+    assert tb.FileMetadataCount(open_file(tb, tmp_path, max_nesting=2**62)) == 1
+
+
+def test_an_indexs_metadata_of_every_type(tb, rng, tmp_path):
+    scalars = {"null": None, "true": True, "large": -(10**30), "text": 'é"\n', "empty": {}}
+    metadata = scalars | {"weight_map": [scalars, {"metadata": rng.normal(size=50).tolist()}]}
+    index = {"other": [metadata], "metadata": metadata, "weight_map": {}, "more": metadata}
+    (tmp_path / INDEX).write_text(json.dumps(index, indent=2), "utf-8-sig")
+    assert metadata_of(tb, open_file(tb, tmp_path)) == metadata
+
+
+@pytest.mark.parametrize("shard", [None, 1, [], {"a": "b"}])
+def test_a_shard_name_that_is_no_string(tb, tmp_path, shard):
+    with fails(DATA_LOSS, INDEX, 'the shard of "w" is not a string'):
+        open_file(tb, write_index(tmp_path, {"w": shard}))
