@@ -27,7 +27,7 @@ nb::tuple RangeOf(const TB_TensorSpec& spec) {
     }
     nans += is_nan ? 1 : 0;
   }
-  return nb::make_tuple(Number{low}, Number{high}, int64_t{nans});
+  return nb::make_tuple(low, high, nans);
 }
 
 // The least and greatest numbers and the count of NaNs, after conversion to a widest type. If there
