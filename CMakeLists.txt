@@ -29,13 +29,11 @@ endif()
 include(cmake/dependencies.cmake)
 tensorbuf_find_header(HIGHWAY hwy/highway.h libhwy-dev)
 tensorbuf_find_header(RAPIDJSON rapidjson/reader.h rapidjson-dev)
-tensorbuf_find_header(MINIZIP minizip/unzip.h libminizip-dev)
-tensorbuf_find_library(MINIZIP libminizip.a libminizip-dev)
 # zlib is the system's shared one: its archive is not position-independent.
 tensorbuf_find_header(ZLIB zlib.h zlib1g-dev)
 tensorbuf_find_library(ZLIB z zlib1g-dev)
 find_package(Threads REQUIRED)
-set(libraries ${MINIZIP_LIBRARY} ${ZLIB_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS})
+set(libraries ${ZLIB_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS})
 
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS sources.txt)
 file(STRINGS sources.txt sources REGEX "^[^#]")
@@ -52,7 +50,7 @@ endif()
 add_library(tensorbuf_objects OBJECT ${sources})
 target_include_directories(tensorbuf_objects PUBLIC . include)
 target_include_directories(tensorbuf_objects SYSTEM PUBLIC
-  ${HIGHWAY_INCLUDE} ${RAPIDJSON_INCLUDE} ${MINIZIP_INCLUDE} ${ZLIB_INCLUDE})
+  ${HIGHWAY_INCLUDE} ${RAPIDJSON_INCLUDE} ${ZLIB_INCLUDE})
 target_link_libraries(tensorbuf_objects PUBLIC ${libraries})
 target_compile_options(tensorbuf_objects PRIVATE -fvisibility=hidden -fvisibility-inlines-hidden
   -fno-semantic-interposition -fno-plt -ffunction-sections -fdata-sections -ffp-contract=off)

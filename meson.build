@@ -14,7 +14,6 @@ soversion = '1'
 foreach header, package : {
   'hwy/highway.h': 'libhwy-dev',
   'rapidjson/reader.h': 'rapidjson-dev',
-  'minizip/unzip.h': 'libminizip-dev',
   'zlib.h': 'zlib1g-dev',
 }
   if not cpp.has_header(header)
@@ -22,13 +21,8 @@ foreach header, package : {
       'or add its folder to CPPFLAGS with -isystem.')
   endif
 endforeach
-dependencies = [
-  cpp.find_library('minizip', static: true),
-  cpp.find_library('z'),
-  dependency('threads'),
-  dependency('dl'),
-]
-static_libs = '-l:libminizip.a -lz -lstdc++ -lm -lpthread -ldl -Wl,-z,nodelete'
+dependencies = [cpp.find_library('z'), dependency('threads'), dependency('dl')]
+static_libs = '-lz -lstdc++ -lm -lpthread -ldl -Wl,-z,nodelete'
 
 # Libraries
 

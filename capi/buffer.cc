@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 #include <cstring>
+#include <memory>
 
 #include "capi/internal/call.h"
 
@@ -24,11 +25,11 @@ TB_EXPORT TB_Buffer* TB_NewBufferFromString(const void* data, size_t length) {
 }
 
 TB_EXPORT void TB_DeleteBuffer(TB_Buffer* buffer) {
-  if (!buffer) return;
-  if (buffer->data_deallocator) {
+  // Freed also if the deallocator ends its thread.
+  const std::unique_ptr<TB_Buffer, void (*)(void*)> owned(buffer, std::free);
+  if (buffer && buffer->data_deallocator) {
     buffer->data_deallocator(const_cast<void*>(buffer->data), buffer->length);
   }
-  std::free(buffer);
 }
 
 TB_EXPORT TB_Buffer TB_GetBuffer(const TB_Buffer* buffer) { return buffer ? *buffer : TB_Buffer{}; }

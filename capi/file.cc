@@ -18,7 +18,7 @@ size_t checked_index(int64_t index, const NameIndex& names, const char* what) {
 size_t index_of(const char* name, const NameIndex& names, const TensorFile& file,
                 const char* what) {
   const std::optional<size_t> index = names.find(name);
-  if (!index) fail(TB_CODE_NOT_FOUND, file.label(), " has no ", what, " ", quoted(name));
+  if (!index) fail(TB_CODE_NOT_FOUND, file.label(), " has no ", what, " ", quote(name));
   return *index;
 }
 
@@ -93,6 +93,13 @@ TB_EXPORT int64_t TB_FileTensorCount(TB_File file) {
 TB_EXPORT const char* TB_FileTensorName(TB_File file, int64_t index) {
   return peek<TensorFile>(file, [&](const TensorFile& held) {
     return held.names().has_index(index) ? held.names()[index].data() : nullptr;
+  });
+}
+
+TB_EXPORT int64_t TB_FileTensorIndex(TB_File file, const char* name) {
+  return peek<TensorFile>(file, [&](const TensorFile& held) {
+    const std::optional<size_t> index = name ? held.names().find(name) : std::nullopt;
+    return index ? static_cast<int64_t>(*index) : -1;
   });
 }
 

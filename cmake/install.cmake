@@ -12,7 +12,7 @@ add_custom_target(tensorbuf_cdef ALL DEPENDS ${cdef})
 
 # What the archive needs. The C++ runtime is named for projects that link with the C compiler.
 # A module that holds the library must never unload: threads and exports point into it.
-set(static_libs "-l:libminizip.a -lz -lstdc++ -lm -lpthread -ldl -Wl,-z,nodelete")
+set(static_libs "-lz -lstdc++ -lm -lpthread -ldl -Wl,-z,nodelete")
 target_link_libraries(tensorbuf_static INTERFACE ${static_libs})
 
 if(NOT TENSORBUF_INSTALL)

@@ -38,8 +38,7 @@ need_packages() {
 }
 
 need_library_packages() {
-  need_packages g++ cmake ninja-build pkg-config libhwy-dev rapidjson-dev libminizip-dev \
-    zlib1g-dev
+  need_packages g++ cmake ninja-build pkg-config libhwy-dev rapidjson-dev zlib1g-dev
 }
 
 # need_venv NAME REQUIREMENTS_FILE...: makes build/venv/NAME satisfy the files and puts it on PATH.

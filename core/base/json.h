@@ -1,8 +1,10 @@
-// RapidJSON, set up for untrusted text: no recursion, checked UTF-8, and allocation that throws.
+// RapidJSON's SAX reader and its writer, with allocation that throws. Its document.h is not used:
+// the 1.1.0 that Debian 12 ships does not compile under GCC 14 or Clang 19.
 #pragma once
 
-#include <rapidjson/document.h>
+#include <rapidjson/encodedstream.h>
 #include <rapidjson/error/en.h>
+#include <rapidjson/memorystream.h>
 #include <rapidjson/reader.h>
 #include <rapidjson/writer.h>
 
@@ -12,9 +14,6 @@
 #include <string_view>
 
 namespace tb {
-
-inline constexpr unsigned kJsonFlags =
-    rapidjson::kParseIterativeFlag | rapidjson::kParseValidateEncodingFlag;
 
 // RapidJSON's own allocator returns null when memory is short, and RapidJSON then writes there.
 struct JsonAllocator {
@@ -30,10 +29,17 @@ struct JsonAllocator {
 };
 
 using JsonReader = rapidjson::GenericReader<rapidjson::UTF8<>, rapidjson::UTF8<>, JsonAllocator>;
-using JsonDocument =
-    rapidjson::GenericDocument<rapidjson::UTF8<>, rapidjson::MemoryPoolAllocator<JsonAllocator>,
-                               JsonAllocator>;
-using JsonValue = JsonDocument::ValueType;
+
+// For untrusted text: no recursion, checked UTF-8, and numbers as their text. It skips a BOM.
+template <class Handler>
+rapidjson::ParseResult parse_json(std::string_view text, Handler& handler) {
+  rapidjson::MemoryStream bytes(text.data(), text.size());
+  rapidjson::EncodedInputStream<rapidjson::UTF8<>, rapidjson::MemoryStream> stream(bytes);
+  constexpr unsigned kFlags = rapidjson::kParseIterativeFlag |
+                              rapidjson::kParseValidateEncodingFlag |
+                              rapidjson::kParseNumbersAsStringsFlag;
+  return JsonReader().Parse<kFlags>(stream, handler);
+}
 
 // Appends to a string.
 struct JsonOutput {

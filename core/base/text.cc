@@ -67,8 +67,9 @@ void append(std::string& text, std::span<const int64_t> numbers) {
 }
 
 bool is_utf8(std::string_view text) {
-  const auto is_ascii = [](char byte) { return static_cast<unsigned char>(byte) < 0x80; };
-  if (std::ranges::all_of(text, is_ascii)) return true;
+  unsigned char all_bits = 0;
+  for (const char byte : text) all_bits |= byte;  // vectorizes, as a loop that may stop cannot
+  if (all_bits < 0x80) return true;
   while (!text.empty()) {
     const size_t length = first_character(text).length;
     if (length == 0) return false;
@@ -77,7 +78,7 @@ bool is_utf8(std::string_view text) {
   return true;
 }
 
-std::string quoted(std::string_view text) {
+std::string quote(std::string_view text) {
   // Escapes make the text up to four times as long, so the ends shrink until it fits.
   for (size_t end_bytes = kMaxQuotedBytes / 2 - 8;; end_bytes /= 2) {
     std::string out = "\"";

@@ -28,7 +28,7 @@ bool is_utf8(std::string_view text);
 
 // Makes outside text safe to show on one line: adds quotes, escapes control characters and bytes
 // that are not UTF-8, and drops the middle of a long text so that what follows it still fits.
-std::string quoted(std::string_view text);
+std::string quote(std::string_view text);
 
 // Copies as much as fits in `capacity` bytes with a NUL, cutting between UTF-8 characters.
 void copy_text(std::string_view text, char* out, size_t capacity) noexcept;

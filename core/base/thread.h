@@ -12,7 +12,7 @@
 #include "core/base/block_cache.h"
 
 // For functions that catch abi::__forced_unwind. It has no object, which UBSan takes for a fault.
-#define TB_CATCHES_THREAD_EXIT [[gnu::no_sanitize("null", "alignment")]]
+#define TB_CATCHES_THREAD_EXIT __attribute__((no_sanitize("null", "alignment")))
 
 namespace tb {
 

@@ -75,7 +75,7 @@ FileFormat detect_format(std::string_view bytes) {
   if (has_json_after_length(bytes)) return FileFormat::kSafetensors;
   if (bytes.size() < 8) fail_damaged("the file has only ", bytes.size(), " bytes; is it cut off?");
   fail_damaged("this is not safetensors, npy, npz or GGUF: it starts with ",
-               quoted(bytes.substr(0, 24)));
+               quote(bytes.substr(0, 24)));
 }
 
 }  // namespace tb

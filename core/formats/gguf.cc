@@ -53,7 +53,7 @@ class GgufReader {
     reader_ = list;
     for (uint64_t i = 0; i < tensor_count; ++i) {
       const TensorInfo info = read_tensor_info();
-      with_context([&] { return concat("tensor ", quoted(info.name)); }, [&] { add_tensor(info); });
+      with_context([&] { return concat("tensor ", quote(info.name)); }, [&] { add_tensor(info); });
     }
     if (data_end_ > source_.text().size()) fail_cut_off(data_end_, source_.text().size());
     file_->seal();
@@ -92,7 +92,7 @@ class GgufReader {
     const bool is_new = keys_.insert(key).second;
     if (is_new && key == "general.alignment") read_alignment(type);
     std::string value;
-    with_context([&] { return concat("metadata ", quoted(key)); },
+    with_context([&] { return concat("metadata ", quote(key)); },
                  [&] {
                    value =
                        type == ValueType::kString ? std::string(read_string()) : read_as_json(type);

@@ -30,8 +30,8 @@ bool is_one_of_several_shards(const std::string& name) {
 }
 
 [[noreturn]] void fail_ambiguous(const std::string& folder, const Names& names) {
-  fail_argument(quoted(folder), " holds ", names.size(), " candidates, such as ", quoted(names[0]),
-                " and ", quoted(names[1]), "; give the path of one");
+  fail_argument(quote(folder), " holds ", names.size(), " candidates, such as ", quote(names[0]),
+                " and ", quote(names[1]), "; give the path of one");
 }
 
 // The cache keeps each revision in snapshots/, and the main branch's name for one in refs/main.
@@ -45,7 +45,7 @@ std::string main_snapshot(const std::string& repository) {
     ref.read(std::as_writable_bytes(std::span(revision)));
     revision.erase(revision.find_last_not_of(" \r\n") + 1);
     if (!contains(revisions, revision)) {
-      fail(TB_CODE_NOT_FOUND, quoted(ref.path()), " names the missing snapshot ", quoted(revision));
+      fail(TB_CODE_NOT_FOUND, quote(ref.path()), " names the missing snapshot ", quote(revision));
     }
     return snapshots + revision + "/";
   }
@@ -72,18 +72,17 @@ std::string find_model_file(std::string folder) {
   if (candidates.empty()) {
     const Names pickles =
         ending_in(names, {"model.bin", ".bin.index.json", ".pt", ".pth", ".ckpt"});
-    fail(TB_CODE_NOT_FOUND, "the directory ", quoted(folder), " holds no safetensors or GGUF file",
-         pickles.empty()
-             ? ""
-             : concat("; ", quoted(pickles[0]), " is for a pickle, which is never run"));
+    fail(TB_CODE_NOT_FOUND, "the directory ", quote(folder), " holds no safetensors or GGUF file",
+         pickles.empty() ? ""
+                         : concat("; ", quote(pickles[0]), " is for a pickle, which is never run"));
   }
   if (is_one_of_several_shards(candidates[0])) {
     if (candidates[0].ends_with(".gguf")) {
-      fail(TB_CODE_UNIMPLEMENTED, quoted(folder),
-           " holds a split GGUF model; open each part, such as ", quoted(candidates[0]),
+      fail(TB_CODE_UNIMPLEMENTED, quote(folder),
+           " holds a split GGUF model; open each part, such as ", quote(candidates[0]),
            ", by its own path");
     }
-    fail(TB_CODE_NOT_FOUND, quoted(folder), " holds shards, such as ", quoted(candidates[0]),
+    fail(TB_CODE_NOT_FOUND, quote(folder), " holds shards, such as ", quote(candidates[0]),
          ", but no index of them, such as model.safetensors.index.json");
   }
   if (candidates.size() > 1) fail_ambiguous(folder, candidates);

@@ -21,7 +21,7 @@ class Literals {
   }
 
   void expect(std::string_view token) {
-    if (!accept(token)) refuse(quoted(token));
+    if (!accept(token)) refuse(quote(token));
   }
 
   void expect_end() {
@@ -70,7 +70,7 @@ class Literals {
   }
 
   [[noreturn]] void refuse(std::string_view wanted) const {
-    fail_damaged("the npy header has ", quoted(rest_.substr(0, 16)), " at its byte ",
+    fail_damaged("the npy header has ", quote(rest_.substr(0, 16)), " at its byte ",
                  text_.size() - rest_.size(), ", where ", wanted, " should be");
   }
 
@@ -83,12 +83,12 @@ const ElementType& untyped_type(std::string_view descr, std::string_view size,
                                 const OpenOptions& options) {
   const ElementType* named = options.untyped_type;
   if (!named) {
-    fail(TB_CODE_UNIMPLEMENTED, "descr ", quoted(descr),
+    fail(TB_CODE_UNIMPLEMENTED, "descr ", quote(descr),
          " does not say the type, as when NumPy saves bfloat16 or an 8-bit float; name the type "
          "when opening (untyped_dtype)");
   }
   if (named->is_packed() || size != std::to_string(named->bytes())) {
-    fail(TB_CODE_UNIMPLEMENTED, "descr ", quoted(descr), " does not have the size of ", named->name,
+    fail(TB_CODE_UNIMPLEMENTED, "descr ", quote(descr), " does not have the size of ", named->name,
          ", the untyped_dtype");
   }
   return *named;
@@ -105,7 +105,7 @@ const ElementType& type_for(std::string_view descr, const OpenOptions& options) 
   const char* kind = code.find_first_of("SU") == 0   ? "a string array"
                      : code.find_first_of("Mm") == 0 ? "an array of dates or durations"
                                                      : "an array of an unknown type";
-  fail(TB_CODE_UNIMPLEMENTED, "tensorbuf cannot hold ", kind, " (descr ", quoted(descr), ")");
+  fail(TB_CODE_UNIMPLEMENTED, "tensorbuf cannot hold ", kind, " (descr ", quote(descr), ")");
 }
 
 // Leaves the reader at the text, and returns the text's length.
@@ -157,7 +157,7 @@ NpyHeader::NpyHeader(std::string_view start, const OpenOptions& options) {
         dims.push_back(text.size());
       });
     } else {
-      fail_damaged("the npy header has the unknown or repeated key ", quoted(key));
+      fail_damaged("the npy header has the unknown or repeated key ", quote(key));
     }
   });
   text.expect_end();

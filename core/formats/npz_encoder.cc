@@ -1,90 +1,54 @@
-#include <cxxabi.h>
-#include <minizip/zip.h>
+#define ZLIB_CONST
+#include <zlib.h>
 
-#include <algorithm>
-#include <exception>
+#include <optional>
+#include <vector>
 
 #include "core/formats/encoder.h"
 #include "core/formats/npy_header.h"
-#include "core/formats/zip_io.h"
+#include "core/formats/zip.h"
 
 namespace tb {
 namespace {
 
 constexpr std::string_view kSuffix = ".npy";
 
-// minizip's file. It gathers minizip's many tiny writes, and keeps an exception from crossing C.
-class ZipOutput {
+class Deflater {
  public:
-  explicit ZipOutput(Output& output) : output_(&output) {}
-
-  uint64_t position = 0;
-  uint64_t size() const { return size_; }
-
-  TB_CATCHES_THREAD_EXIT size_t transfer(void* bytes, size_t length) {
-    constexpr size_t kMaxPending = size_t{1} << 18;
-    if (!output_) return 0;
-    try {
-      if (position < pending_start_ || position > pending_start_ + pending_.size() ||
-          pending_.size() >= kMaxPending) {
-        flush();
-      }
-      pending_.replace(position - pending_start_, length, static_cast<const char*>(bytes), length);
-      size_ = std::max(size_, position + length);
-      return length;
-    } catch (abi::__forced_unwind&) {
-      throw;
-    } catch (...) {
-      failure_ = std::current_exception();
-      discard();
-      return 0;
+  Deflater() {
+    constexpr int kDefaultMemoryLevel = 8;
+    if (deflateInit2(&zlib_, Z_DEFAULT_COMPRESSION, Z_DEFLATED, -MAX_WBITS, kDefaultMemoryLevel,
+                     Z_DEFAULT_STRATEGY) != Z_OK) {
+      throw std::bad_alloc();
     }
   }
+  Deflater(const Deflater&) = delete;
+  Deflater& operator=(const Deflater&) = delete;
+  ~Deflater() { deflateEnd(&zlib_); }
 
-  void flush() {
-    output_->write_at(static_cast<int64_t>(pending_start_), pending_);
-    pending_.clear();
-    pending_start_ = position;
-  }
-
-  // Fails all later writes.
-  void discard() { output_ = nullptr; }
-
-  void check(int result) const {
-    if (failure_) std::rethrow_exception(failure_);
-    if (result != ZIP_OK) fail(TB_CODE_RESOURCE_EXHAUSTED, "minizip failed with code ", result);
+  // Passes what comes out to `emit`. After the last bytes of a stream, the next one begins.
+  template <class Emit>
+  void add(std::span<const std::byte> bytes, bool is_last, Emit emit) {
+    zlib_.next_in = reinterpret_cast<const Bytef*>(bytes.data());
+    zlib_.avail_in = static_cast<uInt>(bytes.size());
+    do {
+      zlib_.next_out = reinterpret_cast<Bytef*>(piece_.data());
+      zlib_.avail_out = static_cast<uInt>(piece_.size());
+      deflate(&zlib_, is_last ? Z_FINISH : Z_NO_FLUSH);
+      emit(std::span(piece_).first(piece_.size() - zlib_.avail_out));
+    } while (zlib_.avail_out == 0);
+    if (is_last) deflateReset(&zlib_);
   }
 
  private:
-  Output* output_;
-  uint64_t size_ = 0;
-  std::string pending_;
-  uint64_t pending_start_ = 0;
-  std::exception_ptr failure_;
+  std::vector<std::byte> piece_ = std::vector<std::byte>(size_t{1} << 17);
+  z_stream zlib_{};
 };
-
-// An extra field that readers skip, and that moves a member's data to a multiple of 64.
-std::string alignment_field(uint64_t header_start, size_t name_length) {
-  constexpr size_t kLocalHeaderWithZip64 = 50;
-  std::string field("\x35\xD9\0\0\x40\0", 6);  // Android's id, the length, the alignment
-  field.append(-(header_start + kLocalHeaderWithZip64 + name_length + field.size()) % kMinAlignment,
-               '\0');
-  field[2] = static_cast<char>(field.size() - 4);
-  return field;
-}
 
 class NpzEncoder final : public Encoder {
  public:
-  NpzEncoder(Output& output, bool compress) : output_(output), compress_(compress) {
-    zlib_filefunc64_def functions = zip_functions(output_);
-    zip_ = zipOpen2_64("", APPEND_STATUS_CREATE, nullptr, &functions);
-    if (!zip_) throw std::bad_alloc();
-  }
-  NpzEncoder(const NpzEncoder&) = delete;
-  NpzEncoder& operator=(const NpzEncoder&) = delete;
-  ~NpzEncoder() override {
-    output_.discard();
-    if (zip_) zipClose(zip_, nullptr);
+  NpzEncoder(Output& output, bool compress) : output_(output) {
+    if (compress) deflater_.emplace();
   }
 
   void check_tensor(const Contents& /*contents*/, std::string_view name,
@@ -96,38 +60,49 @@ class NpzEncoder final : public Encoder {
   }
 
   void begin_tensor(const std::string& name, const DeclaredTensor& tensor) override {
-    constexpr uLong kMadeOnUnixByZip45 = 0x032D;
-    constexpr uLong kUtf8Name = 1 << 11;
-    constexpr int kDefaultMemoryLevel = 8;
-    zip_fileinfo info{};
-    info.dosDate = uLong{1 << 5 | 1} << 16;  // 1980-01-01, so that the clock never shows
-    info.external_fa = uLong{0100644} << 16;
-    const std::string member = concat(name, kSuffix);
-    const std::string extra = compress_ ? "" : alignment_field(output_.position, member.size());
-    output_.check(zipOpenNewFileInZip4_64(
-        zip_, member.c_str(), &info, extra.data(), static_cast<uInt>(extra.size()), nullptr, 0,
-        nullptr, compress_ ? Z_DEFLATED : 0, compress_ ? Z_DEFAULT_COMPRESSION : 0, /*raw=*/0,
-        -MAX_WBITS, kDefaultMemoryLevel, Z_DEFAULT_STRATEGY, nullptr, 0, kMadeOnUnixByZip45,
-        kUtf8Name, /*zip64=*/1));
+    name_ = concat(name, kSuffix);
+    member_ = {.name = name_,
+               .method = deflater_ ? zip::kDeflated : zip::kStored,
+               .header_offset = static_cast<uint64_t>(end_)};
+    end_ += std::ssize(zip::member_header(member_));  // written once the sizes are known
     const std::string header = encode_npy_header(tensor.layout());
     append(std::as_bytes(std::span(header)));
   }
 
   void append(std::span<const std::byte> bytes) override {
-    output_.check(zipWriteInFileInZip(zip_, bytes.data(), static_cast<unsigned>(bytes.size())));
+    member_.size += bytes.size();
+    member_.crc = static_cast<uint32_t>(
+        crc32_z(member_.crc, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size()));
+    if (!deflater_) return store(bytes);
+    deflater_->add(bytes, false, [&](auto piece) { store(piece); });
   }
 
-  void end_tensor() override { output_.check(zipCloseFileInZip(zip_)); }
+  void end_tensor() override {
+    if (deflater_) deflater_->add({}, true, [&](auto piece) { store(piece); });
+    output_.write_at(static_cast<int64_t>(member_.header_offset), zip::member_header(member_));
+    directory_ += zip::directory_entry(member_);
+    ++count_;
+  }
 
   void finish() override {
-    output_.check(zipClose(std::exchange(zip_, nullptr), nullptr));
-    output_.flush();
+    directory_ += zip::directory_end(count_, end_, directory_.size());
+    output_.write_at(end_, directory_);
   }
 
  private:
-  ZipOutput output_;
-  bool compress_;
-  zipFile zip_;
+  void store(std::span<const std::byte> bytes) {
+    output_.write_at(end_, bytes);
+    end_ += std::ssize(bytes);
+    member_.compressed_size += bytes.size();
+  }
+
+  Output& output_;
+  std::optional<Deflater> deflater_;
+  std::string name_;
+  zip::Member member_;
+  std::string directory_;
+  uint64_t count_ = 0;
+  int64_t end_ = 0;
 };
 
 }  // namespace

@@ -43,7 +43,7 @@ Ref<TensorFile> open_path(const std::string& path, const OpenOptions& options,
   const os::InputFile file(path);
   const Ref<Storage> storage =
       options.in_memory ? read_file(file) : map_file(file, 0, -1, options.copy_on_write);
-  return open_source({*storage, quoted(path), options}, open_shard);
+  return open_source({*storage, quote(path), options}, open_shard);
 }
 
 }  // namespace

@@ -23,8 +23,10 @@ class SafetensorsFile final : public TensorFile {
         storage_(share(source.storage)),
         header_(json, source.options),
         data_start_(kLengthBytes + std::ssize(json)) {
+    const ElementType* type = nullptr;  // neighbours mostly share one
     for (const Entry& entry : header_.entries()) {
-      check_size(entry);
+      if (!type || type->safetensors != entry.dtype) type = type_of(entry);
+      check_size(entry, type);
       add_name(entry.name);
     }
     for (const auto& [key, value] : header_.metadata()) add_metadata(key, {value});
@@ -33,14 +35,13 @@ class SafetensorsFile final : public TensorFile {
   }
 
  private:
-  void check_size(const Entry& entry) const {
-    const auto refuse = [&](auto... pieces) {
-      fail_damaged("tensor ", quoted(entry.name), " ", pieces...);
+  void check_size(const Entry& entry, const ElementType* type) const {
+    const auto refuse = [&](const auto&... pieces) {
+      fail_damaged("tensor ", quote(entry.name), " ", pieces...);
     };
     if (entry.end < entry.begin) refuse("has data_offsets that end before they begin");
-    const ElementType* type = type_of(entry);
     if (!type && entry.dtype != "F6_E2M3" && entry.dtype != "F6_E3M2") {
-      refuse("has the unknown dtype ", quoted(entry.dtype));
+      refuse("has the unknown dtype ", quote(entry.dtype));
     }
     int64_t bits = type ? type->bits : 6;
     for (const int64_t dim : header_.dims(entry)) {
@@ -63,7 +64,7 @@ class SafetensorsFile final : public TensorFile {
     int64_t end = 0;
     for (const Entry* entry : by_offset) {
       if (entry->begin != end) {
-        fail_damaged("tensor ", quoted(entry->name),
+        fail_damaged("tensor ", quote(entry->name),
                      entry->begin < end ? " overlaps another" : " follows a gap", ": it begins at ",
                      entry->begin, ", not ", end);
       }

@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <array>
 
 #include "core/base/json.h"
@@ -21,10 +20,11 @@ using NamedTensor = std::pair<const std::string, DeclaredTensor>;
 std::vector<NamedTensor*> in_file_order(Contents& contents) {
   std::vector<NamedTensor*> tensors;
   tensors.reserve(contents.tensors.size());
-  for (NamedTensor& tensor : contents.tensors) tensors.push_back(&tensor);
-  std::ranges::stable_sort(tensors, {}, [](const NamedTensor* tensor) {
-    return std::ranges::find(kTypeOrder, tensor->second.type->safetensors);
-  });
+  for (const std::string_view type : kTypeOrder) {
+    for (NamedTensor& tensor : contents.tensors) {
+      if (tensor.second.type->safetensors == type) tensors.push_back(&tensor);
+    }
+  }
   return tensors;
 }
 

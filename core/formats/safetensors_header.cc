@@ -1,7 +1,5 @@
 #include "core/formats/safetensors_header.h"
 
-#include <charconv>
-
 #include "core/base/json.h"
 #include "core/formats/tensor_file.h"
 
@@ -11,18 +9,23 @@ namespace tb {
 class SafetensorsHeader::Parser : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Parser> {
  public:
   Parser(SafetensorsHeader& header, const OpenOptions& options)
-      : header_(header), options_(options) {}
+      : header_(header),
+        options_(options),
+        has_escapes_(header.text_.find('\\') != std::string::npos) {}
 
-  // Booleans: no field that we read may be one.
-  bool Default() { return skip_or_refuse(); }
+  // Booleans, and numbers that are negative or not whole.
+  bool Default() {
+    if (depth_ == 3 && !is_skipping()) refuse_number();
+    return skip_or_refuse();
+  }
 
   bool Null() { return (depth_ == 1 && in_metadata_) || skip_or_refuse(); }
 
   bool Key(const char* text, rapidjson::SizeType length, bool /*copy*/) {
     if (is_skipping()) return true;
-    const std::string_view key = checked_text(text, length);
+    const std::string_view key(text, length);
     if (depth_ == 1) {
-      name_ = key;
+      name_ = checked_text(key);
       in_metadata_ = key == "__metadata__";
       return true;
     }
@@ -32,14 +35,14 @@ class SafetensorsHeader::Parser : public rapidjson::BaseReaderHandler<rapidjson:
              : key == "shape"        ? kShape
              : key == "data_offsets" ? kOffsets
                                      : kUnknown;
-    if ((fields_seen_ & field_) != 0) refuse("has ", quoted(key), " twice");
+    if ((fields_seen_ & field_) != 0) refuse("has ", quote(key), " twice");
     fields_seen_ |= field_;
     return true;
   }
 
   bool String(const char* text, rapidjson::SizeType length, bool /*copy*/) {
     if (depth_ == 2 && in_metadata_) {
-      header_.metadata_.emplace_back(key_, checked_text(text, length));
+      header_.metadata_.emplace_back(checked_text(key_), checked_text({text, length}));
       options_.check_metadata_count(header_.metadata_.size());
     } else if (depth_ == 2 && field_ == kDtype) {
       entry_.dtype = {text, length};
@@ -49,13 +52,12 @@ class SafetensorsHeader::Parser : public rapidjson::BaseReaderHandler<rapidjson:
     return true;
   }
 
-  bool RawNumber(const char* text, rapidjson::SizeType length, bool /*copy*/) {
+  bool Uint(unsigned value) { return Uint64(value); }
+
+  bool Uint64(uint64_t value) {
     if (depth_ != 3 || is_skipping()) return skip_or_refuse();
-    int64_t number = -1;
-    if (std::from_chars(text, text + length, number).ptr != text + length || number < 0) {
-      refuse("has ", quoted({text, length}), " in ", quoted(key_),
-             ", which is not a whole number from 0 to 2^63");
-    }
+    if (value > INT64_MAX) refuse_number();
+    const auto number = static_cast<int64_t>(value);
     if (field_ == kShape) {
       header_.dims_.push_back(number);
     } else {
@@ -100,12 +102,12 @@ class SafetensorsHeader::Parser : public rapidjson::BaseReaderHandler<rapidjson:
  private:
   enum Field : unsigned { kUnknown = 0, kDtype = 1, kShape = 2, kOffsets = 4 };
 
-  // RapidJSON lets an escaped half of a surrogate pair through.
-  static std::string_view checked_text(const char* text, size_t length) {
-    if (!is_utf8({text, length})) {
-      fail_damaged("the header's text ", quoted({text, length}), " is not valid Unicode");
+  // The header as a whole is UTF-8, but RapidJSON lets an escaped half of a surrogate pair through.
+  std::string_view checked_text(std::string_view text) const {
+    if (has_escapes_ && !is_utf8(text)) {
+      fail_damaged("the header's text ", quote(text), " is not valid Unicode");
     }
-    return {text, length};
+    return text;
   }
 
   // Inside the value of a key that we do not know, as the reference reader allows.
@@ -114,24 +116,35 @@ class SafetensorsHeader::Parser : public rapidjson::BaseReaderHandler<rapidjson:
   bool skip_or_refuse() const {
     if (depth_ == 0) fail_damaged("the header is not a JSON object");
     if (depth_ == 1) refuse("is not a JSON object");
-    if (in_metadata_) refuse("has a value for ", quoted(key_), " that is not a string");
+    if (in_metadata_) refuse("has a value for ", quote(key_), " that is not a string");
     if (field_ == kDtype) refuse("has a \"dtype\" that is not a string");
-    if (field_ != kUnknown) refuse("has a ", quoted(key_), " that is not a list of numbers");
+    if (field_ != kUnknown) refuse("has a ", quote(key_), " that is not a list of numbers");
     return true;
   }
 
   bool descend() {
     options_.check_nesting(++depth_);
+    // Whatever the caller allows, since the parser recurses.
+    constexpr int64_t kMaxDepth = 256;
+    if (depth_ > kMaxDepth) {
+      fail(TB_CODE_RESOURCE_EXHAUSTED, "the header's nesting is over ", kMaxDepth,
+           ", the most that safetensors may have");
+    }
     return true;
   }
 
+  [[noreturn]] void refuse_number() const {
+    refuse("has a value in ", quote(key_), " that is not a whole number from 0 to 2^63");
+  }
+
   template <class... Pieces>
-  [[noreturn]] void refuse(Pieces... pieces) const {
-    fail_damaged(in_metadata_ ? "" : "tensor ", quoted(name_), " ", pieces...);
+  [[noreturn]] void refuse(const Pieces&... pieces) const {
+    fail_damaged(in_metadata_ ? "" : "tensor ", quote(name_), " ", pieces...);
   }
 
   SafetensorsHeader& header_;
   const OpenOptions& options_;
+  bool has_escapes_;
   int64_t depth_ = 0;
   bool in_metadata_ = false;
   std::string_view name_;
@@ -141,17 +154,14 @@ class SafetensorsHeader::Parser : public rapidjson::BaseReaderHandler<rapidjson:
   Entry entry_;
 };
 
-SafetensorsHeader::SafetensorsHeader(std::string_view json, const OpenOptions& options) {
-  // RapidJSON reads all of a UTF-8 sequence, even one that the end of the text cuts short.
-  constexpr size_t kPadding = 4;
-  text_.reserve(json.size() + kPadding);
-  text_.append(json).append(kPadding, '\0');
-
+SafetensorsHeader::SafetensorsHeader(std::string_view json, const OpenOptions& options)
+    : text_(json) {
+  if (!is_utf8(text_)) fail_damaged("the header is not valid JSON: it is not UTF-8");
+  // Not parse_json(): in place, recursive and with one check of the encoding is twice as fast.
   rapidjson::InsituStringStream stream(text_.data());
   Parser parser(*this, options);
-  constexpr unsigned kFlags =
-      kJsonFlags | rapidjson::kParseInsituFlag | rapidjson::kParseNumbersAsStringsFlag;
-  const rapidjson::ParseResult result = JsonReader().Parse<kFlags>(stream, parser);
+  const rapidjson::ParseResult result =
+      JsonReader().Parse<rapidjson::kParseInsituFlag>(stream, parser);
   if (result.IsError()) {
     fail_damaged("the header is not valid JSON at its byte ", result.Offset(), ": ",
                  rapidjson::GetParseError_En(result.Code()));

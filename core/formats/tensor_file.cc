@@ -14,14 +14,14 @@ void TensorFile::add_metadata(std::string_view key, MetadataValue value) {
 }
 
 void TensorFile::seal() {
-  if (const auto name = names_.seal()) fail_damaged("two tensors are named ", quoted(*name));
+  if (const auto name = names_.seal()) fail_damaged("two tensors are named ", quote(*name));
   if (const auto key = metadata_keys_.seal()) {
-    fail_damaged("the metadata has the key ", quoted(*key), " twice");
+    fail_damaged("the metadata has the key ", quote(*key), " twice");
   }
 }
 
 std::string TensorFile::context(size_t index) const {
-  return concat(label_, ": tensor ", quoted(names_[index]));
+  return concat(label_, ": tensor ", quote(names_[index]));
 }
 
 StoredTensor TensorFile::stored(size_t index) const {

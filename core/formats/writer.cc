@@ -15,19 +15,19 @@ int32_t format_of_suffix(const std::optional<std::string>& path) {
   if (strcasecmp(suffix, ".safetensors") == 0) return TB_FORMAT_SAFETENSORS;
   if (strcasecmp(suffix, ".npy") == 0) return TB_FORMAT_NPY;
   if (strcasecmp(suffix, ".npz") == 0) return TB_FORMAT_NPZ;
-  fail_argument("cannot tell the format of ", quoted(*path),
+  fail_argument("cannot tell the format of ", quote(*path),
                 ": its suffix is not .safetensors, .npy or .npz");
 }
 
 void check_text(std::string_view text, const char* name) {
   if (text.size() > INT32_MAX) fail_argument(name, " is too long: ", text.size(), " bytes");
-  if (!is_utf8(text)) fail_argument(name, " ", quoted(text), " is not UTF-8");
+  if (!is_utf8(text)) fail_argument(name, " ", quote(text), " is not UTF-8");
 }
 
 }  // namespace
 
 Writer::Writer(const std::optional<std::string>& path, int32_t format, bool compress)
-    : label_(path ? quoted(*path) : "a file in memory"), writes_file_(path.has_value()) {
+    : label_(path ? quote(*path) : "a file in memory"), writes_file_(path.has_value()) {
   if (format == 0) format = format_of_suffix(path);
   if (format < TB_FORMAT_SAFETENSORS || format > TB_FORMAT_NPZ) {
     fail_argument("format ", format, " is not a TB_FORMAT_*");
@@ -79,14 +79,14 @@ void Writer::add_metadata(std::string_view key, std::string_view value) {
     check_text(key, "key");
     check_text(value, "value");
     if (!contents_.metadata.emplace(key, value).second) {
-      fail(TB_CODE_ALREADY_EXISTS, label_, " already has the metadata key ", quoted(key));
+      fail(TB_CODE_ALREADY_EXISTS, label_, " already has the metadata key ", quote(key));
     }
   });
 }
 
 void Writer::declare(std::string_view name, const Layout& layout) {
   exclusively(Stage::kDeclaring, [&] {
-    with_context([&] { return concat(label_, ": tensor ", quoted(name)); },
+    with_context([&] { return concat(label_, ": tensor ", quote(name)); },
                  [&] {
                    check_text(name, "name");
                    if (contents_.tensors.contains(name))
@@ -103,7 +103,7 @@ void Writer::declare(std::string_view name, const Layout& layout) {
 void Writer::write(std::string_view name, const Tensor& tensor, CopyOptions options) {
   exclusively(Stage::kWriting, [&] {
     const auto found = contents_.tensors.find(name);
-    with_context([&] { return concat(label_, ": tensor ", quoted(name)); },
+    with_context([&] { return concat(label_, ": tensor ", quote(name)); },
                  [&] {
                    if (found == contents_.tensors.end())
                      fail(TB_CODE_NOT_FOUND, "it was not declared");
@@ -152,7 +152,7 @@ TB_Buffer Writer::commit() {
   exclusively(Stage::kWriting, [&] {
     for (const auto& [name, declared] : contents_.tensors) {
       if (declared.is_written) continue;
-      fail(TB_CODE_FAILED_PRECONDITION, label_, ": tensor ", quoted(name),
+      fail(TB_CODE_FAILED_PRECONDITION, label_, ": tensor ", quote(name),
            " was declared but not written");
     }
     with_context([&] { return label_; }, [&] { encoder_->check_complete(contents_); });

@@ -93,8 +93,8 @@ std::vector<int32_t> physical_order(const Tensor& tensor) {
   std::vector<int32_t> order(tensor.rank());
   std::iota(order.begin(), order.end(), 0);
   if (!tensor.is_contiguous()) {
-    std::ranges::stable_sort(order.begin() + 1, order.end(), std::greater{},
-                             [&](int32_t axis) { return tensor.strides()[axis]; });
+    std::ranges::sort(order.begin() + 1, order.end(), {},
+                      [&](int32_t axis) { return std::pair(-tensor.strides()[axis], axis); });
   }
   return order;
 }

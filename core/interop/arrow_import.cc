@@ -36,17 +36,44 @@ bool bit_at(const void* bits, int64_t index) {
   return (static_cast<const uint8_t*>(bits)[index / 8] >> index % 8 & 1) != 0;
 }
 
-std::vector<int64_t> json_numbers(const JsonValue& object, const char* key) {
-  std::vector<int64_t> numbers;
-  const auto member = object.FindMember(key);
-  if (member == object.MemberEnd() || member->value.IsNull()) return numbers;
-  if (!member->value.IsArray()) fail_argument(kArrowTensor, "'s ", key, " is not a list");
-  for (const JsonValue& number : member->value.GetArray()) {
-    if (!number.IsInt64()) fail_argument(kArrowTensor, "'s ", key, " is not all integers");
-    numbers.push_back(number.GetInt64());
+// RapidJSON's SAX handler for a tensor extension's metadata. It stops at what makes no sense.
+class TensorParameters : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, TensorParameters> {
+ public:
+  std::vector<int64_t> shape;
+  std::vector<int64_t> permutation;
+  bool has_shape = false;
+
+  bool Default() const { return depth_ > 0 && !list_; }
+  bool Null() const { return depth_ == 1 || Default(); }
+
+  bool Key(const char* text, rapidjson::SizeType length, bool /*copy*/) {
+    const std::string_view key(text, length);
+    if (depth_ == 1)
+      list_ = key == "shape" ? &shape : key == "permutation" ? &permutation : nullptr;
+    return true;
   }
-  return numbers;
-}
+
+  bool RawNumber(const char* text, rapidjson::SizeType length, bool /*copy*/) {
+    if (depth_ != 2 || !list_) return Default();
+    const auto [end, error] = std::from_chars(text, text + length, list_->emplace_back());
+    return end == text + length && error == std::errc();
+  }
+
+  bool StartObject() { return ++depth_ == 1 || !list_; }
+  bool StartArray() {
+    has_shape |= list_ == &shape;
+    return ++depth_ == 2 || (depth_ > 2 && !list_);
+  }
+  bool EndObject(rapidjson::SizeType count) { return EndArray(count); }
+  bool EndArray(rapidjson::SizeType /*count*/) {
+    --depth_;
+    return true;
+  }
+
+ private:
+  int64_t depth_ = 0;
+  std::vector<int64_t>* list_ = nullptr;
+};
 
 // Walks down through fixed-size lists to the values, gathering the axes on the way.
 class Walk {
@@ -88,10 +115,10 @@ class Walk {
     const bool is_list = std::string_view(schema->format).starts_with("+w:");
     if (!is_list && !find_named_type(&ElementType::arrow, schema->format)) {
       fail(TB_CODE_UNIMPLEMENTED, "tensorbuf has no type for Arrow's format ",
-           quoted(schema->format));
+           quote(schema->format));
     }
     if (array->n_buffers != (is_list ? 1 : 2) || !array->buffers) {
-      fail_argument("array has the wrong buffers for format ", quoted(schema->format));
+      fail_argument("array has the wrong buffers for format ", quote(schema->format));
     }
     if (count < 0 || array->offset < 0 || array->offset > kMaxBytes || array->length < 0 ||
         array->length > kMaxBytes || first > array->length - count) {
@@ -112,7 +139,7 @@ class Walk {
     int32_t size = -1;
     const char* end = size_text.data() + size_text.size();
     if (std::from_chars(size_text.data(), end, size).ptr != end || size < 0) {
-      fail_argument("schema's format ", quoted(schema->format), " has no valid size");
+      fail_argument("schema's format ", quote(schema->format), " has no valid size");
     }
     if (schema->n_children != 1 || array->n_children != 1 || !schema->children ||
         !array->children || !schema->children[0] || !array->children[0]) {
@@ -132,13 +159,14 @@ class Walk {
   }
 
   void add_tensor_axes(std::string_view json, int64_t size) {
-    JsonDocument parameters;
-    parameters.Parse<kJsonFlags>(json.data(), json.size());
-    if (parameters.HasParseError() || !parameters.IsObject() || !parameters.HasMember("shape")) {
-      fail_argument(kArrowTensor, "'s metadata is not a JSON object with a shape: ", quoted(json));
+    TensorParameters parameters;
+    if (parse_json(json, parameters).IsError() || !parameters.has_shape) {
+      fail_argument(kArrowTensor,
+                    "'s metadata is not a JSON object whose shape and permutation are ",
+                    "lists of integers: ", quote(json));
     }
-    const std::vector<int64_t> shape = json_numbers(parameters, "shape");
-    const std::vector<int64_t> permutation = json_numbers(parameters, "permutation");
+    const std::vector<int64_t>& shape = parameters.shape;
+    const std::vector<int64_t>& permutation = parameters.permutation;
     if (measure({&element_type(TB_UINT8), shape}).count != size) {
       fail_argument(kArrowTensor, "'s shape ", Ints(shape), " does not make rows of ", size);
     }

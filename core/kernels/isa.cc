@@ -41,7 +41,7 @@ Isa best_isa(const char* cap) {
   const std::string_view name = cap ? cap : "";
   if (name == "baseline") return Isa::kBaseline;
   if (name.empty() || name == "avx2") return cpu_isa();
-  fail(TB_CODE_FAILED_PRECONDITION, "the environment variable TENSORBUF_ISA is ", quoted(name),
+  fail(TB_CODE_FAILED_PRECONDITION, "the environment variable TENSORBUF_ISA is ", quote(name),
        ", but must be \"baseline\" or \"avx2\"");
 }
 

@@ -91,7 +91,7 @@ void Allocator::deallocate(void* data, size_t size, size_t alignment) const {
   if (callbacks_.deallocate) callbacks_.deallocate(data, size, alignment, callbacks_.arg);
 }
 
-std::string Allocator::describe() const { return concat("allocator ", quoted(name_)); }
+std::string Allocator::describe() const { return concat("allocator ", quote(name_)); }
 
 void Allocator::run(Thread& /*thread*/) {
   const std::unique_ptr<Allocator> self(this);

@@ -30,7 +30,7 @@ Ref<Storage> map_file(const os::InputFile& file, int64_t offset, int64_t size, b
   if (size < -1) fail_argument("size ", size, " is negative, and not -1");
   if (offset > file.size() || size > file.size() - offset) {
     fail(TB_CODE_OUT_OF_RANGE, "offset ", offset, " and size ", size, " leave the ", file.size(),
-         " bytes of ", quoted(file.path()));
+         " bytes of ", quote(file.path()));
   }
   if (size < 0) size = file.size() - offset;
   return Ref<Storage>(new MappedStorage(file.map(offset, size, copy_on_write), !copy_on_write));

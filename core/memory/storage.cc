@@ -44,7 +44,7 @@ std::string Storage::describe() const {
 std::string Storage::describe_memory(bool read_only) const {
   const char* allocator = root().allocator_name();
   std::string text = allocation_type_ == TB_ALLOCATION_MAPPED ? "mapped" : "wrapped";
-  if (allocator) text = concat("from allocator ", quoted(allocator));
+  if (allocator) text = concat("from allocator ", quote(allocator));
   if (device_.type != TB_DEVICE_CPU) text += concat(", device ", device_.type, ":", device_.id);
   return read_only ? text + ", read-only" : text;
 }

@@ -45,7 +45,7 @@ Descriptor::~Descriptor() {
 
 void fail_errno(std::string_view action, std::string_view path) {
   const int error = errno;
-  fail(code_for(error), "cannot ", action, path.empty() ? "" : " " + quoted(path), ": ",
+  fail(code_for(error), "cannot ", action, path.empty() ? "" : " " + quote(path), ": ",
        std::generic_category().message(error));
 }
 

@@ -23,7 +23,7 @@ InputFile::InputFile(std::string path) : path_(std::move(path)) {
     fail_errno("open", path_);
   }
   if (!S_ISREG(status.st_mode)) {
-    fail_argument(quoted(path_), " is ",
+    fail_argument(quote(path_), " is ",
                   S_ISDIR(status.st_mode) ? "a directory" : "a pipe or a device",
                   ", not a regular file");
   }
@@ -48,7 +48,7 @@ void InputFile::read(std::span<std::byte> out) const {
     if (count < 0 && errno == EINTR) continue;
     if (count < 0) fail_errno("read", path_);
     if (count == 0) {
-      fail(TB_CODE_DATA_LOSS, quoted(path_), " ended after ", done, " of its ", size_, " bytes");
+      fail(TB_CODE_DATA_LOSS, quote(path_), " ended after ", done, " of its ", size_, " bytes");
     }
     done += count;
   }

@@ -21,7 +21,7 @@ ModuleHold hold_module_at(void* code) {
   link_map* held = nullptr;
   if (!hold || dlinfo(hold.get(), RTLD_DI_LINKMAP, static_cast<void*>(&held)) != 0 ||
       held != owner) {
-    fail(TB_CODE_FAILED_PRECONDITION, "cannot keep ", quoted(owner->l_name),
+    fail(TB_CODE_FAILED_PRECONDITION, "cannot keep ", quote(owner->l_name),
          " loaded: it is in another link namespace, or is being unloaded");
   }
   return hold;

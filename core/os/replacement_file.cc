@@ -40,8 +40,7 @@ void check_link(const std::string& link, const std::string& target) {
     if (errno != ENOENT) fail_errno("save to", link);
   } else if (stat(target.c_str(), &status) != 0) {
     // Such as /dev/stdout, or /proc/self/fd/3 for a deleted file.
-    fail_argument(quoted(link),
-                  " leads to a pipe or a file with no name, which cannot be replaced");
+    fail_argument(quote(link), " leads to a pipe or a file with no name, which cannot be replaced");
   }
 }
 
@@ -74,7 +73,7 @@ bool ReplacementFile::check_old_file() const {
     if (errno == ENOENT) return false;
     fail_errno("save to", path_);
   }
-  if (!S_ISREG(old.st_mode)) fail_argument(quoted(path_), " exists and is not a regular file");
+  if (!S_ISREG(old.st_mode)) fail_argument(quote(path_), " exists and is not a regular file");
   if (faccessat(folder_.number(), name_.c_str(), W_OK, AT_EACCESS) != 0)
     fail_errno("replace", path_);
   return true;

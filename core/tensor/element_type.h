@@ -11,6 +11,7 @@
 
 namespace tb {
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order of the table's columns
 struct ElementType {
   enum class Family : uint8_t { kBool, kSigned, kUnsigned, kFloat, kComplex, kBlock };
   static constexpr int16_t kNone = -1;

@@ -24,7 +24,7 @@ std::byte* Tensor::writable_data() const {
 
 std::string Tensor::describe() const {
   std::string text = "tensor ";
-  if (name_length_ > 0) text += quoted(name()) + " ";
+  if (name_length_ > 0) text += quote(name()) + " ";
   text += describe_shape(layout());
   if (!contiguous_) text += concat(", strides ", strides());
   return concat(text, ", ", byte_size_, " bytes, ", storage_->describe_memory(read_only_));

@@ -82,6 +82,9 @@ int64_t TB_FileTensorCount(TB_File file);
 /// npy file has no names: its array is "arr_0", and any that follow it are "arr_1" and so on.
 const char* TB_FileTensorName(TB_File file, int64_t index);
 
+/// The index of the tensor with this name, or -1 if there is none.
+int64_t TB_FileTensorIndex(TB_File file, const char* name);
+
 /// The tensor at `index`, which outlives the file's handle. Its `allocation_type` tells whether it
 /// is mapped or was copied; a compressed or big-endian one is copied at each call. Fails with
 /// TB_CODE_OUT_OF_RANGE, TB_CODE_DATA_LOSS, or TB_CODE_UNIMPLEMENTED for a tensor that the library

@@ -439,6 +439,10 @@ class File : public detail::Handle<File, TB_KIND_FILE> {
     return list;
   }
   int64_t tensor_count() const noexcept { return TB_FileTensorCount(handle()); }
+  /// -1 if there is no such tensor.
+  int64_t index_of(const std::string& name) const {
+    return TB_FileTensorIndex(handle(), detail::c_text(name));
+  }
   Tensor tensor_at(int64_t index) const {
     return detail::make<Tensor>(TB_FileTensorAt, handle(), index);
   }

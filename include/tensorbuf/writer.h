@@ -5,7 +5,8 @@
 // before its commit discards everything.
 //
 // A call out of that order, or during another thread's call on the same writer, fails with
-// TB_CODE_FAILED_PRECONDITION. So does every call after the system has refused a write.
+// TB_CODE_FAILED_PRECONDITION. So does every call after a write or commit has run out of memory
+// or been refused by the system: the file is then incomplete, and the writer can only be released.
 #ifndef TENSORBUF_WRITER_H_
 #define TENSORBUF_WRITER_H_
 

@@ -151,6 +151,8 @@ TEST_CASE_METHOD(NoLeaks, "C++ writes and opens files") {
   const auto file = tb::File::open(tb::Storage::from_buffer(*writer.commit_to_buffer()));
   CHECK(file.names() == std::vector<std::string>{"w"});
   CHECK(file.metadata().at(0).value == "7");
+  CHECK(file.index_of("w") == 0);
+  CHECK(file.index_of("b") == -1);
   CHECK(file.spec_at(0).byte_size == 24);
   CHECK(file.tensor("w").base<int64_t>()[2] == 2);
 

@@ -47,33 +47,31 @@ TEST(Text, KnowsUtf8) {
   for (const char* valid : {"", "plain", "é€😀", "\xF4\x8F\xBF\xBF"}) EXPECT_TRUE(is_utf8(valid));
   for (const char* invalid :
        {"\x80", "\xC3", "a\xE2\x82", "\xC0\x80", "\xED\xA0\x80", "\xF4\x90\x80\x80", "\xFF"}) {
-    EXPECT_FALSE(is_utf8(invalid)) << tb::quoted(invalid);
+    EXPECT_FALSE(is_utf8(invalid)) << tb::quote(invalid);
   }
 }
 
 TEST(Text, QuotingEscapesWhatATerminalWouldObey) {
-  EXPECT_EQ(tb::quoted("é \"q\" \\"), R"("é \"q\" \\")");
-  EXPECT_EQ(tb::quoted({"\n\x1b\x7f\0", 4}), R"("\x0a\x1b\x7f\x00")");
-  EXPECT_EQ(tb::quoted("\xC2\x9B \xE2\x82"), R"("\xc2\x9b \xe2\x82")");
+  EXPECT_EQ(tb::quote("é \"q\" \\"), R"("é \"q\" \\")");
+  EXPECT_EQ(tb::quote({"\n\x1b\x7f\0", 4}), R"("\x0a\x1b\x7f\x00")");
+  EXPECT_EQ(tb::quote("\xC2\x9B \xE2\x82"), R"("\xc2\x9b \xe2\x82")");
 }
 
 // U+2028 to U+202E and U+2066 to U+2069, but not the characters on either side of them.
 TEST(Text, QuotingEscapesWhatBreaksALineOrReversesIt) {
   for (int last = 0xA7; last <= 0xAF; ++last) {
     const std::string text = {'\xE2', '\x80', static_cast<char>(last)};
-    EXPECT_EQ(tb::quoted(text).starts_with(R"("\xe2\x80\xa)"), last >= 0xA8 && last <= 0xAE)
-        << last;
+    EXPECT_EQ(tb::quote(text).starts_with(R"("\xe2\x80\xa)"), last >= 0xA8 && last <= 0xAE) << last;
   }
   for (int last = 0xA5; last <= 0xAA; ++last) {
     const std::string text = {'\xE2', '\x81', static_cast<char>(last)};
-    EXPECT_EQ(tb::quoted(text).starts_with(R"("\xe2\x81\xa)"), last >= 0xA6 && last <= 0xA9)
-        << last;
+    EXPECT_EQ(tb::quote(text).starts_with(R"("\xe2\x81\xa)"), last >= 0xA6 && last <= 0xA9) << last;
   }
 }
 
 TEST(Text, QuotingKeepsBothEndsOfALongTextAndLeavesRoomInAMessage) {
   for (const char* piece : {"a", "€", "😀", "\n", "\xFF"}) {
-    const std::string text = tb::quoted("<" + repeat(piece, 2000) + ">");
+    const std::string text = tb::quote("<" + repeat(piece, 2000) + ">");
     EXPECT_TRUE(text.starts_with("\"<") && text.ends_with(">\"") && is_utf8(text)) << text;
     EXPECT_LT(text.size(), TB_MESSAGE_CAPACITY / 2) << text;
   }

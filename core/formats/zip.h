@@ -1,0 +1,49 @@
+// The records of a zip archive, with zip64.
+//
+// Debian's minizip 1.1 cannot do this job: it ignores the zip64 numbers of members past 4 GiB,
+// finds no empty archive, and crashes while writing if malloc fails.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+
+namespace tb::zip {
+
+enum Method : uint16_t { kStored = 0, kDeflated = 8 };
+
+struct Member {
+  std::string_view name;
+  uint16_t method = kStored;
+  bool is_encrypted = false;
+  uint32_t crc = 0;
+  uint64_t compressed_size = 0;
+  uint64_t size = 0;
+  uint64_t header_offset = 0;
+};
+
+// Reads an archive in place.
+class Directory {
+ public:
+  explicit Directory(std::string_view archive);
+
+  // Only a minimum: without a zip64 record, the count stops or wraps at 65,535.
+  uint64_t claimed_count() const { return claimed_count_; }
+  void for_each_member(const std::function<void(const Member&)>& visit) const;
+  std::string_view stored_bytes(const Member& member) const;
+
+ private:
+  std::string_view archive_;
+  uint64_t claimed_count_ = 0;
+  uint64_t offset_ = 0;
+};
+
+// An archive is each member's header and data, then their entries, then the end. No record has the
+// time in it. A header's length does not depend on the sizes, so it can be written again with them,
+// and it ends on a multiple of 64.
+std::string member_header(const Member& member);
+std::string directory_entry(const Member& member);
+std::string directory_end(uint64_t count, uint64_t offset, uint64_t size);
+
+}  // namespace tb::zip
