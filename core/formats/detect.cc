@@ -50,8 +50,9 @@ FileFormat detect_format(std::string_view bytes) {
   if (bytes.starts_with("PK\x03\x04") || bytes.starts_with("PK\x05\x06")) return FileFormat::kZip;
   if (bytes.starts_with("GGUF")) return FileFormat::kGguf;
   // These can have a small length too: gzip with no time, and a pickle with a frame.
-  if (bytes.starts_with("\x1F\x8B\x08"))
+  if (bytes.starts_with("\x1F\x8B\x08")) {
     fail_damaged("this is compressed with gzip; unpack it first");
+  }
   if (bytes.starts_with("\x80\x04\x95") || bytes.starts_with("\x80\x05\x95")) fail_pickle();
   if (bytes.starts_with("\0\0\0\0\0\0\0\0\0"sv)) {
     fail_damaged("the file starts with zeros, as an unfinished download or copy may");
@@ -72,7 +73,11 @@ FileFormat detect_format(std::string_view bytes) {
   if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) {
     fail_damaged("this is UTF-16 text; a shard index must be UTF-8");
   }
-  if (has_json_after_length(bytes)) return FileFormat::kSafetensors;
+  // A length is no text, unlike a line that somebody left before an index's JSON.
+  const auto is_text = [](char byte) { return byte >= ' ' || kSpace.find(byte) != kSpace.npos; };
+  if (has_json_after_length(bytes) && !std::ranges::all_of(bytes.substr(0, 8), is_text)) {
+    return FileFormat::kSafetensors;
+  }
   if (bytes.size() < 8) fail_damaged("the file has only ", bytes.size(), " bytes; is it cut off?");
   fail_damaged("this is not safetensors, npy, npz or GGUF: it starts with ",
                quote(bytes.substr(0, 24)));

@@ -59,17 +59,11 @@ nb::object TensorAt(const Handle& file, int64_t index) {
   return Wrap(TB_KIND_TENSOR, tensor);
 }
 
-// None if the file has no such tensor.
-nb::object FindTensor(const Handle& file, const nb::bytes& name) {
+// -1 if the file has no such tensor.
+int64_t TensorIndex(const Handle& file, const nb::bytes& name) {
   const TB_File source = file.Get();
-  const std::string_view text(name.c_str(), name.size());
-  if (text.find('\0') != std::string_view::npos) return nb::none();
-  const char* key = name.c_str();
-  TB_Tensor tensor = 0;
-  const TB_Status status = WithoutGil([&] { return tb.FindTensor(source, key, &tensor); });
-  if (tb.GetCode(status) == TB_CODE_NOT_FOUND) return nb::none();
-  Check(status);
-  return Wrap(TB_KIND_TENSOR, tensor);
+  if (std::string_view(name.c_str(), name.size()).find('\0') != std::string_view::npos) return -1;
+  return tb.FileTensorIndex(source, name.c_str());
 }
 
 // A value that is JSON comes as bytes.
@@ -100,7 +94,7 @@ void BindFile(nb::module_& m) {
   m.def("file_tensor_name", TensorName);
   m.def("file_tensor_facts", TensorFacts);
   m.def("file_tensor_at", TensorAt);
-  m.def("find_tensor", FindTensor);
+  m.def("file_tensor_index", TensorIndex);
   m.def("file_metadata", Metadata);
 }
 

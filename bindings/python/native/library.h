@@ -21,7 +21,7 @@
   X(CopyTensor) X(CloneTensor) X(TensorRead) X(TensorWrite)                                       \
   X(ToDLPack) X(FromDLPack) X(ToLegacyDLPack) X(FromLegacyDLPack) X(ToArrow) X(FromArrow)         \
   X(OpenFileWithOptions) X(OpenFileFromStorage) X(FileTensorCount) X(FileTensorName)              \
-  X(FileTensorAt) X(FindTensor) X(GetFileTensorSpec) X(FileMetadataCount) X(FileMetadataAt)       \
+  X(FileTensorIndex) X(FileTensorAt) X(GetFileTensorSpec) X(FileMetadataCount) X(FileMetadataAt)  \
   X(NewWriter) X(WriterAddMetadata) X(WriterDeclareTensor) X(WriterWriteTensor) X(WriterCommit)
 // clang-format on
 

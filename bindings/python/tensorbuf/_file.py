@@ -79,7 +79,7 @@ class File(Resource, _Tensors, kind=3):
 
     def info(self, name: str) -> TensorInfo:
         """Describes a tensor without touching or inflating its bytes."""
-        return info_at(self, self._indexes[name])
+        return info_at(self, self._index(name))
 
     def __len__(self) -> int:
         return _native.file_tensor_count(self)
@@ -88,15 +88,14 @@ class File(Resource, _Tensors, kind=3):
         return (_native.file_tensor_name(self, index) for index in range(len(self)))
 
     def __getitem__(self, name: str) -> Tensor:
-        if not isinstance(name, str):
-            raise KeyError(name)
-        tensor = _native.find_tensor(self, name.encode(errors="surrogatepass"))
-        # A name that is not UTF-8 is listed with escapes, which the library does not know.
-        return _native.file_tensor_at(self, self._indexes[name]) if tensor is None else tensor
+        return _native.file_tensor_at(self, self._index(name))
 
     def __contains__(self, name: object) -> bool:
-        _native.lend(self)
-        return isinstance(name, str) and name in self._indexes
+        try:
+            self._index(name)
+        except KeyError:
+            return False
+        return True
 
     def keys(self) -> KeysView[str]:
         return KeysView(self)
@@ -107,9 +106,16 @@ class File(Resource, _Tensors, kind=3):
     def items(self) -> ItemsView[str, Tensor]:
         return ItemsView(self)
 
+    def _index(self, name: object) -> int:
+        if not isinstance(name, str):
+            raise KeyError(name)
+        index = _native.file_tensor_index(self, name.encode(errors="surrogatepass"))
+        return index if index >= 0 else self._escaped_names[name]
+
     @functools.cached_property
-    def _indexes(self) -> dict[str, int]:
-        return {name: index for index, name in enumerate(self)}
+    def _escaped_names(self) -> dict[str, int]:
+        """A name that is not UTF-8 is listed with escapes, which the library does not know."""
+        return {name: index for index, name in enumerate(self) if "\\" in name}
 
 
 Mapping.register(File)

@@ -47,6 +47,8 @@ public final class TensorFile extends Resource {
       Native.function("TB_FileTensorAt", JAVA_LONG, JAVA_LONG, ADDRESS);
   private static final MethodHandle FIND =
       Native.function("TB_FindTensor", JAVA_LONG, ADDRESS, ADDRESS);
+  private static final MethodHandle INDEX =
+      Native.longFunction("TB_FileTensorIndex", JAVA_LONG, ADDRESS);
   private static final MethodHandle SPEC =
       Native.function("TB_GetFileTensorSpec", JAVA_LONG, JAVA_LONG, ADDRESS);
   private static final MethodHandle METADATA_COUNT =
@@ -123,6 +125,14 @@ public final class TensorFile extends Resource {
           }
           return Collections.unmodifiableList(names);
         });
+  }
+
+  /** Where {@code name} is in {@link #names}, or -1. */
+  public long indexOf(String name) {
+    try (Arena scratch = Arena.ofConfined()) {
+      MemorySegment text = Native.cString(scratch, "name", name);
+      return query(file -> (long) INDEX.invokeExact(file, text));
+    }
   }
 
   /** Describes the tensor at {@code index} in {@link #names}, without touching its bytes. */

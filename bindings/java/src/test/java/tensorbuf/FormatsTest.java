@@ -107,6 +107,8 @@ class FormatsTest extends LeakChecked {
           strict.info(0));
       assertFails(IllegalStateException.class, "one", () -> strict.get("one"));
       assertThrows(IndexOutOfBoundsException.class, () -> file.info(1));
+      assertEquals(0, file.indexOf(file.names().get(0)));
+      assertEquals(-1, file.indexOf("missing"));
     }
   }
 
