@@ -10,8 +10,8 @@ namespace tb::capi::debug {
 // Read from the environment when the library loads. Call the rest only if it is true.
 extern bool enabled [[gnu::visibility("hidden")]];
 
-void note_made(TB_Handle handle, const char* function) noexcept;
-void note_released(TB_Handle handle, const char* function) noexcept;
+[[gnu::cold]] void note_made(TB_Handle handle, const char* function) noexcept;
+[[gnu::cold]] void note_released(TB_Handle handle, const char* function) noexcept;
 void report_misuse(TB_Handle handle, const char* function, std::string_view problem) noexcept;
 
 }  // namespace tb::capi::debug

@@ -102,7 +102,7 @@ size_t list_live_handles(std::span<TB_Handle> handles);
 class NewHandle {
  public:
   explicit NewHandle(Thread& thread) : thread_(thread) {
-    if (thread.spare_slots.size() == 0) refill(thread.spare_slots);
+    if (thread.spare_slots.empty()) refill(thread.spare_slots);
     slot_ = static_cast<Slot*>(thread.spare_slots.pop());
   }
   NewHandle(const NewHandle&) = delete;
@@ -131,7 +131,7 @@ class NewHandle {
   }
 
  private:
-  static void refill(FreeList& spare_slots);
+  [[gnu::cold]] static void refill(FreeList& spare_slots);
 
   Thread& thread_;
   Slot* slot_;
@@ -139,7 +139,7 @@ class NewHandle {
 
 // Threads take slots from the shared list, and give them back, this many at a time.
 inline constexpr size_t kSlotBatch = 32;
-void share_spare_slots(FreeList& spare_slots) noexcept;
+[[gnu::cold]] void share_spare_slots(FreeList& spare_slots) noexcept;
 
 // The slot is released and nobody holds it. With no generation left, it is never used again.
 inline void recycle(Thread& thread, Slot& slot, uint64_t state) {
@@ -155,7 +155,7 @@ inline void recycle(Thread& thread, Slot& slot, uint64_t state) {
   object->unref(thread);
 }
 
-bool release_held_handle(Thread& thread, Slot& slot, TB_Handle handle) noexcept;
+[[gnu::cold]] bool release_held_handle(Thread& thread, Slot& slot, TB_Handle handle) noexcept;
 
 // False if the handle is not live. Of threads that race, one gets true.
 inline bool release_handle(Thread& thread, TB_Handle handle) noexcept {

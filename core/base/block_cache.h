@@ -15,6 +15,7 @@ class FreeList {
     Node* next;
   };
 
+  bool empty() const { return head_ == nullptr; }
   size_t size() const { return size_; }
 
   void push(Node* node) {
@@ -43,9 +44,10 @@ class BlockCache {
 
   // Returns null if memory is short. `size` is not 0.
   void* try_take(size_t size) noexcept {
-    if (size > kMaxCachedSize) return std::malloc(size);
-    FreeList& list = list_for(size);
-    return list.size() > 0 ? list.pop() : std::malloc((size + kStep - 1) / kStep * kStep);
+    if (size <= kMaxCachedSize && !list_for(size).empty()) [[likely]] {
+      return list_for(size).pop();
+    }
+    return take_new(size);
   }
 
   void* take(size_t size) {
@@ -56,8 +58,10 @@ class BlockCache {
 
   // `size` is what the block was taken with.
   void give_back(void* block, size_t size) noexcept {
-    if (size > kMaxCachedSize || list_for(size).size() >= kBlocksPerSize) return std::free(block);
-    list_for(size).push(new (block) FreeList::Node);
+    if (size <= kMaxCachedSize && list_for(size).size() < kBlocksPerSize) [[likely]] {
+      return list_for(size).push(new (block) FreeList::Node);
+    }
+    std::free(block);
   }
 
  private:
@@ -67,6 +71,11 @@ class BlockCache {
 #else
   static constexpr size_t kBlocksPerSize = 16;
 #endif
+
+  // Cold only so that the callers' registers are given to the path that calls nothing.
+  [[gnu::cold, gnu::noinline]] static void* take_new(size_t size) noexcept {
+    return std::malloc(size > kMaxCachedSize ? size : (size + kStep - 1) / kStep * kStep);
+  }
 
   FreeList& list_for(size_t size) { return lists_[(size - 1) / kStep]; }
 

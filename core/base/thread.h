@@ -92,10 +92,10 @@ class alignas(64) Thread {
   static constexpr int kMaxCallbackDepth = 8;
   static constexpr int64_t kMaxUnsharedBytes = int64_t{64} * 1024;
 
-  static Thread* attach() noexcept;
+  [[gnu::cold]] static Thread* attach() noexcept;
   static Thread* take_idle() noexcept;
   static void detach(void* state) noexcept;
-  void share_allocated_bytes() noexcept;
+  [[gnu::cold]] void share_allocated_bytes() noexcept;
 
   void defer_last(Deferred* list) noexcept {
     Deferred** end = &deferred_;

@@ -154,9 +154,12 @@ class SafetensorsHeader::Parser : public rapidjson::BaseReaderHandler<rapidjson:
   Entry entry_;
 };
 
-SafetensorsHeader::SafetensorsHeader(std::string_view json, const OpenOptions& options)
+[[gnu::flatten]] SafetensorsHeader::SafetensorsHeader(std::string_view json,
+                                                      const OpenOptions& options)
     : text_(json) {
   if (!is_utf8(text_)) fail_damaged("the header is not valid JSON: it is not UTF-8");
+  constexpr size_t kUsualEntryBytes = 80;
+  entries_.reserve(std::min<size_t>(json.size() / kUsualEntryBytes, 4096));
   // Not parse_json(): in place, recursive and with one check of the encoding is twice as fast.
   rapidjson::InsituStringStream stream(text_.data());
   Parser parser(*this, options);

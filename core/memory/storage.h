@@ -65,11 +65,10 @@ class Storage : public Object {
     Device device = {};
   };
 
-  // A root counts itself and its bytes when it is made, and uncounts them in destroy().
-  Storage(Thread& thread, Counter bytes, const Root& root) noexcept : Storage(root, nullptr) {
-    thread.count(Counter::kStorages, 1);
-    thread.count(bytes, root.size);
-  }
+  // A root counts itself and its bytes when it is made, and uncounts them in destroy(). Counting
+  // comes first because compilers keep every store that precedes an atomic one.
+  Storage(Thread& thread, Counter bytes, const Root& root) noexcept
+      : Storage(counted(thread, bytes, root), nullptr) {}
 
   void uncount(Thread& thread, Counter bytes) const noexcept {
     thread.count(Counter::kStorages, -1);
@@ -90,6 +89,12 @@ class Storage : public Object {
         size_(range.size),
         root_(root),
         device_{range.device.type, range.device.id} {}
+
+  static const Root& counted(Thread& thread, Counter bytes, const Root& root) noexcept {
+    thread.count(Counter::kStorages, 1);
+    thread.count(bytes, root.size);
+    return root;
+  }
 
   void destroy(Thread& thread) noexcept override;
 

@@ -68,6 +68,11 @@ Extent measure(const Layout& layout) {
   return extent;
 }
 
+std::pair<int64_t, int64_t> measure_unusual(const ElementType& type, Ints dims) {
+  const Extent extent = measure({&type, dims});
+  return {extent.count, extent.byte_size};
+}
+
 std::string describe_shape(const Layout& layout) { return concat(layout.type->name, layout.dims); }
 
 }  // namespace tb

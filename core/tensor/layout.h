@@ -6,6 +6,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <tuple>
+#include <utility>
 
 #include "core/memory/storage.h"
 #include "core/tensor/element_type.h"
@@ -54,25 +56,24 @@ struct Extent {
 // Throws unless the layout can be a tensor's.
 Extent measure(const Layout& layout);
 
+// The element count and the byte size, out of line so that everyday sizes keep their registers.
+[[gnu::cold]] std::pair<int64_t, int64_t> measure_unusual(const ElementType& type, Ints dims);
+
 // measure() for a row-major layout, inline for everyday sizes.
 inline Extent measure_row_major(const ElementType& type, Ints dims) {
   constexpr int64_t kFitsAnyType = kMaxBytes / 128;
   int64_t count = 1;
-  bool is_everyday = dims.size() <= TB_MAX_RANK && !type.is_block();
   for (const int64_t dim : dims) {
     if (dim <= 0 || __builtin_mul_overflow(count, dim, &count)) [[unlikely]] {
-      is_everyday = false;
+      count = INT64_MAX;
       break;
     }
   }
   int64_t byte_size = 0;
-  if (is_everyday && count <= kFitsAnyType) [[likely]] {
+  if (count <= kFitsAnyType && dims.size() <= TB_MAX_RANK && !type.is_block()) {
     byte_size = (count * type.bits + 7) >> 3;
   } else {
-    // Field by field: copying the struct would put the other branch's result in memory too.
-    const Extent checked = measure({&type, dims});
-    count = checked.count;
-    byte_size = checked.byte_size;
+    std::tie(count, byte_size) = measure_unusual(type, dims);
   }
   return {count, byte_size, 0, byte_size, true};
 }

@@ -103,10 +103,16 @@ inline Tensor::Tensor(Storage* storage, const Description& description,
       address_(storage->address() + description.byte_offset),
       count_(extent.count),
       byte_size_(extent.byte_size),
-      name_length_(description.name.size()) {
+      name_length_(description.name.size()) {}
+
+inline Ref<Tensor> Tensor::make(Thread& thread, Ref<Storage> storage,
+                                const Description& description, const Extent& extent) {
+  void* block =
+      thread.blocks.take(block_size(description.layout.dims.size(), description.name.size()));
+  // These come first: stores after the fields would have the caller load the fields again.
   const Layout& layout = description.layout;
   const size_t rank = layout.dims.size();
-  auto* dims = reinterpret_cast<int64_t*>(this + 1);
+  auto* dims = reinterpret_cast<int64_t*>(static_cast<Tensor*>(block) + 1);
   int64_t* strides = dims + rank;
   int64_t row_major_stride = 1;
   for (size_t axis = rank; axis-- > 0;) {
@@ -117,12 +123,6 @@ inline Tensor::Tensor(Storage* storage, const Description& description,
   }
   auto* name = reinterpret_cast<char*>(strides + rank);
   name[description.name.copy(name, description.name.size())] = '\0';
-}
-
-inline Ref<Tensor> Tensor::make(Thread& thread, Ref<Storage> storage,
-                                const Description& description, const Extent& extent) {
-  void* block =
-      thread.blocks.take(block_size(description.layout.dims.size(), description.name.size()));
   return Ref(new (block) Tensor(storage.release(), description, extent));
 }
 
