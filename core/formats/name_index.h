@@ -15,6 +15,8 @@ class NameIndex {
   // The text must outlive the index, and be followed by a NUL.
   void add(std::string_view name) { names_.push_back(name); }
 
+  void reserve(size_t count) { names_.reserve(count); }
+
   // Call once, after the last add(). Returns a name that was added twice, if any.
   std::optional<std::string_view> seal();
 

@@ -38,22 +38,22 @@ Ref<TensorFile> open_source(const Source& source, const OpenShard& open_shard) {
       });
 }
 
-Ref<TensorFile> open_path(const std::string& path, const OpenOptions& options,
-                          const OpenShard& open_shard) {
-  const os::InputFile file(path);
+Ref<TensorFile> open_input(const os::InputFile& file, const OpenOptions& options,
+                           const OpenShard& open_shard) {
   const Ref<Storage> storage =
       options.in_memory ? read_file(file) : map_file(file, 0, -1, options.copy_on_write);
-  return open_source({*storage, quote(path), options}, open_shard);
+  return open_source({*storage, quote(file.path()), options}, open_shard);
 }
 
 }  // namespace
 
 Ref<TensorFile> open_file(const std::string& path, const OpenOptions& options) {
-  const std::string file = os::is_folder(path) ? find_model_file(path) : path;
+  std::optional<os::InputFile> file = os::InputFile::unless_folder(path);
+  if (!file) file.emplace(find_model_file(path));
   // Beside the index as it was named, not as it resolves: Hugging Face's cache links every file of
   // a snapshot into one folder of blobs.
-  return open_path(file, options, [&](const std::string& shard) {
-    return open_path(os::folder_of(file) + shard, options, {});
+  return open_input(*file, options, [&](const std::string& shard) {
+    return open_input(os::InputFile(os::folder_of(file->path()) + shard), options, {});
   });
 }
 

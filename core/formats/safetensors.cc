@@ -23,6 +23,7 @@ class SafetensorsFile final : public TensorFile {
         storage_(share(source.storage)),
         header_(json, source.options),
         data_start_(kLengthBytes + std::ssize(json)) {
+    reserve_names(header_.entries().size());
     const ElementType* type = nullptr;  // neighbours mostly share one
     for (const Entry& entry : header_.entries()) {
       if (!type || type->safetensors != entry.dtype) type = type_of(entry);

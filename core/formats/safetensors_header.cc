@@ -160,6 +160,7 @@ class SafetensorsHeader::Parser : public rapidjson::BaseReaderHandler<rapidjson:
   if (!is_utf8(text_)) fail_damaged("the header is not valid JSON: it is not UTF-8");
   constexpr size_t kUsualEntryBytes = 80;
   entries_.reserve(std::min<size_t>(json.size() / kUsualEntryBytes, 4096));
+  dims_.reserve(2 * entries_.capacity());
   // Not parse_json(): in place, recursive and with one check of the encoding is twice as fast.
   rapidjson::InsituStringStream stream(text_.data());
   Parser parser(*this, options);

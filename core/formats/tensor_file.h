@@ -51,6 +51,7 @@ class TensorFile : public Object {
   explicit TensorFile(const Source& source) : label_(source.label), options_(source.options) {}
 
   // A subclass adds these, then seals. It keeps the text, with a NUL after it.
+  void reserve_names(size_t count) { names_.reserve(count); }
   void add_name(std::string_view name);
   void add_metadata(std::string_view key, MetadataValue value);
   void seal();

@@ -15,19 +15,31 @@ Mapping::~Mapping() {
   if (!pages_.empty()) munmap(pages_.data(), pages_.size());
 }
 
-InputFile::InputFile(std::string path) : path_(std::move(path)) {
+InputFile::InputFile(std::string path) {
+  if (open_unless_folder(std::move(path))) return;
+  fail_argument(quote(path_), " is a directory, not a regular file");
+}
+
+std::optional<InputFile> InputFile::unless_folder(std::string path) {
+  InputFile file;
+  if (!file.open_unless_folder(std::move(path))) return std::nullopt;
+  return file;
+}
+
+bool InputFile::open_unless_folder(std::string path) {
+  path_ = std::move(path);
   if (path_.empty()) fail(TB_CODE_NOT_FOUND, "path is empty");
   descriptor_ = Descriptor(open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
   struct stat status{};
   if (!descriptor_.is_open() || fstat(descriptor_.number(), &status) != 0) {
     fail_errno("open", path_);
   }
+  if (S_ISDIR(status.st_mode)) return false;
   if (!S_ISREG(status.st_mode)) {
-    fail_argument(quote(path_), " is ",
-                  S_ISDIR(status.st_mode) ? "a directory" : "a pipe or a device",
-                  ", not a regular file");
+    fail_argument(quote(path_), " is a pipe or a device, not a regular file");
   }
   size_ = status.st_size;
+  return true;
 }
 
 Mapping InputFile::map(int64_t offset, int64_t size, bool writable) const {

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <utility>
@@ -30,6 +31,8 @@ class InputFile {
  public:
   // Refuses anything but a regular file, without blocking on it.
   explicit InputFile(std::string path);
+  // The same, but a folder gives nothing. Asking first would walk the path twice.
+  static std::optional<InputFile> unless_folder(std::string path);
 
   const std::string& path() const { return path_; }
   int64_t size() const { return size_; }
@@ -41,6 +44,9 @@ class InputFile {
   void read(std::span<std::byte> out) const;
 
  private:
+  InputFile() = default;
+  bool open_unless_folder(std::string path);
+
   std::string path_;
   Descriptor descriptor_;
   int64_t size_ = 0;

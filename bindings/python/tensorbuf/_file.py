@@ -34,8 +34,8 @@ else:
         get = Mapping.get
 
 
-# In TB_OpenOptions' order.
-_LIMITS = ("max_header_bytes", "max_nesting", "max_tensor_count", "max_inflated_bytes")
+# In TB_OpenOptions' order. 0 is the library's default.
+_LIMITS = {"max_header_bytes": 0, "max_nesting": 0, "max_tensor_count": 0, "max_inflated_bytes": 0}
 
 
 class TensorInfo(NamedTuple):
@@ -161,7 +161,7 @@ def _options(
     return (
         flags if allow_copy else flags | _native.OPEN_NO_COPY,
         0 if untyped_dtype is None else type_code(untyped_dtype),
-        *[limits.get(name, 0) for name in _LIMITS],
+        *{**_LIMITS, **limits}.values(),
     )
 
 

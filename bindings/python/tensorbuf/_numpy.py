@@ -5,7 +5,7 @@ from __future__ import annotations
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from ._dtype import DType
+from ._dtype import DType, dtypes
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -18,16 +18,21 @@ def needs_ml_dtypes(dtype: DType) -> bool:
     return dtype.bits < 8 or dtype.startswith(("bfloat", "float8"))
 
 
+_NUMPYS_OWN = {
+    dtype for dtype in dtypes() if dtype.block_length == 1 and not needs_ml_dtypes(dtype)
+}
+
+
 def to_numpy(tensor: Tensor, copy: bool) -> NDArray[Any]:
     import numpy
 
     dtype = tensor.dtype
+    if dtype in _NUMPYS_OWN:
+        return numpy.asarray(memoryview(tensor.copy() if copy else tensor))
     if dtype.block_length > 1:
         raise BufferError(
             f'NumPy has no {dtype}: astype("float32") gives the values, view("uint8") the bytes'
         )
-    if not needs_ml_dtypes(dtype):
-        return numpy.asarray(memoryview(tensor.copy() if copy else tensor))
     scalar_type: type[numpy.generic] = getattr(importlib.import_module("ml_dtypes"), dtype)
     bits = tensor.view(f"uint{dtype.bits}")
     if dtype.bits >= 8:
