@@ -57,9 +57,10 @@ Ref<TensorFile> open_npz(const Source& source) {
   source.options.check_tensor_count(archive.claimed_count());
   Ref file(new ListedFile(source));
   uint64_t unclaimed_bytes = source.text().size();
+  bool has_pickle = false;
   archive.for_each_member([&](const zip::Member& member) {
     std::string_view name = member.name;
-    if (name == "data.pkl" || name.ends_with("/data.pkl")) fail_pickle();
+    has_pickle |= name == "data.pkl" || name.ends_with("/data.pkl");
     // Members that share their bytes would let a small file cost any amount of work.
     if (__builtin_sub_overflow(unclaimed_bytes, member.compressed_size, &unclaimed_bytes)) {
       fail_damaged("the zip's members claim more than its ", source.text().size(), " bytes");
@@ -70,12 +71,14 @@ Ref<TensorFile> open_npz(const Source& source) {
     try {
       add_array(*file, name, archive, member, source);
     } catch (const Error& problem) {
-      if (must_be_array || problem.code() == TB_CODE_RESOURCE_EXHAUSTED) {
+      // Any error but damage means an array that cannot be held, or a member that may be one.
+      if (must_be_array || problem.code() != TB_CODE_DATA_LOSS) {
         file->add_unreadable(name, problem);
       }
     }
   });
   if (file->names().size() == 0 && archive.claimed_count() > 0) {
+    if (has_pickle) fail_pickle();
     fail_damaged("this is a zip archive, but not an npz: none of its members is an .npy file");
   }
   file->seal();

@@ -1,5 +1,7 @@
 #include "core/formats/safetensors_header.h"
 
+#include <charconv>
+
 #include "core/base/json.h"
 #include "core/formats/tensor_file.h"
 
@@ -13,11 +15,8 @@ class SafetensorsHeader::Parser : public rapidjson::BaseReaderHandler<rapidjson:
         options_(options),
         has_escapes_(header.text_.find('\\') != std::string::npos) {}
 
-  // Booleans, and numbers that are negative or not whole.
-  bool Default() {
-    if (depth_ == 3 && !is_skipping()) refuse_number();
-    return skip_or_refuse();
-  }
+  // Booleans: no field that we read may be one.
+  bool Default() { return skip_or_refuse(); }
 
   bool Null() { return (depth_ == 1 && in_metadata_) || skip_or_refuse(); }
 
@@ -52,12 +51,13 @@ class SafetensorsHeader::Parser : public rapidjson::BaseReaderHandler<rapidjson:
     return true;
   }
 
-  bool Uint(unsigned value) { return Uint64(value); }
-
-  bool Uint64(uint64_t value) {
+  bool RawNumber(const char* text, rapidjson::SizeType length, bool /*copy*/) {
     if (depth_ != 3 || is_skipping()) return skip_or_refuse();
-    if (value > INT64_MAX) refuse_number();
-    const auto number = static_cast<int64_t>(value);
+    int64_t number = -1;
+    if (std::from_chars(text, text + length, number).ptr != text + length || number < 0) {
+      refuse("has ", quote({text, length}), " in ", quote(key_),
+             ", which is not a whole number from 0 to 2^63");
+    }
     if (field_ == kShape) {
       header_.dims_.push_back(number);
     } else {
@@ -133,10 +133,6 @@ class SafetensorsHeader::Parser : public rapidjson::BaseReaderHandler<rapidjson:
     return true;
   }
 
-  [[noreturn]] void refuse_number() const {
-    refuse("has a value in ", quote(key_), " that is not a whole number from 0 to 2^63");
-  }
-
   template <class... Pieces>
   [[noreturn]] void refuse(const Pieces&... pieces) const {
     fail_damaged(in_metadata_ ? "" : "tensor ", quote(name_), " ", pieces...);
@@ -161,11 +157,12 @@ class SafetensorsHeader::Parser : public rapidjson::BaseReaderHandler<rapidjson:
   constexpr size_t kUsualEntryBytes = 80;
   entries_.reserve(std::min<size_t>(json.size() / kUsualEntryBytes, 4096));
   dims_.reserve(2 * entries_.capacity());
-  // Not parse_json(): in place, recursive and with one check of the encoding is twice as fast.
+  // Not parse_json(): in place, recursive and with one check of the encoding is faster. Numbers
+  // stay text, because RapidJSON 1.1.0 overflows on some exponents.
+  constexpr unsigned kFlags = rapidjson::kParseInsituFlag | rapidjson::kParseNumbersAsStringsFlag;
   rapidjson::InsituStringStream stream(text_.data());
   Parser parser(*this, options);
-  const rapidjson::ParseResult result =
-      JsonReader().Parse<rapidjson::kParseInsituFlag>(stream, parser);
+  const rapidjson::ParseResult result = JsonReader().Parse<kFlags>(stream, parser);
   if (result.IsError()) {
     fail_damaged("the header is not valid JSON at its byte ", result.Offset(), ": ",
                  rapidjson::GetParseError_En(result.Code()));

@@ -13,6 +13,7 @@ constexpr std::string_view kEndSignature = "PK\5\6";
 constexpr std::string_view kZip64EndSignature = "PK\6\6";
 constexpr std::string_view kZip64LocatorSignature = "PK\6\7";
 constexpr size_t kEndBytes = 22;
+constexpr size_t kZip64EndBytes = 56;
 constexpr size_t kZip64LocatorBytes = 20;
 constexpr uint16_t kZip64Field = 1;
 constexpr uint16_t kZip64Version = 45;
@@ -100,19 +101,26 @@ std::string shared_fields(const Member& member, size_t extra_length) {
 Directory::Directory(std::string_view archive) : archive_(archive) {
   const size_t end = find_end(archive);
   const std::string_view locator = archive.substr(end - std::min(end, kZip64LocatorBytes));
+  uint64_t limit = end;
+  uint64_t size = 0;
   if (end >= kZip64LocatorBytes && locator.starts_with(kZip64LocatorSignature)) {
-    const auto offset = ByteReader(locator.substr(8)).number<uint64_t>();
-    ByteReader record = record_at(archive, offset, kZip64EndSignature, "the zip64 end record");
+    limit = end - kZip64LocatorBytes - kZip64EndBytes;
+    ByteReader record = record_at(archive, limit, kZip64EndSignature, "the zip64 end record");
     record.take(28);  // its size, versions, disks, this disk's count
     claimed_count_ = record.number<uint64_t>();
-    record.take(8);  // the directory's size
+    size = record.number<uint64_t>();
     offset_ = record.number<uint64_t>();
   } else {
     ByteReader record(archive.substr(end + 10));
     claimed_count_ = record.number<uint16_t>();
-    record.take(4);  // the directory's size
+    size = record.number<uint32_t>();
     offset_ = record.number<uint32_t>();
   }
+  if (size > limit || offset_ > limit - size) {
+    fail_damaged("the zip directory is not where the archive says");
+  }
+  // Offsets count from the archive's own start, and other bytes may precede that.
+  archive_.remove_prefix(limit - size - offset_);
 }
 
 void Directory::for_each_member(const std::function<void(const Member&)>& visit) const {
@@ -157,7 +165,7 @@ std::string directory_end(uint64_t count, uint64_t offset, uint64_t size) {
   constexpr uint32_t kDisk = 0;
   std::string records;
   if (count >= UINT16_MAX || offset + size >= UINT32_MAX) {
-    constexpr uint64_t kRemainingBytes = 44;
+    constexpr uint64_t kRemainingBytes = kZip64EndBytes - 12;
     records = concat(kZip64EndSignature,
                      pack(kRemainingBytes, kZip64Version, kZip64Version, kDisk, kDisk, count, count,
                           size, offset),

@@ -261,7 +261,8 @@ TEST_CASE_METHOD(NoLeaks, "The header must be one JSON object, in UTF-8, of the 
   CHECK_FAILS(open(safetensors(R"({"t":{"x":)" + std::string(200'000, '['))), kExhausted,
               "max_nesting");
   check_damaged(file_of({entry("t", "F33", "1", "0,4")}, 4), "F33");
-  for (const char* dim : {"1.0", "1e0", "-1", "\"1\"", "[1]", "null", "18446744073709551617"}) {
+  for (const char* dim : {"0.1234567890123e-2147483639", "1.0", "1e0", "-1", "\"1\"", "[1]", "null",
+                          "18446744073709551617"}) {
     check_damaged(file_of({entry("culprit", "U8", dim, "0,1")}, 1), "culprit");
   }
   for (const char* offsets : {"", "1", "0,1,1", "0,1.0", "-1,0", "0,18446744073709551615"}) {

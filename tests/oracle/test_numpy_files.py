@@ -213,6 +213,24 @@ def test_a_member_needs_no_suffix(tb, tmp_path, method):
     assert_holds(tb, open_file(tb, path), reference_load(path))
 
 
+def test_of_two_archives_in_one_file_the_last_is_read(tb, tmp_path):
+    path = tmp_path / "two.npz"
+    with path.open("wb") as file:
+        for values in ([1, 2], [3, 4]):
+            stream = io.BytesIO()
+            np.savez(stream, a=values)
+            file.write(stream.getvalue())
+    assert_holds(tb, open_file(tb, path), dict(np.load(path)))
+
+
+def test_a_pickle_beside_arrays_is_ignored_and_no_array_goes_unlisted(tb, tmp_path):
+    members = {"a.npy": npy_bytes(VALUES), "x/data.pkl": b".", "text": npy_bytes(np.array(["x"]))}
+    file = open_file(tb, write_zip(tmp_path / "mixed.npz", members))
+    assert names_of(tb, file) == ["a", "text"]
+    with fails(UNIMPLEMENTED, "string"):
+        find(tb, file, "text")
+
+
 def test_a_damaged_member_hides_no_other(tb, tmp_path):
     path = tmp_path / "damaged.npz"
     data = npy_bytes(VALUES)

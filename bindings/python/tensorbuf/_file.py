@@ -71,7 +71,7 @@ class File(Resource, _Tensors, kind=3):
 
     @property
     def metadata(self) -> dict[str, Any]:
-        """A copy of the file's metadata: strings, and from GGUF also numbers, bools and lists."""
+        """A copy of the file's metadata: strings, and from GGUF or an index any JSON value."""
         return {
             key: value if isinstance(value, str) else _from_json(value)
             for key, value in _native.file_metadata(self).items()

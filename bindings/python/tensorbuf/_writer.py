@@ -134,4 +134,6 @@ def _values(name: str, source: object) -> Tensor:
 def _check_text(text: object, what: str) -> None:
     if not isinstance(text, str):
         raise TypeError(f"{what} must be a str, not {type(text).__name__}")
+    if "\0" in text:
+        raise ValueError(f"{what} has a NUL character in it")
     text.encode()  # Raises for a lone surrogate.

@@ -137,6 +137,12 @@ def test_convert_in_place_changes_only_the_floats():
     assert Path("a.safetensors").read_bytes() == safetensors.numpy.save(expected, {"step": "7"})
 
 
+def test_an_untyped_npy_needs_its_type_named():
+    np.save("w.npy", np.array([1.5, -2], ml_dtypes.bfloat16))
+    run("ls", "w.npy", status=1, complaint="untyped")
+    assert "range -2 to 1.5" in run("show", "w.npy", "arr_0", "--untyped-dtype", "bfloat16")
+
+
 def test_convert_says_when_a_name_is_lost():
     np.savez("a.npz", w=VALUES)
     run("convert", "a.npz", "b.npy", complaint='left out the name "w"')

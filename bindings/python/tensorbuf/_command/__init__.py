@@ -36,7 +36,7 @@ def main() -> int:
 
 
 def _run(arguments: argparse.Namespace) -> None:
-    with _file.open(arguments.file) as file:
+    with _file.open(arguments.file, untyped_dtype=arguments.untyped_dtype) as file:
         if arguments.verb == "ls":
             _print(ls.as_json(file) if arguments.json else ls.as_table(file))
         elif arguments.verb == "show":
@@ -68,6 +68,12 @@ def _parser() -> _Parser:
     def add_verb(name: str, summary: str, metavar: str = "FILE") -> _Parser:
         verb = verbs.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         verb.add_argument("file", metavar=metavar, help=_FILE_HELP)
+        verb.add_argument(
+            "--untyped-dtype",
+            type=_float_type,
+            metavar="TYPE",
+            help="the type of arrays that NumPy saved without one, such as bfloat16",
+        )
         return verb
 
     verb = add_verb("ls", "list a file's tensors and metadata")
