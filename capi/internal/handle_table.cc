@@ -69,8 +69,8 @@ void unpin(Slot& slot) {
 
 void NewHandle::refill(FreeList& spare_slots) {
   const Locked locked(Lock::kHandles);
-  if (shared_slots.size() == 0) add_chunk();
-  while (shared_slots.size() > 0 && spare_slots.size() < kSlotBatch) {
+  if (shared_slots.empty()) add_chunk();
+  while (!shared_slots.empty() && spare_slots.size() < kSlotBatch) {
     spare_slots.push(shared_slots.pop());
   }
 }

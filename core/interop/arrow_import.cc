@@ -62,7 +62,8 @@ class TensorParameters : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, 
   bool StartObject() { return ++depth_ == 1 || !list_; }
   bool StartArray() {
     has_shape |= list_ == &shape;
-    return ++depth_ == 2 || (depth_ > 2 && !list_);
+    ++depth_;
+    return depth_ == 2 || (depth_ > 2 && !list_);
   }
   bool EndObject(rapidjson::SizeType count) { return EndArray(count); }
   bool EndArray(rapidjson::SizeType /*count*/) {

@@ -68,12 +68,9 @@ class Storage : public Object {
   // A root counts itself and its bytes when it is made, and uncounts them in destroy(). Counting
   // comes first because compilers keep every store that precedes an atomic one.
   Storage(Thread& thread, Counter bytes, const Root& root) noexcept
-      : Storage(counted(thread, bytes, root), nullptr) {}
+      : Storage((count(thread, bytes, 1, root.size), root), nullptr) {}
 
-  void uncount(Thread& thread, Counter bytes) const noexcept {
-    thread.count(Counter::kStorages, -1);
-    thread.count(bytes, -size_);
-  }
+  void uncount(Thread& thread, Counter bytes) const noexcept { count(thread, bytes, -1, size_); }
 
   // Empty storages point here rather than at null.
   static uintptr_t or_placeholder(const void* data) {
@@ -90,10 +87,9 @@ class Storage : public Object {
         root_(root),
         device_{range.device.type, range.device.id} {}
 
-  static const Root& counted(Thread& thread, Counter bytes, const Root& root) noexcept {
-    thread.count(Counter::kStorages, 1);
-    thread.count(bytes, root.size);
-    return root;
+  static void count(Thread& thread, Counter bytes, int64_t sign, int64_t size) noexcept {
+    thread.count(Counter::kStorages, sign);
+    thread.count(bytes, sign * size);
   }
 
   void destroy(Thread& thread) noexcept override;

@@ -434,8 +434,11 @@ class File : public detail::Handle<File, TB_KIND_FILE> {
 
   /// In the file's own order.
   std::vector<std::string> names() const {
-    std::vector<std::string> list;
-    for (int64_t i = 0; i < tensor_count(); ++i) list.emplace_back(TB_FileTensorName(handle(), i));
+    const int64_t count = tensor_count();
+    std::vector<std::string> list(count > 0 ? static_cast<size_t>(count) : 0);
+    for (size_t i = 0; i < list.size(); ++i) {
+      list[i] = TB_FileTensorName(handle(), static_cast<int64_t>(i));
+    }
     return list;
   }
   int64_t tensor_count() const noexcept { return TB_FileTensorCount(handle()); }
