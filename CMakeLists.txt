@@ -37,13 +37,13 @@ set(libraries ${ZLIB_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS})
 
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS sources.txt)
 file(STRINGS sources.txt sources REGEX "^[^#]")
-set(avx2_sources ${sources})
-list(FILTER avx2_sources INCLUDE REGEX "_avx2\\.cc$")
+set(vector_sources ${sources})
+list(FILTER vector_sources INCLUDE REGEX "_vector\\.cc$")
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
-  set_source_files_properties(${avx2_sources} PROPERTIES
+  set_source_files_properties(${vector_sources} PROPERTIES
     COMPILE_OPTIONS "-mavx2;-mfma;-mbmi;-mbmi2;-mf16c;-maes;-mpclmul")
-else()
-  list(FILTER sources EXCLUDE REGEX "_avx2\\.cc$")
+elseif(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
+  list(FILTER sources EXCLUDE REGEX "_vector\\.cc$")
 endif()
 
 # Compiled once for both libraries. The tests of core/ link it to reach what is hidden.

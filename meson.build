@@ -26,10 +26,10 @@ static_libs = '-lz -lstdc++ -lm -lpthread -ldl -Wl,-z,nodelete'
 
 # Libraries
 
-sources = {'baseline': [], 'avx2': []}
+sources = {'baseline': [], 'vector': []}
 foreach line : import('fs').read('sources.txt').split('\n')
   if line != '' and not line.startswith('#')
-    target = line.endswith('_avx2.cc') ? 'avx2' : 'baseline'
+    target = line.endswith('_vector.cc') ? 'vector' : 'baseline'
     sources += {target: sources[target] + line}
   endif
 endforeach
@@ -40,7 +40,9 @@ flags = [
 ]
 target_flags = {'baseline': []}
 if host_machine.cpu_family() == 'x86_64'
-  target_flags += {'avx2': ['-mavx2', '-mfma', '-mbmi', '-mbmi2', '-mf16c', '-maes', '-mpclmul']}
+  target_flags += {'vector': ['-mavx2', '-mfma', '-mbmi', '-mbmi2', '-mf16c', '-maes', '-mpclmul']}
+elif host_machine.cpu_family() == 'aarch64'
+  target_flags += {'vector': []}
 endif
 
 # Compiled once for both libraries.

@@ -27,13 +27,13 @@ struct Codec {
   Kernel *decode, *encode;
 };
 
-Codec small_float_codec(const ElementType& type, [[maybe_unused]] Isa isa) {
-#if defined(__x86_64__)
-  if (isa == Isa::kAvx2) {
-    if (type.id == TB_FLOAT16) return {avx2::decode_float16, avx2::encode_float16};
-    if (type.id == TB_BFLOAT16) return {avx2::decode_bfloat16, avx2::encode_bfloat16};
+Codec small_float_codec(const ElementType& type, Isa isa) {
+  if constexpr (kHasVectorCode) {
+    if (isa == kVectorIsa && type.id == TB_FLOAT16)
+      return {vector::decode_float16, vector::encode_float16};
+    if (isa == kVectorIsa && type.id == TB_BFLOAT16)
+      return {vector::decode_bfloat16, vector::encode_bfloat16};
   }
-#endif
   if (type.id == TB_FLOAT16) return {decode_float16, encode_float16};
   if (type.id == TB_BFLOAT16) return {decode_bfloat16, encode_bfloat16};
   return {decode_minifloat, type.id == TB_FLOAT8_E8M0FNU ? encode_e8m0 : encode_minifloat};

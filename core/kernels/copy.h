@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <span>
 
 #include "core/tensor/tensor.h"
@@ -10,6 +11,13 @@ namespace tb {
 
 struct CopyOptions {
   bool saturate = false;
+  // Whether quantizing rounds ties away from zero, and not to even.
+  bool ties_away = false;
+  int32_t max_threads = 0;  // 0 for no cap
+  // Each value becomes float32(value) * scale + bias. Either list is empty, or has one number, or
+  // one for each index along `axis`.
+  std::span<const float> scales = {}, biases = {};
+  int32_t axis = 0;
 };
 
 // Each function checks all its arguments, and throws an Error before it writes anything.

@@ -18,7 +18,7 @@ constexpr int kUndecided = -1;
 // Threads that race to fill this all store the same value.
 constinit std::atomic<int> chosen{kUndecided};
 
-// Checks for every extension that the *_avx2.cc files are compiled with.
+// Checks for every extension that the *_vector.cc files are compiled with.
 Isa cpu_isa() {
 #if defined(__x86_64__)
   constexpr unsigned kLeaf1 = bit_OSXSAVE | bit_AVX | bit_FMA | bit_F16C | bit_AES | bit_PCLMUL;
@@ -30,9 +30,9 @@ Isa cpu_isa() {
     return Isa::kBaseline;
   }
   asm volatile("xgetbv" : "=a"(eax), "=d"(edx) : "c"(0));
-  if ((eax & kSystemSavesYmm) == kSystemSavesYmm) return Isa::kAvx2;
+  if ((eax & kSystemSavesYmm) != kSystemSavesYmm) return Isa::kBaseline;
 #endif
-  return Isa::kBaseline;
+  return kVectorIsa;
 }
 
 }  // namespace
@@ -40,9 +40,12 @@ Isa cpu_isa() {
 Isa best_isa(const char* cap) {
   const std::string_view name = cap ? cap : "";
   if (name == "baseline") return Isa::kBaseline;
-  if (name.empty() || name == "avx2") return cpu_isa();
+  if (name.empty()) return cpu_isa();
+  if (name == "avx2" || name == "neon") {
+    return kVectorIsa == (name == "avx2" ? Isa::kAvx2 : Isa::kNeon) ? cpu_isa() : Isa::kBaseline;
+  }
   fail(TB_CODE_FAILED_PRECONDITION, "the environment variable TENSORBUF_ISA is ", quote(name),
-       ", but must be \"baseline\" or \"avx2\"");
+       ", but must be \"baseline\", \"avx2\" or \"neon\"");
 }
 
 Isa chosen_isa() {

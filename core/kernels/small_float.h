@@ -11,11 +11,10 @@ Kernel decode_bfloat16, encode_bfloat16;
 // The 8- and 4-bit floats. e8m0 has no sign, zero or mantissa, and so its own encoder.
 Kernel decode_minifloat, encode_minifloat, encode_e8m0;
 
-// Only on x86-64, and only for CPUs that run Isa::kAvx2.
-namespace avx2 {
+namespace vector {
 Kernel decode_float16, encode_float16;
 Kernel decode_bfloat16, encode_bfloat16;
-}  // namespace avx2
+}  // namespace vector
 
 struct FiniteRange {
   double lowest, highest;

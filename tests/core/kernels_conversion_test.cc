@@ -53,10 +53,10 @@ TEST(Isa, AnAvx2CpuGetsVectorKernels) {
   if (!__builtin_cpu_supports("avx2")) GTEST_SKIP() << "this CPU lacks AVX2";
   const Isa isa = best_isa(nullptr);
   const ElementType &float16 = element_type(TB_FLOAT16), &bfloat16 = element_type(TB_BFLOAT16);
-  EXPECT_TRUE(Conversion(float16, float32(), false, isa).uses(avx2::encode_float16));
-  EXPECT_TRUE(Conversion(float32(), float16, false, isa).uses(avx2::decode_float16));
-  EXPECT_TRUE(Conversion(bfloat16, float32(), false, isa).uses(avx2::encode_bfloat16));
-  EXPECT_TRUE(Conversion(float32(), bfloat16, false, isa).uses(avx2::decode_bfloat16));
+  EXPECT_TRUE(Conversion(float16, float32(), false, isa).uses(vector::encode_float16));
+  EXPECT_TRUE(Conversion(float32(), float16, false, isa).uses(vector::decode_float16));
+  EXPECT_TRUE(Conversion(bfloat16, float32(), false, isa).uses(vector::encode_bfloat16));
+  EXPECT_TRUE(Conversion(float32(), bfloat16, false, isa).uses(vector::decode_bfloat16));
 }
 #endif
 
@@ -118,7 +118,7 @@ std::vector<std::byte> convert_every_pair() {
       if (to.is_block()) continue;
       if (from.family == ElementType::Family::kComplex && to.family != from.family) continue;
       for (const bool saturate : {false, true}) {
-        const Ref<Tensor> clone = clone_tensor(*source, to, {saturate});
+        const Ref<Tensor> clone = clone_tensor(*source, to, {.saturate = saturate});
         results.insert(results.end(), clone->data(), clone->data() + clone->byte_size());
       }
     }
