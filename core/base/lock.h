@@ -6,7 +6,18 @@
 
 namespace tb {
 
-enum class Lock { kThreads, kStatuses, kHandles, kDebug, kBufferExports, kReleaseQueues, kCount };
+enum class Lock {
+  kThreads,
+  kStatuses,
+  kHandles,
+  kDebug,
+  kBufferExports,
+  kReleaseQueues,
+  kReadiness,
+  kWorkers,
+  kPools,
+  kCount,
+};
 
 class Locked {
  public:

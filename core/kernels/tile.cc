@@ -1,5 +1,6 @@
 #include "core/kernels/tile.h"
 
+#include <algorithm>
 #include <cstdlib>
 #include <cstring>
 #include <utility>
@@ -116,6 +117,17 @@ void move_tile(Tile to, Tile from, TileShape shape, int64_t element_bytes) {
       return move_elements<8>(to, from, shape);
     default:
       return move_elements<16>(to, from, shape);
+  }
+}
+
+void move_plane(Tile to, Tile from, TileShape shape, int64_t element_bytes, bool /*stream*/) {
+  constexpr int64_t kSide = 32;
+  for (int64_t row = 0; row < shape.rows; row += kSide) {
+    for (int64_t column = 0; column < shape.columns; column += kSide) {
+      move_tile(to.at(row, column), from.at(row, column),
+                {std::min(kSide, shape.rows - row), std::min(kSide, shape.columns - column)},
+                element_bytes);
+    }
   }
 }
 

@@ -36,6 +36,9 @@ struct Tile {
 
 void move_tile(Tile to, Tile from, TileShape shape, int64_t element_bytes);
 
+// The same for a plane of any size. With `stream`, the target may be written past the caches.
+void move_plane(Tile to, Tile from, TileShape shape, int64_t element_bytes, bool stream);
+
 // From 4- or 2-bit elements to one byte each, extending the sign of a signed integer.
 void unpack_tile(Tile to, Tile from, TileShape shape, const ElementType& type);
 
