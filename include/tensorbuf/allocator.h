@@ -1,4 +1,4 @@
-// TB_Allocator: memory from the caller's callbacks.
+// TB_Allocator: memory from the caller's callbacks, or from a pool.
 #ifndef TENSORBUF_ALLOCATOR_H_
 #define TENSORBUF_ALLOCATOR_H_
 
@@ -34,6 +34,10 @@ typedef struct TB_AllocatorSpec {
 
 /// Makes an allocator. Its storages keep it alive. `flags` is 0 or TB_MEMORY_KEEP_MODULE.
 TB_Status TB_NewAllocator(const TB_AllocatorSpec* spec, uint32_t flags, TB_Allocator* out);
+
+/// Makes an allocator that keeps released blocks for reuse, which spares large ones their page
+/// faults. It keeps at most `max_idle_bytes`, and frees them when it goes.
+TB_Status TB_NewPoolAllocator(size_t max_idle_bytes, TB_Allocator* out);
 
 #ifdef __cplusplus
 }

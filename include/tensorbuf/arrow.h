@@ -15,16 +15,19 @@ struct ArrowArray;
 struct ArrowSchema;
 
 enum {
-  /// Copies where Arrow's form differs from the tensor's: bool, which Arrow packs into bits, and
-  /// strides that Arrow cannot express. Everything else is still shared.
-  TB_ARROW_ALLOW_COPY = 0x100000
+  /// Copies where Arrow's form differs from the tensor's: bool, which Arrow packs into bits,
+  /// strides that Arrow cannot express, and imported strings. Everything else is still shared.
+  TB_ARROW_ALLOW_COPY = 0x100000,
+  /// Exports strings as `large_string` instead of `large_binary`. They must be UTF-8.
+  TB_ARROW_UTF8 = 0x200000
 };
 
 /// Fills the caller's two structs; the consumer releases each, on any thread. Rank 1 gives a plain
 /// array. A higher rank gives an `arrow.fixed_shape_tensor` with a row for each position on axis 0;
 /// the other axes may be transposed. Without TB_ARROW_ALLOW_COPY, a bool of rank 1 gives
-/// `arrow.bool8`. Fails with TB_CODE_UNIMPLEMENTED for a type that Arrow lacks, and with
-/// TB_CODE_FAILED_PRECONDITION for rank 0, device memory, or if it would have to copy and may not.
+/// `arrow.bool8`. It waits like TB_TensorRead. Fails with TB_CODE_UNIMPLEMENTED for a type that
+/// Arrow lacks, and with TB_CODE_FAILED_PRECONDITION for rank 0, device memory, a quantized, sparse
+/// or dataless tensor, or if it would have to copy and may not.
 TB_Status TB_ToArrow(TB_Tensor tensor, uint32_t flags, struct ArrowSchema* schema,
                      struct ArrowArray* array);
 

@@ -1,7 +1,9 @@
 // Copying and converting a tensor's values.
 //
-// Each call fails with TB_CODE_FAILED_PRECONDITION if it would write through a read-only handle or
-// touch device memory. The library does not order calls that touch the same bytes at once.
+// Each call first waits until the host may use the bytes (see tensorbuf/readiness.h), and fails
+// with any error of that wait. It fails with TB_CODE_FAILED_PRECONDITION if it would write through
+// a read-only handle or to a sparse tensor, or touch a dataless tensor or device memory. The
+// library does not order calls that touch the same bytes at once, unless fences do.
 #ifndef TENSORBUF_COPY_H_
 #define TENSORBUF_COPY_H_
 
@@ -17,34 +19,73 @@ extern "C" {
 
 enum {
   /// A value beyond the target type's range becomes its nearest finite value. So does infinity.
-  TB_COPY_SATURATE = 0x10000
+  TB_COPY_SATURATE = 0x10000,
+  /// Quantizing rounds ties away from zero, as TensorFlow Lite's reference kernels do.
+  TB_COPY_TIES_AWAY = 0x20000
 };
 
-/// Copies values between tensors of equal shape: any strides, any two types, overlapping or not.
+/// Zero is each field's default.
+typedef struct TB_CopyOptions {
+  /// `sizeof(TB_CopyOptions)`. Fields past this size count as zero.
+  size_t struct_size;
+  /// TB_COPY_* flags.
+  uint32_t flags;
+  /// The most threads that work on this copy, the caller's included. 0 leaves it to TB_MaxThreads.
+  int32_t max_threads;
+  /// If either is given, each value becomes `value * scale + bias` on its way, in float32 with two
+  /// roundings. NULL means ones for `scales`, and zeros for `biases`.
+  const float* scales;
+  const float* biases;
+  /// How many of each there are: 1, or the dim of `axis`.
+  size_t count;
+  /// In [0, rank). Ignored if `count` is 1.
+  int32_t axis;
+  /// Always 0.
+  uint32_t reserved;
+} TB_CopyOptions;
+
+/// Copies values between tensors of equal shape: any strides, any two types, quantized or not, from
+/// dense or sparse, overlapping or not.
 ///
 /// - To a float: one rounding, to nearest even. Overflow gives infinity, or NaN in a type without
 ///   it, as in ml_dtypes, unless `flags` has TB_COPY_SATURATE.
 /// - Float to integer: rounds toward zero and always saturates; NaN gives 0.
 /// - Integer to integer: keeps the low bits, unless `flags` has TB_COPY_SATURATE.
 /// - To bool: true for all but zero. Complex to any type that is not complex is refused.
-/// - Equal types: the bits are copied as they are, whatever the flags.
+/// - From a quantized tensor: `(integer - zero_point) * scale`, in float32.
+/// - To a quantized one: `value / scale` in float32, rounded to nearest even, plus the zero point,
+///   clamped to the type's range. NaN gives the zero point.
+/// - Equal types with equal quantization: the bits are copied as they are, whatever the flags.
+/// - Strings go only to strings, as by TB_TensorWriteStrings.
 /// - TB_GGML_Q4_0, Q4_1, Q5_0, Q5_1, Q8_0, Q4_K, Q5_K and Q6_K are dequantized to float32 and then
 ///   converted. Any other conversion from or to a TB_GGML_* type is TB_CODE_UNIMPLEMENTED.
 ///
 /// Where elements of `to` share an address, the last in row-major order wins.
 TB_Status TB_CopyTensor(TB_Tensor to, TB_Tensor from, uint32_t flags);
 
-/// A contiguous, writable copy in new memory, with the same name, converted as by TB_CopyTensor.
-/// A `dtype` of 0 keeps the type.
+/// The same with options, which may be NULL.
+TB_Status TB_CopyTensorWithOptions(TB_Tensor to, TB_Tensor from, const TB_CopyOptions* options);
+
+/// A dense, contiguous copy in new memory, converted as by TB_CopyTensor. It keeps the name, the
+/// signature and the variable state. A `dtype` of 0, or the tensor's own, keeps the type and the
+/// quantization. Flags: TB_COPY_SATURATE, TB_MEMORY_SHARED, and TB_MEMORY_READ_ONLY for a constant.
 TB_Status TB_CloneTensor(TB_Tensor tensor, int32_t dtype, uint32_t flags, TB_Tensor* out);
 
 /// Copies the first `length` bytes, in row-major order, out of a tensor of any strides. They must
-/// be whole elements or blocks. Fails with TB_CODE_OUT_OF_RANGE if `length` is over
-/// TB_TensorByteSize.
+/// be whole elements or blocks, and are not dequantized. Not for strings. Fails with
+/// TB_CODE_OUT_OF_RANGE if `length` is over TB_TensorByteSize.
 TB_Status TB_TensorRead(TB_Tensor tensor, void* to, size_t length);
 
 /// The same, into the tensor.
 TB_Status TB_TensorWrite(TB_Tensor tensor, const void* from, size_t length);
+
+/// Caps the threads that work on a large copy, the caller's included. 1 starts none. 0 restores the
+/// default: TENSORBUF_NUM_THREADS if that is set. They never outnumber the CPUs that the affinity
+/// mask and the cgroup's quota allow.
+TB_Status TB_SetMaxThreads(int32_t count);
+
+/// How many threads a large copy may use now.
+int32_t TB_MaxThreads(void);
 
 #ifdef __cplusplus
 }

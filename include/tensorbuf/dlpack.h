@@ -15,7 +15,8 @@ struct DLManagedTensorVersioned;
 /// Exports a tensor, flagged read-only if the handle is. The export holds its own reference until
 /// the consumer calls its deleter, once, on any thread. It always has strides, and `byte_offset` is
 /// 0 except on devices whose `data` is not an address, such as OpenCL. An empty one has NULL data.
-/// Fails with TB_CODE_UNIMPLEMENTED for a TB_GGML_* type.
+/// It waits like TB_TensorRead. Fails with TB_CODE_UNIMPLEMENTED for a type that DLPack lacks, and
+/// with TB_CODE_FAILED_PRECONDITION for a quantized, sparse or dataless tensor.
 TB_Status TB_ToDLPack(TB_Tensor tensor, struct DLManagedTensorVersioned** out);
 
 /// Imports a tensor on any device. After success its deleter is called once, when the last

@@ -18,6 +18,7 @@ enum {
   TB_UINT8 = 4,
   TB_INT16 = 5,
   TB_INT8 = 6,
+  TB_STRING = 7,  ///< see tensorbuf/strings.h
   TB_COMPLEX64 = 8,
   TB_INT64 = 9,
   TB_BOOL = 10,
@@ -25,6 +26,8 @@ enum {
   TB_UINT16 = 17,
   TB_COMPLEX128 = 18,
   TB_FLOAT16 = 19,
+  TB_RESOURCE = 20,  ///< only for dataless tensors
+  TB_VARIANT = 21,   ///< only for dataless tensors
   TB_UINT32 = 22,
   TB_UINT64 = 23,
   TB_FLOAT8_E5M2 = 24,
@@ -89,7 +92,8 @@ enum {
 /// The type at `index` in the list of all types, or -1 past its end.
 int32_t TB_TypeAt(int32_t index);
 
-/// The bits in one element, or in one block of a TB_GGML_* type.
+/// The bits in one element, or in one block of a TB_GGML_* type. 0 for TB_STRING, TB_RESOURCE and
+/// TB_VARIANT.
 int32_t TB_TypeBits(int32_t dtype);
 
 /// How many elements those bits hold: 1 unless it is a TB_GGML_* type.

@@ -1,4 +1,4 @@
-// TB_File: the named tensors and the metadata of a safetensors, npy, npz or GGUF file.
+// TB_File: the named tensors and the metadata of a safetensors, npy, npz, GGUF or .tflite file.
 #ifndef TENSORBUF_FILE_H_
 #define TENSORBUF_FILE_H_
 
@@ -20,7 +20,8 @@ enum {
   /// Maps the file so that its tensors are writable. Writes stay in this process, and every tensor
   /// from the same opening sees them. Not with TB_OPEN_IN_MEMORY.
   TB_OPEN_COPY_ON_WRITE = 0x200,
-  /// A tensor that would have to be copied out of the file's bytes (a compressed or big-endian one)
+  /// A tensor that would have to be copied out of the file's bytes (a compressed, big-endian or
+  /// string one)
   /// fails with TB_CODE_FAILED_PRECONDITION instead.
   TB_OPEN_NO_COPY = 0x400
 };
@@ -66,7 +67,8 @@ typedef struct TB_Metadata {
 ///
 /// Fails with TB_CODE_NOT_FOUND, TB_CODE_PERMISSION_DENIED, TB_CODE_UNIMPLEMENTED for a kind of
 /// file that is not read (a pickle is never run), or TB_CODE_DATA_LOSS if it is cut off, damaged,
-/// no tensor file at all, or uses a tensor's name twice. The message gives the path and the cause.
+/// no tensor file at all, or uses a tensor's name twice (which a .tflite file may). The message
+/// gives the path and the cause.
 TB_Status TB_OpenFile(const char* path, uint32_t flags, TB_File* out);
 
 /// The same with options, which may be NULL.
@@ -82,13 +84,14 @@ int64_t TB_FileTensorCount(TB_File file);
 /// npy file has no names: its array is "arr_0", and any that follow it are "arr_1" and so on.
 const char* TB_FileTensorName(TB_File file, int64_t index);
 
-/// The index of the tensor with this name, or -1 if there is none.
+/// The index of the first tensor with this name, or -1 if there is none.
 int64_t TB_FileTensorIndex(TB_File file, const char* name);
 
 /// The tensor at `index`, which outlives the file's handle. Its `allocation_type` tells whether it
-/// is mapped or was copied; a compressed or big-endian one is copied at each call. Fails with
-/// TB_CODE_OUT_OF_RANGE, TB_CODE_DATA_LOSS, or TB_CODE_UNIMPLEMENTED for a tensor that the library
-/// cannot hold. The file's other tensors are not affected.
+/// is mapped or was copied; a compressed, big-endian or string one is copied at each call. A
+/// .tflite tensor that is not a constant is dataless. Fails with TB_CODE_OUT_OF_RANGE,
+/// TB_CODE_DATA_LOSS, or TB_CODE_UNIMPLEMENTED for a tensor that the library cannot hold. The
+/// file's other tensors are not affected.
 TB_Status TB_FileTensorAt(TB_File file, int64_t index, TB_Tensor* out);
 
 /// The same by name. Fails with TB_CODE_NOT_FOUND.

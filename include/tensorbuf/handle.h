@@ -27,6 +27,10 @@ typedef TB_Handle TB_File;
 typedef TB_Handle TB_Allocator;
 typedef TB_Handle TB_ReleaseQueue;
 typedef TB_Handle TB_Writer;
+typedef TB_Handle TB_Arena;
+typedef TB_Handle TB_Delegate;
+typedef TB_Handle TB_Fence;
+typedef TB_Handle TB_Signal;
 
 enum {
   TB_KIND_STORAGE = 1,
@@ -34,7 +38,11 @@ enum {
   TB_KIND_FILE = 3,
   TB_KIND_ALLOCATOR = 4,
   TB_KIND_RELEASE_QUEUE = 5,
-  TB_KIND_WRITER = 6
+  TB_KIND_WRITER = 6,
+  TB_KIND_ARENA = 7,
+  TB_KIND_DELEGATE = 8,
+  TB_KIND_FENCE = 9,
+  TB_KIND_SIGNAL = 10
 };
 
 /// Gives memory back to its owner. It runs once, on the thread that lets go last, with no lock of

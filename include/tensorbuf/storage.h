@@ -23,15 +23,22 @@ enum {
   /// The shared libraries that hold the given callbacks stay loaded, whatever `dlclose` is called,
   /// until the last of those callbacks has returned. One that `dlmopen` put in another namespace
   /// cannot be held, and gives TB_CODE_FAILED_PRECONDITION.
-  TB_MEMORY_KEEP_MODULE = 4
+  TB_MEMORY_KEEP_MODULE = 4,
+  /// New memory can be passed to other processes (see tensorbuf/shared.h). It is zeroed, is all
+  /// claimed from the system at once, and holds a descriptor. Not with an allocator.
+  TB_MEMORY_SHARED = 8
 };
 
 /// Where a root storage's bytes come from. The numbers are those of TfLiteAllocationType.
 enum {
-  TB_ALLOCATION_MAPPED = 1,   ///< a mapping of a file
-  TB_ALLOCATION_DYNAMIC = 4,  ///< allocated by the library, from any allocator
-  TB_ALLOCATION_CUSTOM = 6,   ///< wrapped or imported host memory
-  TB_ALLOCATION_DEVICE = 8    ///< device memory, which the library never touches
+  TB_ALLOCATION_NONE = 0,    ///< nowhere: the tensor is dataless
+  TB_ALLOCATION_MAPPED = 1,  ///< a mapping of a file, or of another process's shared memory
+  TB_ALLOCATION_ARENA = 2,   ///< part of an arena, which other tensors may overlay
+  TB_ALLOCATION_ARENA_PERSISTENT = 3,      ///< part of an arena that is never overlaid
+  TB_ALLOCATION_DYNAMIC = 4,               ///< allocated by the library, from any allocator
+  TB_ALLOCATION_PERSISTENT_READ_ONLY = 5,  ///< the same, but no handle can write to it
+  TB_ALLOCATION_CUSTOM = 6,                ///< wrapped or imported host memory
+  TB_ALLOCATION_DEVICE = 8                 ///< device memory, which the library never touches
 };
 
 /// Devices are numbered as DLPack's DLDeviceType.
@@ -45,8 +52,8 @@ typedef struct TB_StorageInfo {
   size_t root_offset;
   /// What the allocator really set aside, or -1 if that is unknown.
   int64_t allocated_bytes;
-  /// "default", a TB_Allocator's name, or NULL if the library did not allocate the bytes. Valid
-  /// until the handle is released.
+  /// "default", "shared", a TB_Allocator's name, or NULL if the library did not allocate the bytes.
+  /// Valid until the handle is released.
   const char* allocator_name;
   /// A TB_ALLOCATION_*.
   int32_t allocation_type;
@@ -62,7 +69,7 @@ typedef struct TB_StorageInfo {
 
 /// Allocates `size` bytes at a multiple of 64 and of `alignment`, which is 0 or a power of two.
 /// `allocator` is 0 for the default one; another may fail with any code. Flags: TB_MEMORY_ZEROED,
-/// TB_MEMORY_READ_ONLY.
+/// TB_MEMORY_READ_ONLY, TB_MEMORY_SHARED.
 TB_Status TB_AllocateStorage(size_t size, size_t alignment, TB_Allocator allocator, uint32_t flags,
                              TB_Storage* out);
 
@@ -86,11 +93,11 @@ TB_Status TB_SliceStorage(TB_Storage storage, size_t offset, size_t size, TB_Sto
 /// A new handle to the storage that a slice was cut from, however deep; otherwise to itself.
 TB_Status TB_StorageRoot(TB_Storage storage, TB_Storage* out);
 
-/// The bytes, valid until this handle is released. NULL if they are on a device; never NULL just
-/// because there are none.
+/// The bytes, valid until this handle is released. NULL if they are on a device, stale or pending;
+/// never NULL just because there are none.
 const void* TB_StorageData(TB_Storage storage);
 
-/// The same pointer, or NULL if the handle is read-only.
+/// The same pointer, or NULL if the handle is read-only or a read is pending.
 void* TB_StorageMutableData(TB_Storage storage);
 
 /// The size in bytes.
@@ -108,8 +115,8 @@ TB_Status TB_StorageFromBuffer(TB_Buffer* buffer, uint32_t flags, TB_Storage* ou
 /// Fills `buffer`, whose `data` must be NULL, with the storage's bytes (no copy) and a deallocator
 /// that holds a reference until it is called with that data and length. Exports that are equal in
 /// both cannot be told apart, so all are held until the last is released. The struct may be a
-/// TF_Buffer, and its fields may be moved to another. Fails with TB_CODE_FAILED_PRECONDITION for
-/// device memory.
+/// TF_Buffer, and its fields may be moved to another. It waits like TB_TensorRead. Fails with
+/// TB_CODE_FAILED_PRECONDITION for device memory.
 TB_Status TB_StorageToBuffer(TB_Storage storage, TB_Buffer* buffer);
 
 #ifdef __cplusplus

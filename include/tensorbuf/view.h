@@ -1,9 +1,12 @@
 // Views: new tensors over the same bytes.
 //
-// A view never copies. It keeps the bytes alive, and keeps its source's name, device and
-// read-only state. A view of a 4- or 2-bit tensor must be contiguous and start on a byte, and one
-// of a TB_GGML_* tensor must also keep its blocks whole, or the call fails with
-// TB_CODE_FAILED_PRECONDITION. For any other strides, use TB_NewTensorFromSpec.
+// A view never copies or waits. It keeps the bytes alive, and keeps its source's name, device,
+// quantization, and read-only and variable states. It keeps the signature too, unless it reshapes,
+// broadcasts or bitcasts. For any other strides, use TB_NewTensorFromSpec.
+//
+// These fail with TB_CODE_FAILED_PRECONDITION: a view of a 4- or 2-bit tensor that is not
+// contiguous or does not start on a byte; one that breaks up the blocks of a TB_GGML_* type or of a
+// quantization, or merges or splits a quantized axis; and a sparse tensor in another shape.
 #ifndef TENSORBUF_VIEW_H_
 #define TENSORBUF_VIEW_H_
 
@@ -39,11 +42,15 @@ TB_Status TB_Broadcast(TB_Tensor tensor, const int64_t* dims, int32_t rank, TB_T
 
 /// The same bits as another type. If the element size differs, the last axis grows or shrinks to
 /// match: it must be contiguous, and it and the other strides must come to whole elements, or the
-/// call fails with TB_CODE_FAILED_PRECONDITION.
+/// call fails with TB_CODE_FAILED_PRECONDITION. So does a quantized, sparse or string tensor.
 TB_Status TB_Bitcast(TB_Tensor tensor, int32_t dtype, TB_Tensor* out);
 
 /// The same tensor under a copy of `name`; NULL or "" for none.
 TB_Status TB_Rename(TB_Tensor tensor, const char* name, TB_Tensor* out);
+
+/// What is stored, as a plain tensor: the integers of a quantized one, the stored values of a
+/// sparse one along one axis, or the offsets and room of a string one as TB_UINT8.
+TB_Status TB_RawView(TB_Tensor tensor, TB_Tensor* out);
 
 #ifdef __cplusplus
 }

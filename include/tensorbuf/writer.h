@@ -48,9 +48,10 @@ TB_Status TB_WriterDeclareTensor(TB_Writer writer, const char* name, int32_t dty
                                  const int64_t* dims, int32_t rank);
 
 /// Writes the values declared under `name` from a tensor of that shape and any strides, converting
-/// them to the declared type as TB_CopyTensor does with `flags`. It blocks, and keeps no reference.
-/// Fails with TB_CODE_NOT_FOUND, TB_CODE_ALREADY_EXISTS, or TB_CODE_RESOURCE_EXHAUSTED on a full
-/// disk.
+/// them to the declared type as TB_CopyTensor does with `flags`. A quantized tensor is dequantized;
+/// its own type, which would lose the parameters, is TB_CODE_FAILED_PRECONDITION. It blocks, and
+/// keeps no reference. Fails with TB_CODE_NOT_FOUND, TB_CODE_ALREADY_EXISTS, or
+/// TB_CODE_RESOURCE_EXHAUSTED on a full disk.
 TB_Status TB_WriterWriteTensor(TB_Writer writer, const char* name, TB_Tensor tensor,
                                uint32_t flags);
 

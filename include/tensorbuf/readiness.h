@@ -1,0 +1,52 @@
+// When a tensor's bytes may be used, and whether they have changed.
+//
+// All of this belongs to the root storage, so every view agrees. Pointer getters never block: they
+// answer NULL while the host's bytes are stale or pending. Calls that read, write, copy, save or
+// export wait by themselves, with no timeout. To bound that wait, or to get a pointer, use
+// TB_TensorWaitForReadReady and TB_TensorWaitForWriteReady, of tensorbuf/tensor.h.
+#ifndef TENSORBUF_READINESS_H_
+#define TENSORBUF_READINESS_H_
+
+#include <stdint.h>
+
+#include "tensorbuf/handle.h"
+#include "tensorbuf/status.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+enum {
+  TB_ACCESS_READ = 1,
+  /// Changes some of the bytes, and may read them.
+  TB_ACCESS_WRITE = 2,
+  /// Replaces all of the tensor's bytes without reading them, so they need not be fetched first.
+  TB_ACCESS_OVERWRITE = 3
+};
+
+/// Announces work on the bytes that lasts until `fence` is done, and keeps them alive until then.
+/// Others' reads wait for a pending write, and their writes wait for a pending read too. It never
+/// blocks. `access` is a TB_ACCESS_*.
+///
+/// `out`, which may be NULL, gets the worker's own view. Until the fence is done, that view and
+/// those made from it wait only for work that was announced earlier.
+///
+/// If a write's fence fails, its error goes to whoever then needs the bytes, until all of the root
+/// is overwritten or TB_TensorSetChanged accepts them as they are.
+TB_Status TB_TensorAttachFence(TB_Tensor tensor, TB_Fence fence, int32_t access, TB_Tensor* out);
+
+/// A number that starts at 0, and grows with each write that the library makes or is told of.
+int64_t TB_TensorVersion(TB_Tensor tensor);
+
+/// 1 if the bytes are new, or their version has grown, since the flag was last cleared; else 0.
+int32_t TB_TensorHasChanged(TB_Tensor tensor);
+
+/// 0 clears the flag. 1 tells of a write that the library could not see: through an old pointer, an
+/// export or another process. The host's bytes then count as the newest, unless they are stale.
+TB_Status TB_TensorSetChanged(TB_Tensor tensor, int32_t changed);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

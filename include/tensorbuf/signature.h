@@ -1,0 +1,35 @@
+// Signatures: shapes in which some dims, or even the rank, are not fixed.
+//
+// A tensor gets its signature from its TB_TensorSpec. Without one, every dim is fixed.
+#ifndef TENSORBUF_SIGNATURE_H_
+#define TENSORBUF_SIGNATURE_H_
+
+#include <stdint.h>
+
+#include "tensorbuf/handle.h"
+#include "tensorbuf/status.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/// A dim or a rank that is not known.
+enum { TB_UNKNOWN = -1 };
+
+/// 1 if some shape fits both of these, otherwise 0. Either may have TB_UNKNOWN for dims, or for its
+/// rank, and its dims are then not read.
+int32_t TB_ShapesAreCompatible(const int64_t* first, int32_t first_rank, const int64_t* second,
+                               int32_t second_rank);
+
+/// A row-major tensor with other dims, in new memory, and otherwise described like `tensor`, which
+/// stays as it is. It copies the elements at the positions that both shapes have, and the rest are
+/// zero (the zero point, or empty strings). A dataless tensor gives a dataless one. It waits like
+/// TB_TensorRead. Fails with TB_CODE_FAILED_PRECONDITION for a sparse tensor, or if it would change
+/// a fixed dim or one that the quantization depends on.
+TB_Status TB_Resize(TB_Tensor tensor, const int64_t* dims, int32_t rank, TB_Tensor* out);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
