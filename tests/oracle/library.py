@@ -1,23 +1,15 @@
 """The C API through plain ctypes, so that no binding stands between it and the oracles."""
 
 import ctypes
-import re
-from ctypes import POINTER, byref, c_char_p, c_int32, c_int64, c_size_t, c_uint32, c_void_p
+from ctypes import byref, c_char_p, c_float, c_int32, c_int64, c_size_t
 from ctypes import c_uint64 as c_handle
-from pathlib import Path
 
 import numpy as np
+from headers import FUNCTIONS, ROOT, c_type, constant, parameter_types
 from numpy.lib.array_utils import byte_bounds
 from reference import bits_of, pack, unpack
 
-ROOT = Path(__file__).resolve().parents[2]
 PATH = ROOT / "build/lib/libtensorbuf.so"
-HEADERS = "".join(path.read_text() for path in (ROOT / "include/tensorbuf").glob("*.h"))
-
-
-def constant(name):
-    return int(re.search(rf"\bTB_{name} = (\w+)", HEADERS)[1], 0)
-
 
 DATA_LOSS = constant("CODE_DATA_LOSS")
 FAILED_PRECONDITION = constant("CODE_FAILED_PRECONDITION")
@@ -35,110 +27,19 @@ OPEN_IN_MEMORY = constant("OPEN_IN_MEMORY")
 OPEN_NO_COPY = constant("OPEN_NO_COPY")
 SAVE_COMPRESS = constant("SAVE_COMPRESS")
 
+STRING = constant("STRING")
+TIES_AWAY = constant("COPY_TIES_AWAY")
+UNKNOWN = constant("UNKNOWN")
 
-class Spec(ctypes.Structure):
-    _fields_ = (
-        ("struct_size", c_size_t),
-        ("dtype", c_int32),
-        ("rank", c_int32),
-        ("dims", POINTER(c_int64)),
-        ("strides", POINTER(c_int64)),
-        ("name", c_char_p),
-        ("byte_offset", c_size_t),
-        ("allocator", c_handle),
-        ("alignment", c_size_t),
-        ("flags", c_uint32),
-        ("is_contiguous", c_int32),
-        ("data", c_void_p),
-        ("element_count", c_int64),
-        ("byte_size", c_int64),
-        ("device_type", c_int32),
-        ("device_id", c_int32),
-        ("allocation_type", c_int32),
-        ("reserved", c_uint32),
-    )
-
-
-class Metadata(ctypes.Structure):
-    _fields_ = (
-        ("struct_size", c_size_t),
-        ("key", c_void_p),
-        ("key_length", c_size_t),
-        ("value", c_void_p),
-        ("value_length", c_size_t),
-        ("is_json", c_int32),
-        ("reserved", c_uint32),
-    )
-
-
-class OpenOptions(ctypes.Structure):
-    _fields_ = (
-        ("struct_size", c_size_t),
-        ("flags", c_uint32),
-        ("untyped_dtype", c_int32),
-        ("max_header_bytes", c_int64),
-        ("max_nesting", c_int64),
-        ("max_tensor_count", c_int64),
-        ("max_inflated_bytes", c_int64),
-    )
-
-
-class Buffer(ctypes.Structure):
-    _fields_ = (
-        ("data", c_void_p),
-        ("length", c_size_t),
-        ("data_deallocator", ctypes.CFUNCTYPE(None, c_void_p, c_size_t)),
-    )
-
-
-OUT = POINTER(c_handle)
-
-# The arguments of the functions that return a status.
-CALLS = {
-    "Bitcast": (c_handle, c_int32, OUT),
-    "Broadcast": (c_handle, POINTER(c_int64), c_int32, OUT),
-    "CloneTensor": (c_handle, c_int32, c_uint32, OUT),
-    "CopyTensor": (c_handle, c_handle, c_uint32),
-    "FileMetadataAt": (c_handle, c_int64, POINTER(Metadata)),
-    "FileTensorAt": (c_handle, c_int64, OUT),
-    "FindTensor": (c_handle, c_char_p, OUT),
-    "FromDLPack": (c_void_p, OUT),
-    "FromLegacyDLPack": (c_void_p, OUT),
-    "GetFileTensorSpec": (c_handle, c_int64, POINTER(Spec)),
-    "GetTensorSpec": (c_handle, POINTER(Spec)),
-    "Index": (c_handle, c_int32, c_int64, OUT),
-    "NewStorage": (c_void_p, c_size_t, c_void_p, c_void_p, c_uint32, OUT),
-    "NewTensorFromSpec": (POINTER(Spec), c_handle, OUT),
-    "NewWriter": (c_char_p, c_int32, c_uint32, OUT),
-    "OpenFileWithOptions": (c_char_p, POINTER(OpenOptions), OUT),
-    "Release": (c_handle,),
-    "Reshape": (c_handle, POINTER(c_int64), c_int32, OUT),
-    "SaveFile": (c_char_p, POINTER(c_handle), c_size_t, c_uint32),
-    "Slice": (c_handle, c_int32, c_int64, c_int64, c_int64, OUT),
-    "TensorRead": (c_handle, c_void_p, c_size_t),
-    "TensorWrite": (c_handle, c_void_p, c_size_t),
-    "ToDLPack": (c_handle, POINTER(c_void_p)),
-    "ToLegacyDLPack": (c_handle, POINTER(c_void_p)),
-    "Transpose": (c_handle, POINTER(c_int32), c_int32, OUT),
-    "WriterAddMetadata": (c_handle, c_char_p, c_char_p),
-    "WriterCommit": (c_handle, POINTER(Buffer)),
-    "WriterDeclareTensor": (c_handle, c_char_p, c_int32, POINTER(c_int64), c_int32),
-    "WriterWriteTensor": (c_handle, c_char_p, c_handle, c_uint32),
-}
-
-# The result, then the arguments.
-GETTERS = {
-    "FileMetadataCount": (c_int64, c_handle),
-    "FileTensorCount": (c_int64, c_handle),
-    "FileTensorName": (c_char_p, c_handle, c_int64),
-    "GetCode": (c_int32, c_int32),
-    "LiveHandleCount": (c_int64,),
-    "Message": (c_char_p, c_int32, c_char_p, c_size_t),
-    "TensorByteSize": (c_int64, c_handle),
-    "TypeAt": (c_int32, c_int32),
-    "TypeFromName": (c_int32, c_char_p),
-    "TypeName": (c_char_p, c_int32),
-}
+Buffer = c_type("TB_Buffer")
+CopyOptions = c_type("TB_CopyOptions")
+Metadata = c_type("TB_Metadata")
+OpenOptions = c_type("TB_OpenOptions")
+Quantization = c_type("TB_Quantization")
+SparseLevel = c_type("TB_SparseLevel")
+Sparsity = c_type("TB_Sparsity")
+Spec = c_type("TB_TensorSpec")
+StorageInfo = c_type("TB_StorageInfo")
 
 
 class Error(Exception):
@@ -155,21 +56,63 @@ def address(array):
     return array.__array_interface__["data"][0]
 
 
+def sized(struct, *fields, **named_fields):
+    """A struct with its `struct_size` set."""
+    return struct(ctypes.sizeof(struct), *fields, **named_fields)
+
+
+def quantization(scales, zero_points=None, axis=0, block_size=0):
+    """A pointer to a TB_Quantization. The parameters are numbers, or arrays of any shape."""
+    scales = np.ravel(scales).tolist()
+    fields = sized(Quantization, c_array(scales, c_float), None, len(scales), block_size, axis)
+    if zero_points is not None:
+        fields.zero_points = c_array(np.ravel(zero_points).tolist())
+    return ctypes.pointer(fields)
+
+
+def dense_level(size):
+    return SparseLevel(constant("LEVEL_DENSE"), size)
+
+
+def csr_level(segments, indices, dense_size=0):
+    lists = c_array(segments, c_int32), len(segments), c_array(indices, c_int32), len(indices)
+    return SparseLevel(constant("LEVEL_CSR"), dense_size, *lists)
+
+
+def sparsity(levels, traversal_order=None, block_map=()):
+    """A pointer to a TB_Sparsity. By default the levels walk the axes in order."""
+    order = range(len(levels)) if traversal_order is None else traversal_order
+    lists = c_array(order, c_int32), c_array(block_map, c_int32), c_array(levels, SparseLevel)
+    return ctypes.pointer(sized(Sparsity, len(levels), len(block_map), *lists))
+
+
+def string_arguments(strings):
+    """The `strings` and `lengths` of a call, from bytes in a list or an array of objects."""
+    flat = np.array(strings, object).ravel()
+    return c_array(flat, c_char_p), c_array([len(string) for string in flat], c_size_t)
+
+
 class Library:
-    """Has each function above as an attribute, and keeps the handles that it makes."""
+    """Has each C function as an attribute, without its TB_, and keeps the handles that it makes.
+
+    A function that returns a status raises Error instead.
+    """
 
     def __init__(self, path):
         self._handles = []
         self._arrays = []
-        dll = ctypes.CDLL(str(path))
-        for name, arguments in CALLS.items():
-            function = dll["TB_" + name]
-            function.argtypes, function.errcheck = arguments, self._check
-            setattr(self, name, function)
-        for name, (result, *arguments) in GETTERS.items():
-            function = dll["TB_" + name]
-            function.restype, function.argtypes = result, arguments
-            setattr(self, name, function)
+        self._dll = ctypes.CDLL(str(path))
+
+    def __getattr__(self, name):
+        if name not in FUNCTIONS:
+            raise AttributeError(name)
+        result, parameters = FUNCTIONS[name]
+        function = self._dll["TB_" + name]
+        function.restype, function.argtypes = c_type(result), parameter_types(parameters)
+        if result == "TB_Status" and name != "NewStatus":
+            function.errcheck = self._check
+        setattr(self, name, function)
+        return function
 
     def _check(self, status, *_):
         if status != 0:
@@ -190,29 +133,81 @@ class Library:
     def type_id(self, dtype):
         return self.TypeFromName(np.dtype(dtype).name.encode())
 
-    def tensor_over(self, array, dtype, shape, strides=None):
+    def new_spec(self, dtype, shape, **fields):
+        """`dtype` is NumPy's or a TB_* number. `strides` and `signature` are lists or None."""
+        for name in ("strides", "signature"):
+            if fields.get(name) is not None:
+                fields[name] = c_array(fields[name])
+        type_id = dtype if isinstance(dtype, int) else self.type_id(dtype)
+        return sized(Spec, type_id, len(shape), c_array(shape), **fields)
+
+    def tensor(self, dtype, shape, storage=0, **fields):
+        """A tensor with these fields of a spec, in new memory unless there is a storage."""
+        return self.make(self.NewTensorFromSpec, self.new_spec(dtype, shape, **fields), storage)
+
+    def tensor_over(self, array, dtype, shape, strides=None, **fields):
         """A tensor that borrows the array's memory and starts at its first element."""
         self._arrays.append(array)
         low, high = byte_bounds(array) if array.size else (address(array),) * 2
         flags = 0 if array.flags.writeable else READ_ONLY
         storage = self.make(self.NewStorage, low, high - low, None, None, flags)
-        spec = Spec(ctypes.sizeof(Spec), self.type_id(dtype), len(shape), c_array(shape))
-        spec.byte_offset = address(array) - low
-        if strides is not None:
-            spec.strides = c_array(strides)
-        return self.make(self.NewTensorFromSpec, byref(spec), storage)
+        offset = address(array) - low
+        return self.tensor(dtype, shape, storage, strides=strides, byte_offset=offset, **fields)
 
-    def wrap(self, array):
+    def wrap(self, array, **fields):
         """The array as a tensor: its own memory, or a packed copy for a 4- or 2-bit type."""
         if bits_of(array.dtype) < 8:
-            return self.tensor_over(pack(array), array.dtype, array.shape)
+            return self.tensor_over(pack(array), array.dtype, array.shape, **fields)
         strides = [stride // array.itemsize for stride in array.strides]
-        return self.tensor_over(array, array.dtype, array.shape, strides)
+        return self.tensor_over(array, array.dtype, array.shape, strides, **fields)
+
+    def sparse(self, values, shape, sparsity, **fields):
+        """A sparse tensor over an array of its stored values."""
+        memory = pack(values) if bits_of(values.dtype) < 8 else np.ascontiguousarray(values)
+        return self.tensor_over(memory, values.dtype, shape, sparsity=sparsity, **fields)
+
+    def string_tensor(self, strings):
+        """A copy of bytes in nested lists or an array of objects."""
+        shape = np.array(strings, object).shape
+        arguments = c_array(shape), len(shape), *string_arguments(strings)
+        return self.make(self.NewStringTensor, *arguments)
+
+    def strings(self, tensor):
+        """A string tensor's values, as an array of objects."""
+        values = np.empty(self.shape(tensor), object)
+        data, length = c_char_p(), c_size_t()
+        for index in range(values.size):
+            self.TensorStringAt(tensor, index, data, length)
+            values.flat[index] = ctypes.string_at(data, length.value)
+        return values
+
+    def filled(self, function, *arguments):
+        """The bytes that a function puts in its last argument, a TB_Buffer."""
+        buffer = Buffer()
+        function(*arguments, buffer)
+        data = ctypes.string_at(buffer.data, buffer.length)
+        if buffer.data_deallocator:
+            buffer.data_deallocator(buffer.data, buffer.length)
+        return data
 
     def spec(self, tensor):
-        spec = Spec(ctypes.sizeof(Spec))
-        self.GetTensorSpec(tensor, byref(spec))
+        spec = sized(Spec)
+        self.GetTensorSpec(tensor, spec)
         return spec
+
+    def shape(self, tensor):
+        spec = self.spec(tensor)
+        return tuple(spec.dims[: spec.rank])
+
+    def signature(self, tensor):
+        """A list, or None if every dim is fixed or the rank is unknown."""
+        spec = self.spec(tensor)
+        return spec.signature[: spec.rank] if spec.signature else None
+
+    def storage_info(self, tensor):
+        info = sized(StorageInfo)
+        self.GetStorageInfo(self.make(self.TensorStorage, tensor), info)
+        return info
 
     def array(self, tensor):
         """What the tensor's spec describes, read by NumPy in place unless it must be unpacked."""
