@@ -7,6 +7,7 @@
 #include <string>
 
 #include "core/memory/heap_storage.h"
+#include "core/memory/shared_storage.h"
 #include "core/memory/storage.h"
 #include "core/os/module.h"
 #include "tensorbuf/allocator.h"
@@ -20,6 +21,7 @@ struct AllocateOptions {
   size_t alignment = 0;
   bool zeroed = false;
   bool read_only = false;
+  bool shared = false;  // with other processes
 };
 
 class Allocator final : public Object, Deferred {
@@ -48,6 +50,10 @@ inline Ref<Storage> allocate_storage(Thread& thread, size_t size, AllocateOption
   }
   options.alignment = std::max(options.alignment, kMinAlignment);
   if (size > kMaxBytes || options.alignment > kMaxBytes) fail_allocation(size, options.alignment);
+  if (options.shared) {
+    if (options.allocator) fail_argument("TB_MEMORY_SHARED cannot be combined with an allocator");
+    return allocate_shared_storage(thread, size, options.alignment, options.read_only);
+  }
   if (options.allocator) return options.allocator->allocate(thread, size, options);
   return HeapStorage::make(thread, size, options.alignment, options.zeroed, options.read_only);
 }

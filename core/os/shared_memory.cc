@@ -1,0 +1,145 @@
+#include "core/os/shared_memory.h"
+
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cerrno>
+
+#include "core/base/error.h"
+#include "core/os/memory_limit.h"
+
+namespace tb::os {
+namespace {
+
+constexpr int64_t kMebibyte = 1 << 20;
+
+int64_t page_size() { return sysconf(_SC_PAGESIZE); }
+
+// Past this limit the kernel does not only refuse: it sends SIGXFSZ.
+void check_file_size_limit(int64_t size) {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && static_cast<rlim_t>(size) > limit.rlim_cur) {
+    fail(TB_CODE_RESOURCE_EXHAUSTED, "cannot allocate ", size,
+         " bytes of shared memory: the limit on a file's size (RLIMIT_FSIZE) is ", limit.rlim_cur);
+  }
+}
+
+// A memfd has no quota: when pages run out the kernel kills some process, so we must ask first.
+// Asking costs more than a small allocation does, so those share one answer.
+void check_room(int64_t missing, int64_t size) {
+  constexpr int64_t kAskEvery = 2 * kMebibyte;
+  static std::atomic<int64_t> since_asking = 0;
+  if (missing < kAskEvery && (since_asking += missing + page_size()) < kAskEvery) return;
+
+  // Page tables and the kernel's index of the pages take memory too.
+  const int64_t reserve = 4 * kAskEvery + size / 128;
+  const int64_t available = read_available_memory();
+  if (missing > available - reserve) {
+    fail(TB_CODE_RESOURCE_EXHAUSTED, "cannot allocate ", size, " bytes of shared memory: only ",
+         available + (size - missing), " are left in the machine or the cgroup, and ", reserve,
+         " must stay free");
+  }
+  since_asking = 0;
+}
+
+// In steps, so as to notice when others take the memory meanwhile.
+void claim_pages(int descriptor, int64_t size) {
+  int64_t step = 32 * kMebibyte;
+  for (int64_t claimed = 0; claimed < size;) {
+    check_room(size - claimed, size);
+    step = std::min(step, size - claimed);
+    while (fallocate(descriptor, 0, claimed, step) != 0) {
+      if (errno != EINTR) fail_errno("allocate shared memory");
+      // A signal undoes the whole step, so under a profiler's timer a long one would never end.
+      step = (step + 1) / 2;
+    }
+    claimed += step;
+  }
+}
+
+}  // namespace
+
+Descriptor create_shared_memory(int64_t size) {
+  check_file_size_limit(size);
+  Descriptor memory(memfd_create("tensorbuf", MFD_CLOEXEC | MFD_ALLOW_SEALING));
+  if (!memory.is_open()) fail_errno("create shared memory");
+  claim_pages(memory.number(), size);
+  // With a memfd's usual mode, any user could open a read-only descriptor again for writing.
+  if (fchmod(memory.number(), S_IRUSR | S_IRGRP | S_IROTH) != 0 ||
+      fcntl(memory.number(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0) {
+    fail_errno("seal shared memory");
+  }
+  return memory;
+}
+
+SharedMemory::SharedMemory(int descriptor) : descriptor_(descriptor) {
+  const int flags = fcntl(descriptor, F_GETFL);
+  if (flags < 0) fail_argument("descriptor ", descriptor, " is not open");
+  const auto refuse = [&](const char* reason) {
+    fail(TB_CODE_FAILED_PRECONDITION, "descriptor ", descriptor, " ", reason);
+  };
+  access_mode_ = flags & O_ACCMODE;
+  seals_ = fcntl(descriptor, F_GET_SEALS);
+  if (seals_ < 0) refuse("is not a memfd");
+  if ((seals_ & F_SEAL_SHRINK) == 0) refuse("is not sealed against shrinking (F_SEAL_SHRINK)");
+  if (access_mode_ != O_RDONLY && access_mode_ != O_RDWR) refuse("is not open for reading");
+
+  // Only now that the seal is known can the size be trusted.
+  struct statfs system{};
+  struct stat status{};
+  if (fstatfs(descriptor, &system) != 0 || fstat(descriptor, &status) != 0) {
+    fail_errno("examine shared memory");
+  }
+  if (system.f_type != TMPFS_MAGIC) refuse("is of huge pages, which raise SIGBUS if they run out");
+  size_ = status.st_size;
+}
+
+bool SharedMemory::is_writable() const {
+  return access_mode_ == O_RDWR && (seals_ & (F_SEAL_WRITE | F_SEAL_FUTURE_WRITE)) == 0;
+}
+
+Mapping SharedMemory::map(size_t offset, size_t size, bool writable, size_t alignment) const {
+  const auto page = static_cast<size_t>(page_size());
+  const size_t skip = offset % page;
+  // Even an empty range gets an address of its own.
+  const size_t length = std::max<size_t>(skip + size, 1);
+  // Before Linux 6.7, memory that nobody can write cannot be mapped as shared; nor need it be.
+  const int sharing = (seals_ & F_SEAL_WRITE) != 0 ? MAP_PRIVATE : MAP_SHARED;
+  const auto map_at = [&](std::byte* place) {
+    void* pages =
+        mmap(place, length, PROT_READ | (writable ? PROT_WRITE : 0),
+             sharing | (place ? MAP_FIXED : 0), descriptor_, static_cast<off_t>(offset - skip));
+    if (pages == MAP_FAILED) fail_errno("map shared memory");
+    return static_cast<std::byte*>(pages);
+  };
+  if (alignment <= page) return {{map_at(nullptr), length}, skip};
+
+  void* room = mmap(nullptr, length + alignment, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (room == MAP_FAILED) fail_errno("align shared memory");
+  const size_t padding = -reinterpret_cast<uintptr_t>(room) % alignment;
+  Mapping mapping({static_cast<std::byte*>(room), length + alignment}, padding + skip);
+  map_at(static_cast<std::byte*>(room) + padding);
+  return mapping;
+}
+
+int duplicate_shared_memory(int descriptor, bool read_only) {
+  // Duplicates share their access mode, so losing the right to write takes a new open().
+  if (read_only && (fcntl(descriptor, F_GETFL) & O_ACCMODE) != O_RDONLY) {
+    const std::string path = concat("/proc/thread-self/fd/", descriptor);
+    const int opened = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+    if (opened < 0) fail_errno("make a read-only descriptor from", path);
+    return opened;
+  }
+  const int duplicate = fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
+  if (duplicate < 0) fail_errno("duplicate the descriptor of shared memory");
+  return duplicate;
+}
+
+}  // namespace tb::os
