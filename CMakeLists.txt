@@ -29,6 +29,8 @@ endif()
 include(cmake/dependencies.cmake)
 tensorbuf_find_header(HIGHWAY hwy/highway.h libhwy-dev)
 tensorbuf_find_header(RAPIDJSON rapidjson/reader.h rapidjson-dev)
+tensorbuf_find_header(PROTOZERO protozero/pbf_reader.hpp libprotozero-dev)
+tensorbuf_find_header(FLATBUFFERS flatbuffers/flatbuffers.h libflatbuffers-dev)
 # zlib is the system's shared one: its archive is not position-independent.
 tensorbuf_find_header(ZLIB zlib.h zlib1g-dev)
 tensorbuf_find_library(ZLIB z zlib1g-dev)
@@ -50,7 +52,8 @@ endif()
 add_library(tensorbuf_objects OBJECT ${sources})
 target_include_directories(tensorbuf_objects PUBLIC . include)
 target_include_directories(tensorbuf_objects SYSTEM PUBLIC
-  ${HIGHWAY_INCLUDE} ${RAPIDJSON_INCLUDE} ${ZLIB_INCLUDE})
+  ${HIGHWAY_INCLUDE} ${RAPIDJSON_INCLUDE} ${PROTOZERO_INCLUDE} ${FLATBUFFERS_INCLUDE}
+  ${ZLIB_INCLUDE})
 target_link_libraries(tensorbuf_objects PUBLIC ${libraries})
 target_compile_options(tensorbuf_objects PRIVATE -fvisibility=hidden -fvisibility-inlines-hidden
   -fno-semantic-interposition -fno-plt -ffunction-sections -fdata-sections -ffp-contract=off)

@@ -14,6 +14,8 @@ soversion = '1'
 foreach header, package : {
   'hwy/highway.h': 'libhwy-dev',
   'rapidjson/reader.h': 'rapidjson-dev',
+  'protozero/pbf_reader.hpp': 'libprotozero-dev',
+  'flatbuffers/flatbuffers.h': 'libflatbuffers-dev',
   'zlib.h': 'zlib1g-dev',
 }
   if not cpp.has_header(header)

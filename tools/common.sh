@@ -38,7 +38,8 @@ need_packages() {
 }
 
 need_library_packages() {
-  need_packages g++ cmake ninja-build pkg-config libhwy-dev rapidjson-dev zlib1g-dev
+  need_packages g++ cmake ninja-build pkg-config libhwy-dev rapidjson-dev libprotozero-dev \
+    libflatbuffers-dev zlib1g-dev
 }
 
 # need_venv NAME REQUIREMENTS_FILE...: makes build/venv/NAME satisfy the files and puts it on PATH.

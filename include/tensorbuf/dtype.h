@@ -18,7 +18,7 @@ enum {
   TB_UINT8 = 4,
   TB_INT16 = 5,
   TB_INT8 = 6,
-  TB_STRING = 7,  ///< see tensorbuf/strings.h
+  TB_STRING = 7,  ///< see tensorbuf/string_tensor.h
   TB_COMPLEX64 = 8,
   TB_INT64 = 9,
   TB_BOOL = 10,

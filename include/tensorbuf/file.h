@@ -21,8 +21,7 @@ enum {
   /// from the same opening sees them. Not with TB_OPEN_IN_MEMORY.
   TB_OPEN_COPY_ON_WRITE = 0x200,
   /// A tensor that would have to be copied out of the file's bytes (a compressed, big-endian or
-  /// string one)
-  /// fails with TB_CODE_FAILED_PRECONDITION instead.
+  /// string one) fails with TB_CODE_FAILED_PRECONDITION instead.
   TB_OPEN_NO_COPY = 0x400
 };
 

@@ -23,7 +23,7 @@
 #include "tensorbuf/sparsity.h"
 #include "tensorbuf/status.h"
 #include "tensorbuf/storage.h"
-#include "tensorbuf/strings.h"
+#include "tensorbuf/string_tensor.h"
 #include "tensorbuf/tensor.h"
 #include "tensorbuf/version.h"
 #include "tensorbuf/view.h"

@@ -4,8 +4,8 @@
 // and then the room for the strings' bytes. TB_RawView gives all of that as TB_UINT8, and
 // TB_TensorByteSize is its size. Views work as for other types, but for TB_Bitcast. A call that
 // finds offsets spoiled through the raw bytes fails with TB_CODE_DATA_LOSS.
-#ifndef TENSORBUF_STRINGS_H_
-#define TENSORBUF_STRINGS_H_
+#ifndef TENSORBUF_STRING_TENSOR_H_
+#define TENSORBUF_STRING_TENSOR_H_
 
 #include <stddef.h>
 #include <stdint.h>
