@@ -73,6 +73,11 @@ Ref<Storage> import_shared_storage(Thread& thread, int descriptor, size_t offset
                                         TB_ALLOCATION_MAPPED, !writable));
 }
 
+bool has_shared_descriptor(const Storage& storage) {
+  const auto* root = dynamic_cast<const SharedStorage*>(&storage.root());
+  return root && root->source().descriptor.is_open();
+}
+
 SharedExport export_shared_storage(const Storage& storage) {
   const auto* root = dynamic_cast<const SharedStorage*>(&storage.root());
   if (!root) {

@@ -14,6 +14,9 @@ Ref<Storage> allocate_shared_storage(Thread& thread, size_t size, size_t alignme
 Ref<Storage> import_shared_storage(Thread& thread, int descriptor, size_t offset, size_t size,
                                    bool read_only, bool keep_descriptor);
 
+// Whether export_shared_storage() takes it.
+bool has_shared_descriptor(const Storage& storage);
+
 struct SharedExport {
   int descriptor;  // the caller's to close
   size_t offset;
