@@ -1,0 +1,97 @@
+"""Measures the library against memcpy, malloc and its peers. A full run writes the docs' tables."""
+
+import argparse
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import chart
+import copies
+import holding
+import report
+from library import Library
+from works import WORKS
+
+DOCS = Path(__file__).resolve().parents[2] / "docs"
+
+
+@dataclass(frozen=True)
+class Context:
+    build: Path
+    programs: Path
+    library: Library
+    peers: object | None
+    long_rounds: int  # of a measure that takes a good part of a second
+
+
+def parse_arguments():
+    parser = argparse.ArgumentParser("./dev bench native", description=__doc__)
+    parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
+    parser.add_argument("--programs", type=Path, required=True, help=argparse.SUPPRESS)
+    parser.add_argument("--quick", action="store_true", help="no peers, and fewer rounds")
+    parser.add_argument(
+        "filter",
+        nargs="?",
+        type=re.compile,
+        help="a regular expression for TABLE/NAME, such as 'small/transpose' or 'calls/wrap'",
+    )
+    return parser.parse_args()
+
+
+def load_peers(programs):
+    from peers import Peers  # Only now, because a quick run has no PyTorch.
+
+    return Peers(programs)
+
+
+def measure_copies(context, wants):
+    """Yields (table, work, speeds). The tables of one size share a work's arrays."""
+    for size in "small", "large":
+        for work in WORKS:
+            tables = {
+                table: threads
+                for table, (table_size, threads) in copies.TABLES.items()
+                if table_size == size and size in work.shapes and wants(table, work.name)
+            }
+            course = copies.Course(work, size) if tables else None
+            for table, threads in tables.items():
+                yield table, work, course.run(context.library, context.peers, threads)
+
+
+def main():
+    arguments = parse_arguments()
+    build, programs = arguments.build.resolve(), arguments.programs.resolve()
+    peers = None if arguments.quick else load_peers(programs)
+    context = Context(build, programs, Library(build), peers, 3 if arguments.quick else 7)
+    tables, charted = {}, {}
+
+    def wants(table, name):
+        return not arguments.filter or arguments.filter.search(f"{table}/{name}")
+
+    def add(table, columns, row):
+        if table not in tables:
+            tables[table] = [report.table_head(columns)]
+            print(f"{table:8}", tables[table][0].splitlines()[0])
+        tables[table].append(row)
+        print(f"{table:8}", row, flush=True)
+
+    for table, work, speeds in measure_copies(context, wants):
+        add(table, copies.COLUMNS, copies.row(table, work, speeds))
+        if table == "large":
+            charted[work.name] = speeds
+    for table, measures in holding.TABLES.items():
+        for name, measure in measures.items():
+            for row in measure(context) if wants(table, name) else ():
+                add(table, holding.COLUMNS, row)
+
+    if not tables:
+        raise SystemExit(f"bench: no TABLE/NAME matches '{arguments.filter.pattern}'")
+    if peers and not arguments.filter:
+        blocks = {table: "\n".join(lines) for table, lines in tables.items()}
+        report.fill_page(DOCS / "performance.md", blocks)
+        (DOCS / "performance.svg").write_text(chart.draw(charted))
+        print("wrote docs/performance.md and docs/performance.svg")
+
+
+if __name__ == "__main__":
+    main()

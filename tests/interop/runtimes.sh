@@ -1,0 +1,24 @@
+# shellcheck shell=bash
+# Installs the real runtimes, for tests, benchmarks and examples. Source it after tools/common.sh.
+
+# PyPI's PyTorch brings CUDA, so a virtual environment is laid over conda-forge's CPU build. Its
+# Python is of python3's version, for which the wheel is built.
+need_python_runtimes() {
+  local version venv=$BUILD/venv/interop
+  need_packages python3
+  version=$(python3 -c 'import sysconfig; print(sysconfig.get_python_version())')
+  try_conda interop-python "python=$version" numpy=2.4.6 'pytorch-cpu=2.10.0=cpu_generic*' ||
+    die "could not install PyTorch"
+  if [[ ! $venv/pyvenv.cfg -nt $BUILD/conda/interop-python/specs ]]; then
+    "$BUILD/conda/interop-python/bin/python" -m venv --clear --system-site-packages "$venv"
+  fi
+  need_venv interop tests/interop/requirements.txt
+  PIP_NO_DEPS=1 need_venv interop tests/interop/runtimes.txt
+}
+
+# Puts TensorFlow's and ONNX Runtime's libraries and headers under $C_RUNTIMES.
+need_c_runtimes() {
+  try_conda interop-c 'libtensorflow=2.19.1=cpu*' 'onnxruntime-cpp=1.24.2=*cpu' ||
+    die "could not install TensorFlow and ONNX Runtime"
+  export C_RUNTIMES=$BUILD/conda/interop-c
+}
