@@ -1,0 +1,111 @@
+// Delegates, and writing one as a C++ class.
+#ifndef TENSORBUF_CPP_DELEGATE_HPP_
+#define TENSORBUF_CPP_DELEGATE_HPP_
+
+#include <cstddef>
+#include <cstdint>
+#include <exception>
+#include <memory>
+#include <new>
+#include <string>
+
+#include "tensorbuf/cpp/fence.hpp"
+#include "tensorbuf/cpp/storage.hpp"
+
+namespace tensorbuf {
+inline namespace v1 {
+
+/// The callbacks of TB_DelegateSpec. They may throw, and may run on several threads at once. A copy
+/// returns no fence if it has finished.
+class Device {
+ public:
+  virtual ~Device() = default;
+
+  virtual int64_t allocate(size_t /*size*/) {
+    throw Error(TB_CODE_UNIMPLEMENTED, "the device has no allocate");
+  }
+  virtual Fence copy_from(int64_t buffer_handle, void* host, size_t size) = 0;
+  virtual Fence copy_to(int64_t /*buffer_handle*/, const void* /*host*/, size_t /*size*/) {
+    throw Error(TB_CODE_UNIMPLEMENTED, "the device has no copy_to");
+  }
+  virtual void free_buffer(int64_t /*buffer_handle*/) noexcept {}
+};
+
+namespace detail {
+
+// The reverse of check(), for callbacks.
+template <class Work>
+TB_Status status_of(Work work) {
+  try {
+    work();
+    return 0;
+  } catch (const Error& error) {
+    return TB_NewStatus(error.code() == TB_CODE_OK ? TB_CODE_UNKNOWN : error.code(), error.what());
+  } catch (const std::bad_alloc&) {
+    return TB_CODE_RESOURCE_EXHAUSTED;
+  } catch (const std::exception& error) {
+    return TB_NewStatus(TB_CODE_UNKNOWN, error.what());
+  } catch (...) {
+    // A thread that is ending unwinds with no exception object, and must go on.
+    if (!std::current_exception()) throw;
+    return TB_CODE_UNKNOWN;
+  }
+}
+
+}  // namespace detail
+
+class Delegate : public detail::Handle<Delegate, TB_KIND_DELEGATE> {
+ public:
+  Delegate() noexcept {}
+
+  /// The device is destroyed when the delegate's handles and all its storages are gone.
+  static Delegate create(const std::string& name, std::unique_ptr<Device> device,
+                         uint32_t flags = 0) {
+    if (!device) throw Error(TB_CODE_INVALID_ARGUMENT, "device is null");
+    TB_DelegateSpec spec{};
+    spec.struct_size = sizeof spec;
+    spec.name = detail::c_text(name);
+    spec.allocate = [](size_t size, void* arg, int64_t* buffer) {
+      return detail::status_of([&] { *buffer = device_at(arg).allocate(size); });
+    };
+    spec.copy_from = [](int64_t buffer, void* host, size_t size, void* arg, TB_Fence* pending) {
+      return detail::status_of(
+          [&] { *pending = device_at(arg).copy_from(buffer, host, size).detach(); });
+    };
+    spec.copy_to = [](int64_t buffer, const void* host, size_t size, void* arg, TB_Fence* pending) {
+      return detail::status_of(
+          [&] { *pending = device_at(arg).copy_to(buffer, host, size).detach(); });
+    };
+    spec.free_buffer = [](int64_t buffer, void* arg) { device_at(arg).free_buffer(buffer); };
+    spec.destroy = [](void* arg) { delete &device_at(arg); };
+    spec.arg = device.get();
+    auto delegate = detail::make<Delegate>(TB_NewDelegate, &spec, flags);
+    [[maybe_unused]] const auto* given_to_the_library = device.release();
+    return delegate;
+  }
+
+  /// A storage for a new buffer.
+  Storage allocate(size_t size, const Allocator& host = {}, uint32_t flags = 0) const {
+    return wrap(TB_NO_BUFFER_HANDLE, size, host, flags);
+  }
+  /// A storage for an existing buffer, whose bytes count as the newest.
+  Storage wrap(int64_t buffer_handle, size_t size, const Allocator& host = {},
+               uint32_t flags = 0) const {
+    return detail::make<Storage>(TB_NewDelegateStorage, handle(), buffer_handle, size,
+                                 host.handle(), flags);
+  }
+  /// Gives a host storage or tensor a buffer, by default a new one.
+  template <class Owner, int32_t kKind>
+  void bind(const detail::Memory<Owner, kKind>& memory,
+            int64_t buffer_handle = TB_NO_BUFFER_HANDLE) const {
+    check(TB_BindDelegate(memory.handle(), handle(), buffer_handle));
+  }
+
+ private:
+  static Device& device_at(void* arg) { return *static_cast<Device*>(arg); }
+};
+
+}  // namespace v1
+}  // namespace tensorbuf
+
+#endif

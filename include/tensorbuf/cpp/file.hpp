@@ -1,0 +1,111 @@
+// Opening and saving tensor files.
+#ifndef TENSORBUF_CPP_FILE_HPP_
+#define TENSORBUF_CPP_FILE_HPP_
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "tensorbuf/cpp/storage.hpp"
+#include "tensorbuf/cpp/tensor.hpp"
+
+namespace tensorbuf {
+inline namespace v1 {
+
+class File : public detail::Handle<File, TB_KIND_FILE> {
+ public:
+  File() noexcept {}
+
+  static File open(const std::string& path, uint32_t flags = 0) {
+    return detail::make<File>(TB_OpenFile, detail::c_text(path), flags);
+  }
+  /// These two set `struct_size` themselves.
+  static File open(const std::string& path, TB_OpenOptions options) {
+    options.struct_size = sizeof options;
+    return detail::make<File>(TB_OpenFileWithOptions, detail::c_text(path), &options);
+  }
+  static File open(const Storage& storage, TB_OpenOptions options = {}) {
+    options.struct_size = sizeof options;
+    return detail::make<File>(TB_OpenFileFromStorage, storage.handle(), &options);
+  }
+
+  /// In the file's own order.
+  std::vector<std::string> names() const {
+    const int64_t count = tensor_count();
+    std::vector<std::string> list(count > 0 ? static_cast<size_t>(count) : 0);
+    for (size_t i = 0; i < list.size(); ++i) {
+      list[i] = TB_FileTensorName(handle(), static_cast<int64_t>(i));
+    }
+    return list;
+  }
+  int64_t tensor_count() const noexcept { return TB_FileTensorCount(handle()); }
+  /// -1 if there is no such tensor.
+  int64_t index_of(const std::string& name) const {
+    return TB_FileTensorIndex(handle(), detail::c_text(name));
+  }
+  Tensor tensor_at(int64_t index) const {
+    return detail::make<Tensor>(TB_FileTensorAt, handle(), index);
+  }
+  TB_TensorSpec spec_at(int64_t index) const {
+    return detail::fill<TB_TensorSpec>(TB_GetFileTensorSpec, handle(), index);
+  }
+  Tensor tensor(const std::string& name) const {
+    return detail::make<Tensor>(TB_FindTensor, handle(), detail::c_text(name));
+  }
+
+  struct Metadata {
+    std::string key;
+    std::string value;
+    bool is_json;
+  };
+
+  /// In the file's own order.
+  std::vector<Metadata> metadata() const {
+    std::vector<Metadata> entries;
+    for (int64_t i = 0; i < TB_FileMetadataCount(handle()); ++i) {
+      const auto entry = detail::fill<TB_Metadata>(TB_FileMetadataAt, handle(), i);
+      entries.push_back(
+          {{entry.key, entry.key_length}, {entry.value, entry.value_length}, entry.is_json != 0});
+    }
+    return entries;
+  }
+};
+
+class Writer : public detail::Handle<Writer, TB_KIND_WRITER> {
+ public:
+  Writer() noexcept {}
+
+  static Writer to_path(const std::string& path, int32_t format = 0, uint32_t flags = 0) {
+    return detail::make<Writer>(TB_NewWriter, detail::c_text(path), format, flags);
+  }
+  static Writer to_memory(int32_t format, uint32_t flags = 0) {
+    return detail::make<Writer>(TB_NewWriter, nullptr, format, flags);
+  }
+
+  void add_metadata(const std::string& key, const std::string& value) const {
+    check(TB_WriterAddMetadata(handle(), detail::c_text(key), detail::c_text(value)));
+  }
+  void declare(const std::string& name, int32_t dtype, const Dims& dims) const {
+    check(TB_WriterDeclareTensor(handle(), detail::c_text(name), dtype, dims.data(),
+                                 detail::rank_of(dims)));
+  }
+  void write(const std::string& name, const Tensor& tensor, uint32_t flags = 0) const {
+    check(TB_WriterWriteTensor(handle(), detail::c_text(name), tensor.handle(), flags));
+  }
+  void commit() const { check(TB_WriterCommit(handle(), nullptr)); }
+  Buffer commit_to_buffer() const { return detail::fill_buffer(TB_WriterCommit, handle()); }
+};
+
+/// Saves the tensors under their own names.
+inline void save(const std::string& path, const std::vector<Tensor>& tensors, uint32_t flags = 0) {
+  std::vector<TB_Tensor> handles;
+  handles.reserve(tensors.size());
+  for (const Tensor& tensor : tensors) handles.push_back(tensor.handle());
+  check(TB_SaveFile(detail::c_text(path), handles.data(), handles.size(), flags));
+}
+
+}  // namespace v1
+}  // namespace tensorbuf
+
+#endif

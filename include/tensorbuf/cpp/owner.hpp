@@ -1,0 +1,190 @@
+// Errors, buffers, and what the owners of all kinds of handle share.
+#ifndef TENSORBUF_CPP_OWNER_HPP_
+#define TENSORBUF_CPP_OWNER_HPP_
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <new>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "tensorbuf/tensorbuf.h"
+
+namespace tensorbuf {
+inline namespace v1 {
+
+class Error : public std::runtime_error {
+ public:
+  Error(int32_t code, const std::string& message) : std::runtime_error(message), code_(code) {}
+
+  /// A TB_CODE_*.
+  int32_t code() const noexcept { return code_; }
+
+ private:
+  int32_t code_;
+};
+
+/// Throws the Error that a C call's status stands for, if any.
+inline void check(TB_Status status) {
+  if (status == 0) return;
+  char message[TB_MESSAGE_CAPACITY];
+  throw Error(TB_GetCode(status), TB_Message(status, message, sizeof message));
+}
+
+namespace detail {
+
+// Calls a C function whose last parameter is a new handle.
+template <class Owner, class Function, class... Arguments>
+Owner make(Function function, Arguments... arguments) {
+  TB_Handle handle = 0;
+  check(function(arguments..., &handle));
+  return Owner::adopt(handle);
+}
+
+// Calls a C function whose last parameter is a struct to fill.
+template <class Struct, class Function, class... Arguments>
+Struct fill(Function function, Arguments... arguments) {
+  Struct value{};
+  value.struct_size = sizeof value;
+  check(function(arguments..., &value));
+  return value;
+}
+
+// Calls a C function that writes text as snprintf does. Nothing for a bad handle.
+template <class Function>
+std::optional<std::string> text_of(Function function, TB_Handle handle) {
+  std::string text;
+  // A description can grow between two calls.
+  for (;;) {
+    const int64_t length = function(handle, text.data(), text.size() + 1);
+    if (length < 0) return std::nullopt;
+    const bool is_whole = static_cast<size_t>(length) <= text.size();
+    text.resize(static_cast<size_t>(length));
+    if (is_whole) return text;
+  }
+}
+
+// GCC's std::to_string has a unique static table, which would keep a plugin from unloading.
+inline std::string decimal(size_t number) {
+  return (number > 9 ? decimal(number / 10) : "") + static_cast<char>('0' + number % 10);
+}
+
+// The C function cannot know a list's length, and would read past a short one.
+inline void check_length(const char* name, size_t length, size_t expected) {
+  if (length == expected) return;
+  throw Error(TB_CODE_INVALID_ARGUMENT,
+              std::string(name) + " must have " + decimal(expected) + " items");
+}
+
+template <class Item>
+int32_t rank_of(const std::vector<Item>& list) {
+  return list.size() > INT32_MAX ? INT32_MAX : static_cast<int32_t>(list.size());
+}
+
+// A C string would end at the NUL, and so name another file or tensor.
+inline const char* c_text(const std::string& text) {
+  if (text.find('\0') == std::string::npos) return text.c_str();
+  throw Error(TB_CODE_INVALID_ARGUMENT, "a path, name or value holds a NUL");
+}
+
+// What every owner has. An owner's default constructor needs a body, or C++17 takes the class for
+// an aggregate and refuses `{}`.
+template <class Owner, int32_t kKind>
+class Handle {
+ public:
+  /// Takes over `handle`, which may be 0. If it throws, the handle stays the caller's.
+  static Owner adopt(TB_Handle handle) {
+    Owner owner;
+    if (handle == 0) return owner;
+    if (TB_HandleKind(handle) != kKind) {
+      throw Error(TB_CODE_INVALID_ARGUMENT, "the handle is not live, or is of another kind");
+    }
+    owner.handle_ = handle;
+    return owner;
+  }
+
+  /// Shares the object behind somebody else's handle.
+  static Owner retain(TB_Handle handle) {
+    Handle retained;
+    check(TB_Retain(handle, &retained.handle_));
+    Owner owner = adopt(retained.handle_);
+    retained.handle_ = 0;
+    return owner;
+  }
+
+  /// Lends the handle to a C function. 0 if there is none.
+  TB_Handle handle() const noexcept { return handle_; }
+
+  /// Gives the handle up to the caller, who releases it.
+  [[nodiscard]] TB_Handle detach() noexcept { return std::exchange(handle_, 0); }
+
+  void reset() { TB_Release(detach()); }
+  explicit operator bool() const noexcept { return handle_ != 0; }
+
+  std::string describe() const { return text_of(TB_Describe, handle_).value_or("no handle"); }
+
+ protected:
+  Handle() = default;
+  Handle(const Handle& other) {
+    if (other.handle_ != 0) check(TB_Retain(other.handle_, &handle_));
+  }
+  Handle(Handle&& other) noexcept : handle_(other.detach()) {}
+  Handle& operator=(const Handle& other) {
+    if (this != &other) *this = Handle(other);
+    return *this;
+  }
+  // The old handle goes last, since its deallocator may destroy `other`.
+  Handle& operator=(Handle&& other) noexcept {
+    Handle old(std::move(other));
+    std::swap(handle_, old.handle_);
+    return *this;
+  }
+  ~Handle() {
+    if (handle_ != 0) TB_Release(handle_);
+  }
+
+ private:
+  TB_Handle handle_ = 0;
+};
+
+struct DeleteBuffer {
+  void operator()(TB_Buffer* buffer) const { TB_DeleteBuffer(buffer); }
+};
+
+}  // namespace detail
+
+using Buffer = std::unique_ptr<TB_Buffer, detail::DeleteBuffer>;
+
+/// An empty buffer, for a call to fill.
+inline Buffer new_buffer() {
+  Buffer buffer(TB_NewBuffer());
+  return buffer ? std::move(buffer) : throw std::bad_alloc();
+}
+
+/// A buffer that owns a copy of `bytes`.
+inline Buffer new_buffer(std::string_view bytes) {
+  Buffer buffer(TB_NewBufferFromString(bytes.data(), bytes.size()));
+  return buffer ? std::move(buffer) : throw std::bad_alloc();
+}
+
+namespace detail {
+
+// Calls a C function whose last parameter is a buffer to fill.
+template <class Function, class... Arguments>
+Buffer fill_buffer(Function function, Arguments... arguments) {
+  Buffer buffer = new_buffer();
+  check(function(arguments..., buffer.get()));
+  return buffer;
+}
+
+}  // namespace detail
+
+}  // namespace v1
+}  // namespace tensorbuf
+
+#endif

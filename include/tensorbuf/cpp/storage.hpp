@@ -1,0 +1,153 @@
+// Storages, and where their bytes come from and go back to.
+#ifndef TENSORBUF_CPP_STORAGE_HPP_
+#define TENSORBUF_CPP_STORAGE_HPP_
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <type_traits>
+#include <vector>
+
+#include "tensorbuf/cpp/owner.hpp"
+
+namespace tensorbuf {
+inline namespace v1 {
+
+namespace detail {
+
+// What storages and tensors share.
+template <class Owner, int32_t kKind>
+class Memory : public Handle<Owner, kKind> {
+ public:
+  /// Null where the C getter is. They ask at each call, since bytes can become stale or pending.
+  const void* data() const noexcept {
+    return (kKind == TB_KIND_TENSOR ? TB_TensorData : TB_StorageData)(this->handle());
+  }
+  void* mutable_data() const noexcept {
+    return (kKind == TB_KIND_TENSOR ? TB_TensorMutableData : TB_StorageMutableData)(this->handle());
+  }
+
+  Owner read_only() const { return make<Owner>(TB_RetainReadOnly, this->handle()); }
+  bool is_only_reference() const noexcept { return TB_IsOnlyReference(this->handle()) == 1; }
+
+  template <class Other, int32_t kOtherKind>
+  bool shares_root(const Memory<Other, kOtherKind>& other) const noexcept {
+    return TB_SharesRoot(this->handle(), other.handle()) == 1;
+  }
+
+  /// TensorFlow's AllocationDescription proto.
+  Buffer allocation_description() const {
+    return fill_buffer(TB_FillAllocationDescription, this->handle());
+  }
+
+ protected:
+  template <class T>
+  T* typed_data() const {
+    void* pointer = std::is_const_v<T> ? const_cast<void*>(data()) : mutable_data();
+    if (!pointer) refuse(data() ? "only a const type can point to " : "no pointer leads to ");
+    if (reinterpret_cast<uintptr_t>(pointer) % alignof(T) != 0) {
+      refuse("the type needs more alignment than there is in ");
+    }
+    return static_cast<T*>(pointer);
+  }
+
+  [[noreturn]] void refuse(const char* reason) const {
+    throw Error(TB_CODE_FAILED_PRECONDITION, "base: " + (reason + this->describe()));
+  }
+};
+
+}  // namespace detail
+
+inline TB_MemoryStats memory_stats() { return detail::fill<TB_MemoryStats>(TB_GetMemoryStats); }
+
+class Allocator : public detail::Handle<Allocator, TB_KIND_ALLOCATOR> {
+ public:
+  Allocator() noexcept {}
+
+  /// Sets `struct_size` itself.
+  static Allocator create(TB_AllocatorSpec spec, uint32_t flags = 0) {
+    spec.struct_size = sizeof spec;
+    return detail::make<Allocator>(TB_NewAllocator, &spec, flags);
+  }
+  static Allocator pool(size_t max_idle_bytes) {
+    return detail::make<Allocator>(TB_NewPoolAllocator, max_idle_bytes);
+  }
+};
+
+/// Where a storage lies in shared memory.
+struct SharedRange {
+  int32_t descriptor;
+  size_t offset;
+  size_t size;
+};
+
+class Storage : public detail::Memory<Storage, TB_KIND_STORAGE> {
+ public:
+  Storage() noexcept {}
+
+  static Storage allocate(size_t size, size_t alignment = 0, const Allocator& allocator = {},
+                          uint32_t flags = 0) {
+    return detail::make<Storage>(TB_AllocateStorage, size, alignment, allocator.handle(), flags);
+  }
+  static Storage wrap(void* data, size_t size, TB_Deallocator deallocator = nullptr,
+                      void* arg = nullptr, uint32_t flags = 0) {
+    return detail::make<Storage>(TB_NewStorage, data, size, deallocator, arg, flags);
+  }
+  static Storage map(const std::string& path, int64_t offset = 0, int64_t size = -1,
+                     uint32_t flags = 0) {
+    return detail::make<Storage>(TB_MapStorage, detail::c_text(path), offset, size, flags);
+  }
+  static Storage from_buffer(TB_Buffer& buffer, uint32_t flags = 0) {
+    return detail::make<Storage>(TB_StorageFromBuffer, &buffer, flags);
+  }
+  /// The descriptor stays the caller's.
+  static Storage import_shared(const SharedRange& range, uint32_t flags = 0) {
+    return detail::make<Storage>(TB_ImportSharedStorage, range.descriptor, range.offset, range.size,
+                                 flags);
+  }
+
+  /// The bytes as an array of `T`. Throws if data() is null (mutable_data(), unless `T` is const),
+  /// or if they are misaligned for `T`.
+  template <class T>
+  T* base() const {
+    return typed_data<T>();
+  }
+
+  size_t size() const noexcept { return *this ? static_cast<size_t>(TB_StorageSize(handle())) : 0; }
+  TB_StorageInfo info() const { return detail::fill<TB_StorageInfo>(TB_GetStorageInfo, handle()); }
+  Storage root() const { return detail::make<Storage>(TB_StorageRoot, handle()); }
+  Storage slice(size_t offset, size_t length) const {
+    return detail::make<Storage>(TB_SliceStorage, handle(), offset, length);
+  }
+  Buffer to_buffer() const { return detail::fill_buffer(TB_StorageToBuffer, handle()); }
+  /// The caller closes the descriptor.
+  [[nodiscard]] SharedRange export_shared() const {
+    SharedRange range{};
+    check(TB_ExportSharedStorage(handle(), &range.descriptor, &range.offset, &range.size));
+    return range;
+  }
+};
+
+class ReleaseQueue : public detail::Handle<ReleaseQueue, TB_KIND_RELEASE_QUEUE> {
+ public:
+  ReleaseQueue() noexcept {}
+
+  static ReleaseQueue create() { return detail::make<ReleaseQueue>(TB_NewReleaseQueue); }
+
+  Storage wrap(void* data, size_t size, uint64_t token, uint32_t flags = 0) const {
+    return detail::make<Storage>(TB_NewQueuedStorage, data, size, handle(), token, flags);
+  }
+  int descriptor() const noexcept { return TB_ReleaseQueueDescriptor(handle()); }
+  std::vector<uint64_t> drain(int64_t timeout_ns = 0, size_t capacity = 256) const {
+    std::vector<uint64_t> tokens(capacity);
+    size_t count = 0;
+    check(TB_DrainReleaseQueue(handle(), timeout_ns, tokens.data(), capacity, &count));
+    tokens.resize(count);
+    return tokens;
+  }
+};
+
+}  // namespace v1
+}  // namespace tensorbuf
+
+#endif

@@ -1,0 +1,270 @@
+// Tensors: making, viewing, copying, waiting for and exporting them.
+#ifndef TENSORBUF_CPP_TENSOR_HPP_
+#define TENSORBUF_CPP_TENSOR_HPP_
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <vector>
+
+#include "tensorbuf/cpp/delegate.hpp"
+#include "tensorbuf/cpp/description.hpp"
+#include "tensorbuf/cpp/fence.hpp"
+#include "tensorbuf/cpp/storage.hpp"
+
+namespace tensorbuf {
+inline namespace v1 {
+
+/// As TB_CopyOptions. Either list may be empty.
+struct CopyOptions {
+  std::vector<float> scales{};
+  std::vector<float> biases{};
+  int32_t axis = 0;
+  uint32_t flags = 0;
+  int32_t max_threads = 0;
+};
+
+inline int32_t max_threads() noexcept { return TB_MaxThreads(); }
+inline void set_max_threads(int32_t count) { check(TB_SetMaxThreads(count)); }
+
+/// Where a tensor's first element is on its delegate's side.
+struct DeviceLocation {
+  int64_t buffer_handle;
+  size_t offset;
+};
+
+namespace detail {
+
+inline TB_CopyOptions to_c(const CopyOptions& from) {
+  const size_t count = from.scales.empty() ? from.biases.size() : from.scales.size();
+  if (!from.biases.empty()) check_length("biases", from.biases.size(), count);
+  return {sizeof(TB_CopyOptions),    from.flags, from.max_threads, data_or_null(from.scales),
+          data_or_null(from.biases), count,      from.axis,        0};
+}
+
+// Strings as the C functions take them.
+struct StringList {
+  template <class Strings>
+  StringList(const Strings& strings, const Dims& dims) {
+    for (const std::string_view text : strings) {
+      data.push_back(text.empty() ? "" : text.data());
+      lengths.push_back(text.size());
+    }
+    // The C function refuses dims that are negative or overflow before it reads a string.
+    size_t count = 1;
+    for (const int64_t dim : dims) {
+      if (dim < 0) return;
+      count *= static_cast<size_t>(dim);
+    }
+    check_length("strings", data.size(), count);
+  }
+
+  std::vector<const char*> data;
+  std::vector<size_t> lengths;
+};
+
+}  // namespace detail
+
+class Tensor : public detail::Memory<Tensor, TB_KIND_TENSOR> {
+ public:
+  Tensor() noexcept {}
+
+  static Tensor allocate(int32_t dtype, const Dims& dims) {
+    return detail::make<Tensor>(TB_AllocateTensor, dtype, dims.data(), detail::rank_of(dims));
+  }
+  static Tensor wrap(int32_t dtype, const Dims& dims, void* data, size_t length,
+                     TB_Deallocator deallocator = nullptr, void* arg = nullptr) {
+    return detail::make<Tensor>(TB_NewTensor, dtype, dims.data(), detail::rank_of(dims), data,
+                                length, deallocator, arg);
+  }
+  /// With no storage, it allocates.
+  static Tensor create(const Description& description, const Storage& storage = {}) {
+    return detail::make<Tensor>(TB_NewTensorFromSpec, detail::SpecOf(description).get(),
+                                storage.handle());
+  }
+  /// The same with every field of a spec. Sets `struct_size` itself.
+  static Tensor from_spec(TB_TensorSpec spec, const Storage& storage = {}) {
+    spec.struct_size = sizeof spec;
+    return detail::make<Tensor>(TB_NewTensorFromSpec, &spec, storage.handle());
+  }
+  static Tensor from_dlpack(DLManagedTensorVersioned* managed) {
+    return detail::make<Tensor>(TB_FromDLPack, managed);
+  }
+  static Tensor from_dlpack(DLManagedTensor* managed) {
+    return detail::make<Tensor>(TB_FromLegacyDLPack, managed);
+  }
+  static Tensor from_arrow(const ArrowSchema* schema, ArrowArray* array, uint32_t flags = 0) {
+    return detail::make<Tensor>(TB_FromArrow, schema, array, flags);
+  }
+  static Tensor from_proto(const void* data, size_t length, size_t max_implied_bytes = 0) {
+    return detail::make<Tensor>(TB_FromTensorProto, data, length, max_implied_bytes);
+  }
+  /// `strings` is a list of anything that converts to std::string_view, one for each element.
+  template <class Strings = std::vector<std::string_view>>
+  static Tensor from_strings(const Dims& dims, const Strings& strings) {
+    const detail::StringList list(strings, dims);
+    return detail::make<Tensor>(TB_NewStringTensor, dims.data(), detail::rank_of(dims),
+                                list.data.data(), list.lengths.data());
+  }
+  static Tensor from_tflite_strings(const Dims& dims, const void* data, size_t length) {
+    return detail::make<Tensor>(TB_FromTFLiteStrings, dims.data(), detail::rank_of(dims), data,
+                                length);
+  }
+
+  /// The row-major elements. Throws if `T` is not the tensor's type, if data() is null
+  /// (mutable_data(), unless `T` is const), or if they are misaligned. It never waits.
+  template <class T>
+  T* base() const {
+    if (dtype() != dtype_of<std::remove_cv_t<T>>()) refuse("the type is not that of ");
+    return typed_data<T>();
+  }
+
+  int32_t dtype() const noexcept { return TB_TensorType(handle()); }
+  int32_t rank() const noexcept { return TB_NumDims(handle()); }
+  int64_t dim(int32_t axis) const noexcept { return TB_Dim(handle(), axis); }
+  int64_t element_count() const noexcept { return TB_TensorElementCount(handle()); }
+  int64_t byte_size() const noexcept { return TB_TensorByteSize(handle()); }
+  TB_TensorSpec spec() const { return detail::fill<TB_TensorSpec>(TB_GetTensorSpec, handle()); }
+  std::string name() const { return spec().name; }
+  Dims dims() const { return per_axis(&TB_TensorSpec::dims); }
+  Dims strides() const { return per_axis(&TB_TensorSpec::strides); }
+  std::string unique_name() const {
+    return detail::text_of(TB_TensorUniqueName, handle()).value_or("");
+  }
+  bool is_variable() const { return (spec().flags & TB_TENSOR_VARIABLE) != 0; }
+  /// Equal to the dims if all are fixed.
+  PartialShape signature() const {
+    const TB_TensorSpec described = spec();
+    if ((described.flags & TB_TENSOR_UNKNOWN_RANK) != 0) return std::nullopt;
+    return detail::list_of(described.signature ? described.signature : described.dims,
+                           described.rank);
+  }
+  std::optional<Quantization> quantization() const {
+    const TB_Quantization* described = spec().quantization;
+    return described ? std::optional(detail::from_c(*described)) : std::nullopt;
+  }
+  std::optional<Sparsity> sparsity() const {
+    const TB_Sparsity* described = spec().sparsity;
+    return described ? std::optional(detail::from_c(*described)) : std::nullopt;
+  }
+  Storage storage() const { return detail::make<Storage>(TB_TensorStorage, handle()); }
+
+  Tensor reshape(const Dims& to) const {
+    return derive(TB_Reshape, to.data(), detail::rank_of(to));
+  }
+  /// No axes reverses them.
+  Tensor transpose(const std::vector<int32_t>& axes = {}) const {
+    return derive(TB_Transpose, detail::data_or_null(axes), detail::rank_of(axes));
+  }
+  Tensor slice(int32_t axis, int64_t start, int64_t count, int64_t step = 1) const {
+    return derive(TB_Slice, axis, start, count, step);
+  }
+  Tensor index(int32_t axis, int64_t position) const { return derive(TB_Index, axis, position); }
+  Tensor broadcast(const Dims& to) const {
+    return derive(TB_Broadcast, to.data(), detail::rank_of(to));
+  }
+  Tensor bitcast(int32_t to) const { return derive(TB_Bitcast, to); }
+  Tensor rename(const std::string& to) const { return derive(TB_Rename, detail::c_text(to)); }
+  Tensor raw() const { return derive(TB_RawView); }
+  Tensor with_quantization(const Quantization& to) const {
+    const TB_Quantization parameters = detail::to_c(to);
+    return derive(TB_WithQuantization, &parameters);
+  }
+
+  /// A contiguous copy; 0 keeps the type.
+  Tensor clone(int32_t to = 0, uint32_t flags = 0) const {
+    return derive(TB_CloneTensor, to, flags);
+  }
+  Tensor resize(const Dims& to) const { return derive(TB_Resize, to.data(), detail::rank_of(to)); }
+  void copy_from(const Tensor& from, uint32_t flags = 0) const {
+    check(TB_CopyTensor(handle(), from.handle(), flags));
+  }
+  void copy_from(const Tensor& from, const CopyOptions& options) const {
+    const TB_CopyOptions converted = detail::to_c(options);
+    check(TB_CopyTensorWithOptions(handle(), from.handle(), &converted));
+  }
+  void read(void* to, size_t length) const { check(TB_TensorRead(handle(), to, length)); }
+  void write(const void* from, size_t length) const {
+    check(TB_TensorWrite(handle(), from, length));
+  }
+  void reset_variable() const { check(TB_ResetVariable(handle())); }
+
+  /// Valid until this owner lets go of its handle.
+  std::string_view string_at(int64_t position) const {
+    const char* text = nullptr;
+    size_t length = 0;
+    check(TB_TensorStringAt(handle(), position, &text, &length));
+    return {text, length};
+  }
+  template <class Strings = std::vector<std::string_view>>
+  void write_strings(const Strings& strings) const {
+    const detail::StringList list(strings, dims());
+    check(TB_TensorWriteStrings(handle(), list.data.data(), list.lengths.data()));
+  }
+
+  void wait_for_read_ready(int64_t timeout_ns = -1) const {
+    check(TB_TensorWaitForReadReady(handle(), timeout_ns, nullptr));
+  }
+  void wait_for_write_ready(int64_t timeout_ns = -1) const {
+    check(TB_TensorWaitForWriteReady(handle(), timeout_ns, nullptr));
+  }
+  /// Gives the worker's own view, which does not wait for `fence`.
+  Tensor attach_fence(const Fence& fence, int32_t access) const {
+    return derive(TB_TensorAttachFence, fence.handle(), access);
+  }
+  int64_t version() const noexcept { return TB_TensorVersion(handle()); }
+  bool has_changed() const noexcept { return TB_TensorHasChanged(handle()) == 1; }
+  void set_changed(bool changed = true) const { check(TB_TensorSetChanged(handle(), changed)); }
+
+  /// Empty if the tensor has none.
+  Delegate delegate() const { return detail::make<Delegate>(TB_TensorDelegate, handle()); }
+  int64_t buffer_handle() const noexcept { return TB_TensorBufferHandle(handle()); }
+  DeviceLocation wait_for_device_ready(const Delegate& device, int32_t access,
+                                       int64_t timeout_ns = -1) const {
+    DeviceLocation at{};
+    check(TB_TensorWaitForDeviceReady(handle(), device.handle(), access, timeout_ns,
+                                      &at.buffer_handle, &at.offset));
+    return at;
+  }
+  bool is_stale() const noexcept { return TB_TensorIsStale(handle()) == 1; }
+  void set_stale() const { check(TB_TensorSetStale(handle())); }
+
+  [[nodiscard]] DLManagedTensorVersioned* to_dlpack() const {
+    DLManagedTensorVersioned* managed = nullptr;
+    check(TB_ToDLPack(handle(), &managed));
+    return managed;
+  }
+  [[nodiscard]] DLManagedTensor* to_legacy_dlpack() const {
+    DLManagedTensor* managed = nullptr;
+    check(TB_ToLegacyDLPack(handle(), &managed));
+    return managed;
+  }
+  void to_arrow(ArrowSchema* schema, ArrowArray* array, uint32_t flags = 0) const {
+    check(TB_ToArrow(handle(), flags, schema, array));
+  }
+  Buffer to_proto() const { return detail::fill_buffer(TB_ToTensorProto, handle()); }
+  /// TensorFlow's TensorDescription proto.
+  Buffer tensor_description() const {
+    return detail::fill_buffer(TB_FillTensorDescription, handle());
+  }
+  Buffer to_tflite_strings() const { return detail::fill_buffer(TB_ToTFLiteStrings, handle()); }
+
+ private:
+  template <class Function, class... Arguments>
+  Tensor derive(Function function, Arguments... arguments) const {
+    return detail::make<Tensor>(function, handle(), arguments...);
+  }
+
+  Dims per_axis(const int64_t* TB_TensorSpec::* field) const {
+    const TB_TensorSpec described = spec();
+    return detail::list_of(described.*field, described.rank);
+  }
+};
+
+}  // namespace v1
+}  // namespace tensorbuf
+
+#endif
