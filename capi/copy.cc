@@ -1,39 +1,79 @@
 #include "tensorbuf/copy.h"
 
+#include "capi/internal/allocation.h"
 #include "capi/internal/call.h"
-#include "core/kernels/copy.h"
+#include "core/devices/readiness.h"
+#include "core/kernels/assign.h"
+#include "core/kernels/densify.h"
 
 using namespace tb;
 using namespace tb::capi;
 
+namespace {
+
+CopyOptions read_options(const TB_CopyOptions* caller) {
+  if (!caller) return {};
+  const TB_CopyOptions given = read_struct(caller, "options");
+  if (given.reserved != 0) fail_argument("options->reserved is not 0");
+  if (given.max_threads < 0) fail_argument("options->max_threads is negative: ", given.max_threads);
+  if ((given.scales || given.biases) && given.count == 0) {
+    fail_argument("options has scales or biases, but its count is 0");
+  }
+  CopyOptions options = copy_options(given.flags);
+  options.max_threads = given.max_threads;
+  options.axis = given.axis;
+  if (given.scales) options.scales = array_argument(given.scales, given.count, "options->scales");
+  if (given.biases) options.biases = array_argument(given.biases, given.count, "options->biases");
+  return options;
+}
+
+void copy(const Call& call, TB_Tensor to, TB_Tensor from, const CopyOptions& options) {
+  const Pinned<Tensor> target(call, to, "to");
+  const Pinned<Tensor> source(call, from, "from");
+  HostWork work(&*target, TB_ACCESS_OVERWRITE, &*source);
+  assign(*target, *source, options);
+  work.commit();
+}
+
+}  // namespace
+
 TB_EXPORT TB_Status TB_CopyTensor(TB_Tensor to, TB_Tensor from, uint32_t flags) {
-  return guard([&](const Call& call) {
-    const Pinned<Tensor> target(call, to, "to");
-    const Pinned<Tensor> source(call, from, "from");
-    copy_tensor(*target, *source, copy_options(flags));
-  });
+  return guard([&](const Call& call) { copy(call, to, from, copy_options(flags)); });
+}
+
+TB_EXPORT TB_Status TB_CopyTensorWithOptions(TB_Tensor to, TB_Tensor from,
+                                             const TB_CopyOptions* options) {
+  return guard([&](const Call& call) { copy(call, to, from, read_options(options)); });
 }
 
 TB_EXPORT TB_Status TB_CloneTensor(TB_Tensor tensor, int32_t dtype, uint32_t flags,
                                    TB_Tensor* out) {
   return create(out, [&](const Call& call) {
     const Pinned<Tensor> source(call, tensor, "tensor");
-    return clone_tensor(*source, dtype == 0 ? source->type() : element_type(dtype),
-                        copy_options(flags));
+    const ElementType& type = dtype == 0 ? source->type() : element_type(dtype);
+    const uint32_t memory_flags = flags & (TB_MEMORY_READ_ONLY | TB_MEMORY_SHARED);
+    const CopyOptions options = copy_options(flags & ~memory_flags);
+    const HostWork work(*source);
+    return duplicate(*source, type, options, Allocation(call, 0, 0, memory_flags).options());
   });
 }
 
 TB_EXPORT TB_Status TB_TensorRead(TB_Tensor tensor, void* to, size_t length) {
   return guard([&](const Call& call) {
     const Pinned<Tensor> source(call, tensor, "tensor");
-    read_bytes(*source, {static_cast<std::byte*>(length > 0 ? non_null(to, "to") : to), length});
+    auto* bytes = static_cast<std::byte*>(length > 0 ? non_null(to, "to") : to);
+    const HostWork work(*source);
+    read_bytes(source->sparsity() ? *densified(*source) : *source, {bytes, length});
   });
 }
 
 TB_EXPORT TB_Status TB_TensorWrite(TB_Tensor tensor, const void* from, size_t length) {
   return guard([&](const Call& call) {
     const Pinned<Tensor> target(call, tensor, "tensor");
-    write_bytes(*target, {static_cast<const std::byte*>(length > 0 ? non_null(from, "from") : from),
-                          length});
+    const auto* bytes = static_cast<const std::byte*>(length > 0 ? non_null(from, "from") : from);
+    const bool is_whole = length == static_cast<size_t>(target->byte_size());
+    HostWork work(&*target, is_whole ? TB_ACCESS_OVERWRITE : TB_ACCESS_WRITE);
+    write_bytes(*target, {bytes, length});
+    work.commit();
   });
 }

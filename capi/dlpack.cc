@@ -1,6 +1,7 @@
 #include "tensorbuf/dlpack.h"
 
 #include "capi/internal/call.h"
+#include "core/devices/readiness.h"
 #include "core/interop/dlpack.h"
 
 using namespace tb;
@@ -13,7 +14,9 @@ TB_Status to_dlpack(TB_Tensor tensor, Managed** out, const char* function = __bu
   return guard(
       [&](const Call& call) {
         Managed*& managed = output(out);
-        managed = export_dlpack<Managed>(*Pinned<Tensor>(call, tensor, "tensor"));
+        const Pinned<Tensor> source(call, tensor, "tensor");
+        wait_until_ready(source->storage());
+        managed = export_dlpack<Managed>(*source);
       },
       function);
 }

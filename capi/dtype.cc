@@ -17,7 +17,8 @@ TB_EXPORT int32_t TB_TypeAt(int32_t index) {
 
 TB_EXPORT int32_t TB_TypeBits(int32_t dtype) {
   const ElementType* type = find_element_type(dtype);
-  return type ? type->bits : -1;
+  if (!type) return -1;
+  return type->is_string() ? 0 : type->bits;
 }
 
 TB_EXPORT int32_t TB_TypeBlockLength(int32_t dtype) {

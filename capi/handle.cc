@@ -75,15 +75,6 @@ TB_EXPORT int32_t TB_IsOnlyReference(TB_Handle handle) {
 }
 
 TB_EXPORT int64_t TB_Describe(TB_Handle handle, char* out, size_t capacity) {
-  if (!out && capacity > 0) return -1;
-  copy_text("", out, capacity);
-  try {
-    return peek<Object>(handle, [&](const Object& object) {
-      const std::string text = object.describe();
-      copy_text(text, out, capacity);
-      return static_cast<int64_t>(text.size());
-    });
-  } catch (const std::bad_alloc&) {
-    return -1;
-  }
+  return peek_text<Object>(handle, out, capacity,
+                           [](const Object& object) { return object.describe(); });
 }

@@ -1,6 +1,7 @@
 #include "tensorbuf/shared.h"
 
 #include "capi/internal/call.h"
+#include "core/devices/readiness.h"
 #include "core/memory/shared_storage.h"
 
 using namespace tb;
@@ -17,6 +18,7 @@ TB_EXPORT TB_Status TB_ExportSharedStorage(TB_Storage storage, int32_t* descript
     non_null(offset, "offset");
     non_null(size, "size");
     const Pinned<Storage> source(call, storage, "storage");
+    wait_until_ready(*source);
     const SharedExport exported = export_shared_storage(*source);
     *descriptor = exported.descriptor;
     *offset = exported.offset;
@@ -27,7 +29,7 @@ TB_EXPORT TB_Status TB_ExportSharedStorage(TB_Storage storage, int32_t* descript
 TB_EXPORT TB_Status TB_ImportSharedStorage(int32_t descriptor, size_t offset, size_t size,
                                            uint32_t flags, TB_Storage* out) {
   return create(out, [&](const Call& call) {
-    const Flags given(flags, uint32_t{TB_MEMORY_READ_ONLY} | TB_SHARED_KEEP_DESCRIPTOR);
+    const Flags given(flags, TB_MEMORY_READ_ONLY | TB_SHARED_KEEP_DESCRIPTOR);
     return import_shared_storage(call.thread, descriptor, offset, size,
                                  given.has(TB_MEMORY_READ_ONLY),
                                  given.has(TB_SHARED_KEEP_DESCRIPTOR));

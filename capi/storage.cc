@@ -2,8 +2,11 @@
 
 #include "capi/internal/allocation.h"
 #include "capi/internal/call.h"
+#include "capi/internal/data_getter.h"
+#include "core/devices/readiness.h"
 #include "core/memory/buffer_export.h"
 #include "core/memory/file_storage.h"
+#include "core/memory/shared_storage.h"
 #include "core/memory/wrapped_storage.h"
 
 using namespace tb;
@@ -51,11 +54,11 @@ TB_EXPORT TB_Status TB_StorageRoot(TB_Storage storage, TB_Storage* out) {
 }
 
 TB_EXPORT const void* TB_StorageData(TB_Storage storage) {
-  return cached<Storage>(storage, &Slot::data);
+  return ready_data<Storage, false>(storage);
 }
 
 TB_EXPORT void* TB_StorageMutableData(TB_Storage storage) {
-  return cached<Storage>(storage, &Slot::mutable_data);
+  return ready_data<Storage, true>(storage);
 }
 
 TB_EXPORT int64_t TB_StorageSize(TB_Storage storage) {
@@ -71,10 +74,11 @@ TB_EXPORT TB_Status TB_GetStorageInfo(TB_Storage storage, TB_StorageInfo* info) 
     facts.allocated_bytes = root.allocated_bytes();
     facts.allocator_name = root.allocator_name();
     facts.allocation_type = root.allocation_type();
-    facts.owns_memory = root.allocation_type() == TB_ALLOCATION_DYNAMIC ? 1 : 0;
+    facts.owns_memory = root.allocator_name() ? 1 : 0;
     facts.device_type = root.device().type;
     facts.device_id = root.device().id;
     facts.flags = slice->is_read_only() ? TB_MEMORY_READ_ONLY : 0;
+    if (has_shared_descriptor(root)) facts.flags |= TB_MEMORY_SHARED;
     write_struct(info, "info", facts);
   });
 }
@@ -94,6 +98,7 @@ TB_EXPORT TB_Status TB_StorageToBuffer(TB_Storage storage, TB_Buffer* buffer) {
   return guard([&](const Call& call) {
     const Pinned<Storage> source(call, storage, "storage");
     expect_empty(buffer, "buffer");
+    wait_until_ready(*source);
     *buffer = export_buffer(*source);
   });
 }

@@ -1,22 +1,36 @@
 #include "tensorbuf/tensor.h"
 
-#include "capi/internal/allocation.h"
 #include "capi/internal/call.h"
+#include "capi/internal/data_getter.h"
+#include "capi/internal/spec.h"
+#include "core/devices/readiness.h"
+#include "core/kernels/assign.h"
 
 using namespace tb;
 using namespace tb::capi;
 
 namespace {
 
-// Gives `data` the tensor's pointer, if the caller wants one.
+// Waits, and then gives `data` the tensor's pointer, if the caller wants one.
 template <class Pointer>
-void give_pointer(const Tensor& tensor, Pointer pointer, Pointer* data) {
-  if (!data) return;
-  if (!tensor.is_contiguous()) {
-    fail(TB_CODE_FAILED_PRECONDITION, "there is no row-major pointer to ", tensor.describe(),
-         "; clone it, or use its spec");
-  }
-  *data = pointer;
+TB_Status wait_for_pointer(TB_Tensor handle, int32_t access, int64_t timeout_ns, Pointer* data,
+                           const char* function = __builtin_FUNCTION()) {
+  if (data) *data = nullptr;
+  const auto wait = [&](const Call& call) {
+    const Pinned<Tensor> tensor(call, handle, "tensor");
+    const Use use = use_of(*tensor, Side::kHost, access);
+    tensor->storage().check_on_host();
+    if (data) {
+      tensor->readable_data();
+      if (!tensor->is_contiguous()) {
+        fail(TB_CODE_FAILED_PRECONDITION, "there is no row-major pointer to ", tensor->describe(),
+             "; clone it, or use its spec");
+      }
+    }
+    begin_use(tensor->storage(), use, timeout_ns);
+    if (data) *data = tensor->data();
+  };
+  return guard(wait, function);
 }
 
 }  // namespace
@@ -40,56 +54,22 @@ TB_EXPORT [[gnu::flatten]] TB_Status TB_NewTensor(int32_t dtype, const int64_t* 
 TB_EXPORT TB_Status TB_NewTensorFromSpec(const TB_TensorSpec* spec, TB_Storage storage,
                                          TB_Tensor* out) {
   return create(out, [&](const Call& call) {
-    const TB_TensorSpec wanted = read_struct(spec, "spec");
-    if (wanted.reserved != 0) fail_argument("spec->reserved is not 0");
-    Layout layout = row_major(wanted.dtype, wanted.dims, wanted.rank);
-    if (wanted.strides) layout.strides = {wanted.strides, layout.dims.size()};
-    const std::string_view name = wanted.name ? wanted.name : "";
-    if (storage == 0) {
-      if (wanted.data && wanted.allocation_type == 0) {
-        fail_argument("spec->data is not an input; wrap the memory with TB_NewStorage");
-      }
-      if (wanted.device_type != 0 && wanted.device_type != TB_DEVICE_CPU) {
-        fail(TB_CODE_UNIMPLEMENTED, "cannot allocate on device_type ", wanted.device_type);
-      }
-      const Allocation allocation(call, wanted.allocator, wanted.alignment, wanted.flags);
-      return Tensor::allocate(call.thread, layout, name, allocation.options());
-    }
-    const Pinned<Storage> source(call, storage, "storage");
-    if (wanted.allocator != 0 || wanted.alignment != 0) {
-      fail_argument("spec has an allocator or an alignment, but storage is given");
-    }
-    const bool read_only = Flags(wanted.flags, TB_MEMORY_READ_ONLY).has(TB_MEMORY_READ_ONLY);
-    return Tensor::over(share(*source),
-                        {layout, static_cast<int64_t>(wanted.byte_offset), name, read_only});
+    const SpecArgument wanted(spec);
+    return storage == 0 ? wanted.allocate(call)
+                        : wanted.over(*Pinned<Storage>(call, storage, "storage"));
   });
 }
 
 TB_EXPORT TB_Status TB_GetTensorSpec(TB_Tensor tensor, TB_TensorSpec* spec) {
   return guard([&](const Call& call) {
-    const Pinned<Tensor> source(call, tensor, "tensor");
-    TB_TensorSpec facts{};
-    facts.dtype = source->type().id;
-    facts.rank = source->rank();
-    facts.dims = source->dims().data();
-    facts.strides = source->strides().data();
-    facts.name = source->name().data();
-    facts.byte_offset = source->byte_offset();
-    facts.flags = source->is_read_only() ? TB_MEMORY_READ_ONLY : 0;
-    facts.is_contiguous = source->is_contiguous() ? 1 : 0;
-    facts.data = source->data();
-    facts.element_count = source->count();
-    facts.byte_size = source->byte_size();
-    facts.device_type = source->storage().device().type;
-    facts.device_id = source->storage().device().id;
-    facts.allocation_type = source->storage().allocation_type();
-    write_struct(spec, "spec", facts);
+    write_struct(spec, "spec", spec_of(*Pinned<Tensor>(call, tensor, "tensor")));
   });
 }
 
 TB_EXPORT TB_Status TB_TensorStorage(TB_Tensor tensor, TB_Storage* out) {
   return create(out, [&](const Call& call) {
     const Pinned<Tensor> source(call, tensor, "tensor");
+    if (source->is_dataless()) source->storage().check_on_host();
     return source->storage().restricted(source->is_read_only());
   });
 }
@@ -116,28 +96,33 @@ TB_EXPORT const char* TB_TensorName(TB_Tensor tensor) {
   return peek<Tensor>(tensor, [](const Tensor& held) { return held.name().data(); });
 }
 
-TB_EXPORT const void* TB_TensorData(TB_Tensor tensor) {
-  return cached<Tensor>(tensor, &Slot::data);
-}
-
-TB_EXPORT void* TB_TensorMutableData(TB_Tensor tensor) {
-  return cached<Tensor>(tensor, &Slot::mutable_data);
-}
-
-TB_EXPORT TB_Status TB_TensorWaitForReadReady(TB_Tensor tensor, int64_t /*timeout_ns*/,
-                                              const void** data) {
-  if (data) *data = nullptr;
-  return guard([&](const Call& call) {
-    const Pinned<Tensor> source(call, tensor, "tensor");
-    give_pointer<const void*>(*source, source->readable_data(), data);
+TB_EXPORT int64_t TB_TensorUniqueName(TB_Tensor tensor, char* out, size_t capacity) {
+  return peek_text<Tensor>(tensor, out, capacity, [](const Tensor& held) {
+    return held.name().empty() ? concat("tensor#", held.serial_number()) : concat(held.name());
   });
 }
 
-TB_EXPORT TB_Status TB_TensorWaitForWriteReady(TB_Tensor tensor, int64_t /*timeout_ns*/,
-                                               void** data) {
-  if (data) *data = nullptr;
+TB_EXPORT const void* TB_TensorData(TB_Tensor tensor) { return ready_data<Tensor, false>(tensor); }
+
+TB_EXPORT void* TB_TensorMutableData(TB_Tensor tensor) { return ready_data<Tensor, true>(tensor); }
+
+TB_EXPORT TB_Status TB_TensorWaitForReadReady(TB_Tensor tensor, int64_t timeout_ns,
+                                              const void** data) {
+  return wait_for_pointer(tensor, TB_ACCESS_READ, timeout_ns, data);
+}
+
+TB_EXPORT TB_Status TB_TensorWaitForWriteReady(TB_Tensor tensor, int64_t timeout_ns, void** data) {
+  return wait_for_pointer(tensor, TB_ACCESS_WRITE, timeout_ns, data);
+}
+
+TB_EXPORT TB_Status TB_ResetVariable(TB_Tensor tensor) {
   return guard([&](const Call& call) {
     const Pinned<Tensor> target(call, tensor, "tensor");
-    give_pointer<void*>(*target, target->writable_data(), data);
+    if (!target->is_variable()) {
+      fail(TB_CODE_FAILED_PRECONDITION, target->describe(), " is not a variable");
+    }
+    HostWork work(&*target, TB_ACCESS_OVERWRITE);
+    assign_zero(*target);
+    work.commit();
   });
 }

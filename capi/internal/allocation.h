@@ -11,9 +11,10 @@ namespace tb::capi {
 class Allocation {
  public:
   Allocation(const Call& call, TB_Allocator allocator, size_t alignment, uint32_t flags) {
-    const Flags given(flags, TB_MEMORY_ZEROED | TB_MEMORY_READ_ONLY);
+    const Flags given(flags, TB_MEMORY_ZEROED | TB_MEMORY_READ_ONLY | TB_MEMORY_SHARED);
     options_ = {allocator == 0 ? nullptr : &*allocator_.emplace(call, allocator, "allocator"),
-                alignment, given.has(TB_MEMORY_ZEROED), given.has(TB_MEMORY_READ_ONLY)};
+                alignment, given.has(TB_MEMORY_ZEROED), given.has(TB_MEMORY_READ_ONLY),
+                given.has(TB_MEMORY_SHARED)};
   }
 
   const AllocateOptions& options() const { return options_; }

@@ -62,7 +62,8 @@ class Flags {
 };
 
 inline CopyOptions copy_options(uint32_t flags) {
-  return {.saturate = Flags(flags, TB_COPY_SATURATE).has(TB_COPY_SATURATE)};
+  const Flags given(flags, TB_COPY_SATURATE | TB_COPY_TIES_AWAY);
+  return {.saturate = given.has(TB_COPY_SATURATE), .ties_away = given.has(TB_COPY_TIES_AWAY)};
 }
 
 inline Layout row_major(int32_t dtype, const int64_t* dims, int32_t rank) {

@@ -5,8 +5,9 @@
 namespace tb::capi {
 namespace {
 
-constexpr std::array<const char*, 7> kKindNames = {
-    "", "a storage", "a tensor", "a file", "an allocator", "a release queue", "a writer"};
+constexpr std::array<const char*, 11> kKindNames = {
+    "",         "a storage", "a tensor",   "a file",  "an allocator", "a release queue",
+    "a writer", "an arena",  "a delegate", "a fence", "a signal"};
 
 std::string name_kinds(Kinds kinds) {
   std::string text;
@@ -48,6 +49,10 @@ TB_Status status_of_current_exception(const char* function) noexcept {
     throw;
   } catch (const Error& error) {
     return new_status(error.code(), {function, ": ", error.what()});
+  } catch (const TimedOut&) {
+    return new_status(TB_CODE_DEADLINE_EXCEEDED, {});
+  } catch (const std::length_error&) {
+    return new_status(TB_CODE_RESOURCE_EXHAUSTED, {function, ": out of memory"});
   } catch (const std::bad_alloc&) {
     return new_status(TB_CODE_RESOURCE_EXHAUSTED, {function, ": out of memory"});
   } catch (const std::exception& error) {

@@ -17,7 +17,11 @@
 #define TB_EXPORT [[gnu::visibility("default")]]
 
 namespace tb {
+class Arena;
+class Delegate;
+class Fence;
 class ReleaseQueue;
+class Signal;
 class TensorFile;
 class Writer;
 }  // namespace tb
@@ -37,6 +41,10 @@ template <> inline constexpr int32_t kKindOf<TensorFile> = TB_KIND_FILE;
 template <> inline constexpr int32_t kKindOf<Allocator> = TB_KIND_ALLOCATOR;
 template <> inline constexpr int32_t kKindOf<ReleaseQueue> = TB_KIND_RELEASE_QUEUE;
 template <> inline constexpr int32_t kKindOf<Writer> = TB_KIND_WRITER;
+template <> inline constexpr int32_t kKindOf<Arena> = TB_KIND_ARENA;
+template <> inline constexpr int32_t kKindOf<Delegate> = TB_KIND_DELEGATE;
+template <> inline constexpr int32_t kKindOf<Fence> = TB_KIND_FENCE;
+template <> inline constexpr int32_t kKindOf<Signal> = TB_KIND_SIGNAL;
 // clang-format on
 
 template <class T>
@@ -71,6 +79,21 @@ class Pinned {
   Pin pin_;
 };
 
+// The storage of a handle argument that may be a storage or a tensor.
+class PinnedMemory {
+ public:
+  PinnedMemory(const Call& call, TB_Handle handle, const char* name)
+      : object_(call, handle, name, kStorageOrTensor) {}
+
+  const Storage& storage() const {
+    if (object_.kind() == TB_KIND_STORAGE) return static_cast<const Storage&>(*object_);
+    return static_cast<const Tensor&>(*object_).storage();
+  }
+
+ private:
+  Pinned<Object> object_;
+};
+
 // Turns exceptions into statuses, then runs the callbacks that the body deferred.
 template <class Body>
 TB_CATCHES_THREAD_EXIT TB_Status guard(Body body, const char* function = __builtin_FUNCTION()) {
@@ -103,7 +126,7 @@ inline Summary summarize(const Object& object, int32_t kind) {
   if (kind == TB_KIND_TENSOR) {
     const auto& tensor = static_cast<const Tensor&>(object);
     return {kind,
-            tensor.is_contiguous() ? tensor.data() : nullptr,
+            tensor.is_contiguous() ? tensor.fixed_data() : nullptr,
             !tensor.is_read_only(),
             tensor.byte_size(),
             tensor.count(),
@@ -112,9 +135,16 @@ inline Summary summarize(const Object& object, int32_t kind) {
   }
   if (kind == TB_KIND_STORAGE) {
     const auto& storage = static_cast<const Storage&>(object);
-    return {kind, storage.data(), !storage.is_read_only(), storage.size()};
+    return {kind, storage.fixed_data(), !storage.is_read_only(), storage.size()};
   }
   return {kind};
+}
+
+inline TB_Handle issue(const Call& call, NewHandle& handle, AnyObject made) {
+  const Summary summary = summarize(*made.object, made.kind);
+  const TB_Handle issued = handle.issue(made.object.release(), summary);
+  if (debug::enabled) debug::note_made(issued, call.function);
+  return issued;
 }
 
 // guard() for a call that gives a handle. Nothing can fail once `make` has returned, so its last
@@ -126,11 +156,7 @@ TB_Status create(TB_Handle* out, Make make, const char* function = __builtin_FUN
       [&](const Call& call) {
         non_null(out, "out");
         NewHandle handle(call.thread);
-        AnyObject made = make(call);
-        const Summary summary = summarize(*made.object, made.kind);
-        const TB_Handle issued = handle.issue(made.object.release(), summary);
-        if (debug::enabled) debug::note_made(issued, function);
-        *out = issued;
+        *out = issue(call, handle, make(call));
       },
       function);
 }
@@ -154,6 +180,24 @@ auto peek(TB_Handle handle, Get get, const char* function = __builtin_FUNCTION()
   }
   note_getter_misuse(handle, kKindsOf<T>, function);
   return no_answer<std::invoke_result_t<Get, T&>>();
+}
+
+// A getter that writes the text that `make` gives, as snprintf does.
+template <class T, class Make>
+int64_t peek_text(TB_Handle handle, char* out, size_t capacity, Make make,
+                  const char* function = __builtin_FUNCTION()) {
+  if (!out && capacity > 0) return -1;
+  copy_text("", out, capacity);
+  const auto write = [&](const T& object) {
+    const std::string text = make(object);
+    copy_text(text, out, capacity);
+    return static_cast<int64_t>(text.size());
+  };
+  try {
+    return peek<T>(handle, write, function);
+  } catch (const std::bad_alloc&) {
+    return -1;
+  }
 }
 
 // A getter whose answer the slot caches.

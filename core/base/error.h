@@ -21,6 +21,9 @@ class Error : public std::runtime_error {
   int32_t code_;
 };
 
+// Not an Error, since callers that poll would crowd real messages out of the ring.
+struct TimedOut {};
+
 // The pieces are values, so that a check does not force the caller's numbers into memory.
 template <class... Pieces>
 // NOLINTNEXTLINE(performance-unnecessary-value-param)

@@ -17,6 +17,7 @@
 namespace tb {
 
 class Thread;
+class Transfer;
 
 // Work that calls the user's code. Destructors only queue it, and it runs as the call into the
 // library ends. So no lock is held, a chain of deallocators is a loop instead of a recursion, and
@@ -34,7 +35,15 @@ class Deferred {
   Deferred* next_ = nullptr;
 };
 
-enum class Counter { kHandles, kStorages, kAllocatedBytes, kWrappedBytes, kMappedBytes, kCount };
+enum class Counter {
+  kHandles,
+  kStorages,
+  kAllocatedBytes,
+  kWrappedBytes,
+  kMappedBytes,
+  kUncountedBytes,  // of roots that have none, or whose bytes another root counts
+  kCount
+};
 
 // Never freed: when its thread ends, a later thread takes it over, caches and counts included.
 class alignas(64) Thread {
@@ -85,6 +94,8 @@ class alignas(64) Thread {
 
   BlockCache blocks;
   FreeList spare_slots;
+  // The delegate's copy that this thread is waiting for. Lock::kReadiness guards it.
+  const Transfer* awaited = nullptr;
 
  private:
   // Up to here, a release inside a callback runs its own callbacks before it returns. Deeper ones

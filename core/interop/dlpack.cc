@@ -34,7 +34,8 @@ bool data_is_address(int32_t device_type) {
 // `numbers` has room for the dims and the strides. They are copies, since a consumer may write.
 DLTensor describe_for_export(const Tensor& tensor, int64_t* numbers) {
   const Storage& storage = tensor.storage();
-  const uintptr_t first = storage.address() + tensor.byte_offset();
+  const uintptr_t first = storage.is_on_host() ? reinterpret_cast<uintptr_t>(tensor.data())
+                                               : storage.address() + tensor.byte_offset();
   const uintptr_t data = data_is_address(storage.device().type) ? first : storage.root().origin();
   const bool empty = tensor.count() == 0;
   int64_t* strides = std::ranges::copy(tensor.dims(), numbers).out;
@@ -145,8 +146,9 @@ Managed* export_dlpack(const Tensor& tensor) {
   constexpr bool kVersioned = std::is_same_v<Managed, DLManagedTensorVersioned>;
   if (tensor.type().dlpack_code == ElementType::kNone) {
     fail(TB_CODE_UNIMPLEMENTED, "DLPack has no type for ", tensor.type().name,
-         "; convert the tensor, or bitcast it to uint8");
+         tensor.type().is_block() ? "; convert the tensor, or bitcast it to uint8" : "");
   }
+  tensor.check_exportable("DLPack");
   if (!kVersioned && tensor.is_read_only()) {
     fail(TB_CODE_FAILED_PRECONDITION,
          "the tensor is read-only, which legacy DLPack cannot say; export it versioned, or clone "

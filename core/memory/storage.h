@@ -1,7 +1,8 @@
 // Reference-counted bytes that never move. Subclasses are roots, each with its own way of giving
-// the bytes back; a plain Storage is a slice of a root.
+// the bytes back, but for the slices of storage.cc.
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -21,30 +22,64 @@ struct Device {
   int32_t id = 0;
 };
 
+// What core/devices hangs on a root that has met a fence or a delegate.
+class RootWatcher {
+ public:
+  virtual void root_is_gone(Thread& thread) noexcept = 0;
+
+ protected:
+  ~RootWatcher() = default;
+};
+
 class Storage : public Object {
  public:
-  // A number, because a device's address may be no pointer at all.
+  // A number, because a device's address may be no pointer at all. Where the host's bytes come
+  // late, it counts from 0.
   uintptr_t address() const { return address_; }
   int64_t size() const { return size_; }
   Device device() const { return device_; }
-  int32_t allocation_type() const { return allocation_type_; }
+  int32_t allocation_type() const;
   bool is_read_only() const { return read_only_; }
-  bool is_on_host() const { return allocation_type_ != TB_ALLOCATION_DEVICE; }
+  bool is_on_host() const {
+    return allocation_type_ != TB_ALLOCATION_DEVICE && allocation_type_ != TB_ALLOCATION_NONE;
+  }
+  bool address_is_pointer() const { return address_is_pointer_; }
   const Storage& root() const { return root_ ? *root_ : *this; }
-  bool is_only_reference() const { return has_one_reference() && root().has_one_reference(); }
-
-  // Null on a device.
-  std::byte* data() const {
-    return is_on_host() ? reinterpret_cast<std::byte*>(address_) : nullptr;
+  bool is_only_reference() const {
+    return has_one_reference() && root().has_one_reference() &&
+           allocation_type_ != TB_ALLOCATION_ARENA;
   }
 
-  // Throws on a device.
+  // Null unless the host has the bytes. Whether they are ready is for core/devices to say.
+  std::byte* data() const { return address_is_pointer_ ? fixed_data() : late_data(); }
+  // The same, but null also where the host's bytes come late.
+  std::byte* fixed_data() const {
+    return address_is_pointer_ ? reinterpret_cast<std::byte*>(address_) : nullptr;
+  }
+
+  // Throws unless the host can have the bytes.
+  void check_on_host() const;
+  // data(), after that check.
   std::span<std::byte> host_bytes() const;
 
   Ref<Storage> slice(size_t offset, size_t size, bool read_only = false) const;
 
   // This storage, or a read-only slice of all of it if `read_only` asks for more than it has.
   Ref<Storage> restricted(bool read_only) const;
+
+  // A slice of all of it, which passes `turn` on to its own slices. Others have none.
+  Ref<Storage> with_turn(Ref<Object> turn, bool read_only) const;
+  virtual Object* turn() const { return nullptr; }
+
+  // Makes a root read-only for good, before anything else refers to it.
+  void freeze() { read_only_ = true; }
+
+  // These answer for the root.
+  int64_t version() const { return static_cast<int64_t>(root().changes_.load() >> 1); }
+  bool has_changed() const { return (root().changes_.load() & kSeen) == 0; }
+  void clear_changed() const { root().changes_.fetch_or(kSeen); }
+  void count_change() const noexcept;
+  std::atomic<RootWatcher*>& watcher() const { return root().watcher_; }
 
   // Ask these of a root.
   virtual int64_t allocated_bytes() const { return -1; }
@@ -60,9 +95,10 @@ class Storage : public Object {
   struct Root {
     uintptr_t address;
     int64_t size;
-    uint8_t allocation_type;
+    int32_t allocation_type;
     bool read_only;
     Device device = {};
+    bool comes_late = false;  // see late_root_data()
   };
 
   // A root counts itself and its bytes when it is made, and uncounts them in destroy(). Counting
@@ -70,7 +106,15 @@ class Storage : public Object {
   Storage(Thread& thread, Counter bytes, const Root& root) noexcept
       : Storage((count(thread, bytes, 1, root.size), root), nullptr) {}
 
-  void uncount(Thread& thread, Counter bytes) const noexcept { count(thread, bytes, -1, size_); }
+  void uncount(Thread& thread, Counter bytes) const noexcept {
+    count(thread, bytes, -1, size_);
+    if (RootWatcher* watcher = watcher_.load(std::memory_order_relaxed)) [[unlikely]] {
+      watcher->root_is_gone(thread);
+    }
+  }
+
+  // For a root whose host bytes are allocated on first use: those, or null until then.
+  virtual std::byte* late_root_data() const { return nullptr; }
 
   // Empty storages point here rather than at null.
   static uintptr_t or_placeholder(const void* data) {
@@ -79,9 +123,13 @@ class Storage : public Object {
   }
 
  private:
+  class Slice;
+  static constexpr uint64_t kSeen = 1;
+
   Storage(const Root& range, const Storage* root) noexcept
-      : allocation_type_(range.allocation_type),
+      : allocation_type_(static_cast<uint8_t>(range.allocation_type)),
         read_only_(range.read_only),
+        address_is_pointer_(is_on_host() && !range.comes_late),
         address_(range.address),
         size_(range.size),
         root_(root),
@@ -92,14 +140,18 @@ class Storage : public Object {
     thread.count(bytes, sign * size);
   }
 
-  void destroy(Thread& thread) noexcept override;
+  Ref<Storage> cut(size_t offset, size_t size, bool read_only, Ref<Object> turn) const;
+  std::byte* late_data() const;
 
   uint8_t allocation_type_;
   bool read_only_;
+  bool address_is_pointer_;
   uintptr_t address_;
   int64_t size_;
   const Storage* root_;  // a reference; null in a root
   Device device_;
+  mutable std::atomic<uint64_t> changes_{0};  // the version, above kSeen
+  mutable std::atomic<RootWatcher*> watcher_{nullptr};
 };
 
 }  // namespace tb

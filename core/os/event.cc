@@ -38,13 +38,15 @@ bool Deadline::has_passed() const { return now() >= nanoseconds_; }
 
 void ChangeCounter::notify() noexcept {
   changes_.fetch_add(1);
-  syscall(SYS_futex, &changes_, FUTEX_WAKE_PRIVATE, INT_MAX);
+  if (sleepers_.load() > 0) syscall(SYS_futex, &changes_, FUTEX_WAKE_PRIVATE, INT_MAX);
 }
 
 void ChangeCounter::wait(uint32_t changes_seen, Deadline deadline) const {
   const timespec until{deadline.nanoseconds() / kSecond, deadline.nanoseconds() % kSecond};
+  sleepers_.fetch_add(1);
   syscall(SYS_futex, &changes_, FUTEX_WAIT_BITSET_PRIVATE, changes_seen, &until, nullptr,
           FUTEX_BITSET_MATCH_ANY);
+  sleepers_.fetch_sub(1);
 }
 
 PollableFlag::PollableFlag() : descriptor_(new_event(false)), fork_depth_(fork_depth()) {

@@ -31,6 +31,7 @@ class ChangeCounter {
 
  private:
   std::atomic<uint32_t> changes_{0};
+  mutable std::atomic<uint32_t> sleepers_{0};
 };
 
 // A descriptor that polls readable while the flag is set. The caller does the locking.

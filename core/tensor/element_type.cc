@@ -44,6 +44,9 @@ constexpr ElementType kTypes[] = {
   {TB_UINT4,              "uint4",                4, kUnsigned, 21,  20,  21,   1, no, "",            "",    ""},
   {TB_INT2,               "int2",                 2, kSigned,   20,  19,  26,   0, no, "",            "",    ""},
   {TB_UINT2,              "uint2",                2, kUnsigned, no,  no,  25,   1, no, "",            "",    ""},
+  {TB_STRING,             "string",              64, kString,    5,   5,   8,  no, no, "",            "",    ""},
+  {TB_RESOURCE,           "resource",             0, kOpaque,   14,  13,  no,  no, no, "",            "",    ""},
+  {TB_VARIANT,            "variant",              0, kOpaque,   15,  14,  no,  no, no, "",            "",    ""},
 
   //         id               name          length bytes
   block_type(TB_GGML_Q4_0,    "ggml_q4_0",     32,  18),

@@ -13,18 +13,33 @@ namespace tb {
 
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order of the table's columns
 struct ElementType {
-  enum class Family : uint8_t { kBool, kSigned, kUnsigned, kFloat, kComplex, kBlock };
+  enum class Family : uint8_t {
+    kBool,
+    kSigned,
+    kUnsigned,
+    kFloat,
+    kComplex,
+    kBlock,
+    kString,
+    kOpaque
+  };
   static constexpr int16_t kNone = -1;
 
   int32_t id;
   const char* name;
-  int32_t bits;  // of `block_length` elements
+  int32_t bits;  // of `block_length` elements; for a string, of its offset
   Family family;
   int16_t tflite, tflite_schema, onnx, dlpack_code, ggml;
   // Empty where the format lacks the type. `npy` has no byte-order mark.
   std::string_view safetensors, npy, arrow;
   int32_t block_length = 1;
 
+  // Whether an element is one value in a fixed number of bits.
+  bool is_plain() const { return family < Family::kBlock; }
+  bool is_integer() const { return family == Family::kSigned || family == Family::kUnsigned; }
+  bool is_string() const { return family == Family::kString; }
+  // Whether tensorbuf only describes such tensors.
+  bool is_opaque() const { return family == Family::kOpaque; }
   bool is_block() const { return block_length > 1; }
   // Whether single elements have no address, so that a tensor must be contiguous.
   bool is_packed() const { return bits < 8 || is_block(); }

@@ -68,7 +68,15 @@ Extent measure(const Layout& layout) {
   return extent;
 }
 
+void check_has_values(const ElementType& type) {
+  if (type.is_string()) {
+    fail_argument("dtype string does not suit this call; the library lays out strings itself");
+  }
+  if (type.is_opaque()) fail_argument("dtype ", type.name, " is only for dataless tensors");
+}
+
 std::pair<int64_t, int64_t> measure_unusual(const ElementType& type, Ints dims) {
+  check_has_values(type);
   const Extent extent = measure({&type, dims});
   return {extent.count, extent.byte_size};
 }

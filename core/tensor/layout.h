@@ -59,7 +59,10 @@ Extent measure(const Layout& layout);
 // The element count and the byte size, out of line so that everyday sizes keep their registers.
 [[gnu::cold]] std::pair<int64_t, int64_t> measure_unusual(const ElementType& type, Ints dims);
 
-// measure() for a row-major layout, inline for everyday sizes.
+// Throws for a type whose tensors are more than an array of bits.
+void check_has_values(const ElementType& type);
+
+// That check, and measure() for a row-major layout, inline for everyday sizes.
 inline Extent measure_row_major(const ElementType& type, Ints dims) {
   constexpr int64_t kFitsAnyType = kMaxBytes / 128;
   int64_t count = 1;
@@ -70,7 +73,7 @@ inline Extent measure_row_major(const ElementType& type, Ints dims) {
     }
   }
   int64_t byte_size = 0;
-  if (count <= kFitsAnyType && dims.size() <= TB_MAX_RANK && !type.is_block()) {
+  if (count <= kFitsAnyType && dims.size() <= TB_MAX_RANK && type.is_plain()) {
     byte_size = (count * type.bits + 7) >> 3;
   } else {
     std::tie(count, byte_size) = measure_unusual(type, dims);

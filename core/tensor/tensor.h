@@ -9,6 +9,7 @@
 #include "core/memory/allocator.h"
 #include "core/memory/storage.h"
 #include "core/memory/wrapped_storage.h"
+#include "core/tensor/attributes.h"
 #include "core/tensor/layout.h"
 #include "tensorbuf/handle.h"
 
@@ -19,6 +20,7 @@ struct Description {
   int64_t byte_offset = 0;  // of the first element, in the storage
   std::string_view name = {};
   bool read_only = false;
+  const Attributes* attributes = nullptr;  // a tensor keeps its own copy
 };
 
 // The dims, the strides and the name follow the object in its block.
@@ -29,6 +31,13 @@ class Tensor final : public Object {
 
   static Ref<Tensor> allocate(Thread& thread, const Layout& layout, std::string_view name = {},
                               const AllocateOptions& options = {});
+
+  // The same with attributes. The offset is ignored. Not for strings.
+  static Ref<Tensor> allocate_as(const Description& description,
+                                 const AllocateOptions& options = {});
+
+  // The offset is ignored.
+  static Ref<Tensor> dataless(const Description& description);
 
   // `layout` is row-major. The deallocator is never called if this throws.
   static Ref<Tensor> wrap(Thread& thread, const Layout& layout, void* data, size_t length,
@@ -41,8 +50,10 @@ class Tensor final : public Object {
   Ints strides() const { return {numbers() + rank_, rank_}; }
   // NUL-terminated.
   std::string_view name() const {
-    return {reinterpret_cast<const char*>(numbers() + size_t{2} * rank_), name_length_};
+    return name_length_ == 0 ? "" : std::string_view(name_place(), name_length_);
   }
+  // The number that stands for an unnamed tensor. It gets one at the first call.
+  uint64_t serial_number() const;
   int64_t count() const { return count_; }
   int64_t byte_size() const { return byte_size_; }
   int64_t byte_offset() const { return static_cast<int64_t>(address_ - storage_->address()); }
@@ -52,13 +63,34 @@ class Tensor final : public Object {
   bool is_only_reference() const { return has_one_reference() && storage_->is_only_reference(); }
 
   Layout layout() const { return {type_, dims(), strides()}; }
-  Description description() const { return {layout(), byte_offset(), name(), read_only_}; }
+  Description description() const {
+    return {layout(), byte_offset(), name(), read_only_, attributes_};
+  }
 
-  // The first element, whatever the strides. Null on a device.
-  std::byte* data() const { return on_host_ ? reinterpret_cast<std::byte*>(address_) : nullptr; }
-  // The same, but these throw the reason why the host may not read or write.
+  // Each is null if the tensor has none.
+  const Attributes* attributes() const { return attributes_; }
+  const Quantization* quantization() const {
+    return attributes_ ? attributes_->quantization.get() : nullptr;
+  }
+  const Sparsity* sparsity() const { return attributes_ ? attributes_->sparsity.get() : nullptr; }
+  bool is_variable() const { return attributes_ && attributes_->is_variable; }
+  bool is_dataless() const { return storage_->allocation_type() == TB_ALLOCATION_NONE; }
+
+  // The first element, whatever the strides. Null unless the host has it, and for a sparse or a
+  // string tensor. Whether it is ready is for core/devices to say.
+  std::byte* data() const { return address_is_data_ ? fixed_data() : late_data(); }
+  // The same, but null also where the host's bytes come late.
+  std::byte* fixed_data() const {
+    return address_is_data_ ? reinterpret_cast<std::byte*>(address_) : nullptr;
+  }
+  // data(), or these throw the reason why the host may not read or write there.
   const std::byte* readable_data() const;
   std::byte* writable_data() const;
+
+  // Throws unless the handle, the sparsity and the memory allow a write of some kind.
+  void check_writable() const;
+  // Throws if giving only the elements to `receiver` would lose what they mean.
+  void check_exportable(const char* receiver) const;
 
   std::string describe() const override;
 
@@ -72,22 +104,30 @@ class Tensor final : public Object {
 
   static Ref<Tensor> make(Thread& thread, Ref<Storage> storage, const Description& description,
                           const Extent& extent);
+  // An unnamed tensor keeps its serial number in the name's place.
   static size_t block_size(size_t rank, size_t name_length) {
-    return sizeof(Tensor) + 2 * rank * sizeof(int64_t) + name_length + 1;
+    return sizeof(Tensor) + 2 * rank * sizeof(int64_t) +
+           std::max(name_length + 1, sizeof(uint64_t));
   }
   const int64_t* numbers() const { return reinterpret_cast<const int64_t*>(this + 1); }
+  const char* name_place() const {
+    return reinterpret_cast<const char*>(numbers() + size_t{2} * rank_);
+  }
+  std::byte* late_data() const;
+  [[gnu::cold, gnu::noinline]] void delete_attributes() noexcept;
   void destroy(Thread& thread) noexcept override;
 
   uint8_t rank_;
   bool contiguous_;
   bool read_only_;
-  bool on_host_;
+  bool address_is_data_;
   const ElementType* type_;
   Storage* storage_;  // a reference
   uintptr_t address_;
   int64_t count_;
   int64_t byte_size_;
   size_t name_length_;
+  const Attributes* attributes_ = nullptr;  // owned
 };
 
 // Making a tensor is inline: spread over calls, it takes half as long again.
@@ -97,7 +137,7 @@ inline Tensor::Tensor(Storage* storage, const Description& description,
     : rank_(static_cast<uint8_t>(description.layout.dims.size())),
       contiguous_(extent.contiguous),
       read_only_(description.read_only || storage->is_read_only()),
-      on_host_(storage->is_on_host()),
+      address_is_data_(storage->address_is_pointer()),
       type_(description.layout.type),
       storage_(storage),
       address_(storage->address() + description.byte_offset),
@@ -122,16 +162,17 @@ inline Ref<Tensor> Tensor::make(Thread& thread, Ref<Storage> storage,
     row_major_stride *= std::max<int64_t>(dim, 1);
   }
   auto* name = reinterpret_cast<char*>(strides + rank);
-  name[description.name.copy(name, description.name.size())] = '\0';
+  new (name) uint64_t(0);
+  if (!description.name.empty()) name[description.name.copy(name, description.name.size())] = '\0';
   return Ref(new (block) Tensor(storage.release(), description, extent));
 }
 
 inline Ref<Tensor> Tensor::allocate(Thread& thread, const Layout& layout, std::string_view name,
                                     const AllocateOptions& options) {
-  const Extent extent =
-      layout.strides.empty() ? measure_row_major(*layout.type, layout.dims) : measure(layout);
-  return make(thread, allocate_storage(thread, extent.end - extent.begin, options),
-              {layout, -extent.begin, name}, extent);
+  if (!layout.strides.empty()) return allocate_as({layout, 0, name}, options);
+  const Extent extent = measure_row_major(*layout.type, layout.dims);
+  return make(thread, allocate_storage(thread, extent.byte_size, options), {layout, 0, name},
+              extent);
 }
 
 inline Ref<Tensor> Tensor::wrap(Thread& thread, const Layout& layout, void* data, size_t length,
@@ -149,6 +190,8 @@ inline Ref<Tensor> Tensor::wrap(Thread& thread, const Layout& layout, void* data
 }
 
 inline void Tensor::destroy(Thread& thread) noexcept {
+  if (attributes_) [[unlikely]]
+    delete_attributes();
   storage_->unref(thread);
   thread.blocks.give_back(this, block_size(rank_, name_length_));
 }

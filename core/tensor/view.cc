@@ -6,8 +6,41 @@
 namespace tb {
 namespace {
 
+// The attributes for a view in another shape. `axes` tells which of the tensor's axes each of the
+// view's was; without it, the signature is dropped.
+template <class Carry>
+std::optional<Attributes> carried(const Tensor& tensor, std::optional<Ints> axes, Ints dims,
+                                  Carry carry_quantization) {
+  if (!tensor.attributes()) return std::nullopt;
+  if (tensor.sparsity()) {
+    fail(TB_CODE_FAILED_PRECONDITION, "a sparse tensor has no view in another shape; clone ",
+         tensor.describe(), " first");
+  }
+  Attributes attributes = *tensor.attributes();
+  attributes.signature = axes ? attributes.signature.for_view(*axes, dims) : Signature();
+  if (attributes.quantization)
+    attributes.quantization = carry_quantization(*attributes.quantization);
+  return attributes;
+}
+
+AxisList axes_but(const Tensor& tensor, int32_t left_out = -1) {
+  AxisList axes;
+  for (int32_t axis = 0; axis < tensor.rank(); ++axis) {
+    if (axis != left_out) axes.push_back(axis);
+  }
+  return axes;
+}
+
+AxisList pick(Ints numbers, Ints axes) {
+  AxisList picked;
+  for (const int64_t axis : axes) picked.push_back(numbers[axis]);
+  return picked;
+}
+
 // A view whose first element is `skipped` of the tensor's elements away from the tensor's own.
-Ref<Tensor> view(const Tensor& tensor, const Layout& layout, int64_t skipped = 0) {
+Ref<Tensor> view(const Tensor& tensor, const Layout& layout,
+                 const std::optional<Attributes>& attributes, int64_t skipped = 0,
+                 bool read_only = false) {
   const ElementType& type = tensor.type();
   const int64_t blocks = type.is_block() ? skipped / type.block_length : skipped;
   const __int128_t bits = __int128_t{blocks} * type.bits;
@@ -15,10 +48,9 @@ Ref<Tensor> view(const Tensor& tensor, const Layout& layout, int64_t skipped = 0
     fail(TB_CODE_FAILED_PRECONDITION, "a view of ", type.name, " must start on a ",
          type.is_block() ? "block" : "byte", ", but element ", skipped, " does not");
   }
-  Description description = tensor.description();
-  description.layout = layout;
-  description.byte_offset += static_cast<int64_t>(bits / 8);
-  return Tensor::over(share(tensor.storage()), description);
+  return Tensor::over(share(tensor.storage()),
+                      {layout, tensor.byte_offset() + static_cast<int64_t>(bits / 8), tensor.name(),
+                       read_only || tensor.is_read_only(), attributes ? &*attributes : nullptr});
 }
 
 int64_t dim_of(const Tensor& tensor, int32_t axis) {
@@ -77,19 +109,21 @@ std::optional<AxisList> strides_for_reshape(const Tensor& tensor, Ints dims) {
 
 Ref<Tensor> reshape(const Tensor& tensor, Ints dims) {
   const AxisList resolved = resolve_dims(tensor, dims);
-  if (tensor.is_contiguous()) return view(tensor, {&tensor.type(), resolved});
+  const auto attributes = carried(tensor, std::nullopt, resolved, [&](const Quantization& old) {
+    return old.reshaped(tensor.dims(), resolved);
+  });
+  if (tensor.is_contiguous()) return view(tensor, {&tensor.type(), resolved}, attributes);
   const std::optional<AxisList> strides = strides_for_reshape(tensor, resolved);
   if (!strides) {
     fail(TB_CODE_FAILED_PRECONDITION, describe_shape(tensor.layout()), " with strides ",
          tensor.strides(), " cannot take dims ", dims, " without a copy; clone it first");
   }
-  return view(tensor, {&tensor.type(), resolved, *strides});
+  return view(tensor, {&tensor.type(), resolved, *strides}, attributes);
 }
 
 Ref<Tensor> transpose(const Tensor& tensor, std::span<const int32_t> axes) {
   const int32_t rank = tensor.rank();
-  AxisList dims;
-  AxisList strides;
+  AxisList order;
   std::bitset<TB_MAX_RANK> used;
   for (int32_t i = 0; i < rank; ++i) {
     const int32_t given = axes.empty() ? rank - 1 - i : axes[i];
@@ -100,10 +134,12 @@ Ref<Tensor> transpose(const Tensor& tensor, std::span<const int32_t> axes) {
     const int32_t axis = given < 0 ? given + rank : given;
     if (used[axis]) fail_argument("axes names axis ", axis, " twice");
     used[axis] = true;
-    dims.push_back(tensor.dims()[axis]);
-    strides.push_back(tensor.strides()[axis]);
+    order.push_back(axis);
   }
-  return view(tensor, {&tensor.type(), dims, strides});
+  const AxisList dims = pick(tensor.dims(), order);
+  return view(
+      tensor, {&tensor.type(), dims, pick(tensor.strides(), order)},
+      carried(tensor, order, dims, [&](const Quantization& old) { return old.transposed(order); }));
 }
 
 Ref<Tensor> slice(const Tensor& tensor, int32_t axis, int64_t start, int64_t count, int64_t step) {
@@ -121,7 +157,10 @@ Ref<Tensor> slice(const Tensor& tensor, int32_t axis, int64_t start, int64_t cou
   AxisList strides(tensor.strides());
   dims[axis] = count;
   if (count > 1) strides[axis] *= step;
-  return view(tensor, {&tensor.type(), dims, strides},
+  const auto attributes = carried(tensor, axes_but(tensor), dims, [&](const Quantization& old) {
+    return old.sliced(axis, start, count, step);
+  });
+  return view(tensor, {&tensor.type(), dims, strides}, attributes,
               count == 0 ? 0 : elements_before(tensor, axis, start));
 }
 
@@ -131,14 +170,12 @@ Ref<Tensor> index(const Tensor& tensor, int32_t axis, int64_t position) {
     fail(TB_CODE_OUT_OF_RANGE, "index ", position, " is outside axis ", axis, " of ",
          describe_shape(tensor.layout()));
   }
-  AxisList dims;
-  AxisList strides;
-  for (int32_t kept = 0; kept < tensor.rank(); ++kept) {
-    if (kept == axis) continue;
-    dims.push_back(tensor.dims()[kept]);
-    strides.push_back(tensor.strides()[kept]);
-  }
-  return view(tensor, {&tensor.type(), dims, strides}, elements_before(tensor, axis, position));
+  const AxisList kept = axes_but(tensor, axis);
+  const AxisList dims = pick(tensor.dims(), kept);
+  const auto attributes = carried(
+      tensor, kept, dims, [&](const Quantization& old) { return old.indexed(axis, position); });
+  return view(tensor, {&tensor.type(), dims, pick(tensor.strides(), kept)}, attributes,
+              elements_before(tensor, axis, position));
 }
 
 Ref<Tensor> broadcast(const Tensor& tensor, Ints dims) {
@@ -154,13 +191,23 @@ Ref<Tensor> broadcast(const Tensor& tensor, Ints dims) {
     fail_argument(describe_shape(tensor.layout()), " cannot be broadcast to dims ", dims);
   }
   const Layout layout{&tensor.type(), dims, strides};
-  return Tensor::over(share(tensor.storage()), {layout, tensor.byte_offset(), tensor.name(), true});
+  const auto attributes = carried(tensor, std::nullopt, dims, [&](const Quantization& old) {
+    measure(layout);
+    return old.broadcast(tensor.dims(), dims);
+  });
+  return view(tensor, layout, attributes, 0, true);
 }
 
 Ref<Tensor> bitcast(const Tensor& tensor, const ElementType& type) {
   const ElementType& old_type = tensor.type();
+  check_has_values(type);
+  if (tensor.quantization() || tensor.sparsity() || old_type.is_string() || old_type.is_opaque()) {
+    fail(TB_CODE_FAILED_PRECONDITION, "cannot bitcast ", tensor.describe(),
+         old_type.is_opaque() ? "" : "; take its raw view first");
+  }
+  const Attributes attributes{.is_variable = tensor.is_variable()};
   if (type.bits == old_type.bits && type.block_length == old_type.block_length) {
-    return view(tensor, {&type, tensor.dims(), tensor.strides()});
+    return view(tensor, {&type, tensor.dims(), tensor.strides()}, attributes);
   }
 
   const auto refuse = [&](const char* reason) {
@@ -178,14 +225,14 @@ Ref<Tensor> bitcast(const Tensor& tensor, const ElementType& type) {
   if (tensor.strides().back() != 1) refuse("its last axis is not contiguous");
   AxisList dims(tensor.dims());
   dims.back() = in_new_elements(dims.back(), "its last axis is not a whole number of those");
-  if (tensor.is_contiguous()) return view(tensor, {&type, dims});
+  if (tensor.is_contiguous()) return view(tensor, {&type, dims}, attributes);
   AxisList strides(tensor.strides());
   for (size_t axis = 0; axis + 1 < dims.size(); ++axis) {
     if (dims[axis] > 1) {
       strides[axis] = in_new_elements(strides[axis], "a stride is not a whole number of those");
     }
   }
-  return view(tensor, {&type, dims, strides});
+  return view(tensor, {&type, dims, strides}, attributes);
 }
 
 Ref<Tensor> rename(const Tensor& tensor, std::string_view name) {
@@ -198,6 +245,24 @@ Ref<Tensor> read_only_view(const Tensor& tensor) {
   Description description = tensor.description();
   description.read_only = true;
   return Tensor::over(share(tensor.storage()), description);
+}
+
+Ref<Tensor> with_quantization(const Tensor& tensor, Quantization::Shared quantization) {
+  Attributes attributes = tensor.attributes() ? *tensor.attributes() : Attributes{};
+  attributes.quantization = std::move(quantization);
+  return view(tensor, tensor.layout(), attributes);
+}
+
+Ref<Tensor> raw_view(const Tensor& tensor) {
+  if (tensor.type().is_string()) {
+    const int64_t size = tensor.byte_size();
+    return Tensor::over(
+        share(tensor.storage()),
+        {{&element_type(TB_UINT8), {&size, 1}}, 0, tensor.name(), tensor.is_read_only()});
+  }
+  if (!tensor.sparsity()) return with_quantization(tensor, nullptr);
+  const int64_t count = tensor.sparsity()->value_count();
+  return view(tensor, {&tensor.type(), {&count, 1}}, std::nullopt);
 }
 
 }  // namespace tb

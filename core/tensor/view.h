@@ -21,5 +21,8 @@ Ref<Tensor> broadcast(const Tensor& tensor, Ints dims);
 Ref<Tensor> bitcast(const Tensor& tensor, const ElementType& type);
 Ref<Tensor> rename(const Tensor& tensor, std::string_view name);
 Ref<Tensor> read_only_view(const Tensor& tensor);
+// The parameters were made for this tensor, or are null.
+Ref<Tensor> with_quantization(const Tensor& tensor, Quantization::Shared quantization);
+Ref<Tensor> raw_view(const Tensor& tensor);
 
 }  // namespace tb

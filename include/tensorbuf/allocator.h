@@ -5,6 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "tensorbuf/flags.h"
 #include "tensorbuf/handle.h"
 #include "tensorbuf/status.h"
 

@@ -10,19 +10,13 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "tensorbuf/flags.h"
 #include "tensorbuf/handle.h"
 #include "tensorbuf/status.h"
 
 #ifdef __cplusplus
 extern "C" {
 #endif
-
-enum {
-  /// A value beyond the target type's range becomes its nearest finite value. So does infinity.
-  TB_COPY_SATURATE = 0x10000,
-  /// Quantizing rounds ties away from zero, as TensorFlow Lite's reference kernels do.
-  TB_COPY_TIES_AWAY = 0x20000
-};
 
 /// Zero is each field's default.
 typedef struct TB_CopyOptions {

@@ -9,6 +9,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "tensorbuf/flags.h"
 #include "tensorbuf/handle.h"
 #include "tensorbuf/readiness.h"
 #include "tensorbuf/status.h"
@@ -19,6 +20,22 @@ extern "C" {
 
 /// A buffer handle is any number from 0 up that the delegate chooses.
 enum { TB_NO_BUFFER_HANDLE = -1 };
+
+/// What a copy callback is asked to do. It lasts until the callback returns.
+typedef struct TB_DelegateCopy {
+  /// Set by the library. Later releases may add fields.
+  size_t struct_size;
+  int64_t buffer_handle;
+  /// Valid until the copy is over. `copy_to` must not write there.
+  void* host;
+  /// Never 0.
+  size_t size;
+  /// The root storage, read-only and lent. Retaining it keeps `host` valid for longer.
+  TB_Storage storage;
+  /// To finish later, the callback sets this to a fence and returns 0. The library releases that
+  /// handle, and keeps both sides alive until the fence is done.
+  TB_Fence pending;
+} TB_DelegateCopy;
 
 /// The callbacks may run on any thread, several at once, and may call the library. They must not
 /// throw or leave by `longjmp`. Those with a status return 0, TB_NewStatus(...) or a bare code. A
@@ -31,14 +48,10 @@ typedef struct TB_DelegateSpec {
   const char* name;
   /// Sets `*buffer_handle` to a new buffer of `size` bytes, which may be 0. May be NULL.
   TB_Status (*allocate)(size_t size, void* arg, int64_t* buffer_handle);
-  /// Copies the buffer to the host; `size` is never 0. To finish later, it sets `*pending` to a
-  /// fence and returns 0. The library releases that handle, and keeps both sides alive until the
-  /// fence is done. Required.
-  TB_Status (*copy_from)(int64_t buffer_handle, void* host, size_t size, void* arg,
-                         TB_Fence* pending);
-  /// The same, from the host to the buffer. May be NULL.
-  TB_Status (*copy_to)(int64_t buffer_handle, const void* host, size_t size, void* arg,
-                       TB_Fence* pending);
+  /// Copies the buffer to the host. Required.
+  TB_Status (*copy_from)(TB_DelegateCopy* copy, void* arg);
+  /// Copies the host's bytes to the buffer. May be NULL.
+  TB_Status (*copy_to)(TB_DelegateCopy* copy, void* arg);
   /// Gets each bound buffer once, new or existing, after its storage has gone. May be NULL.
   void (*free_buffer)(int64_t buffer_handle, void* arg);
   /// Runs once, when the delegate's handles and all its storages are gone. May be NULL.
@@ -49,6 +62,10 @@ typedef struct TB_DelegateSpec {
 
 /// Makes a delegate. Its storages keep it alive. `flags` is 0 or TB_MEMORY_KEEP_MODULE.
 TB_Status TB_NewDelegate(const TB_DelegateSpec* spec, uint32_t flags, TB_Delegate* out);
+
+/// Fills `spec`, whose `struct_size` the caller has set, with what the delegate was made from, so
+/// that a plugin can know its own by their callbacks. `name` is valid until the handle is released.
+TB_Status TB_GetDelegateSpec(TB_Delegate delegate, TB_DelegateSpec* spec);
 
 /// A storage for an existing buffer of `size` bytes, which count as the newest, or for a new buffer
 /// if `buffer_handle` is TB_NO_BUFFER_HANDLE. The host side is allocated when it is first needed,

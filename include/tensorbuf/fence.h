@@ -4,6 +4,7 @@
 
 #include <stdint.h>
 
+#include "tensorbuf/flags.h"
 #include "tensorbuf/handle.h"
 #include "tensorbuf/status.h"
 
@@ -26,8 +27,8 @@ int32_t TB_FenceIsDone(TB_Fence fence);
 /// with TB_CODE_DEADLINE_EXCEEDED after `timeout_ns`: 0 does not wait, and a negative one is none.
 TB_Status TB_WaitForFence(TB_Fence fence, int64_t timeout_ns);
 
-/// A descriptor that polls readable once the fence is done. The first call opens it. It is lent
-/// until this handle is released: do not read, write or close it.
+/// A descriptor that polls readable once the fence is done. The first call opens it; a failure
+/// gives -1. It is lent until this handle is released: do not read, write or close it.
 TB_Status TB_FenceDescriptor(TB_Fence fence, int32_t* descriptor);
 
 /// After success, `callback` gets the fence's result and `arg` once: before this call returns if

@@ -2,8 +2,9 @@
 //
 // All of this belongs to the root storage, so every view agrees. Pointer getters never block: they
 // answer NULL while the host's bytes are stale or pending. Calls that read, write, copy, save or
-// export wait by themselves, with no timeout. To bound that wait, or to get a pointer, use
-// TB_TensorWaitForReadReady and TB_TensorWaitForWriteReady, of tensorbuf/tensor.h.
+// export wait by themselves, with no timeout. To bound that wait, use TB_TensorWaitForAccess first.
+// To get a pointer, use TB_TensorWaitForReadReady and TB_TensorWaitForWriteReady, of
+// tensorbuf/tensor.h.
 #ifndef TENSORBUF_READINESS_H_
 #define TENSORBUF_READINESS_H_
 
@@ -28,12 +29,17 @@ enum {
 /// Others' reads wait for a pending write, and their writes wait for a pending read too. It never
 /// blocks. `access` is a TB_ACCESS_*.
 ///
-/// `out`, which may be NULL, gets the worker's own view. Until the fence is done, that view and
-/// those made from it wait only for work that was announced earlier.
+/// `out`, which may be NULL, gets the worker's own view, read-only for TB_ACCESS_READ. Until the
+/// fence is done, that view and those made from it wait only for work that was announced earlier,
+/// or through them.
 ///
 /// If a write's fence fails, its error goes to whoever then needs the bytes, until all of the root
 /// is overwritten or TB_TensorSetChanged accepts them as they are.
 TB_Status TB_TensorAttachFence(TB_Tensor tensor, TB_Fence fence, int32_t access, TB_Tensor* out);
+
+/// Makes the wait that a copy would for a TB_ACCESS_* on the host, and announces nothing. The
+/// timeout and the errors are those of TB_TensorWaitForReadReady.
+TB_Status TB_TensorWaitForAccess(TB_Tensor tensor, int32_t access, int64_t timeout_ns);
 
 /// A number that starts at 0, and grows with each write that the library makes or is told of.
 int64_t TB_TensorVersion(TB_Tensor tensor);

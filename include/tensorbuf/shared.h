@@ -9,17 +9,13 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "tensorbuf/flags.h"
 #include "tensorbuf/handle.h"
 #include "tensorbuf/status.h"
 
 #ifdef __cplusplus
 extern "C" {
 #endif
-
-enum {
-  /// The import holds a duplicate of the descriptor, so that it can be exported in turn.
-  TB_SHARED_KEEP_DESCRIPTOR = 0x20000000
-};
 
 /// Gives a new close-on-exec descriptor, which the caller closes, and the range of it that holds
 /// the storage; after failure `*descriptor` is -1. The descriptor reaches all of the allocation,

@@ -6,28 +6,13 @@
 #include <stdint.h>
 
 #include "tensorbuf/buffer.h"
+#include "tensorbuf/flags.h"
 #include "tensorbuf/handle.h"
 #include "tensorbuf/status.h"
 
 #ifdef __cplusplus
 extern "C" {
 #endif
-
-/// Flags for making storages, tensors and allocators. Each function lists those that it takes.
-/// No two flags in the API share a bit, so one passed to the wrong function is refused.
-enum {
-  /// Nothing can be written through the handle, nor through anything reached from it.
-  TB_MEMORY_READ_ONLY = 1,
-  /// New memory is filled with zero bytes.
-  TB_MEMORY_ZEROED = 2,
-  /// The shared libraries that hold the given callbacks stay loaded, whatever `dlclose` is called,
-  /// until the last of those callbacks has returned. One that `dlmopen` put in another namespace
-  /// cannot be held, and gives TB_CODE_FAILED_PRECONDITION.
-  TB_MEMORY_KEEP_MODULE = 4,
-  /// New memory can be passed to other processes (see tensorbuf/shared.h). It is zeroed, is all
-  /// claimed from the system at once, and holds a descriptor. Not with an allocator.
-  TB_MEMORY_SHARED = 8
-};
 
 /// Where a root storage's bytes come from. The numbers are those of TfLiteAllocationType.
 enum {
@@ -61,7 +46,7 @@ typedef struct TB_StorageInfo {
   int32_t owns_memory;
   int32_t device_type;
   int32_t device_id;
-  /// TB_MEMORY_READ_ONLY or 0.
+  /// TB_MEMORY_READ_ONLY, and TB_MEMORY_SHARED if TB_ExportSharedStorage can export it.
   uint32_t flags;
   /// Always 0.
   uint32_t reserved;

@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "tensorbuf/dtype.h"
+#include "tensorbuf/flags.h"
 #include "tensorbuf/handle.h"
 #include "tensorbuf/quantization.h"
 #include "tensorbuf/sparsity.h"
@@ -17,17 +18,6 @@ extern "C" {
 #endif
 
 enum { TB_MAX_RANK = 64 };
-
-/// Flags of a TB_TensorSpec.
-enum {
-  /// The tensor is state that lasts between runs. See TB_ResetVariable.
-  TB_TENSOR_VARIABLE = 0x1000,
-  /// The signature fixes nothing, not even the rank. `signature` is then NULL.
-  TB_TENSOR_UNKNOWN_RANK = 0x2000,
-  /// Makes a description with no bytes. Describing one gives TB_ALLOCATION_NONE instead of this
-  /// flag, so that making a tensor from its spec allocates it.
-  TB_TENSOR_DATALESS = 0x4000
-};
 
 /// Makes a tensor (TB_NewTensorFromSpec) or describes one (TB_GetTensorSpec). Zero is each field's
 /// default. When making, what the pointers lead to is copied; when describing, it is valid until
@@ -125,7 +115,7 @@ int64_t TB_TensorByteSize(TB_Tensor tensor);
 const char* TB_TensorName(TB_Tensor tensor);
 
 /// Writes the name as TB_Describe writes its text. A tensor with none gets one such as "tensor#7",
-/// which all its handles share and no other tensor in the process is given.
+/// which it keeps, and which no other tensor or view in the process is given.
 int64_t TB_TensorUniqueName(TB_Tensor tensor, char* out, size_t capacity);
 
 /// Exactly TB_TensorByteSize row-major bytes, valid until this handle is released. NULL if the

@@ -13,6 +13,7 @@
 #include "tensorbuf/dtype.h"
 #include "tensorbuf/fence.h"
 #include "tensorbuf/file.h"
+#include "tensorbuf/flags.h"
 #include "tensorbuf/handle.h"
 #include "tensorbuf/proto.h"
 #include "tensorbuf/quantization.h"

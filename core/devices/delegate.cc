@@ -1,0 +1,66 @@
+#include "core/devices/delegate.h"
+
+#include <memory>
+
+#include "core/base/error.h"
+#include "core/base/status.h"
+
+namespace tb {
+
+Delegate::Delegate(const TB_DelegateSpec& spec, bool keep_modules) : spec_(spec), name_(spec.name) {
+  spec_.name = name_.c_str();
+  if (keep_modules) {
+    modules_ = {os::hold_module(spec.allocate), os::hold_module(spec.copy_from),
+                os::hold_module(spec.copy_to), os::hold_module(spec.free_buffer),
+                os::hold_module(spec.destroy)};
+  }
+}
+
+void Delegate::check(TB_Status status, std::string_view action) const {
+  if (status == 0) return;
+  char reason[TB_MESSAGE_CAPACITY];
+  copy_status_message(status, reason, sizeof reason);
+  fail(status_code(status), describe(), " could not ", action, ": ", reason);
+}
+
+int64_t Delegate::allocate(size_t size) const {
+  if (!spec_.allocate) fail(TB_CODE_UNIMPLEMENTED, describe(), " has no allocate callback");
+  int64_t buffer_handle = TB_NO_BUFFER_HANDLE;
+  const std::string action = concat("allocate ", size, " bytes");
+  check(spec_.allocate(size, spec_.arg, &buffer_handle), action);
+  if (buffer_handle < 0) {
+    fail(TB_CODE_INTERNAL, describe(), " gave the negative buffer handle ", buffer_handle);
+  }
+  return buffer_handle;
+}
+
+void Delegate::free_buffer(int64_t buffer_handle) const {
+  if (spec_.free_buffer) spec_.free_buffer(buffer_handle, spec_.arg);
+}
+
+Ref<Fence> Delegate::copy_to(Side target, int64_t buffer_handle, const Storage& root) const {
+  if (root.size() == 0) return {};
+  if (target == Side::kDevice && !spec_.copy_to) {
+    fail(TB_CODE_UNIMPLEMENTED, describe(), " has no copy_to callback");
+  }
+  TB_DelegateCopy copy{
+      sizeof copy, buffer_handle, root.data(), static_cast<size_t>(root.size()), 0, 0};
+  Ref<Fence> fence;
+  const TB_Status status =
+      call(target == Side::kHost ? spec_.copy_from : spec_.copy_to, copy, root, fence);
+  check(status, target == Side::kHost ? "copy to the host" : "copy to the device");
+  if (copy.pending != 0 && !fence) {
+    fail(TB_CODE_INTERNAL, describe(), " set pending to ", copy.pending,
+         ", which is no live fence");
+  }
+  return fence;
+}
+
+std::string Delegate::describe() const { return concat("delegate ", quote(name_)); }
+
+void Delegate::run(Thread& /*thread*/) {
+  const std::unique_ptr<Delegate> self(this);
+  if (spec_.destroy) spec_.destroy(spec_.arg);
+}
+
+}  // namespace tb

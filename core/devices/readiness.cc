@@ -1,0 +1,183 @@
+#include "core/devices/readiness.h"
+
+#include <span>
+
+#include "core/base/lock.h"
+#include "core/devices/transfer.h"
+
+namespace tb {
+namespace {
+
+using Obstacle = Tracker::Obstacle;
+
+struct Request {
+  const Storage* storage;
+  Tracker* tracker;
+  Use use;
+};
+
+// What a thread that found an obstacle does once it has let go of the lock.
+struct Detour {
+  Tracker* tracker = nullptr;
+  Side side = Side::kHost;
+  uint32_t changes_seen = 0;
+  Ref<Transfer> transfer = {};  // the one to run, or one that is in the way
+  bool runs_transfer = false;
+};
+
+// Under the lock.
+Detour plan_detour(const Request& request, Obstacle obstacle) {
+  Tracker& tracker = *request.tracker;
+  if (obstacle == Obstacle::kFailed) {
+    const Fence& fence = tracker.failure();
+    fail(fence.code(), "the bytes are from a write that failed: ", fence.message());
+  }
+  Detour detour{&tracker, request.use.side, tracker.changes().changes()};
+  if (obstacle != Obstacle::kBusy) {
+    detour.transfer = Ref(new Transfer(tracker, detour.side, obstacle == Obstacle::kOutOfDate));
+    detour.runs_transfer = true;
+    tracker.begin_transfer(*detour.transfer);
+  } else if (const Transfer* other = tracker.transfer()) {
+    if (other->depends_on(Thread::current())) {
+      fail(TB_CODE_FAILED_PRECONDITION,
+           "a delegate's copy callback would have to wait for its own copy");
+    }
+    detour.transfer = share(*other);
+    Thread::current().awaited = other;
+  }
+  return detour;
+}
+
+void take(const Detour& detour, os::Deadline deadline) {
+  if (detour.runs_transfer) return detour.transfer->run();
+  const bool is_late = deadline.has_passed();
+  if (!is_late) detour.tracker->changes().wait(detour.changes_seen, deadline);
+  const Locked locked(Lock::kReadiness);
+  Thread::current().awaited = nullptr;
+  if (is_late) throw TimedOut();
+}
+
+// Runs `begin` under the lock, at a moment when nothing is in the way of any request. Holding one
+// root while waiting for another could deadlock with a fence's worker who needs both.
+template <class Begin>
+void when_ready(std::span<const Request> requests, int64_t timeout_ns, Begin begin) {
+  const os::Deadline deadline(timeout_ns);
+  for (Detour detour;; take(detour, deadline)) {
+    const Locked locked(Lock::kReadiness);
+    if (detour.transfer && detour.transfer->target() == detour.side) {
+      detour.transfer->throw_if_failed();
+    }
+    detour = {};  // the caller holds the roots, so this frees none under the lock
+    for (const Request& request : requests) {
+      const Obstacle obstacle = request.tracker->obstacle(*request.storage, request.use);
+      if (obstacle == Obstacle::kNone) continue;
+      detour = plan_detour(request, obstacle);
+      break;
+    }
+    if (!detour.tracker) return begin();
+  }
+}
+
+bool covers_root(const Tensor& tensor) {
+  const bool has_spare_bits = tensor.count() % 8 * tensor.type().bits % 8 != 0;
+  return tensor.is_contiguous() && !tensor.sparsity() && !has_spare_bits &&
+         tensor.byte_size() == tensor.storage().root().size();
+}
+
+void note_host_write(const Storage& storage) noexcept {
+  Tracker* tracker = Tracker::find(storage);
+  if (!tracker) return storage.count_change();
+  const Locked locked(Lock::kReadiness);
+  tracker->note_write(storage, {Side::kHost, true});
+}
+
+}  // namespace
+
+Use use_of(const Tensor& tensor, Side side, int32_t access) {
+  if (access < TB_ACCESS_READ || access > TB_ACCESS_OVERWRITE) {
+    fail_argument("access ", access, " is not a TB_ACCESS_*");
+  }
+  const bool writes = access != TB_ACCESS_READ;
+  if (writes && tensor.is_read_only()) tensor.check_writable();
+  return {side, writes, access == TB_ACCESS_OVERWRITE && covers_root(tensor)};
+}
+
+void wait_until_ready(const Storage& storage, Use use, int64_t timeout_ns) {
+  const Request request{&storage, Tracker::find(storage), use};
+  if (request.tracker) when_ready({&request, 1}, timeout_ns, [] {});
+}
+
+void begin_use(const Storage& storage, Use use, int64_t timeout_ns) {
+  const Request request{&storage, Tracker::find(storage), use};
+  if (!request.tracker) {
+    if (use.writes) note_host_write(storage);
+    return;
+  }
+  when_ready({&request, 1}, timeout_ns, [&] {
+    if (use.writes) request.tracker->note_write(storage, use);
+  });
+}
+
+bool host_is_ready(const Storage& storage, bool writes) {
+  const Tracker* tracker = Tracker::find(storage);
+  if (!tracker) return true;
+  const Locked locked(Lock::kReadiness);
+  return tracker->host_is_ready(storage, writes);
+}
+
+HostWork::HostWork(const Tensor* to, int32_t access, const Tensor* from) : to_(to) {
+  if (to) to->check_writable();
+  if (from) from->storage().check_on_host();
+  std::array<Request, 2> requests;
+  std::array<Turn*, 2> turns;
+  size_t count = 0;
+  const auto add = [&](const Tensor* tensor, int32_t tensor_access, Ref<Turn>& turn) {
+    Tracker* tracker = tensor ? Tracker::find(tensor->storage()) : nullptr;
+    if (!tracker) return;
+    const Use use = use_of(*tensor, Side::kHost, tensor_access);
+    turn = Ref(new Turn(*tracker, use, false));
+    turns[count] = turn.get();
+    requests[count++] = {&tensor->storage(), tracker, use};
+  };
+  add(from, TB_ACCESS_READ, read_turn_);
+  add(to, access, write_turn_);
+  if (count == 0) return;
+  when_ready({requests.data(), count}, -1, [&] {
+    for (size_t i = 0; i < count; ++i)
+      requests[i].tracker->enqueue(*turns[i], *requests[i].storage);
+  });
+}
+
+HostWork::~HostWork() {
+  if (write_turn_) write_turn_->end(false);
+  if (read_turn_) read_turn_->end(false);
+}
+
+void HostWork::commit() noexcept {
+  if (!write_turn_) return note_host_write(to_->storage());
+  std::exchange(write_turn_, {})->end(true);
+}
+
+Ref<Tensor> attach_fence(const Tensor& tensor, Fence& fence, int32_t access) {
+  if (tensor.is_dataless()) tensor.storage().check_on_host();
+  const Use use = use_of(tensor, Side::kHost, access);
+  Tracker& tracker = Tracker::of(tensor.storage());
+  Ref<Turn> turn(new Turn(tracker, use, true));
+  Ref<Tensor> view =
+      Tensor::over(tensor.storage().with_turn(share(*turn), !use.writes), tensor.description());
+  {
+    const Locked locked(Lock::kReadiness);
+    tracker.enqueue(*turn, tensor.storage());
+  }
+  fence.listen(Thread::current(), *turn.release());
+  return view;
+}
+
+void accept_write(const Storage& storage, Side side) {
+  Tracker* tracker = Tracker::find(storage);
+  if (!tracker) return storage.count_change();
+  const Locked locked(Lock::kReadiness);
+  tracker->accept_write(side);
+}
+
+}  // namespace tb

@@ -1,0 +1,38 @@
+// The flags that calls take together. Each function lists those that it takes.
+//
+// No two flags in the API share a bit, so one passed to the wrong function is refused. These are in
+// one enum because C++ does not let `|` join two.
+#ifndef TENSORBUF_FLAGS_H_
+#define TENSORBUF_FLAGS_H_
+
+enum {
+  /// Nothing can be written through the handle, nor through anything reached from it.
+  TB_MEMORY_READ_ONLY = 1,
+  /// New memory is filled with zero bytes.
+  TB_MEMORY_ZEROED = 2,
+  /// The shared libraries that hold the given callbacks stay loaded, whatever `dlclose` is called,
+  /// until the last of those callbacks has returned. One that `dlmopen` put in another namespace
+  /// cannot be held, and gives TB_CODE_FAILED_PRECONDITION.
+  TB_MEMORY_KEEP_MODULE = 4,
+  /// New memory can be passed to other processes (see tensorbuf/shared.h). It is zeroed, is all
+  /// claimed from the system at once, and holds a descriptor. Not with an allocator.
+  TB_MEMORY_SHARED = 8,
+
+  /// The tensor is state that lasts between runs. See TB_ResetVariable.
+  TB_TENSOR_VARIABLE = 0x1000,
+  /// The signature fixes nothing, not even the rank. `signature` is then NULL.
+  TB_TENSOR_UNKNOWN_RANK = 0x2000,
+  /// Makes a description with no bytes. Describing one gives TB_ALLOCATION_NONE instead of this
+  /// flag, so that making a tensor from its spec allocates it.
+  TB_TENSOR_DATALESS = 0x4000,
+
+  /// A value beyond the target type's range becomes its nearest finite value. So does infinity.
+  TB_COPY_SATURATE = 0x10000,
+  /// Quantizing rounds ties away from zero, as TensorFlow Lite's reference kernels do.
+  TB_COPY_TIES_AWAY = 0x20000,
+
+  /// The import holds a duplicate of the descriptor, so that it can be exported in turn.
+  TB_SHARED_KEEP_DESCRIPTOR = 0x20000000
+};
+
+#endif
