@@ -23,7 +23,7 @@ check ruff check -- '*.py' '*.pyi'
 check ruff format --check -- '*.py' '*.pyi'
 check mypy --strict --cache-dir "$BUILD/mypy" -- 'docs/examples/demo/*.py'
 
-build_tests "$BUILD/test" all -DCMAKE_BUILD_TYPE=Release -DTENSORBUF_BUILD_BENCHMARKS=ON
+build_tests "$BUILD/test" all -DCMAKE_BUILD_TYPE=Release
 say clang-tidy
 run-clang-tidy-19 -quiet -p "$BUILD/test" -j "$(nproc)" 2>&1 | grep -v 'warnings\? generated'
 

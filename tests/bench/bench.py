@@ -25,7 +25,7 @@ class Context:
 
 
 def parse_arguments():
-    parser = argparse.ArgumentParser("./dev bench native", description=__doc__)
+    parser = argparse.ArgumentParser("./dev bench", description=__doc__)
     parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
     parser.add_argument("--programs", type=Path, required=True, help=argparse.SUPPRESS)
     parser.add_argument("--quick", action="store_true", help="no peers, and fewer rounds")

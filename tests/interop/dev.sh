@@ -2,32 +2,18 @@
 # Tests against real runtimes: `test [c | python]`, `bench` and `lint`.
 # shellcheck source=tools/common.sh
 source "$(dirname "$0")/../../tools/common.sh"
+# shellcheck source=tests/interop/runtimes.sh
+source tests/interop/runtimes.sh
 
 FOLDER=$BUILD/interop
 EXAMPLES=docs/examples/runtimes
 
-# PyPI's PyTorch brings CUDA, so a virtual environment is laid over conda-forge's CPU build. Its
-# Python is of python3's version, for which the wheel is built.
-need_python_runtimes() {
-  local version venv=$BUILD/venv/interop
-  need_packages python3
-  version=$(python3 -c 'import sysconfig; print(sysconfig.get_python_version())')
-  try_conda interop-python "python=$version" numpy=2.4.6 'pytorch-cpu=2.10.0=cpu_generic*' ||
-    die "could not install PyTorch"
-  if [[ ! $venv/pyvenv.cfg -nt $BUILD/conda/interop-python/specs ]]; then
-    "$BUILD/conda/interop-python/bin/python" -m venv --clear --system-site-packages "$venv"
-  fi
-  need_venv interop tests/interop/requirements.txt
-  PIP_NO_DEPS=1 need_venv interop tests/interop/runtimes.txt
-}
-
 configure_c() {
   build_library
   need_packages libgtest-dev
-  try_conda interop-c 'libtensorflow=2.19.1=cpu*' 'onnxruntime-cpp=1.24.2=*cpu' ||
-    die "could not install TensorFlow and ONNX Runtime"
+  need_c_runtimes
   cmake -S tests/interop -B "$FOLDER" -G Ninja --log-level=WARNING \
-    -DRUNTIMES="$BUILD/conda/interop-c" -DTENSORBUF_LIBRARY="$BUILD/lib/libtensorbuf.so" \
+    -DRUNTIMES="$C_RUNTIMES" -DTENSORBUF_LIBRARY="$BUILD/lib/libtensorbuf.so" \
     -DMODELS="$FOLDER/models" >/dev/null
 }
 
