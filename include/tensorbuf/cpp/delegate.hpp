@@ -24,8 +24,8 @@ class Device {
   virtual int64_t allocate(size_t /*size*/) {
     throw Error(TB_CODE_UNIMPLEMENTED, "the device has no allocate");
   }
-  virtual Fence copy_from(int64_t buffer_handle, void* host, size_t size) = 0;
-  virtual Fence copy_to(int64_t /*buffer_handle*/, const void* /*host*/, size_t /*size*/) {
+  virtual Fence copy_from(const TB_DelegateCopy& copy) = 0;
+  virtual Fence copy_to(const TB_DelegateCopy& /*copy*/) {
     throw Error(TB_CODE_UNIMPLEMENTED, "the device has no copy_to");
   }
   virtual void free_buffer(int64_t /*buffer_handle*/) noexcept {}
@@ -68,13 +68,11 @@ class Delegate : public detail::Handle<Delegate, TB_KIND_DELEGATE> {
     spec.allocate = [](size_t size, void* arg, int64_t* buffer) {
       return detail::status_of([&] { *buffer = device_at(arg).allocate(size); });
     };
-    spec.copy_from = [](int64_t buffer, void* host, size_t size, void* arg, TB_Fence* pending) {
-      return detail::status_of(
-          [&] { *pending = device_at(arg).copy_from(buffer, host, size).detach(); });
+    spec.copy_from = [](TB_DelegateCopy* copy, void* arg) {
+      return detail::status_of([&] { copy->pending = device_at(arg).copy_from(*copy).detach(); });
     };
-    spec.copy_to = [](int64_t buffer, const void* host, size_t size, void* arg, TB_Fence* pending) {
-      return detail::status_of(
-          [&] { *pending = device_at(arg).copy_to(buffer, host, size).detach(); });
+    spec.copy_to = [](TB_DelegateCopy* copy, void* arg) {
+      return detail::status_of([&] { copy->pending = device_at(arg).copy_to(*copy).detach(); });
     };
     spec.free_buffer = [](int64_t buffer, void* arg) { device_at(arg).free_buffer(buffer); };
     spec.destroy = [](void* arg) { delete &device_at(arg); };
@@ -82,6 +80,10 @@ class Delegate : public detail::Handle<Delegate, TB_KIND_DELEGATE> {
     auto delegate = detail::make<Delegate>(TB_NewDelegate, &spec, flags);
     [[maybe_unused]] const auto* given_to_the_library = device.release();
     return delegate;
+  }
+
+  TB_DelegateSpec spec() const {
+    return detail::fill<TB_DelegateSpec>(TB_GetDelegateSpec, handle());
   }
 
   /// A storage for a new buffer.

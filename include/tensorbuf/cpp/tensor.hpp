@@ -211,6 +211,9 @@ class Tensor : public detail::Memory<Tensor, TB_KIND_TENSOR> {
   void wait_for_write_ready(int64_t timeout_ns = -1) const {
     check(TB_TensorWaitForWriteReady(handle(), timeout_ns, nullptr));
   }
+  void wait_for_access(int32_t access, int64_t timeout_ns = -1) const {
+    check(TB_TensorWaitForAccess(handle(), access, timeout_ns));
+  }
   /// Gives the worker's own view, which does not wait for `fence`.
   Tensor attach_fence(const Fence& fence, int32_t access) const {
     return derive(TB_TensorAttachFence, fence.handle(), access);
