@@ -27,7 +27,7 @@ build_tests "$BUILD/test" all -DCMAKE_BUILD_TYPE=Release
 say clang-tidy
 run-clang-tidy-19 -quiet -p "$BUILD/test" -j "$(nproc)" 2>&1 | grep -v 'warnings\? generated'
 
-for part in bindings/python bindings/java bindings-smoke; do
+for part in bindings/opencl bindings/python bindings/java bindings-smoke; do
   say "lint: $part"
   "$part/dev.sh" lint
 done
