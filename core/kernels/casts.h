@@ -28,25 +28,24 @@ inline IntegerRange integer_range(const ElementType& type) {
 
 // Rounds to nearest even into a float, and keeps the low bits into an integer.
 template <class From, class To>
-void cast(const std::byte* from, std::byte* to, size_t count, const ElementType&) {
+void cast(const std::byte* from, std::byte* to, size_t count, const Setting&) {
   map_values<From>(from, to, count, [](From value) { return static_cast<To>(value); });
 }
 
 template <class From>
-void is_nonzero(const std::byte* from, std::byte* to, size_t count, const ElementType&) {
+void is_nonzero(const std::byte* from, std::byte* to, size_t count, const Setting&) {
   map_values<From>(from, to, count, [](From value) -> uint8_t { return value != 0; });
 }
 
 template <class Float>
-void add_imaginary_zero(const std::byte* from, std::byte* to, size_t count, const ElementType&) {
+void add_imaginary_zero(const std::byte* from, std::byte* to, size_t count, const Setting&) {
   map_values<Float>(from, to, count, [](Float real) { return std::array<Float, 2>{real, 0}; });
 }
 
-// Into the range of `type`, which `Integer` can hold. NaN gives 0.
+// Into the range of the setting's type, which `Integer` can hold. NaN gives 0.
 template <class Float, class Integer>
-void round_toward_zero(const std::byte* from, std::byte* to, size_t count,
-                       const ElementType& type) {
-  const IntegerRange range = integer_range(type);
+void round_toward_zero(const std::byte* from, std::byte* to, size_t count, const Setting& setting) {
+  const IntegerRange range = integer_range(setting.type);
   const auto lowest = static_cast<Float>(range.lowest);
   const auto highest = static_cast<Integer>(range.highest);
   // One more than `highest`: a power of two, so exact in a float, as `highest` may not be.
@@ -58,20 +57,20 @@ void round_toward_zero(const std::byte* from, std::byte* to, size_t count,
   });
 }
 
-// Into the range of the integer `type`.
+// Into the range of the setting's integer type.
 template <class Integer>
-void clamp_integer(const std::byte* from, std::byte* to, size_t count, const ElementType& type) {
-  const IntegerRange range = integer_range(type);
+void clamp_integer(const std::byte* from, std::byte* to, size_t count, const Setting& setting) {
+  const IntegerRange range = integer_range(setting.type);
   const Integer lowest = std::is_signed_v<Integer> ? range.lowest : 0;
   const Integer highest = std::min<uint64_t>(range.highest, std::numeric_limits<Integer>::max());
   map_values<Integer>(from, to, count,
                       [=](Integer value) { return std::clamp(value, lowest, highest); });
 }
 
-// Into the finite range of the float `type`. A NaN keeps its bits.
+// Into the finite range of the setting's float type. A NaN keeps its bits.
 template <class Float>
-void clamp_float(const std::byte* from, std::byte* to, size_t count, const ElementType& type) {
-  const FiniteRange range = finite_range(type);
+void clamp_float(const std::byte* from, std::byte* to, size_t count, const Setting& setting) {
+  const FiniteRange range = finite_range(setting.type);
   const auto lowest = static_cast<Float>(range.lowest), highest = static_cast<Float>(range.highest);
   map_values<Float>(from, to, count,
                     [=](Float value) { return std::min(std::max(value, lowest), highest); });
@@ -82,7 +81,7 @@ void clamp_float(const std::byte* from, std::byte* to, size_t count, const Eleme
 // what one rounding of the original would.
 
 template <class Integer>
-void round_to_odd_float64(const std::byte* from, std::byte* to, size_t count, const ElementType&) {
+void round_to_odd_float64(const std::byte* from, std::byte* to, size_t count, const Setting&) {
   map_values<Integer>(from, to, count, [](Integer value) {
     constexpr Integer kLost = (1 << 11) - 1;
     const auto nearest = static_cast<double>(value);
@@ -92,7 +91,7 @@ void round_to_odd_float64(const std::byte* from, std::byte* to, size_t count, co
 }
 
 inline void round_to_odd_float32(const std::byte* from, std::byte* to, size_t count,
-                                 const ElementType&) {
+                                 const Setting&) {
   map_values<double>(from, to, count, [](double value) -> uint32_t {
     const auto nearest = static_cast<float>(value);
     const double exact = std::abs(value), rounded = std::abs(nearest);

@@ -7,21 +7,11 @@
 
 #include "core/kernels/dequantize.h"
 #include "core/kernels/execute.h"
+#include "core/kernels/float_environment.h"
 #include "core/kernels/row_major_range.h"
-#include "core/tensor/view.h"
 
 namespace tb {
 namespace {
-
-// From a block type, this is the step after dequantizing.
-Conversion conversion_for(const ElementType& to, const ElementType& from, CopyOptions options) {
-  if (to.id == from.id) return {};
-  if (to.is_block() || (from.is_block() && !can_dequantize(from))) {
-    fail(TB_CODE_UNIMPLEMENTED, "cannot convert ", from.name, " to ", to.name,
-         "; tensorbuf only holds the raw blocks");
-  }
-  return {to, from.is_block() ? element_type(TB_FLOAT32) : from, options.saturate, chosen_isa()};
-}
 
 Operand source_of(const Tensor& tensor) {
   // A plan never writes through its source.
@@ -39,14 +29,22 @@ std::byte spare_bits(const Tensor& tensor) {
 }
 
 // Like memmove, but keeps the target's `spare` bits in the last byte.
-void move_bytes(std::byte* to, const std::byte* from, size_t size, std::byte spare) {
-  if (spare == std::byte{0}) {
-    std::memmove(to, from, size);
+void move_bytes(std::byte* to, const std::byte* from, int64_t size, std::byte spare,
+                int32_t max_threads = 0) {
+  if (spare != std::byte{0}) {
+    const std::byte last = (from[size - 1] & ~spare) | (to[size - 1] & spare);
+    move_bytes(to, from, size - 1, std::byte{0}, max_threads);
+    to[size - 1] = last;
     return;
   }
-  const std::byte last = (from[size - 1] & ~spare) | (to[size - 1] & spare);
-  std::memmove(to, from, size - 1);
-  to[size - 1] = last;
+  if (size >= kThreadedBytes / 2) {
+    constexpr int64_t kAdjacent = 1;
+    const ElementType* byte = &element_type(TB_UINT8);
+    const Plan plan({&size, 1}, {byte, to, &kAdjacent},
+                    {byte, const_cast<std::byte*>(from), &kAdjacent});
+    if (!plan.may_overlap()) return execute(plan, Recipe(max_threads));
+  }
+  std::memmove(to, from, size);
 }
 
 // Whether the copy is only a move of one range of bytes.
@@ -62,12 +60,41 @@ bool may_overlap(const Tensor& tensor, std::span<const std::byte> bytes) {
   return first + extent.begin < other + bytes.size() && other < first + extent.end;
 }
 
-void dequantize_values(const Tensor& to, const Tensor& from, const Conversion& conversion) {
+// Whether the copy is one short run of values, which needs no plan.
+bool is_short_run(const Tensor& to, const Tensor& from, const Recipe& recipe) {
+  if (!to.is_contiguous() || !from.is_contiguous() || to.type().is_packed() ||
+      from.type().is_packed() || recipe.varying_axes != 0) {
+    return false;
+  }
+  const auto target = reinterpret_cast<uintptr_t>(to.data());
+  const auto source = reinterpret_cast<uintptr_t>(from.data());
+  return to.byte_size() < kThreadedBytes - from.byte_size() &&
+         (target >= source + from.byte_size() || source >= target + to.byte_size());
+}
+
+void copy_to_box(const Box& box, const Recipe& recipe) {
+  execute(Plan(box.dims, box.in_tensor, box.flat, recipe.varying_axes), recipe, box.origin);
+}
+
+void copy_from_box(const Box& box, const Recipe& recipe) {
+  execute(Plan(box.dims, box.flat, box.in_tensor, recipe.varying_axes), recipe, box.origin);
+}
+
+void copy_values(const Tensor& to, const Tensor& from, const Recipe& recipe);
+
+// The same bits in new, contiguous memory.
+Ref<Tensor> snapshot_of(const Tensor& tensor, int32_t max_threads) {
+  Ref<Tensor> snapshot = Tensor::allocate(Thread::current(), {&tensor.type(), tensor.dims()});
+  copy_values(*snapshot, tensor, Recipe(max_threads));
+  return snapshot;
+}
+
+void dequantize_values(const Tensor& to, const Tensor& from, const Recipe& recipe) {
   const std::span blocks(from.data(), from.byte_size());
   const Ref<Tensor> source =
-      may_overlap(to, blocks) ? clone_tensor(from, from.type()) : share(from);
+      may_overlap(to, blocks) ? snapshot_of(from, recipe.max_threads) : share(from);
   const ElementType& type = from.type();
-  if (to.type().id == TB_FLOAT32 && to.is_contiguous()) {
+  if (recipe.conversion.is_empty() && to.is_contiguous()) {
     return dequantize(type, source->data(), to.data(), to.count());
   }
   constexpr int64_t kStagedValues = 4096;
@@ -77,25 +104,26 @@ void dequantize_values(const Tensor& to, const Tensor& from, const Conversion& c
     dequantize(type, source->data() + first / type.block_length * type.bytes(), staged.data(),
                count);
     RowMajorRange(to, first, count)
-        .for_each_box(element_type(TB_FLOAT32), staged.data(), [&](Ints dims, auto box, auto flat) {
-          execute(Plan(dims, box, flat), conversion);
-        });
+        .for_each_box(element_type(TB_FLOAT32), staged.data(),
+                      [&](const Box& box) { copy_to_box(box, recipe); });
   }
 }
 
-void copy_values(const Tensor& to, const Tensor& from, const Conversion& conversion) {
+void copy_values(const Tensor& to, const Tensor& from, const Recipe& recipe) {
   const Operand target = target_of(to), source = source_of(from);
   if (to.count() == 0) return;
-  if (from.type().is_block() && !to.type().is_block()) {
-    return dequantize_values(to, from, conversion);
+  if (from.type().is_block() && !to.type().is_block()) return dequantize_values(to, from, recipe);
+  if (is_plain(to, from, recipe.conversion)) {
+    return move_bytes(target.data, source.data, to.byte_size(), spare_bits(to), recipe.max_threads);
   }
-  if (is_plain(to, from, conversion)) {
-    return move_bytes(target.data, source.data, to.byte_size(), spare_bits(to));
+  if (is_short_run(to, from, recipe)) {
+    const DefaultFloatEnvironment environment;
+    return recipe.conversion.run(source.data, target.data, to.count(), recipe.coefficients);
   }
-  const Plan plan(to.dims(), target, source);
-  if (plan.is_in_place() || !plan.may_overlap()) return execute(plan, conversion);
-  const Ref<Tensor> snapshot = clone_tensor(from, from.type());
-  execute(Plan(to.dims(), target, source_of(*snapshot)), conversion);
+  const Plan plan(to.dims(), target, source, recipe.varying_axes);
+  if (plan.is_in_place() || !plan.may_overlap()) return execute(plan, recipe);
+  const Ref<Tensor> snapshot = snapshot_of(from, recipe.max_threads);
+  execute(Plan(to.dims(), target, source_of(*snapshot), recipe.varying_axes), recipe);
 }
 
 void check_length(const Tensor& tensor, size_t length) {
@@ -130,32 +158,40 @@ void copy_tensor(const Tensor& to, const Tensor& from, CopyOptions options) {
     fail_argument("cannot copy ", describe_shape(from.layout()), " to ",
                   describe_shape(to.layout()), ": the shapes differ");
   }
-  copy_values(to, from, conversion_for(to.type(), from.type(), options));
+  copy_values(to, from, Recipe(to.type(), to.quantization(), from, options));
 }
 
 Ref<Tensor> clone_tensor(const Tensor& from, const ElementType& type, CopyOptions options) {
-  check_convertible(type, from);  // before as much is allocated
-  Ref<Tensor> clone = Tensor::allocate(Thread::current(), {&type, from.dims()}, from.name());
+  const Quantization* quantization = type.id == from.type().id ? from.quantization() : nullptr;
+  const Recipe recipe(type, quantization, from, options);
+  from.readable_data();  // before as much is allocated
+  const Attributes attributes{.quantization =
+                                  quantization ? quantization->shared_from_this() : nullptr};
+  Ref<Tensor> clone = Tensor::allocate_as({.layout = {&type, from.dims()},
+                                           .name = from.name(),
+                                           .attributes = quantization ? &attributes : nullptr});
   if (spare_bits(*clone) != std::byte{0}) clone->data()[clone->byte_size() - 1] = std::byte{0};
-  copy_values(*clone, from, conversion_for(type, from.type(), options));
+  copy_values(*clone, from, recipe);
   return clone;
 }
 
 void copy_range(const Tensor& to, const Tensor& from, int64_t first, CopyOptions options) {
-  if (from.is_contiguous()) {
-    const int64_t count = from.count();
-    return copy_tensor(to, *slice(*reshape(from, {&count, 1}), 0, first, to.count()), options);
+  const Recipe recipe(to.type(), nullptr, from, options);
+  if (from.is_contiguous() && recipe.varying_axes == 0) {
+    // The part is only a view of the bits: the recipe has the quantization.
+    const ElementType& type = from.type();
+    const int64_t skipped = measure_row_major(type, {&first, 1}).byte_size;
+    const Description part{{&type, to.dims()}, from.byte_offset() + skipped};
+    return copy_values(to, *Tensor::over(share(from.storage()), part), recipe);
   }
-  const Conversion conversion = conversion_for(to.type(), from.type(), options);
   from.readable_data();
   RowMajorRange(from, first, to.count())
-      .for_each_box(to.type(), to.writable_data(), [&](Ints dims, auto box, auto flat) {
-        execute(Plan(dims, flat, box), conversion);
-      });
+      .for_each_box(to.type(), to.writable_data(),
+                    [&](const Box& box) { copy_from_box(box, recipe); });
 }
 
 void check_convertible(const ElementType& to, const Tensor& from) {
-  conversion_for(to, from.type(), {});
+  const Recipe checked(to, nullptr, from, {});
   from.readable_data();
 }
 
@@ -164,14 +200,14 @@ void read_bytes(const Tensor& from, std::span<std::byte> to) {
   check_length(from, to.size());
   if (to.empty()) return;
   if (from.is_contiguous()) {
-    std::memmove(to.data(), source.data, to.size());
+    move_bytes(to.data(), source.data, std::ssize(to), std::byte{0});
     to.back() &= ~spare_bits_within(from, to.size());
     return;
   }
   const Ref<Storage> staged = staging_for(from, to);
   prefix(from, to.size())
       .for_each_box(from.type(), staged ? staged->data() : to.data(),
-                    [](Ints dims, auto box, auto flat) { execute(Plan(dims, flat, box), {}); });
+                    [](const Box& box) { copy_from_box(box, Recipe()); });
   if (staged) std::memcpy(to.data(), staged->data(), to.size());
 }
 
@@ -180,13 +216,14 @@ void write_bytes(const Tensor& to, std::span<const std::byte> from) {
   check_length(to, from.size());
   if (from.empty()) return;
   if (to.is_contiguous()) {
-    return move_bytes(target.data, from.data(), from.size(), spare_bits_within(to, from.size()));
+    return move_bytes(target.data, from.data(), std::ssize(from),
+                      spare_bits_within(to, from.size()));
   }
   const Ref<Storage> staged = staging_for(to, from);
   if (staged) std::memcpy(staged->data(), from.data(), from.size());
   prefix(to, from.size())
       .for_each_box(to.type(), staged ? staged->data() : from.data(),
-                    [](Ints dims, auto box, auto flat) { execute(Plan(dims, box, flat), {}); });
+                    [](const Box& box) { copy_to_box(box, Recipe()); });
 }
 
 }  // namespace tb

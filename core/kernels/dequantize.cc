@@ -17,7 +17,7 @@ using DecodeBlock = void(Block block, float* __restrict values);
 float half_at(Block bytes) {
   float value = 0;
   decode_float16(reinterpret_cast<const std::byte*>(bytes), reinterpret_cast<std::byte*>(&value), 1,
-                 element_type(TB_FLOAT16));
+                 {element_type(TB_FLOAT16)});
   return value;
 }
 

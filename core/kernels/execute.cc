@@ -2,133 +2,112 @@
 
 #include <algorithm>
 #include <array>
-#include <cstring>
 
 #include "core/kernels/float_environment.h"
-#include "core/kernels/tile.h"
+#include "core/kernels/plane_copier.h"
+#include "core/kernels/streaming.h"
+#include "core/os/workers.h"
 
 namespace tb {
 namespace {
 
-// Two of these stay in the first-level cache, and fit a small thread's stack.
-constexpr int64_t kTileBytes = 8192;
-// How much of a transposed source is read in one stretch: two cache lines.
-constexpr int64_t kStretchBytes = 128;
-// Shorter runs of adjacent elements are cheaper when gathered into tiles.
-constexpr int64_t kLongRun = 16;
+// These count the bytes that are read and written.
+// A copy this large would push most of its own target out of the caches.
+constexpr int64_t kStreamedBytes = int64_t{24} << 20;
+// What a thread takes at a time.
+constexpr int64_t kPieceBytes = int64_t{1} << 20;
 
-// Copies the plan's two innermost axes. Columns are the axis along which the source is read.
-class PlaneCopier {
- public:
-  PlaneCopier(const Plan& plan, const Conversion& conversion)
-      : plan_(plan),
-        conversion_(conversion),
-        to_type_(*plan.to().type),
-        from_type_(*plan.from().type),
-        columns_(plan.axes()[plan.is_transposed() ? 1 : 0]),
-        rows_(plan.axes()[plan.is_transposed() ? 0 : 1]),
-        has_long_runs_(columns_.to_stride == 1 && columns_.from_stride == 1 &&
-                       (columns_.size >= kLongRun || rows_.size == 1) && !to_type_.is_packed() &&
-                       !from_type_.is_packed()),
-        tile_(has_long_runs_ ? TileShape{} : choose_tile()) {}
+// Planes are cut at multiples of this, which keeps threads off each other's cache lines.
+constexpr int64_t kCutUnit = 512;
 
-  void copy(int64_t to_start, int64_t from_start) const {
-    const Tile to{plan_.to().data, to_start, rows_.to_stride, columns_.to_stride};
-    const Tile from{plan_.from().data, from_start, rows_.from_stride, columns_.from_stride};
-    if (has_long_runs_) {
-      for (int64_t row = 0; row < rows_.size; ++row) copy_run(to.at(row, 0), from.at(row, 0));
-      return;
-    }
-    for (int64_t row = 0; row < rows_.size; row += tile_.rows) {
-      for (int64_t column = 0; column < columns_.size; column += tile_.columns) {
-        copy_tile(to.at(row, column), from.at(row, column),
-                  {std::min(tile_.rows, rows_.size - row),
-                   std::min(tile_.columns, columns_.size - column)});
-      }
-    }
-  }
+int64_t divide_up(int64_t total, int64_t part) { return (total - 1) / part + 1; }
 
- private:
-  TileShape choose_tile() const {
-    const int64_t bytes = std::max(unpacked_bytes(to_type_), unpacked_bytes(from_type_));
-    const int64_t capacity = kTileBytes / bytes;
-    const int64_t wanted = plan_.is_transposed() ? kStretchBytes / bytes : capacity;
-    const int64_t rows =
-        plan_.is_ordered() ? 1 : std::min(rows_.size, capacity / std::min(columns_.size, wanted));
-    return {rows, std::min(columns_.size, capacity / rows)};
-  }
-
-  static std::byte* address(Tile tile, const ElementType& type) {
-    return tile.data + tile.start * unpacked_bytes(type);
-  }
-
-  void copy_run(Tile to, Tile from) const {
-    if (conversion_.is_empty()) {
-      std::memcpy(address(to, to_type_), address(from, from_type_),
-                  columns_.size * to_type_.bytes());
-    } else {
-      conversion_.run(address(from, from_type_), address(to, to_type_), columns_.size);
-    }
-  }
-
-  // Gathers, converts and scatters, leaving out what is not needed. A transpose is gathered even
-  // so: lines that are a power of two apart would evict each other before they were used up.
-  void copy_tile(Tile to, Tile from, TileShape shape) const {
-    alignas(64) std::byte gathered[kTileBytes], converted[kTileBytes];
-    if (from_type_.is_packed()) {
-      unpack_tile(Tile::dense(gathered, shape), from, shape, from_type_);
-      from = Tile::dense(gathered, shape);
-    } else if (!from.is_dense(shape) && (!conversion_.is_empty() || plan_.is_transposed())) {
-      move_tile(Tile::dense(gathered, shape), from, shape, from_type_.bytes());
-      from = Tile::dense(gathered, shape);
-    }
-
-    if (!conversion_.is_empty()) {
-      const bool is_direct = to.is_dense(shape) && !to_type_.is_packed();
-      conversion_.run(address(from, from_type_), is_direct ? address(to, to_type_) : converted,
-                      shape.rows * shape.columns);
-      if (is_direct) return;
-      from = Tile::dense(converted, shape);
-    }
-
-    if (to_type_.is_packed()) {
-      pack_tile(to, from, shape, to_type_);
-    } else {
-      move_tile(to, from, shape, to_type_.bytes());
-    }
-  }
-
-  const Plan& plan_;
-  const Conversion& conversion_;
-  const ElementType &to_type_, &from_type_;
-  const Plan::Axis columns_, rows_;
-  const bool has_long_runs_;
-  const TileShape tile_;
+// The same region of some consecutive planes.
+struct Piece {
+  int64_t first_plane, planes;
+  Region region;
 };
+
+void copy_piece(const Plan& plan, const Recipe& recipe, Ints origin, bool stream, Piece piece) {
+  const DefaultFloatEnvironment environment;
+  PlaneCopier copier(plan, recipe, origin, stream);
+  const auto outer = plan.axes().subspan(2);
+  std::array<int64_t, TB_MAX_RANK> index;
+  for (size_t axis = 0; axis < outer.size(); ++axis) {
+    index[axis] = piece.first_plane % outer[axis].size;
+    piece.first_plane /= outer[axis].size;
+  }
+  for (int64_t plane = 0; plane < piece.planes; ++plane) {
+    copier.copy(index.data(), piece.region);
+    for (size_t axis = 0; axis < outer.size() && ++index[axis] == outer[axis].size; ++axis) {
+      index[axis] = 0;
+    }
+  }
+  if (stream) end_streaming();
+}
+
+// Whether pieces would write no byte in common.
+bool can_be_cut(const Plan& plan) {
+  if (plan.is_ordered()) return false;
+  if (!plan.to().type->is_packed()) return true;
+  const int64_t per_byte = 8 / plan.to().type->bits;
+  return plan.to().start % per_byte == 0 &&
+         std::ranges::all_of(plan.axes().subspan(1), [&](const Plan::Axis& axis) {
+           return axis.to_stride % per_byte == 0;
+         });
+}
+
+// The shape of the regions, of about `elements` each, that a plane is cut into.
+TileShape cut_plane(const Plan& plan, TileShape plane, int64_t elements) {
+  const auto cut = [&](int64_t size, int64_t other) {
+    return std::min(size, divide_up(divide_up(elements, other), kCutUnit) * kCutUnit);
+  };
+  if (!plan.is_transposed()) {
+    return {std::min(plane.rows, divide_up(elements, plane.columns)), cut(plane.columns, 1)};
+  }
+  const bool source_follows_rows = &PlaneAxes(plan).rows == &plan.axes()[1];
+  if (plane.rows == plane.columns ? source_follows_rows : plane.rows > plane.columns) {
+    return {cut(plane.rows, plane.columns), plane.columns};
+  }
+  return {plane.rows, cut(plane.columns, plane.rows)};
+}
 
 }  // namespace
 
-void execute(const Plan& plan, const Conversion& conversion) {
-  if (conversion.is_empty() && plan.is_in_place()) return;
-  const DefaultFloatEnvironment environment;
-  const PlaneCopier copier(plan, conversion);
-  const auto outer = plan.axes().subspan(2);
-  std::array<int64_t, TB_MAX_RANK> index;
-  std::fill_n(index.begin(), outer.size(), 0);
-  int64_t to = plan.to().start, from = plan.from().start;
-  while (true) {
-    copier.copy(to, from);
-    size_t axis = 0;
-    for (; axis < outer.size() && index[axis] == outer[axis].size - 1; ++axis) {
-      to -= index[axis] * outer[axis].to_stride;
-      from -= index[axis] * outer[axis].from_stride;
-      index[axis] = 0;
-    }
-    if (axis == outer.size()) return;
-    ++index[axis];
-    to += outer[axis].to_stride;
-    from += outer[axis].from_stride;
+void execute(const Plan& plan, const Recipe& recipe, Ints origin) {
+  if (recipe.conversion.is_empty() && plan.is_in_place()) return;
+  const PlaneAxes axes(plan);
+  const TileShape plane{axes.rows.size, axes.columns.size};
+  int64_t planes = 1;
+  for (const Plan::Axis& axis : plan.axes().subspan(2)) planes *= axis.size;
+
+  const int64_t element_bytes = unpacked_bytes(*plan.to().type) + unpacked_bytes(*plan.from().type);
+  const int64_t bytes =
+      std::min(planes * plane.rows * plane.columns, kStreamedBytes) * element_bytes;
+  const bool stream = can_stream(chosen_isa()) && bytes >= kStreamedBytes && !plan.is_ordered() &&
+                      !plan.is_in_place();
+  if (bytes < kThreadedBytes || recipe.max_threads == 1 || !can_be_cut(plan) ||
+      os::max_threads() == 1) {
+    return copy_piece(plan, recipe, origin, stream, {0, planes, {0, 0, plane}});
   }
+
+  const int64_t elements = kPieceBytes / element_bytes;
+  const TileShape shape = cut_plane(plan, plane, elements);
+  const int64_t across = divide_up(plane.columns, shape.columns);
+  const int64_t regions = across * divide_up(plane.rows, shape.rows);
+  const int64_t planes_each = divide_up(elements, shape.rows * shape.columns);
+  os::parallel_for(regions * divide_up(planes, planes_each), recipe.max_threads,
+                   [&](int64_t piece) {
+                     const int64_t first_plane = piece / regions * planes_each;
+                     const int64_t row = piece % regions / across * shape.rows;
+                     const int64_t column = piece % across * shape.columns;
+                     const Region region{row,
+                                         column,
+                                         {std::min(shape.rows, plane.rows - row),
+                                          std::min(shape.columns, plane.columns - column)}};
+                     copy_piece(plan, recipe, origin, stream,
+                                {first_plane, std::min(planes_each, planes - first_plane), region});
+                   });
 }
 
 }  // namespace tb

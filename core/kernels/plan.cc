@@ -42,29 +42,32 @@ bool are_disjoint(ByteRange first, ByteRange second, uint64_t period) {
 // Whether `outer` carries on from where `inner` stops.
 bool continues(const Axis& outer, const Axis& inner) {
   int64_t to_end = 0, from_end = 0;
-  return !__builtin_mul_overflow(inner.size, inner.to_stride, &to_end) &&
+  return outer.dim == Plan::kUnpinned && inner.dim == Plan::kUnpinned &&
+         !__builtin_mul_overflow(inner.size, inner.to_stride, &to_end) &&
          !__builtin_mul_overflow(inner.size, inner.from_stride, &from_end) &&
          outer.to_stride == to_end && outer.from_stride == from_end;
 }
 
 }  // namespace
 
-Plan::Plan(std::span<const int64_t> dims, const Operand& to, const Operand& from) {
-  load_axes(dims, to, from);
+Plan::Plan(std::span<const int64_t> dims, const Operand& to, const Operand& from, uint64_t pinned) {
+  load_axes(dims, to, from, pinned);
   follow_target();
   is_ordered_ = target_may_repeat();
-  if (is_ordered_) load_axes(dims, to, from);
+  if (is_ordered_) load_axes(dims, to, from, pinned);
   merge_axes();
   if (!is_ordered_) pair_fastest_axes();
-  while (rank_ < 2) axes_[rank_++] = {1, 0, 0};
+  while (rank_ < 2) axes_[rank_++] = {1, 0, 0, kUnpinned};
 }
 
-void Plan::load_axes(std::span<const int64_t> dims, const Operand& to, const Operand& from) {
+void Plan::load_axes(std::span<const int64_t> dims, const Operand& to, const Operand& from,
+                     uint64_t pinned) {
   to_ = {to.type, to.data, to.start};
   from_ = {from.type, from.data, from.start};
   rank_ = 0;
   for (size_t i = dims.size(); i-- > 0;) {
-    if (dims[i] != 1) axes_[rank_++] = {dims[i], to.strides[i], from.strides[i]};
+    const int64_t dim = (pinned >> i & 1) != 0 ? static_cast<int64_t>(i) : kUnpinned;
+    if (dims[i] != 1) axes_[rank_++] = {dims[i], to.strides[i], from.strides[i], dim};
   }
 }
 
@@ -72,19 +75,19 @@ void Plan::load_axes(std::span<const int64_t> dims, const Operand& to, const Ope
 void Plan::follow_target() {
   const std::span axes(axes_.data(), rank_);
   for (Axis& axis : axes) {
-    if (axis.to_stride >= 0) continue;
+    if (axis.to_stride >= 0 || axis.dim != kUnpinned) continue;
     to_.start += (axis.size - 1) * axis.to_stride;
     from_.start += (axis.size - 1) * axis.from_stride;
-    axis = {axis.size, -axis.to_stride, -axis.from_stride};
+    axis = {axis.size, -axis.to_stride, -axis.from_stride, kUnpinned};
   }
-  std::ranges::sort(axes, {}, &Axis::to_stride);
+  std::ranges::sort(axes, {}, [](const Axis& axis) { return std::abs(axis.to_stride); });
 }
 
 bool Plan::target_may_repeat() const {
   int64_t reach = 0;
   for (const Axis& axis : axes()) {
-    if (axis.to_stride <= reach) return true;
-    reach += (axis.size - 1) * axis.to_stride;
+    if (std::abs(axis.to_stride) <= reach) return true;
+    reach += (axis.size - 1) * std::abs(axis.to_stride);
   }
   return false;
 }

@@ -22,8 +22,12 @@ struct Operand {
 
 class Plan {
  public:
+  static constexpr int64_t kUnpinned = -1;
+
   struct Axis {
     int64_t size, to_stride, from_stride;
+    // Which of `dims` this is, if it is pinned.
+    int64_t dim;
   };
 
   struct End {
@@ -32,8 +36,9 @@ class Plan {
     int64_t start;
   };
 
-  // No dim may be 0.
-  Plan(std::span<const int64_t> dims, const Operand& to, const Operand& from);
+  // No dim may be 0. Those whose bit is set in `pinned` are neither merged nor reversed, so that an
+  // index along the plan's axis is one along the dim.
+  Plan(std::span<const int64_t> dims, const Operand& to, const Operand& from, uint64_t pinned = 0);
 
   const End& to() const { return to_; }
   const End& from() const { return from_; }
@@ -55,7 +60,8 @@ class Plan {
   bool may_overlap() const;
 
  private:
-  void load_axes(std::span<const int64_t> dims, const Operand& to, const Operand& from);
+  void load_axes(std::span<const int64_t> dims, const Operand& to, const Operand& from,
+                 uint64_t pinned);
   void follow_target();
   bool target_may_repeat() const;
   void merge_axes();

@@ -10,6 +10,13 @@
 
 namespace tb {
 
+struct Box {
+  Ints dims;
+  // The index of the box's first element in the tensor.
+  Ints origin;
+  Operand in_tensor, flat;
+};
+
 class RowMajorRange {
  public:
   // The tensor is on the host and has an axis. The range lies in it and is not empty.
@@ -21,33 +28,33 @@ class RowMajorRange {
     }
   }
 
-  // Calls `visit(dims, box, flat)` for the boxes that make up the range, in order: the rest of a
-  // row, the rest of its plane, whole planes, and so on down again.
+  // Calls `visit(box)` for the boxes that make up the range, in order: the rest of a row, the rest
+  // of its plane, whole planes, and so on down again.
   template <class Visit>
   void for_each_box(const ElementType& flat_type, const std::byte* flat_data, Visit visit) const {
     const Ints dims = tensor_.dims();
     for (int64_t position = first_; position < end_;) {
-      size_t axis = 0;
+      AxisList sizes(dims), origin;
       int64_t start = 0;
-      for (;; ++axis) {
-        start += index_of(position, axis) * tensor_.strides()[axis];
-        if (position % row_major_[axis] == 0 && row_major_[axis] <= end_ - position) break;
+      for (size_t axis = 0; axis < dims.size(); ++axis) {
+        origin.push_back(position / row_major_[axis] % dims[axis]);
+        start += origin.back() * tensor_.strides()[axis];
       }
-      AxisList box(dims.subspan(axis));
-      box[0] =
-          std::min(dims[axis] - index_of(position, axis), (end_ - position) / row_major_[axis]);
-      visit(box, Operand{&tensor_.type(), tensor_.data(), &tensor_.strides()[axis], start},
-            Operand{&flat_type, const_cast<std::byte*>(flat_data), &row_major_[axis],
-                    position - first_});
-      position += box[0] * row_major_[axis];
+      size_t axis = 0;
+      while (position % row_major_[axis] != 0 || row_major_[axis] > end_ - position) {
+        sizes[axis++] = 1;
+      }
+      sizes[axis] = std::min(dims[axis] - origin[axis], (end_ - position) / row_major_[axis]);
+      visit(Box{
+          sizes,
+          origin,
+          {&tensor_.type(), tensor_.data(), tensor_.strides().data(), start},
+          {&flat_type, const_cast<std::byte*>(flat_data), row_major_.data(), position - first_}});
+      position += sizes[axis] * row_major_[axis];
     }
   }
 
  private:
-  int64_t index_of(int64_t position, size_t axis) const {
-    return position / row_major_[axis] % tensor_.dims()[axis];
-  }
-
   const Tensor& tensor_;
   int64_t first_;
   int64_t end_;

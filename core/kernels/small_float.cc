@@ -32,57 +32,51 @@ constexpr uint32_t shift_to_nearest_even(uint32_t bits, int shift) {
   return (bits + (1U << (shift - 1)) - 1 + ((bits >> shift) & 1)) >> shift;
 }
 
-// A format with a sign and subnormals, and fewer exponent bits than float32.
-struct Format {
-  int mantissa_bits;
-  int bias;
-  int32_t sign;
-  // The codes for a positive value that is the largest finite one, too large, or NaN.
-  int32_t largest, overflow, nan;
+// The code for a float32 magnitude that is not NaN.
+constexpr int32_t round_to(const FloatFormat& format, int32_t magnitude) {
+  const int dropped = kMantissaBits - format.mantissa_bits;
+  const auto normal =
+      static_cast<int32_t>(shift_to_nearest_even(magnitude - power_of_two(-format.bias), dropped));
+  // Floats next to `anchor` are one subnormal apart, so adding it does the rounding.
+  const int32_t anchor = power_of_two(1 - format.bias + dropped);
+  const float sum = std::bit_cast<float>(magnitude) + std::bit_cast<float>(anchor);
+  const int32_t subnormal = std::bit_cast<int32_t>(sum) - anchor;
+  const int32_t code = select(magnitude < power_of_two(1 - format.bias), subnormal, normal);
+  return select(code > format.largest, format.overflow, code);
+}
 
-  // The code for a float32 magnitude that is not NaN.
-  constexpr int32_t round(int32_t magnitude) const {
-    const int dropped = kMantissaBits - mantissa_bits;
-    const auto normal =
-        static_cast<int32_t>(shift_to_nearest_even(magnitude - power_of_two(-bias), dropped));
-    // Floats next to `anchor` are one subnormal apart, so adding it does the rounding.
-    const int32_t anchor = power_of_two(1 - bias + dropped);
-    const float sum = std::bit_cast<float>(magnitude) + std::bit_cast<float>(anchor);
-    const int32_t subnormal = std::bit_cast<int32_t>(sum) - anchor;
-    const int32_t code = select(magnitude < power_of_two(1 - bias), subnormal, normal);
-    return select(code > largest, overflow, code);
-  }
+// The float32 bits for a code in [0, largest].
+constexpr int32_t widen(const FloatFormat& format, int32_t code) {
+  const int32_t normal =
+      (code << (kMantissaBits - format.mantissa_bits)) + power_of_two(-format.bias);
+  const auto step = std::bit_cast<float>(power_of_two(1 - format.bias - format.mantissa_bits));
+  const auto subnormal = std::bit_cast<int32_t>(static_cast<float>(code) * step);
+  return select(code < (1 << format.mantissa_bits), subnormal, normal);
+}
 
-  // The float32 bits for a code in [0, largest].
-  constexpr int32_t widen(int32_t code) const {
-    const int32_t normal = (code << (kMantissaBits - mantissa_bits)) + power_of_two(-bias);
-    const auto step = std::bit_cast<float>(power_of_two(1 - bias - mantissa_bits));
-    const auto subnormal = std::bit_cast<int32_t>(static_cast<float>(code) * step);
-    return select(code < (1 << mantissa_bits), subnormal, normal);
-  }
+// The fnuz formats spend the code of -0 on their only NaN.
+constexpr bool has_negative_zero(const FloatFormat& format) {
+  return format.overflow != format.sign;
+}
 
-  // The fnuz formats spend the code of -0 on their only NaN.
-  constexpr bool has_negative_zero() const { return overflow != sign; }
-};
-
-constexpr Format kFloat16{10, 15, 0x8000, 0x7BFF, 0x7C00, 0x7E00};
+constexpr FloatFormat kFloat16{10, 15, 0x8000, 0x7BFF, 0x7C00, 0x7E00};
 constexpr int kFloat16Dropped = kMantissaBits - kFloat16.mantissa_bits;
 constexpr int32_t kFloat16Mantissa = 0x3FF;
 
 // Every value of an 8- or 4-bit float is also a bfloat16, which halves the tables.
 struct Minifloat {
   int32_t id;
-  Format format;
+  FloatFormat format;
   std::array<uint16_t, 256> as_bfloat16;
 };
 
-constexpr Minifloat tabulate(int32_t id, Format format) {
+constexpr Minifloat tabulate(int32_t id, FloatFormat format) {
   Minifloat result{id, format, {}};
   for (int32_t code = 0; code < 2 * format.sign; ++code) {
     const int32_t magnitude = code & ~format.sign;
     int32_t bits = kQuietNan;
     if (magnitude <= format.largest) {
-      if (code != format.sign || format.has_negative_zero()) bits = format.widen(magnitude);
+      if (code != format.sign || has_negative_zero(format)) bits = widen(format, magnitude);
     } else if (magnitude != format.nan && magnitude == format.overflow) {
       bits = kInfinity;
     }
@@ -127,53 +121,54 @@ FiniteRange symmetric(double highest) { return {-highest, highest}; }
 
 }  // namespace
 
-void decode_float16(const std::byte* from, std::byte* to, size_t count, const ElementType&) {
+void decode_float16(const std::byte* from, std::byte* to, size_t count, const Setting&) {
   map_values<uint16_t>(from, to, count, [](uint16_t code) -> uint32_t {
     const int32_t magnitude = code & ~kFloat16.sign;
     const int32_t special = kInfinity | (magnitude << kFloat16Dropped);
-    return select(magnitude > kFloat16.largest, special, kFloat16.widen(magnitude)) |
+    return select(magnitude > kFloat16.largest, special, widen(kFloat16, magnitude)) |
            ((uint32_t{code} << 16) & kSign);
   });
 }
 
-void encode_float16(const std::byte* from, std::byte* to, size_t count, const ElementType&) {
+void encode_float16(const std::byte* from, std::byte* to, size_t count, const Setting&) {
   map_values<uint32_t>(from, to, count, [](uint32_t bits) -> uint16_t {
     const int32_t magnitude = magnitude_of(bits);
     // As in NumPy, a NaN keeps the top of its payload, so float16 survives a trip through float32.
     const int32_t payload = (magnitude >> kFloat16Dropped) & kFloat16Mantissa;
     const int32_t nan = kFloat16.overflow | payload | (payload == 0);
-    return select(magnitude > kInfinity, nan, kFloat16.round(magnitude)) | ((bits & kSign) >> 16);
+    return select(magnitude > kInfinity, nan, round_to(kFloat16, magnitude)) |
+           ((bits & kSign) >> 16);
   });
 }
 
-void decode_bfloat16(const std::byte* from, std::byte* to, size_t count, const ElementType&) {
+void decode_bfloat16(const std::byte* from, std::byte* to, size_t count, const Setting&) {
   map_values<uint16_t>(from, to, count, [](uint16_t code) { return uint32_t{code} << 16; });
 }
 
-void encode_bfloat16(const std::byte* from, std::byte* to, size_t count, const ElementType&) {
+void encode_bfloat16(const std::byte* from, std::byte* to, size_t count, const Setting&) {
   map_values<uint32_t>(from, to, count, [](uint32_t bits) -> uint16_t {
     const uint32_t number = magnitude_of(bits) > kInfinity ? (bits & kSign) | kQuietNan : bits;
     return shift_to_nearest_even(number, 16);
   });
 }
 
-void decode_minifloat(const std::byte* from, std::byte* to, size_t count, const ElementType& type) {
-  const uint16_t* table = minifloat(type).as_bfloat16.data();
+void decode_minifloat(const std::byte* from, std::byte* to, size_t count, const Setting& setting) {
+  const uint16_t* table = minifloat(setting.type).as_bfloat16.data();
   map_values<uint8_t>(from, to, count, [=](uint8_t code) { return uint32_t{table[code]} << 16; });
 }
 
-void encode_minifloat(const std::byte* from, std::byte* to, size_t count, const ElementType& type) {
-  const Format format = minifloat(type).format;
-  const int32_t sign_of_zero = format.has_negative_zero() ? format.sign : 0;
+void encode_minifloat(const std::byte* from, std::byte* to, size_t count, const Setting& setting) {
+  const FloatFormat format = minifloat(setting.type).format;
+  const int32_t sign_of_zero = has_negative_zero(format) ? format.sign : 0;
   map_values<uint32_t>(from, to, count, [=](uint32_t bits) -> uint8_t {
     const int32_t magnitude = magnitude_of(bits);
-    const int32_t code = select(magnitude > kInfinity, format.nan, format.round(magnitude));
+    const int32_t code = select(magnitude > kInfinity, format.nan, round_to(format, magnitude));
     const int32_t sign = select((code & ~format.sign) == 0, sign_of_zero, format.sign);
     return code ^ select(bits & kSign, sign, 0);
   });
 }
 
-void encode_e8m0(const std::byte* from, std::byte* to, size_t count, const ElementType&) {
+void encode_e8m0(const std::byte* from, std::byte* to, size_t count, const Setting&) {
   map_values<int32_t>(from, to, count, [](int32_t bits) -> uint8_t {
     if (bits <= 0 || bits >= kInfinity) return kE8m0Nan;
     if (bits < kE8m0Smallest + kE8m0Smallest / 2) return 0;
@@ -181,6 +176,8 @@ void encode_e8m0(const std::byte* from, std::byte* to, size_t count, const Eleme
     return (bits + (1 << (kMantissaBits - 1))) >> kMantissaBits;
   });
 }
+
+FloatFormat minifloat_format(const ElementType& type) { return minifloat(type).format; }
 
 FiniteRange finite_range(const ElementType& type) {
   switch (type.id) {
@@ -191,7 +188,7 @@ FiniteRange finite_range(const ElementType& type) {
     case TB_BFLOAT16:
       return symmetric(from_bfloat16((kInfinity >> 16) - 1));
     case TB_FLOAT16:
-      return symmetric(std::bit_cast<float>(kFloat16.widen(kFloat16.largest)));
+      return symmetric(std::bit_cast<float>(widen(kFloat16, kFloat16.largest)));
     default:
       const Minifloat& values = minifloat(type);
       const double highest = from_bfloat16(values.as_bfloat16[values.format.largest]);

@@ -1,78 +1,166 @@
 #include "core/kernels/small_float.h"
-#include "core/kernels/vector.h"
+#include "core/kernels/vector_loop.h"
 
 namespace tb::vector {
 namespace {
 
-constexpr auto kFloats = kAll<float>;
-constexpr auto kWords = kAll<uint32_t>;
-constexpr auto kHalves = kAll<uint16_t>;
-constexpr hn::Rebind<uint16_t, decltype(kFloats)> kEightHalves;
-constexpr hn::Rebind<hwy::float16_t, decltype(kFloats)> kEightFloat16s;
+constexpr int kMantissaBits = 23, kBias = 127;  // float32's
+constexpr int32_t kInfinity = 0x7F80'0000;
+constexpr int kFloat16MantissaBits = 10, kFloat16Bias = 15;
 
-bool has_nan(hn::Vec<decltype(kFloats)> low, hn::Vec<decltype(kFloats)> high) {
-  return !hn::AllFalse(kFloats, hn::Or(hn::IsNaN(low), hn::IsNaN(high)));
+constexpr int32_t power_of_two(int exponent) { return (exponent + kBias) << kMantissaBits; }
+
+// A batch that has a NaN goes to the portable kernel: each format treats NaN in its own way, and
+// real data has few.
+template <class From, class To, class IsUnusual, class Convert>
+HWY_INLINE void for_each_usual_batch(const std::byte* from, std::byte* to, size_t count,
+                                     const Setting& setting, Kernel& portable, IsUnusual is_unusual,
+                                     Convert convert) {
+  for_each_batch<From, To>(from, to, count, setting, [&](Batch<From, To> batch) {
+    if (HWY_UNLIKELY(is_unusual(batch))) {
+      return portable(batch.from, batch.to, kVectorBytes, setting);
+    }
+    convert(batch);
+  });
 }
 
-constexpr size_t kGroup = kVectorBytes / 2;
+Ints magnitudes(Floats values) { return as<int32_t>(hn::Abs(values)); }
 
-// Runs `convert` on each group of values. The baseline takes the tail, and any group that
-// `convert` declines because it holds a NaN, whose bits the hardware would treat differently.
-template <size_t kFromSize, size_t kToSize, class Convert>
-void by_groups(const std::byte* from, std::byte* to, size_t count, const ElementType& type,
-               Kernel& baseline, Convert convert) {
-  for (; count >= kGroup; count -= kGroup, from += kGroup * kFromSize, to += kGroup * kToSize) {
-    if (HWY_UNLIKELY(!convert(from, to))) baseline(from, to, kGroup, type);
-  }
-  if (count != 0) baseline(from, to, count, type);
+template <class Lane>
+bool any_above(Vector<Lane> values, Lane limit) {
+  return !hn::AllFalse(kAll<Lane>, hn::Gt(values, splat(limit)));
 }
 
-// Leaves the bfloat16 in the upper half of each lane. Highway's own demotion truncates.
-auto round_to_bfloat16(hn::Vec<decltype(kFloats)> values) {
-  const auto bits = hn::BitCast(kWords, values);
-  const auto odd = hn::And(hn::ShiftRight<16>(bits), hn::Set(kWords, 1));
-  return hn::BitCast(kHalves, hn::Add(hn::Add(bits, hn::Set(kWords, 0x7FFF)), odd));
+constexpr auto kHasNan = [](auto batch) { return has_nan(batch); };
+
+template <class Halves>
+Floats from_float16(Halves codes) {
+  return hn::PromoteTo(kAll<float>, hn::BitCast(kPerFloat<hwy::float16_t>, codes));
+}
+
+HWY_FLATTEN void decode_float16(const std::byte* from, std::byte* to, size_t count,
+                                const Setting& setting) {
+  const auto is_unusual = [](auto batch) {
+    const auto mask = splat<int16_t>(0x7FFF);
+    return any_above<int16_t>(hn::Max(hn::And(batch.whole(0), mask), hn::And(batch.whole(1), mask)),
+                              0x7C00);
+  };
+  for_each_usual_batch<int16_t, float>(
+      from, to, count, setting, tb::decode_float16, is_unusual, [](auto batch) {
+        batch.put([&](size_t i) {
+          return from_float16(load(kPerFloat<uint16_t>, batch.from + i * kVectorBytes / 2));
+        });
+      });
+}
+
+HWY_FLATTEN void encode_float16(const std::byte* from, std::byte* to, size_t count,
+                                const Setting& setting) {
+  for_each_usual_batch<float, uint16_t>(
+      from, to, count, setting, tb::encode_float16, kHasNan, [](auto batch) {
+        const auto quarter = [&](size_t i) {
+          return hn::BitCast(kPerFloat<uint16_t>,
+                             hn::DemoteTo(kPerFloat<hwy::float16_t>, batch.whole(i)));
+        };
+        batch.put([&](size_t i) {
+          return hn::Combine(kAll<uint16_t>, quarter(2 * i + 1), quarter(2 * i));
+        });
+      });
+}
+
+HWY_FLATTEN void decode_bfloat16(const std::byte* from, std::byte* to, size_t count,
+                                 const Setting& setting) {
+  for_each_batch<uint16_t, float>(from, to, count, setting, [](auto batch) {
+    batch.put([&](size_t i) { return hn::ShiftLeft<16>(batch.widened(i)); });
+  });
+}
+
+// Highway's own demotion truncates.
+HWY_FLATTEN void encode_bfloat16(const std::byte* from, std::byte* to, size_t count,
+                                 const Setting& setting) {
+  for_each_usual_batch<float, int16_t>(
+      from, to, count, setting, tb::encode_bfloat16, kHasNan, [](auto batch) {
+        const auto quarter = [&](size_t i) {
+          const Ints bits = as<int32_t>(batch.whole(i));
+          const Ints odd = hn::And(hn::ShiftRight<16>(bits), splat(1));
+          return hn::ShiftRight<16>(hn::Add(hn::Add(bits, splat(0x7FFF)), odd));
+        };
+        batch.put([&](size_t i) { return narrow<int16_t>(i, quarter); });
+      });
+}
+
+// A code's bits, put where a float16 has them, are its value but for a power of two.
+HWY_FLATTEN void decode_float8(const std::byte* from, std::byte* to, size_t count,
+                               const Setting& setting) {
+  const FloatFormat format = minifloat_format(setting.type);
+  const int shift = kFloat16MantissaBits - format.mantissa_bits;
+  const auto kept = splat(static_cast<int16_t>(0x8000 | 0x7F << shift));
+  const Floats factor = as<float>(splat(power_of_two(kFloat16Bias - format.bias)));
+  // Infinity is unusual too, as are the top values of e5m2fnuz, which a float16 would take for it.
+  const auto largest = static_cast<int8_t>(HWY_MIN(format.largest, 0x7BFF >> shift));
+  const auto nan = splat(static_cast<int8_t>(format.overflow));
+  const auto is_unusual = [&](auto batch) {
+    const auto codes = batch.whole(0);
+    const auto is_large = hn::Gt(hn::And(codes, splat<int8_t>(0x7F)), splat(largest));
+    return !hn::AllFalse(kAll<int8_t>, hn::Or(is_large, hn::Eq(codes, nan)));
+  };
+  for_each_usual_batch<int8_t, float>(
+      from, to, count, setting, decode_minifloat, is_unusual, [&](auto batch) {
+        const auto half = [&](size_t i) {
+          const auto codes =
+              load(hn::Half<hn::ScalableTag<int8_t>>(), batch.from + i * kVectorBytes / 2);
+          return hn::And(hn::ShiftLeftSame(hn::PromoteTo(kAll<int16_t>, codes), shift), kept);
+        };
+        const Vector<int16_t> halves[] = {half(0), half(1)};
+        batch.put([&](size_t i) {
+          const auto codes = i % 2 == 0 ? hn::LowerHalf(kPerFloat<int16_t>, halves[i / 2])
+                                        : hn::UpperHalf(kPerFloat<int16_t>, halves[i / 2]);
+          return hn::Mul(from_float16(codes), factor);
+        });
+      });
+}
+
+// Floats next to a magnitude's anchor are one step of the format apart, so adding it does the
+// rounding, and leaves the number of steps in the sum's low bits and the exponent in its high ones.
+HWY_FLATTEN void encode_minifloat(const std::byte* from, std::byte* to, size_t count,
+                                  const Setting& setting) {
+  const FloatFormat format = minifloat_format(setting.type);
+  const int dropped = kMantissaBits - format.mantissa_bits;
+  const Ints overflow = splat((format.overflow << dropped) + power_of_two(-format.bias));
+  const Ints smallest_normal = splat(power_of_two(1 - format.bias));
+  // Its low byte cancels the exponent of the subnormals' anchor.
+  const int32_t first_exponent = (kBias + 1 - format.bias + dropped) << format.mantissa_bits;
+  const Ints to_anchor = splat(dropped << kMantissaBits | (-first_exponent & 0xFF));
+  const auto sign = splat(static_cast<int8_t>(format.sign));
+  const auto sign_of_zero = format.overflow == format.sign ? hn::Zero(kAll<int8_t>) : sign;
+  for_each_usual_batch<float, uint8_t>(
+      from, to, count, setting, tb::encode_minifloat, kHasNan, [&](auto batch) {
+        const auto codes = as<int8_t>(narrow<uint8_t>(0, [&](size_t i) {
+          const Ints magnitude = hn::Min(magnitudes(batch.whole(i)), overflow);
+          const Ints power = hn::Max(hn::And(magnitude, splat(kInfinity)), smallest_normal);
+          const Ints sum =
+              as<int32_t>(hn::Add(as<float>(magnitude), as<float>(hn::Add(power, to_anchor))));
+          return hn::And(hn::Add(sum, hn::ShiftRightSame(sum, dropped)), splat(0xFF));
+        }));
+        const auto bits = narrow<int8_t>(0, [&](size_t i) { return as<int32_t>(batch.whole(i)); });
+        const auto is_zero = hn::Eq(codes, hn::Zero(kAll<int8_t>));
+        const auto signs = hn::IfThenElseZero(hn::Lt(bits, hn::Zero(kAll<int8_t>)),
+                                              hn::IfThenElse(is_zero, sign_of_zero, sign));
+        batch.put([&](size_t) { return hn::Or(codes, signs); });
+      });
 }
 
 }  // namespace
 
-void decode_float16(const std::byte* from, std::byte* to, size_t count, const ElementType& type) {
-  by_groups<2, 4>(from, to, count, type, tb::decode_float16, [](auto* in, auto* out) {
-    const auto low = hn::PromoteTo(kFloats, load(kEightFloat16s, in));
-    const auto high = hn::PromoteTo(kFloats, load(kEightFloat16s, in + kVectorBytes / 2));
-    if (has_nan(low, high)) return false;
-    store(low, out);
-    store(high, out + kVectorBytes);
-    return true;
-  });
+Kernel* find_decoder(const ElementType& type) {
+  if (type.id == TB_FLOAT16) return decode_float16;
+  if (type.id == TB_BFLOAT16) return decode_bfloat16;
+  return type.bits == 8 && type.id != TB_FLOAT8_E8M0FNU ? decode_float8 : nullptr;
 }
 
-void encode_float16(const std::byte* from, std::byte* to, size_t count, const ElementType& type) {
-  by_groups<4, 2>(from, to, count, type, tb::encode_float16, [](auto* in, auto* out) {
-    const auto low = load(kFloats, in), high = load(kFloats, in + kVectorBytes);
-    if (has_nan(low, high)) return false;
-    store(hn::DemoteTo(kEightFloat16s, low), out);
-    store(hn::DemoteTo(kEightFloat16s, high), out + kVectorBytes / 2);
-    return true;
-  });
-}
-
-void decode_bfloat16(const std::byte* from, std::byte* to, size_t count, const ElementType& type) {
-  by_groups<2, 4>(from, to, count, type, tb::decode_bfloat16, [](auto* in, auto* out) {
-    store(hn::ShiftLeft<16>(hn::PromoteTo(kWords, load(kEightHalves, in))), out);
-    store(hn::ShiftLeft<16>(hn::PromoteTo(kWords, load(kEightHalves, in + kVectorBytes / 2))),
-          out + kVectorBytes);
-    return true;
-  });
-}
-
-void encode_bfloat16(const std::byte* from, std::byte* to, size_t count, const ElementType& type) {
-  by_groups<4, 2>(from, to, count, type, tb::encode_bfloat16, [](auto* in, auto* out) {
-    const auto low = load(kFloats, in), high = load(kFloats, in + kVectorBytes);
-    if (has_nan(low, high)) return false;
-    store(hn::ConcatOdd(kHalves, round_to_bfloat16(high), round_to_bfloat16(low)), out);
-    return true;
-  });
+Kernel* find_encoder(const ElementType& type) {
+  if (type.id == TB_FLOAT16) return encode_float16;
+  if (type.id == TB_BFLOAT16) return encode_bfloat16;
+  return type.id != TB_FLOAT8_E8M0FNU ? encode_minifloat : nullptr;
 }
 
 }  // namespace tb::vector

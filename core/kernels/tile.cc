@@ -5,6 +5,7 @@
 #include <cstring>
 #include <utility>
 
+#include "core/kernels/packing.h"
 #include "core/kernels/transpose.h"
 
 namespace tb {
@@ -125,36 +126,26 @@ struct Packing {
     for (; i < count; ++i) one(i);
   }
 
-  static void unpack_row(Tile to, Tile from, int64_t count, bool is_signed) {
-    const uint8_t sign = is_signed ? 1 << (kBits - 1) : 0;
-    const auto extract = [sign](std::byte byte, uint64_t place) {
-      return static_cast<std::byte>((static_cast<uint8_t>(byte >> (place * kBits) & kMask) ^ sign) -
-                                    sign);
-    };
+  static void unpack_row(Tile to, Tile from, int64_t count, const ElementType& type) {
+    const uint8_t sign = type.family == ElementType::Family::kSigned ? 1 << (kBits - 1) : 0;
     const auto one = [&](int64_t i) {
-      const uint64_t position = from.at(0, i).start;
-      to.data[to.at(0, i).start] = extract(from.data[position / kPerByte], position % kPerByte);
+      const uint64_t position = from.at(0, i).start, shift = position % kPerByte * kBits;
+      const auto code = static_cast<uint8_t>(from.data[position / kPerByte] >> shift & kMask);
+      to.data[to.at(0, i).start] = static_cast<std::byte>((code ^ sign) - sign);
     };
-    cover(from, to, count, one, [extract](const std::byte* in, std::byte* out, int64_t bytes) {
-      for (int64_t i = 0; i < bytes; ++i) {
-        const std::byte byte = in[i];
-        for (int j = 0; j < kPerByte; ++j) out[i * kPerByte + j] = extract(byte, j);
-      }
+    cover(from, to, count, one, [&](const std::byte* in, std::byte* out, int64_t bytes) {
+      unpack_bytes(in, out, bytes, type);
     });
   }
 
-  static void pack_row(Tile to, Tile from, int64_t count) {
+  static void pack_row(Tile to, Tile from, int64_t count, const ElementType& type) {
     const auto one = [&](int64_t i) {
       const uint64_t position = to.at(0, i).start, shift = position % kPerByte * kBits;
       std::byte& byte = to.data[position / kPerByte];
       byte = (byte & ~(kMask << shift)) | (from.data[from.at(0, i).start] & kMask) << shift;
     };
-    cover(to, from, count, one, [](std::byte* out, const std::byte* in, int64_t bytes) {
-      for (int64_t i = 0; i < bytes; ++i) {
-        std::byte byte{};
-        for (int j = 0; j < kPerByte; ++j) byte |= (in[i * kPerByte + j] & kMask) << (j * kBits);
-        out[i] = byte;
-      }
+    cover(to, from, count, one, [&](std::byte* out, const std::byte* in, int64_t bytes) {
+      pack_bytes(in, out, bytes, type);
     });
   }
 };
@@ -192,13 +183,14 @@ void move_plane(Tile to, Tile from, TileShape shape, int64_t element_bytes, bool
 
 void unpack_tile(Tile to, Tile from, TileShape shape, const ElementType& type) {
   const auto unpack_row = type.bits == 4 ? Packing<4>::unpack_row : Packing<2>::unpack_row;
-  const bool is_signed = type.family == ElementType::Family::kSigned;
   for_each_row(to, from, shape,
-               [=](Tile out, Tile in, int64_t count) { unpack_row(out, in, count, is_signed); });
+               [&](Tile out, Tile in, int64_t count) { unpack_row(out, in, count, type); });
 }
 
 void pack_tile(Tile to, Tile from, TileShape shape, const ElementType& type) {
-  for_each_row(to, from, shape, type.bits == 4 ? Packing<4>::pack_row : Packing<2>::pack_row);
+  const auto pack_row = type.bits == 4 ? Packing<4>::pack_row : Packing<2>::pack_row;
+  for_each_row(to, from, shape,
+               [&](Tile out, Tile in, int64_t count) { pack_row(out, in, count, type); });
 }
 
 }  // namespace tb

@@ -4,15 +4,12 @@
 #include <cfenv>
 #include <cstdint>
 #include <cstdlib>
-#include <numeric>
 #include <random>
-#include <utility>
 #include <vector>
 
-#include "core/kernels/conversion.h"
 #include "core/kernels/copy.h"
 #include "core/kernels/dequantize.h"
-#include "core/kernels/small_float.h"
+#include "core/kernels/isa.h"
 
 #if defined(__x86_64__)
 #include <pmmintrin.h>
@@ -21,82 +18,23 @@
 namespace tb {
 namespace {
 
-const ElementType& float32() { return element_type(TB_FLOAT32); }
-
-template <class To, class From>
-std::vector<To> convert(int32_t to, int32_t from, const std::vector<From>& values, Isa isa) {
-  std::vector<To> result(values.size());
-  Conversion(element_type(to), element_type(from), false, isa)
-      .run(reinterpret_cast<const std::byte*>(values.data()),
-           reinterpret_cast<std::byte*>(result.data()), values.size());
-  return result;
-}
-
 TEST(Isa, ObeysItsCap) {
+  const bool is_neon = kVectorIsa == Isa::kNeon;
   EXPECT_EQ(best_isa("baseline"), Isa::kBaseline);
-  EXPECT_EQ(best_isa("avx2"), best_isa(nullptr));
+  EXPECT_EQ(best_isa(is_neon ? "neon" : "avx2"), best_isa(nullptr));
+  EXPECT_EQ(best_isa(is_neon ? "avx2" : "neon"), Isa::kBaseline);
   EXPECT_EQ(best_isa(""), best_isa(nullptr));
   EXPECT_EQ(chosen_isa(), best_isa(std::getenv("TENSORBUF_ISA")));
   EXPECT_THROW(best_isa("AVX-2"), Error);
 }
 
-TEST(Isa, BaselineUsesPlainKernels) {
-  const ElementType &float16 = element_type(TB_FLOAT16), &bfloat16 = element_type(TB_BFLOAT16);
-  EXPECT_TRUE(Conversion(float16, float32(), false, Isa::kBaseline).uses(encode_float16));
-  EXPECT_TRUE(Conversion(float32(), float16, false, Isa::kBaseline).uses(decode_float16));
-  EXPECT_TRUE(Conversion(bfloat16, float32(), false, Isa::kBaseline).uses(encode_bfloat16));
-  EXPECT_TRUE(Conversion(float32(), bfloat16, false, Isa::kBaseline).uses(decode_bfloat16));
-}
-
 #if defined(__x86_64__)
-TEST(Isa, AnAvx2CpuGetsVectorKernels) {
-  if (!__builtin_cpu_supports("avx2")) GTEST_SKIP() << "this CPU lacks AVX2";
-  const Isa isa = best_isa(nullptr);
-  const ElementType &float16 = element_type(TB_FLOAT16), &bfloat16 = element_type(TB_BFLOAT16);
-  EXPECT_TRUE(Conversion(float16, float32(), false, isa).uses(vector::encode_float16));
-  EXPECT_TRUE(Conversion(float32(), float16, false, isa).uses(vector::decode_float16));
-  EXPECT_TRUE(Conversion(bfloat16, float32(), false, isa).uses(vector::encode_bfloat16));
-  EXPECT_TRUE(Conversion(float32(), bfloat16, false, isa).uses(vector::decode_bfloat16));
+TEST(Isa, FollowsTheCpu) {
+  EXPECT_EQ(best_isa(nullptr), __builtin_cpu_supports("avx2") ? Isa::kAvx2 : Isa::kBaseline);
 }
+#elif defined(__aarch64__)
+TEST(Isa, FollowsTheCpu) { EXPECT_EQ(best_isa(nullptr), Isa::kNeon); }
 #endif
-
-class BothPaths : public testing::TestWithParam<int32_t> {
- protected:
-  void SetUp() override {
-    if (best_ == Isa::kBaseline) GTEST_SKIP() << "this CPU has no vector path";
-  }
-
-  // Compares the encodings of every `step`th float32.
-  void expect_same_encodings(uint32_t step) const {
-    std::vector<uint32_t> values(1 << 14);
-    for (uint64_t bits = 0; bits <= UINT32_MAX;) {
-      for (uint32_t& value : values) value = std::exchange(bits, bits + step);
-      ASSERT_EQ(convert<uint16_t>(GetParam(), TB_FLOAT32, values, best_),
-                convert<uint16_t>(GetParam(), TB_FLOAT32, values, Isa::kBaseline))
-          << "from " << std::hex << values[0];
-    }
-  }
-
-  const Isa best_ = best_isa(nullptr);
-};
-
-TEST_P(BothPaths, DecodeEveryValueAlikeAndFloat16Returns) {
-  std::vector<uint16_t> codes(1 << 16);
-  std::iota(codes.begin(), codes.end(), 0);
-  const auto decoded = convert<uint32_t>(TB_FLOAT32, GetParam(), codes, best_);
-  EXPECT_EQ(decoded, convert<uint32_t>(TB_FLOAT32, GetParam(), codes, Isa::kBaseline));
-  if (GetParam() == TB_FLOAT16) {
-    EXPECT_EQ(convert<uint16_t>(TB_FLOAT16, TB_FLOAT32, decoded, best_), codes);
-  }
-}
-
-TEST_P(BothPaths, EncodeASampleAlike) { expect_same_encodings(4093); }
-
-// Run with --gtest_also_run_disabled_tests.
-TEST_P(BothPaths, DISABLED_EncodeEveryFloat32Alike) { expect_same_encodings(1); }
-
-INSTANTIATE_TEST_SUITE_P(Kernels, BothPaths, testing::Values(TB_FLOAT16, TB_BFLOAT16),
-                         [](const auto& test) { return element_type(test.param).name; });
 
 // Every pair of types, with and without saturation, from the same misaligned random bytes.
 std::vector<std::byte> convert_every_pair() {
@@ -111,11 +49,11 @@ std::vector<std::byte> convert_every_pair() {
 
   std::vector<std::byte> results;
   for (const ElementType& from : element_types()) {
-    if (from.is_block() && !can_dequantize(from)) continue;
+    if (!from.is_plain() && !can_dequantize(from)) continue;
     const int64_t whole_blocks[] = {dims[0] - dims[0] % from.block_length};
     const Ref<Tensor> source = Tensor::over(bytes, {{&from, whole_blocks}, 1});
     for (const ElementType& to : element_types()) {
-      if (to.is_block()) continue;
+      if (!to.is_plain()) continue;
       if (from.family == ElementType::Family::kComplex && to.family != from.family) continue;
       for (const bool saturate : {false, true}) {
         const Ref<Tensor> clone = clone_tensor(*source, to, {.saturate = saturate});
@@ -157,6 +95,15 @@ TEST_F(FloatEnvironment, FlushToZeroAndTrapsAreIgnoredAndKept) {
   const unsigned after = _mm_getcsr();
   _mm_setcsr(_MM_MASK_MASK);
   EXPECT_TRUE(same);
+  EXPECT_EQ(after, kHostile);
+}
+#elif defined(__aarch64__)
+TEST_F(FloatEnvironment, FlushToZeroAndDefaultNanAreIgnoredAndKept) {
+  constexpr uint64_t kHostile = 0b11 << 24;
+  asm volatile("msr fpcr, %0" : : "r"(kHostile));
+  EXPECT_TRUE(convert_every_pair() == expected_);
+  uint64_t after = 0;
+  asm volatile("mrs %0, fpcr" : "=r"(after));
   EXPECT_EQ(after, kHostile);
 }
 #endif

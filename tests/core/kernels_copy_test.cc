@@ -43,11 +43,26 @@ class RandomCopies : public testing::Test {
                         {layout, offset});
   }
 
+  // Per channel or blockwise.
+  Ref<Tensor> randomly_quantized(const Tensor& tensor) {
+    const auto axis = static_cast<int32_t>(below(tensor.rank()));
+    const int64_t dim = tensor.dims()[axis], block_size = below(6);
+    std::vector<float> scales(
+        block_size == 0 ? dim : tensor.count() / dim * ((dim - 1) / block_size + 1));
+    for (float& scale : scales) scale = static_cast<float>(1 + below(1000)) / 1000;
+    const TB_Quantization given{sizeof given, scales.data(), nullptr, scales.size(),
+                                block_size,   axis,          0};
+    const Attributes attributes{.quantization = Quantization::make(given, tensor.layout())};
+    Description description = tensor.description();
+    description.attributes = &attributes;
+    return Tensor::over(share(tensor.storage()), description);
+  }
+
   // Not a block type, which few dims would suit.
   const ElementType& random_type() {
     for (;;) {
       const ElementType& type = element_types()[random_() % element_types().size()];
-      if (!type.is_block()) return type;
+      if (type.is_plain()) return type;
     }
   }
 
@@ -126,6 +141,37 @@ TEST_F(RandomCopies, ReadAndWriteStopAtTheLength) {
     write_bytes(*tensor, bytes);
     ASSERT_EQ(memory_of(*tensor), expected);
   }
+}
+
+// Each piece must find its own scales, wherever in a row or a block it starts.
+TEST_F(RandomCopies, RangesOfAQuantizedTensorMakeUpItsClone) {
+  const ElementType& float32 = element_type(TB_FLOAT32);
+  for (int round = 0; round < 300; ++round) {
+    const Numbers dims{1 + below(4), 1 + below(9), 1 + below(90)};
+    const Ref<Tensor> from = randomly_quantized(*random_tensor(element_type(TB_INT8), dims));
+    SCOPED_TRACE(from->describe());
+    const int64_t first = below(from->count()), count = 1 + below(from->count() - first);
+    const Ref<Tensor> range = Tensor::allocate(Thread::current(), {&float32, {&count, 1}});
+    copy_range(*range, *from, first, {});
+    const Ref<Tensor> whole = clone_tensor(*from, float32);
+    ASSERT_EQ(std::memcmp(range->data(), whole->data() + 4 * first, 4 * count), 0);
+  }
+}
+
+TEST_F(RandomCopies, ThreadsDoNotChangeValues) {
+  const Numbers dims{3, 601, 702};
+  const Ref<Tensor> bytes = random_tensor(element_type(TB_INT8), {601, 702});
+  const Numbers strides{0, 1, 601};
+  const Ref<Tensor> dense = clone_tensor(*bytes, bytes->type());
+  const Ref<Tensor> from =
+      randomly_quantized(*Tensor::over(share(dense->storage()), {{&dense->type(), dims, strides}}));
+  const Ref<Tensor> alone = clone_tensor(*from, element_type(TB_FLOAT32), {.max_threads = 1});
+  const Ref<Tensor> shared = clone_tensor(*from, element_type(TB_FLOAT32));
+  EXPECT_EQ(std::memcmp(shared->data(), alone->data(), alone->byte_size()), 0);
+
+  const Ref<Tensor> packed_alone = clone_tensor(*alone, element_type(TB_INT4), {.max_threads = 1});
+  const Ref<Tensor> packed = clone_tensor(*alone, element_type(TB_INT4));
+  EXPECT_EQ(std::memcmp(packed->data(), packed_alone->data(), packed->byte_size()), 0);
 }
 
 template <class Call>

@@ -31,6 +31,16 @@ TEST(Plan, MergesAxesThatBothEndsWalkAlike) {
   EXPECT_EQ(sizes(plan_of({}, {}, {})), Numbers({1, 1}));
 }
 
+TEST(Plan, NeitherMergesNorReversesAPinnedAxis) {
+  const Numbers dims{2, 3, 4, 5}, strides{-60, -20, -5, -1};
+  const Operand end{&element_type(TB_FLOAT32), nullptr, strides.data()};
+  const Plan plan(dims, end, end, 0b10);
+  ASSERT_EQ(sizes(plan), Numbers({20, 3, 2}));
+  EXPECT_EQ(plan.axes()[1].dim, 1);
+  EXPECT_EQ(plan.axes()[1].to_stride, -20);
+  EXPECT_FALSE(plan.is_ordered());
+}
+
 TEST(Plan, PairsTheFastestAxisOfEachEnd) {
   const Plan reversed = plan_of({2, 3, 5}, {15, 5, 1}, {1, 2, 6});
   EXPECT_TRUE(reversed.is_transposed());

@@ -22,7 +22,7 @@ def load_library(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def libraries(load_library):
-    return {isa: load_library(isa) for isa in ("baseline", "avx2")}
+    return {"baseline": load_library("baseline"), "vector": load_library("")}
 
 
 @pytest.fixture
@@ -36,7 +36,7 @@ def paths(libraries):
 
 @pytest.fixture
 def tb(paths):
-    return paths["avx2"]
+    return paths["vector"]
 
 
 @pytest.fixture

@@ -60,6 +60,13 @@ def unpack(data, dtype, shape):
     return np.packbits(planes, axis=1, bitorder="little").view(dtype).reshape(shape)
 
 
+def store_packed(memory, offset, values):
+    bits = np.unpackbits(memory, bitorder="little")
+    count = values.size * bits_of(values.dtype)
+    bits[8 * offset :][:count] = np.unpackbits(pack(values), bitorder="little")[:count]
+    memory[:] = np.packbits(bits, bitorder="little")
+
+
 def random_values(rng, dtype, shape):
     """Uniform over bit patterns, so NaNs and subnormals come up."""
     count = math.prod(shape) * dtype.itemsize

@@ -55,8 +55,9 @@ def hard_values(rng, source, target):
 def test_the_types_are_those_of_the_library(tb):
     ids = itertools.takewhile(lambda id: id != -1, map(tb.TypeAt, itertools.count()))
     names = [tb.TypeName(id).decode() for id in ids]
-    # test_gguf.py has the block types.
-    assert sorted(n for n in names if not n.startswith("ggml_")) == sorted(t.name for t in TYPES)
+    # test_gguf.py has the block types. The last three do not convert.
+    expected = [dtype.name for dtype in TYPES] + ["string", "resource", "variant"]
+    assert sorted(name for name in names if not name.startswith("ggml_")) == sorted(expected)
 
 
 @pytest.mark.parametrize("target", TYPES, ids=str)

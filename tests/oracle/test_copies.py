@@ -5,6 +5,7 @@ import itertools
 import numpy as np
 import pytest
 import reference
+from float_modes import flush_to_zero
 from layouts import (
     Layout,
     distinct_strides,
@@ -15,7 +16,7 @@ from layouts import (
     random_shape,
 )
 from library import FAILED_PRECONDITION, INVALID_ARGUMENT, OUT_OF_RANGE, SATURATE, Error, address
-from reference import PACKED, TYPES, UNPACKED, bits_of, dtypes
+from reference import PACKED, TYPES, UNPACKED, dtypes
 
 # These cover each element size, with one kernel, several and none, and have quick references.
 PAIRS = [
@@ -31,6 +32,7 @@ PAIRS = [
         "bfloat16 float16",
         "uint8 float32",
         "float32 int32",
+        "float32 float8_e4m3fn",
         "float8_e5m2 complex128",
     )
 ]
@@ -46,7 +48,9 @@ def check_copy(tb, rng, target, source, saturate=False):
     expected = memory.copy()
     values = reference.convert(source.over(memory), target.dtype, saturate)
     target.assign(expected, values.tobytes())
-    tb.CopyTensor(tb.wrap(target.over(memory)), tb.wrap(source.over(memory)), SATURATE * saturate)
+    tensors = tb.wrap(target.over(memory)), tb.wrap(source.over(memory))
+    with flush_to_zero(rng.random() < 0.5):
+        tb.CopyTensor(*tensors, SATURATE * saturate)
     assert np.array_equal(memory, expected), (target, source, saturate)
 
 
@@ -72,9 +76,24 @@ def test_shapes_that_span_many_tiles(tb, rng, shape):
 
 
 def test_every_tail_and_misalignment(paths, rng):
-    for tb, pair, count in itertools.product(paths.values(), PAIRS[5:8], range(70)):
+    for tb, pair, count in itertools.product(paths.values(), PAIRS[5:], range(70)):
         source, target = (Layout(dtype, (count,), [1], rng.integers(64)) for dtype in pair)
         check_copy_apart(tb, rng, target, source)
+
+
+@pytest.mark.parametrize("misalignment", [0, 1, 24])
+@pytest.mark.parametrize("pair", ["uint32 uint32", "float32 float16", "int16 float64"])
+def test_copies_that_stream_and_that_threads_share(tb, rng, pair, misalignment):
+    source, target = dtypes(pair)
+    values = rng.integers(2**15, size=(5, 701, 1301), dtype=np.int16).astype(source)
+    for view in values, values[:, ::-1, 3:], values.transpose(0, 2, 1):
+        memory = np.zeros(view.size * target.itemsize + 128, np.uint8)
+        start = -address(memory) % 64 + misalignment
+        result = np.ndarray(view.shape, target, memory, start)
+        tb.CopyTensor(tb.wrap(result), tb.wrap(view), 0)
+        assert np.array_equal(result, view.astype(target))
+        assert not memory[:start].any()
+        assert not memory[start + result.nbytes :].any()
 
 
 def test_overlapping_layouts(tb, rng):
@@ -118,13 +137,6 @@ def test_clones_are_contiguous(tb, rng):
         assert tb.bytes(clone).tobytes() == data.tobytes(), (source.strides, target)
 
 
-def store_packed(memory, offset, values):
-    bits = np.unpackbits(memory, bitorder="little")
-    count = values.size * bits_of(values.dtype)
-    bits[8 * offset :][:count] = np.unpackbits(reference.pack(values), bitorder="little")[:count]
-    memory[:] = np.packbits(bits, bitorder="little")
-
-
 def random_packed_shape(rng):
     return pick(rng, [(131, 67), (3, 3001)]) if rng.random() < 0.05 else random_shape(rng)
 
@@ -142,7 +154,7 @@ def test_packed_to_and_from_any_layout(tb, rng, packed):
         )
         expected = memory.copy()
         if rng.random() < 0.5:
-            store_packed(expected, offset, reference.convert(other.over(memory), packed))
+            reference.store_packed(expected, offset, reference.convert(other.over(memory), packed))
             tb.CopyTensor(tensor, strided, 0)
         else:
             values = reference.unpack(memory[offset:], packed, shape)
@@ -158,7 +170,7 @@ def test_packed_over_packed(tb, rng):
         start, offset = rng.integers(3, size=2)
         expected = memory.copy()
         values = reference.unpack(memory[start:], source, shape)
-        store_packed(expected, offset, reference.convert(values, target, saturate))
+        reference.store_packed(expected, offset, reference.convert(values, target, saturate))
         to = tb.tensor_over(memory[offset:], target, shape)
         tb.CopyTensor(to, tb.tensor_over(memory[start:], source, shape), SATURATE * saturate)
         assert np.array_equal(memory, expected), (source, target, shape, start, offset)
