@@ -6,6 +6,8 @@
 #include <cstdlib>
 #include <new>
 
+#include "core/base/sanitizer.h"
+
 namespace tb {
 
 // A stack of unused things, linked through the things themselves.
@@ -56,9 +58,10 @@ class BlockCache {
     return block;
   }
 
-  // `size` is what the block was taken with.
+  // `size` is what the block was taken with. Under a sanitizer, reuse would hide a use after free.
   void give_back(void* block, size_t size) noexcept {
-    if (size <= kMaxCachedSize && list_for(size).size() < kBlocksPerSize) [[likely]] {
+    if (size <= kMaxCachedSize && list_for(size).size() < kBlocksPerSize &&
+        !has_address_sanitizer()) [[likely]] {
       return list_for(size).push(new (block) FreeList::Node);
     }
     std::free(block);
@@ -66,11 +69,7 @@ class BlockCache {
 
  private:
   static constexpr size_t kStep = 16;
-#ifdef __SANITIZE_ADDRESS__
-  static constexpr size_t kBlocksPerSize = 0;  // reuse would hide a use after free
-#else
   static constexpr size_t kBlocksPerSize = 16;
-#endif
 
   // Cold only so that the callers' registers are given to the path that calls nothing.
   [[gnu::cold, gnu::noinline]] static void* take_new(size_t size) noexcept {

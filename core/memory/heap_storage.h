@@ -6,7 +6,9 @@
 #include <cstring>
 
 #include "core/base/error.h"
+#include "core/base/sanitizer.h"
 #include "core/memory/storage.h"
+#include "core/os/huge_pages.h"
 
 namespace tb {
 
@@ -14,11 +16,20 @@ namespace tb {
   fail(TB_CODE_RESOURCE_EXHAUSTED, "cannot allocate ", size, " bytes aligned to ", alignment);
 }
 
+inline constexpr char kDefaultAllocatorName[] = "default";
+
+// The bytes have a block to themselves, in huge pages if the system allows.
+Ref<Storage> allocate_large_storage(Thread& thread, size_t size, size_t alignment, bool zeroed,
+                                    bool read_only);
+
 // The object and its bytes share one block.
 class HeapStorage final : public Storage {
  public:
   static Ref<Storage> make(Thread& thread, size_t size, size_t alignment, bool zeroed,
                            bool read_only) {
+    if (size >= os::kLargeBlockBytes) [[unlikely]] {
+      return allocate_large_storage(thread, size, alignment, zeroed, read_only);
+    }
     const size_t block_size = sizeof(HeapStorage) + alignment - alignof(std::max_align_t) + size;
     // calloc leaves fresh pages untouched, where memset would commit them all.
     const bool use_calloc = zeroed && block_size > BlockCache::kMaxCachedSize;
@@ -27,6 +38,8 @@ class HeapStorage final : public Storage {
     const uintptr_t address =
         (reinterpret_cast<uintptr_t>(block) + sizeof(HeapStorage) + alignment - 1) & -alignment;
     if (zeroed && !use_calloc) std::memset(reinterpret_cast<void*>(address), 0, size);
+    poison(reinterpret_cast<void*>(address + size),
+           reinterpret_cast<uintptr_t>(block) + block_size - address - size);
     const Root root{address, static_cast<int64_t>(size), TB_ALLOCATION_DYNAMIC, read_only};
     return Ref<Storage>(new (block) HeapStorage(thread, root, block_size));
   }
@@ -34,7 +47,7 @@ class HeapStorage final : public Storage {
   int64_t allocated_bytes() const override {
     return static_cast<int64_t>(block_size_ - sizeof(HeapStorage));
   }
-  const char* allocator_name() const override { return "default"; }
+  const char* allocator_name() const override { return kDefaultAllocatorName; }
 
  private:
   HeapStorage(Thread& thread, const Root& root, size_t block_size)

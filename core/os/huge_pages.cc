@@ -1,0 +1,39 @@
+#include "core/os/huge_pages.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdint>
+
+namespace tb::os {
+namespace {
+
+constexpr size_t kHugePageBytes = size_t{2} << 20;
+// glibc maps a block of this size afresh each time, so aligning it takes only address space.
+constexpr size_t kAlwaysMappedBytes = size_t{32} << 20;
+
+// A system that refuses gives small pages.
+Block with_huge_pages(void* block, size_t size) {
+  if (block && size >= kLargeBlockBytes) {
+    const auto address = reinterpret_cast<uintptr_t>(block);
+    const uintptr_t skip = address % sysconf(_SC_PAGESIZE);
+    madvise(reinterpret_cast<void*>(address - skip), skip + size, MADV_HUGEPAGE);
+  }
+  return Block(static_cast<std::byte*>(block));
+}
+
+}  // namespace
+
+Block allocate_block(size_t size, size_t alignment) noexcept {
+  if (size >= kAlwaysMappedBytes) alignment = std::max(alignment, kHugePageBytes);
+  void* block = nullptr;
+  if (posix_memalign(&block, alignment, size) != 0) return nullptr;
+  return with_huge_pages(block, size);
+}
+
+Block allocate_zeroed_block(size_t size) noexcept {
+  return with_huge_pages(std::calloc(1, size), size);
+}
+
+}  // namespace tb::os
