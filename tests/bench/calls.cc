@@ -39,7 +39,7 @@ void wrap_and_release() {
 
 void malloc_and_free() {
   void* block = std::malloc(sizeof elements);
-  benchmark::DoNotOptimize(block);
+  benchmark::DoNotOptimize(reinterpret_cast<uintptr_t>(block));
   std::free(block);
 }
 
