@@ -72,7 +72,7 @@ Descriptor create_shared_memory(int64_t size) {
   if (!memory.is_open()) fail_errno("create shared memory");
   claim_pages(memory.number(), size);
   // With a memfd's usual mode, any user could open a read-only descriptor again for writing.
-  if (fchmod(memory.number(), S_IRUSR | S_IWUSR | S_IRGRP | S_IROTH) != 0 ||
+  if (fchmod(memory.number(), S_IRUSR | S_IRGRP | S_IROTH) != 0 ||
       fcntl(memory.number(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0) {
     fail_errno("seal shared memory");
   }

@@ -198,7 +198,7 @@ def test_a_read_only_export_cannot_be_written(tb, make):
             mmap.mmap(file.fileno(), PAGE, mmap.MAP_SHARED, mmap.PROT_WRITE)
         with pytest.raises(OSError, match=os.strerror(errno.EBADF)):
             os.write(file.fileno(), b"x")
-        assert os.fstat(file.fileno()).st_mode & 0o022 == 0
+        assert os.fstat(file.fileno()).st_mode & 0o222 == 0
         assert not os.get_inheritable(file.fileno())
         imported = import_(tb, file, 0, PAGE)
     assert tb.StorageMutableData(imported) is None
