@@ -36,7 +36,8 @@ void check_file_size_limit(int64_t size) {
 void check_room(int64_t missing, int64_t size) {
   constexpr int64_t kAskEvery = 2 * kMebibyte;
   static std::atomic<int64_t> since_asking = 0;
-  if (missing < kAskEvery && (since_asking += missing + page_size()) < kAskEvery) return;
+  const int64_t cost = std::min(missing + page_size(), kAskEvery);
+  if (since_asking.fetch_add(cost) + cost < kAskEvery) return;
 
   // Page tables and the kernel's index of the pages take memory too.
   const int64_t reserve = 4 * kAskEvery + size / 128;
