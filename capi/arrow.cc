@@ -1,6 +1,7 @@
 #include "tensorbuf/arrow.h"
 
 #include "capi/internal/call.h"
+#include "core/devices/readiness.h"
 #include "core/interop/arrow.h"
 
 using namespace tb;
@@ -13,9 +14,12 @@ TB_EXPORT TB_Status TB_ToArrow(TB_Tensor tensor, uint32_t flags, ArrowSchema* sc
   if (array) *array = {};
   return guard([&](const Call& call) {
     const Pinned<Tensor> source(call, tensor, "tensor");
-    const Flags given(flags, TB_ARROW_ALLOW_COPY);
-    export_arrow(*source, given.has(TB_ARROW_ALLOW_COPY), *non_null(schema, "schema"),
-                 *non_null(array, "array"));
+    const Flags given(flags, TB_ARROW_ALLOW_COPY | TB_ARROW_UTF8);
+    non_null(schema, "schema");
+    non_null(array, "array");
+    const HostWork reading(*source);
+    export_arrow(*source, {given.has(TB_ARROW_ALLOW_COPY), given.has(TB_ARROW_UTF8)}, *schema,
+                 *array);
   });
 }
 

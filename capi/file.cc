@@ -1,6 +1,8 @@
 #include "tensorbuf/file.h"
 
 #include "capi/internal/call.h"
+#include "capi/internal/spec.h"
+#include "core/devices/readiness.h"
 #include "core/formats/open.h"
 
 using namespace tb;
@@ -27,6 +29,26 @@ void write_metadata(const TensorFile& file, size_t index, TB_Metadata* entry) {
   const auto [value, is_json] = file.metadata_value(index);
   write_struct(entry, "entry",
                {0, key.data(), key.size(), value.data(), value.size(), is_json ? 1 : 0, 0});
+}
+
+// Its pointers lead to what the file keeps. The stand-in shares that quantization and sparsity.
+TB_TensorSpec stored_spec(const StoredTensor& stored, std::string_view name) {
+  const Ref<Tensor> stand_in = stored.without_data({});
+  TB_TensorSpec spec = spec_of(*stand_in);
+  spec.dims = stored.dims.data();
+  spec.strides = nullptr;
+  spec.name = name.data();
+  if (spec.signature) spec.signature = stored.attributes->signature.numbers().data();
+  if (stored.encoding == Encoding::kAbsent) return spec;
+  const Storage& file = *stored.file;
+  const int32_t of_copy =
+      file.is_read_only() ? TB_ALLOCATION_PERSISTENT_READ_ONLY : TB_ALLOCATION_DYNAMIC;
+  spec.allocation_type = stored.needs_copy() ? of_copy : file.allocation_type();
+  spec.device_type = stored.needs_copy() ? TB_DEVICE_CPU : file.device().type;
+  spec.flags |= file.is_read_only() ? TB_MEMORY_READ_ONLY : 0;
+  spec.string_capacity = stored.string_capacity();
+  spec.byte_size += stored.string_capacity();
+  return spec;
 }
 
 void set_limit(int64_t& limit, int64_t given, const char* name) {
@@ -81,7 +103,9 @@ TB_EXPORT TB_Status TB_OpenFileFromStorage(TB_Storage storage, const TB_OpenOpti
                                            TB_File* out) {
   return create(out, [&](const Call& call) {
     const Pinned<Storage> source(call, storage, "storage");
-    return open_storage(*source, open_options(options, TB_OPEN_NO_COPY));
+    const OpenOptions checked = open_options(options, TB_OPEN_NO_COPY);
+    wait_until_ready(*source);
+    return open_storage(*source, checked);
   });
 }
 
@@ -120,22 +144,8 @@ TB_EXPORT TB_Status TB_FindTensor(TB_File file, const char* name, TB_Tensor* out
 TB_EXPORT TB_Status TB_GetFileTensorSpec(TB_File file, int64_t index, TB_TensorSpec* spec) {
   return guard([&](const Call& call) {
     const Pinned<TensorFile> source(call, file, "file");
-    const StoredTensor stored = source->stored(checked_index(index, source->names(), "tensors"));
-    const AxisList strides = stored.strides();
-    const Extent extent = measure({stored.type, stored.dims, strides});
-    TB_TensorSpec facts{};
-    facts.dtype = stored.type->id;
-    facts.rank = static_cast<int32_t>(stored.dims.size());
-    facts.dims = stored.dims.data();
-    facts.name = source->names()[index].data();
-    facts.flags = stored.file->is_read_only() ? TB_MEMORY_READ_ONLY : 0;
-    facts.is_contiguous = extent.contiguous ? 1 : 0;
-    facts.element_count = extent.count;
-    facts.byte_size = extent.byte_size;
-    facts.device_type = stored.needs_copy() ? TB_DEVICE_CPU : stored.file->device().type;
-    facts.allocation_type =
-        stored.needs_copy() ? TB_ALLOCATION_DYNAMIC : stored.file->allocation_type();
-    write_struct(spec, "spec", facts);
+    const size_t checked = checked_index(index, source->names(), "tensors");
+    write_struct(spec, "spec", stored_spec(source->stored(checked), source->names()[checked]));
   });
 }
 

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "capi/internal/call.h"
+#include "core/devices/readiness.h"
 #include "core/formats/writer.h"
 
 using namespace tb;
@@ -29,7 +30,10 @@ TB_EXPORT TB_Status TB_SaveFile(const char* path, const TB_Tensor* tensors, size
     for (const Ref<Tensor>& tensor : held) {
       writer->declare(tensor->name(), {&tensor->type(), tensor->dims()});
     }
-    for (const Ref<Tensor>& tensor : held) writer->write(tensor->name(), *tensor, {});
+    for (const Ref<Tensor>& tensor : held) {
+      const HostWork reading(*tensor);
+      writer->write(tensor->name(), *tensor, {});
+    }
     writer->commit();
   });
 }
@@ -58,7 +62,10 @@ TB_EXPORT TB_Status TB_WriterWriteTensor(TB_Writer writer, const char* name, TB_
   return guard([&](const Call& call) {
     const Pinned<Writer> target(call, writer, "writer");
     const Pinned<Tensor> source(call, tensor, "tensor");
-    target->write(non_null(name, "name"), *source, copy_options(flags));
+    non_null(name, "name");
+    const CopyOptions options = copy_options(flags);
+    const HostWork reading(*source);
+    target->write(name, *source, options);
   });
 }
 

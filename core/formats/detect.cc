@@ -46,6 +46,8 @@ FileFormat detect_format(std::string_view bytes) {
   if (bytes.empty()) fail_damaged("the file is empty (0 bytes)");
   // First, because a header's length can spell another format's signature.
   if (has_small_length(bytes) && has_json_after_length(bytes)) return FileFormat::kSafetensors;
+  // Next, because the offset before this signature can spell one too.
+  if (bytes.size() >= 8 && bytes.substr(4, 4) == "TFL3") return FileFormat::kTflite;
   if (bytes.starts_with(kNpyMagic)) return FileFormat::kNpy;
   if (bytes.starts_with("PK\x03\x04") || bytes.starts_with("PK\x05\x06")) return FileFormat::kZip;
   if (bytes.starts_with("GGUF")) return FileFormat::kGguf;
@@ -79,7 +81,7 @@ FileFormat detect_format(std::string_view bytes) {
     return FileFormat::kSafetensors;
   }
   if (bytes.size() < 8) fail_damaged("the file has only ", bytes.size(), " bytes; is it cut off?");
-  fail_damaged("this is not safetensors, npy, npz or GGUF: it starts with ",
+  fail_damaged("this is not safetensors, npy, npz, GGUF or .tflite: it starts with ",
                quote(bytes.substr(0, 24)));
 }
 

@@ -5,7 +5,7 @@
 
 namespace tb {
 
-enum class FileFormat { kSafetensors, kShardIndex, kNpy, kZip, kGguf };
+enum class FileFormat { kSafetensors, kShardIndex, kNpy, kZip, kGguf, kTflite };
 
 // Throws for anything else, and says what it is where people commonly mistake it for a model.
 FileFormat detect_format(std::string_view bytes);

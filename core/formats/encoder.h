@@ -19,7 +19,8 @@ struct DeclaredTensor {
   const ElementType* type;
   std::vector<int64_t> dims;
   int64_t byte_size;
-  int64_t offset = 0;  // for the encoder's use
+  int64_t string_width = 0;  // what strings are padded to; known only once they are given
+  int64_t offset = 0;        // for the encoder's use
   bool is_written = false;
 
   Layout layout() const { return {type, dims}; }

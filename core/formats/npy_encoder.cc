@@ -19,7 +19,7 @@ class NpyEncoder final : public Encoder {
   }
 
   void begin_tensor(const std::string& /*name*/, const DeclaredTensor& tensor) override {
-    const std::string header = encode_npy_header(tensor.layout());
+    const std::string header = encode_npy_header(tensor.layout(), tensor.string_width);
     append(std::as_bytes(std::span(header)));
   }
 
@@ -36,7 +36,7 @@ class NpyEncoder final : public Encoder {
 }  // namespace
 
 void check_npy_type(const ElementType& type) {
-  if (!type.npy.empty()) return;
+  if (!type.npy.empty() || type.is_string()) return;
   fail(TB_CODE_UNIMPLEMENTED, "npy and npz have no type for ", type.name,
        "; save it as another type", type.safetensors.empty() ? "" : ", or as safetensors");
 }

@@ -1,5 +1,6 @@
 #include "core/formats/npy_header.h"
 
+#include <array>
 #include <charconv>
 #include <optional>
 
@@ -87,24 +88,41 @@ const ElementType& untyped_type(std::string_view descr, std::string_view size,
          " does not say the type, as when NumPy saves bfloat16 or an 8-bit float; name the type "
          "when opening (untyped_dtype)");
   }
-  if (named->is_packed() || size != std::to_string(named->bytes())) {
+  if (!named->is_plain() || named->is_packed() || size != std::to_string(named->bytes())) {
     fail(TB_CODE_UNIMPLEMENTED, "descr ", quote(descr), " does not have the size of ", named->name,
          ", the untyped_dtype");
   }
   return *named;
 }
 
+std::string_view without_byte_order(std::string_view descr) {
+  return descr.substr(descr.find_first_of("<>|=") == 0 ? 1 : 0);
+}
+
+// The bytes that strings take under a code such as "S5" or "U5".
+int64_t padded_size(std::string_view code, const Layout& layout) {
+  int32_t width = -1;
+  const char* end = code.data() + code.size();
+  if (std::from_chars(code.data() + 1, end, width).ptr != end || width < 0) {
+    fail_damaged("descr ", quote(code), " has no valid width");
+  }
+  // With no bytes for a string, a tiny file could claim any number of them.
+  if (width == 0) fail(TB_CODE_UNIMPLEMENTED, "descr ", quote(code), " is for strings of no width");
+  const std::array<int64_t, 2> characters{stored_size(layout) / layout.type->bytes(), width};
+  return stored_size({&element_type(code[0] == 'U' ? TB_UINT32 : TB_UINT8), characters});
+}
+
 const ElementType& type_for(std::string_view descr, const OpenOptions& options) {
-  const std::string_view code = descr.substr(descr.find_first_of("<>|=") == 0 ? 1 : 0);
+  const std::string_view code = without_byte_order(descr);
+  if (code.find_first_of("SU") == 0) return element_type(TB_STRING);
   if (const ElementType* type = find_named_type(&ElementType::npy, code)) return *type;
   if (code.starts_with('V') || code == "f1") return untyped_type(descr, code.substr(1), options);
   if (code.starts_with('O')) {
     fail(TB_CODE_UNIMPLEMENTED,
          "this is an object array, whose data is a pickle, which is never run");
   }
-  const char* kind = code.find_first_of("SU") == 0   ? "a string array"
-                     : code.find_first_of("Mm") == 0 ? "an array of dates or durations"
-                                                     : "an array of an unknown type";
+  const char* kind = code.find_first_of("Mm") == 0 ? "an array of dates or durations"
+                                                   : "an array of an unknown type";
   fail(TB_CODE_UNIMPLEMENTED, "tensorbuf cannot hold ", kind, " (descr ", quote(descr), ")");
 }
 
@@ -166,15 +184,24 @@ NpyHeader::NpyHeader(std::string_view start, const OpenOptions& options) {
   }
   type = &type_for(*descr, options);
   column_major = *fortran_order;
-  big_endian = descr->starts_with('>') && type->bits > 8;
-  data_size = stored_size({type, dims});
+  if (type->is_string()) {
+    const std::string_view code = without_byte_order(*descr);
+    encoding = code[0] == 'U' ? Encoding::kPaddedUtf32 : Encoding::kPaddedBytes;
+    big_endian = descr->starts_with(">U");
+    data_size = padded_size(code, {type, dims});
+  } else {
+    big_endian = descr->starts_with('>') && type->bits > 8;
+    data_size = stored_size({type, dims});
+  }
 }
 
-std::string encode_npy_header(const Layout& layout) {
+std::string encode_npy_header(const Layout& layout, int64_t string_width) {
+  const ElementType& type = *layout.type;
+  const std::string descr =
+      type.is_string() ? concat("|S", string_width) : concat(type.bits == 8 ? "|" : "<", type.npy);
   std::string shape;
   for (const int64_t dim : layout.dims) shape += concat(shape.empty() ? "" : ", ", dim);
-  std::string text = concat("{'descr': '", layout.type->bits == 8 ? "|" : "<", layout.type->npy,
-                            "', 'fortran_order': False, 'shape': (", shape,
+  std::string text = concat("{'descr': '", descr, "', 'fortran_order': False, 'shape': (", shape,
                             layout.dims.size() == 1 ? "," : "", "), }");
   // NumPy leaves room for the first dim to grow in place, then aligns the elements.
   constexpr size_t kGrowthDigits = 21;

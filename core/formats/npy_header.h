@@ -22,7 +22,7 @@ struct NpyHeader {
 
   // Valid while this header is.
   StoredTensor stored_at(const Storage& file, int64_t offset) const {
-    return {type, dims, &file, offset, column_major, big_endian};
+    return {type, dims, &file, offset, column_major, big_endian, encoding, data_size};
   }
 
   int64_t size = 0;
@@ -31,9 +31,11 @@ struct NpyHeader {
   AxisList dims;
   bool column_major = false;
   bool big_endian = false;
+  Encoding encoding = Encoding::kPlain;
 };
 
-// The header of a row-major array, with NumPy's own bytes. The type has an npy name.
-std::string encode_npy_header(const Layout& layout);
+// The header of a row-major array, with NumPy's own bytes. The type has an npy name, or is strings
+// that are padded to `string_width`.
+std::string encode_npy_header(const Layout& layout, int64_t string_width);
 
 }  // namespace tb

@@ -65,7 +65,7 @@ class NpzEncoder final : public Encoder {
                .method = deflater_ ? zip::kDeflated : zip::kStored,
                .header_offset = static_cast<uint64_t>(end_)};
     end_ += std::ssize(zip::member_header(member_));  // written once the sizes are known
-    const std::string header = encode_npy_header(tensor.layout());
+    const std::string header = encode_npy_header(tensor.layout(), tensor.string_width);
     append(std::as_bytes(std::span(header)));
   }
 

@@ -7,6 +7,7 @@
 #include "core/formats/npz.h"
 #include "core/formats/safetensors.h"
 #include "core/formats/shards.h"
+#include "core/formats/tflite.h"
 #include "core/memory/file_storage.h"
 #include "core/os/folder.h"
 
@@ -27,6 +28,8 @@ Ref<TensorFile> open_source(const Source& source, const OpenShard& open_shard) {
             return open_npz(source);
           case FileFormat::kGguf:
             return open_gguf(source);
+          case FileFormat::kTflite:
+            return open_tflite(source);
           case FileFormat::kShardIndex:
             break;
         }

@@ -9,6 +9,10 @@
 #include <cstring>
 
 #include "core/formats/byte_reader.h"
+#include "core/formats/padded_strings.h"
+#include "core/formats/tflite_strings.h"
+#include "core/tensor/string_tensor.h"
+#include "core/tensor/view.h"
 
 namespace tb {
 namespace {
@@ -87,10 +91,59 @@ void swap_words(std::span<std::byte> bytes, Swap swap) {
 }
 
 void swap_byte_order(std::span<std::byte> bytes, const ElementType& type) {
-  const int32_t bits = type.family == ElementType::Family::kComplex ? type.bits / 2 : type.bits;
+  const int32_t bits = type.is_string()                               ? 32
+                       : type.family == ElementType::Family::kComplex ? type.bits / 2
+                                                                      : type.bits;
   if (bits == 16) swap_words<uint16_t>(bytes, [](auto word) { return __builtin_bswap16(word); });
   if (bits == 32) swap_words<uint32_t>(bytes, [](auto word) { return __builtin_bswap32(word); });
   if (bits == 64) swap_words<uint64_t>(bytes, [](auto word) { return __builtin_bswap64(word); });
+}
+
+AxisList strides_of(const StoredTensor& stored) {
+  AxisList strides;
+  if (!stored.column_major) return strides;
+  int64_t stride = 1;
+  for (const int64_t dim : stored.dims) {
+    strides.push_back(stride);
+    stride *= dim;
+  }
+  return strides;
+}
+
+// The elements' bytes, inflated and little-endian.
+Ref<Storage> elements_of(const StoredTensor& stored) {
+  const Storage& file = *stored.file;
+  const int64_t size = stored.size ? *stored.size : measure({stored.type, stored.dims}).byte_size;
+  if (!stored.deflated && !stored.big_endian) return file.slice(stored.offset, size);
+  Ref<Storage> copy = allocate_storage(Thread::current(), size, {.read_only = file.is_read_only()});
+  if (stored.deflated) {
+    inflate_elements(file.data() + stored.offset, *stored.deflated, copy->host_bytes());
+  } else {
+    std::memcpy(copy->data(), file.data() + stored.offset, size);
+  }
+  if (stored.big_endian) swap_byte_order(copy->host_bytes(), *stored.type);
+  return copy;
+}
+
+Ref<Tensor> load_strings(const StoredTensor& stored, std::string_view name) {
+  const Ref<Storage> elements = elements_of(stored);
+  std::string_view bytes(reinterpret_cast<const char*>(elements->data()), elements->size());
+  const int64_t count = measure({stored.type, stored.dims}).count;
+  std::string transcoded;
+  if (stored.encoding == Encoding::kPaddedUtf32) bytes = transcoded = padded_utf8(bytes, count);
+  const std::vector<std::string_view> strings = stored.encoding == Encoding::kTfliteStrings
+                                                    ? split_tflite_strings(bytes, count)
+                                                    : split_padded_strings(bytes, count);
+
+  std::vector<int64_t> dims(stored.dims.begin(), stored.dims.end());
+  if (stored.column_major) std::ranges::reverse(dims);
+  Ref<Tensor> tensor = allocate_strings({{stored.type, dims}, 0, name, false, stored.attributes},
+                                        stored.string_capacity());
+  write_strings(*tensor, strings);
+  if (stored.column_major) tensor = transpose(*tensor);
+  if (!stored.file->is_read_only()) return tensor;
+  share(tensor->storage())->freeze();
+  return read_only_view(*tensor);
 }
 
 }  // namespace
@@ -107,32 +160,21 @@ size_t inflate_start(std::string_view stream, std::span<char> out) {
   return Inflater(stream).read(std::as_writable_bytes(out));
 }
 
-AxisList StoredTensor::strides() const {
-  AxisList result;
-  if (!column_major) return result;
-  int64_t stride = 1;
-  for (const int64_t dim : dims) {
-    result.push_back(stride);
-    stride *= dim;
-  }
-  return result;
+int64_t StoredTensor::string_capacity() const {
+  const int64_t bytes = holds_strings() ? size.value_or(0) : 0;
+  if (encoding != Encoding::kTfliteStrings) return bytes;
+  return std::max<int64_t>(bytes - tflite_strings_start(measure({type, dims}).count), 0);
+}
+
+Ref<Tensor> StoredTensor::without_data(std::string_view name) const {
+  return Tensor::dataless({{type, dims, strides_of(*this)}, 0, name, false, attributes});
 }
 
 Ref<Tensor> StoredTensor::load(std::string_view name) const {
-  const int64_t size = measure({type, dims}).byte_size;
-  Ref<Storage> storage;
-  if (needs_copy()) {
-    storage = allocate_storage(Thread::current(), size, {.read_only = file->is_read_only()});
-    if (deflated) {
-      inflate_elements(file->data() + offset, *deflated, storage->host_bytes());
-    } else {
-      std::memcpy(storage->data(), file->data() + offset, size);
-    }
-    if (big_endian) swap_byte_order(storage->host_bytes(), *type);
-  } else {
-    storage = file->slice(offset, size);
-  }
-  return Tensor::over(std::move(storage), {{type, dims, strides()}, 0, name});
+  if (encoding == Encoding::kAbsent) return without_data(name);
+  if (holds_strings()) return load_strings(*this, name);
+  return Tensor::over(elements_of(*this),
+                      {{type, dims, strides_of(*this)}, 0, name, false, attributes});
 }
 
 }  // namespace tb

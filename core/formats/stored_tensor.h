@@ -19,6 +19,15 @@ struct Deflated {
   uint32_t crc;
 };
 
+enum class Encoding : uint8_t {
+  kPlain,
+  kAbsent,  // the tensor is only described
+  // Strings:
+  kPaddedBytes,  // each in an equal share of the bytes, and followed by NULs
+  kPaddedUtf32,  // the same, with 32 bits for each character
+  kTfliteStrings,
+};
+
 struct StoredTensor {
   const ElementType* type = nullptr;
   Ints dims;
@@ -26,12 +35,18 @@ struct StoredTensor {
   int64_t offset = 0;  // of the elements, or of their deflate stream
   bool column_major = false;
   bool big_endian = false;
+  Encoding encoding = Encoding::kPlain;
+  std::optional<int64_t> size = {};  // once inflated; only where the type and dims do not tell it
   std::optional<Deflated> deflated = {};
+  const Attributes* attributes = nullptr;
 
-  bool needs_copy() const { return big_endian || deflated; }
+  bool holds_strings() const { return encoding >= Encoding::kPaddedBytes; }
+  bool needs_copy() const { return big_endian || deflated || holds_strings(); }
 
-  // These two need dims that measure() accepts.
-  AxisList strides() const;
+  // These need dims that measure() accepts.
+  // Enough for the strings, and known without reading them.
+  int64_t string_capacity() const;
+  Ref<Tensor> without_data(std::string_view name) const;
   // Read-only if the file is, copied or not, so that callers need not tell the two apart.
   Ref<Tensor> load(std::string_view name) const;
 };

@@ -13,15 +13,20 @@ void TensorFile::add_metadata(std::string_view key, MetadataValue value) {
   metadata_values_.push_back(value);
 }
 
-void TensorFile::seal() {
-  if (const auto name = names_.seal()) fail_damaged("two tensors are named ", quote(*name));
+void TensorFile::seal(Names names) {
+  if (const auto name = names_.seal(); name && names == Names::kUnique) {
+    fail_damaged("two tensors are named ", quote(*name));
+  }
   if (const auto key = metadata_keys_.seal()) {
     fail_damaged("the metadata has the key ", quote(*key), " twice");
   }
 }
 
 std::string TensorFile::context(size_t index) const {
-  return concat(label_, ": tensor ", quote(names_[index]));
+  // A name that is empty or repeats an earlier one does not tell which tensor it is.
+  const bool is_clear = !names_[index].empty() && names_.find(names_[index]) == index;
+  return concat(label_, ": tensor ", quote(names_[index]),
+                is_clear ? "" : concat(" at index ", index));
 }
 
 StoredTensor TensorFile::stored(size_t index) const {
@@ -47,7 +52,9 @@ Ref<Tensor> TensorFile::tensor(size_t index) const {
                       [&] {
                         if (found.needs_copy() && options_.no_copy) {
                           fail(TB_CODE_FAILED_PRECONDITION, "it is ",
-                               found.deflated ? "compressed" : "big-endian",
+                               found.deflated     ? "compressed"
+                               : found.big_endian ? "big-endian"
+                                                  : "of strings",
                                ", so it needs a copy, which was forbidden");
                         }
                         if (found.deflated)

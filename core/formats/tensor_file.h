@@ -54,7 +54,8 @@ class TensorFile : public Object {
   void reserve_names(size_t count) { names_.reserve(count); }
   void add_name(std::string_view name);
   void add_metadata(std::string_view key, MetadataValue value);
-  void seal();
+  enum class Names { kUnique, kMayRepeat };
+  void seal(Names names = Names::kUnique);
 
  private:
   std::string context(size_t index) const;

@@ -4,6 +4,9 @@
 
 #include <algorithm>
 
+#include "core/formats/padded_strings.h"
+#include "core/kernels/densify.h"
+#include "core/tensor/string_tensor.h"
 #include "tensorbuf/writer.h"
 
 namespace tb {
@@ -22,6 +25,40 @@ int32_t format_of_suffix(const std::optional<std::string>& path) {
 void check_text(std::string_view text, const char* name) {
   if (text.size() > INT32_MAX) fail_argument(name, " is too long: ", text.size(), " bytes");
   if (!is_utf8(text)) fail_argument(name, " ", quote(text), " is not UTF-8");
+}
+
+// A power of two, so that a piece splits no byte or block; small enough to stay in the cache.
+constexpr int64_t kPieceBytes = int64_t{1} << 19;
+
+// The dense tensor to take the values from. Throws if they cannot be saved as declared.
+Ref<Tensor> checked_source(DeclaredTensor& declared, const Tensor& tensor) {
+  if (!std::ranges::equal(declared.dims, tensor.dims())) {
+    fail_argument("it was declared with dims ", Ints(declared.dims), ", not ", tensor.dims());
+  }
+  tensor.storage().check_on_host();
+  if (declared.type->is_string() != tensor.type().is_string()) {
+    fail_argument("cannot convert ", tensor.type().name, " to ", declared.type->name);
+  }
+  if (declared.type->is_string()) {
+    declared.string_width = padded_width(tensor);
+    return share(tensor);
+  }
+  if (tensor.quantization() && declared.type == &tensor.type()) tensor.check_exportable("the file");
+  Ref<Tensor> dense = densified(tensor);
+  check_convertible(*declared.type, *dense);
+  return dense;
+}
+
+void append_strings(Encoder& encoder, const Tensor& tensor, size_t width) {
+  const StringReader strings(tensor);
+  std::string piece;
+  for (int64_t i = 0; i < tensor.count(); ++i) {
+    const std::string_view string = strings.at(i).substr(0, width);
+    piece.append(string).append(width - string.size(), '\0');
+    if (std::ssize(piece) < kPieceBytes && i + 1 < tensor.count()) continue;
+    encoder.append(std::as_bytes(std::span(piece)));
+    piece.clear();
+  }
 }
 
 }  // namespace
@@ -103,21 +140,19 @@ void Writer::declare(std::string_view name, const Layout& layout) {
 void Writer::write(std::string_view name, const Tensor& tensor, CopyOptions options) {
   exclusively(Stage::kWriting, [&] {
     const auto found = contents_.tensors.find(name);
-    with_context([&] { return concat(label_, ": tensor ", quote(name)); },
-                 [&] {
-                   if (found == contents_.tensors.end())
-                     fail(TB_CODE_NOT_FOUND, "it was not declared");
-                   const DeclaredTensor& declared = found->second;
-                   if (declared.is_written) fail(TB_CODE_ALREADY_EXISTS, "it is already written");
-                   if (!std::ranges::equal(declared.dims, tensor.dims())) {
-                     fail_argument("it was declared with dims ", Ints(declared.dims), ", not ",
-                                   tensor.dims());
-                   }
-                   check_convertible(*declared.type, tensor);
-                 });
+    const Ref<Tensor> source =
+        with_context([&] { return concat(label_, ": tensor ", quote(name)); },
+                     [&] {
+                       if (found == contents_.tensors.end()) {
+                         fail(TB_CODE_NOT_FOUND, "it was not declared");
+                       }
+                       if (found->second.is_written)
+                         fail(TB_CODE_ALREADY_EXISTS, "it is already written");
+                       return checked_source(found->second, tensor);
+                     });
     change_output([&] {
       encoder_->begin_tensor(found->first, found->second);
-      append_values(found->second, tensor, options);
+      append_values(found->second, *source, options);
       encoder_->end_tensor();
     });
     found->second.is_written = true;
@@ -126,9 +161,8 @@ void Writer::write(std::string_view name, const Tensor& tensor, CopyOptions opti
 
 void Writer::append_values(const DeclaredTensor& declared, const Tensor& tensor,
                            CopyOptions options) {
-  // A power of two, so that a piece splits no byte or block; small enough to stay in the cache.
-  constexpr int64_t kPieceBytes = int64_t{1} << 19;
   const ElementType& type = *declared.type;
+  if (type.is_string()) return append_strings(*encoder_, tensor, declared.string_width);
   if (tensor.is_contiguous() && tensor.type().id == type.id) {
     for (int64_t done = 0; done < declared.byte_size; done += kPieceBytes) {
       const auto size = static_cast<size_t>(std::min(kPieceBytes, declared.byte_size - done));

@@ -40,8 +40,14 @@ inline constexpr std::string_view kArrowExtensionMetadata = "ARROW:extension:met
 inline constexpr std::string_view kArrowTensor = "arrow.fixed_shape_tensor";
 inline constexpr std::string_view kArrowBool8 = "arrow.bool8";
 
+struct ArrowExportOptions {
+  bool allow_copy = false;
+  bool strings_are_utf8 = false;
+};
+
 // Writes the structs only on success.
-void export_arrow(const Tensor& tensor, bool allow_copy, ArrowSchema& schema, ArrowArray& array);
+void export_arrow(const Tensor& tensor, ArrowExportOptions options, ArrowSchema& schema,
+                  ArrowArray& array);
 
 // Moves `array` only on success.
 Ref<Tensor> import_arrow(const ArrowSchema& schema, ArrowArray& array, bool allow_copy);

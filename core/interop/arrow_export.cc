@@ -4,7 +4,8 @@
 #include <vector>
 
 #include "core/interop/arrow.h"
-#include "core/kernels/copy.h"
+#include "core/kernels/assign.h"
+#include "core/tensor/string_tensor.h"
 #include "core/tensor/view.h"
 
 namespace tb {
@@ -26,7 +27,8 @@ struct SchemaData : Parent<ArrowSchema> {
 };
 
 struct ArrayData : Parent<ArrowArray> {
-  std::array<const void*, 2> buffers{};
+  std::array<const void*, 3> buffers{};
+  int64_t buffer_count = 1;
   Ref<Tensor> values;
 };
 
@@ -64,7 +66,7 @@ ArrowArray finish(std::unique_ptr<ArrayData> data, int64_t length) noexcept {
   return {length,
           0,
           0,
-          has_child ? 1 : 2,
+          owned->buffer_count,
           has_child ? 1 : 0,
           owned->buffers.data(),
           has_child ? &owned->children : nullptr,
@@ -123,15 +125,46 @@ Ref<Tensor> pack_bits(const Tensor& bools) {
   return bits;
 }
 
+// A consumer trusts the offsets, so each is checked.
+void check_strings(const Tensor& tensor, bool must_be_utf8) {
+  const StringReader strings(tensor);
+  for (int64_t i = 0; i < tensor.count(); ++i) {
+    if (const std::string_view string = strings.at(i); must_be_utf8 && !is_utf8(string)) {
+      fail(TB_CODE_FAILED_PRECONDITION, "string ", i, ", ", quote(string), ", is not UTF-8");
+    }
+  }
+}
+
+// `values` is contiguous.
+std::unique_ptr<ArrayData> share_values(Ref<Tensor> values) {
+  static constexpr int64_t kOnlyOffset = 0;
+  auto data = std::make_unique<ArrayData>();
+  if (values->type().is_string()) {
+    const StringReader strings(*values);
+    const void* offsets = strings.first_offset();
+    data->buffers = {nullptr, values->count() == 0 ? &kOnlyOffset : offsets, strings.room().data()};
+    data->buffer_count = 3;
+  } else {
+    data->buffers = {nullptr, values->data()};
+    data->buffer_count = 2;
+  }
+  data->values = std::move(values);
+  return data;
+}
+
 }  // namespace
 
-void export_arrow(const Tensor& tensor, bool allow_copy, ArrowSchema& schema, ArrowArray& array) {
+void export_arrow(const Tensor& tensor, ArrowExportOptions options, ArrowSchema& schema,
+                  ArrowArray& array) {
   const ElementType& type = tensor.type();
-  if (type.arrow.empty()) fail(TB_CODE_UNIMPLEMENTED, "Arrow has no type for ", type.name);
+  const auto [allow_copy, strings_are_utf8] = options;
+  const std::string_view format = !type.is_string() ? type.arrow : strings_are_utf8 ? "U" : "Z";
+  if (format.empty()) fail(TB_CODE_UNIMPLEMENTED, "Arrow has no type for ", type.name);
   if (tensor.rank() == 0) {
     fail(TB_CODE_FAILED_PRECONDITION, "an Arrow array needs an axis; reshape the tensor to [1]");
   }
-  tensor.readable_data();
+  tensor.check_exportable("Arrow");
+  tensor.storage().check_on_host();
   const bool has_rows = tensor.rank() > 1;
   const int64_t row_size = measure({&type, tensor.dims().subspan(1)}).count;
   if (row_size > INT32_MAX) {
@@ -144,19 +177,18 @@ void export_arrow(const Tensor& tensor, bool allow_copy, ArrowSchema& schema, Ar
     fail(TB_CODE_FAILED_PRECONDITION, "Arrow can hold ", tensor.describe(),
          " only as a copy, which was not allowed");
   }
+  if (type.is_string()) check_strings(tensor, strings_are_utf8);
   if (!values->is_contiguous()) {
-    values = clone_tensor(tensor, type);
+    values = duplicate(tensor, type, {}, {});
     std::ranges::sort(order);
   }
 
   auto item_schema = std::make_unique<SchemaData>();
-  auto item_array = std::make_unique<ArrayData>();
+  auto item_array = share_values(type.id == TB_BOOL && allow_copy ? pack_bits(*values) : values);
   const bool as_bool8 = type.id == TB_BOOL && !allow_copy;
-  item_schema->format = as_bool8 ? element_type(TB_INT8).arrow : type.arrow;
+  item_schema->format = as_bool8 ? element_type(TB_INT8).arrow : format;
   item_schema->name = has_rows ? "item" : tensor.name();
   if (as_bool8) item_schema->metadata = extension_metadata(kArrowBool8, "");
-  item_array->values = type.id == TB_BOOL && allow_copy ? pack_bits(*values) : values;
-  item_array->buffers[1] = item_array->values->data();
   if (!has_rows) {
     schema = finish(std::move(item_schema));
     array = finish(std::move(item_array), tensor.count());

@@ -6,6 +6,7 @@
 #include "core/base/json.h"
 #include "core/interop/arrow.h"
 #include "core/memory/wrapped_storage.h"
+#include "core/tensor/string_tensor.h"
 #include "core/tensor/view.h"
 
 namespace tb {
@@ -30,6 +31,11 @@ std::string_view find_metadata(const ArrowSchema& schema, std::string_view wante
     if (key == wanted) return value;
   }
   return {};
+}
+
+const ElementType* type_of_format(std::string_view format) {
+  const bool is_string = format == "z" || format == "Z" || format == "u" || format == "U";
+  return is_string ? &element_type(TB_STRING) : find_named_type(&ElementType::arrow, format);
 }
 
 bool bit_at(const void* bits, int64_t index) {
@@ -114,11 +120,12 @@ class Walk {
     if (!schema->format) fail_argument("schema's format is NULL");
     if (schema->dictionary) fail(TB_CODE_UNIMPLEMENTED, "a dictionary array is not a tensor");
     const bool is_list = std::string_view(schema->format).starts_with("+w:");
-    if (!is_list && !find_named_type(&ElementType::arrow, schema->format)) {
+    const ElementType* type = type_of_format(schema->format);
+    if (!is_list && !type) {
       fail(TB_CODE_UNIMPLEMENTED, "tensorbuf has no type for Arrow's format ",
            quote(schema->format));
     }
-    if (array->n_buffers != (is_list ? 1 : 2) || !array->buffers) {
+    if (array->n_buffers != (is_list ? 1 : type->is_string() ? 3 : 2) || !array->buffers) {
       fail_argument("array has the wrong buffers for format ", quote(schema->format));
     }
     if (count < 0 || array->offset < 0 || array->offset > kMaxBytes || array->length < 0 ||
@@ -190,6 +197,27 @@ Ref<Storage> unpack_bits(const void* bits, int64_t first, int64_t count) {
   return bools;
 }
 
+std::vector<std::string_view> read_strings(const Walk& leaf) {
+  const auto* offsets = static_cast<const char*>(leaf.array->buffers[1]);
+  const auto* bytes = static_cast<const char*>(leaf.array->buffers[2]);
+  const bool is_large = leaf.schema->format[0] == 'Z' || leaf.schema->format[0] == 'U';
+  const auto offset_at = [&](auto offset, int64_t index) -> int64_t {
+    std::memcpy(&offset, offsets + (leaf.first + index) * sizeof offset, sizeof offset);
+    return offset;
+  };
+  std::vector<std::string_view> strings;
+  for (int64_t i = 0; i < leaf.count; ++i) {
+    const int64_t begin = is_large ? offset_at(int64_t{}, i) : offset_at(int32_t{}, i);
+    const int64_t end = is_large ? offset_at(int64_t{}, i + 1) : offset_at(int32_t{}, i + 1);
+    if (begin < 0 || end < begin || end > kMaxBytes) {
+      fail_argument("array's offsets for string ", i, " run from ", begin, " to ", end);
+    }
+    if (!bytes && end > 0) fail_argument("array's buffer of string bytes is NULL");
+    strings.emplace_back(bytes + begin, end - begin);
+  }
+  return strings;
+}
+
 void release_moved_array(void* /*data*/, size_t /*length*/, void* arg) {
   const std::unique_ptr<ArrowArray> array(static_cast<ArrowArray*>(arg));
   array->release(array.get());
@@ -199,11 +227,12 @@ void release_moved_array(void* /*data*/, size_t /*length*/, void* arg) {
 
 Ref<Tensor> import_arrow(const ArrowSchema& schema, ArrowArray& array, bool allow_copy) {
   const Walk leaf(schema, array);
-  const ElementType* type = find_named_type(&ElementType::arrow, leaf.schema->format);
-  const bool is_bits = type->id == TB_BOOL;
-  if (is_bits && !allow_copy) {
+  const ElementType* type = type_of_format(leaf.schema->format);
+  const bool is_copied = type->id == TB_BOOL || type->is_string();
+  if (is_copied && !allow_copy) {
     fail(TB_CODE_FAILED_PRECONDITION,
-         "Arrow packs bool into bits, so it needs a copy, which was not allowed");
+         type->is_string() ? "a tensor owns its strings" : "Arrow packs bool into bits",
+         ", so it needs a copy, which was not allowed");
   }
   if (type->id == TB_INT8 && find_metadata(*leaf.schema, kArrowExtensionName) == kArrowBool8) {
     type = &element_type(TB_BOOL);
@@ -212,14 +241,17 @@ Ref<Tensor> import_arrow(const ArrowSchema& schema, ArrowArray& array, bool allo
   if (!buffer && leaf.count > 0) fail_argument("array's data buffer is NULL");
 
   // After a copy, an empty storage owns the array, and so releases it as this call ends.
-  const int64_t used = is_bits || leaf.count == 0 ? 0 : leaf.first + leaf.count;
+  const int64_t used = is_copied || leaf.count == 0 ? 0 : leaf.first + leaf.count;
   const int64_t size = measure({type, {&used, 1}}).byte_size;
   const Ref<WrappedStorage> owner = WrappedStorage::borrow(Thread::current(), buffer, size, true);
-  Ref<Storage> values = is_bits ? unpack_bits(buffer, leaf.first, leaf.count) : share(*owner);
   const Description physical{{type, leaf.physical_dims},
                              used == 0 ? 0 : leaf.first * type->bytes(),
                              schema.name ? schema.name : ""};
-  Ref<Tensor> tensor = transpose(*Tensor::over(std::move(values), physical), leaf.axes);
+  const Ref<Tensor> values =
+      type->is_string() ? make_strings(physical, read_strings(leaf), {.read_only = true})
+      : is_copied       ? Tensor::over(unpack_bits(buffer, leaf.first, leaf.count), physical)
+                        : Tensor::over(share(*owner), physical);
+  Ref<Tensor> tensor = transpose(*values, leaf.axes);
   owner->adopt(release_moved_array, new ArrowArray(array));
   array.release = nullptr;
   return tensor;

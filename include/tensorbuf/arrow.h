@@ -27,15 +27,16 @@ enum {
 /// the other axes may be transposed. Without TB_ARROW_ALLOW_COPY, a bool of rank 1 gives
 /// `arrow.bool8`. It waits like TB_TensorRead. Fails with TB_CODE_UNIMPLEMENTED for a type that
 /// Arrow lacks, and with TB_CODE_FAILED_PRECONDITION for rank 0, device memory, a quantized, sparse
-/// or dataless tensor, or if it would have to copy and may not.
+/// or dataless tensor, strings that are not the UTF-8 that was asked for, or if it would have to
+/// copy and may not.
 TB_Status TB_ToArrow(TB_Tensor tensor, uint32_t flags, struct ArrowSchema* schema,
                      struct ArrowArray* array);
 
 /// Imports a plain array, nested fixed-size lists or an `arrow.fixed_shape_tensor` as a read-only
-/// tensor. Success moves `array` (its `release` becomes NULL) and releases it when it is no longer
-/// needed; failure leaves it alone. `schema` stays the caller's. Fails with TB_CODE_UNIMPLEMENTED
-/// for other types, and with TB_CODE_FAILED_PRECONDITION for nulls or if it would have to copy and
-/// may not.
+/// tensor. `binary`, `string` and their large forms give TB_STRING. Success moves `array` (its
+/// `release` becomes NULL) and releases it when it is no longer needed; failure leaves it alone.
+/// `schema` stays the caller's. Fails with TB_CODE_UNIMPLEMENTED for other types, and with
+/// TB_CODE_FAILED_PRECONDITION for nulls or if it would have to copy and may not.
 TB_Status TB_FromArrow(const struct ArrowSchema* schema, struct ArrowArray* array, uint32_t flags,
                        TB_Tensor* out);
 

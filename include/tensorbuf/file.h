@@ -80,7 +80,8 @@ TB_Status TB_OpenFileFromStorage(TB_Storage storage, const TB_OpenOptions* optio
 int64_t TB_FileTensorCount(TB_File file);
 
 /// The name of the tensor at `index`, in the file's own order. Valid until `file` is released. An
-/// npy file has no names: its array is "arr_0", and any that follow it are "arr_1" and so on.
+/// npy file has no names: its array is "arr_0", and any that follow it are "arr_1" and so on. A
+/// .tflite file lists one subgraph's tensors after another's, and its metadata tells which.
 const char* TB_FileTensorName(TB_File file, int64_t index);
 
 /// The index of the first tensor with this name, or -1 if there is none.

@@ -14,16 +14,17 @@
 extern "C" {
 #endif
 
-/// The AllocationDescription of a storage, or of a tensor's.
+/// The AllocationDescription of the root of a storage, or of a tensor's. Fails with
+/// TB_CODE_FAILED_PRECONDITION for a dataless tensor.
 TB_Status TB_FillAllocationDescription(TB_Handle storage_or_tensor, TB_Buffer* buffer);
 
-/// The TensorDescription: type, shape and allocation. Fails with TB_CODE_UNIMPLEMENTED for a type
-/// that TensorFlow lacks.
+/// The TensorDescription: type, shape and any allocation. Fails with TB_CODE_UNIMPLEMENTED for a
+/// type that TensorFlow lacks.
 TB_Status TB_FillTensorDescription(TB_Tensor tensor, TB_Buffer* buffer);
 
-/// A TensorProto with a copy of the values. It waits like TB_TensorRead. Fails with
-/// TB_CODE_UNIMPLEMENTED for a type that TensorFlow lacks, TB_CODE_FAILED_PRECONDITION for a
-/// quantized tensor, and TB_CODE_OUT_OF_RANGE if it would take 2 GiB or more.
+/// A TensorProto with a copy of the values, dense and row-major. It waits like TB_TensorRead. Fails
+/// with TB_CODE_UNIMPLEMENTED for a type that TensorFlow lacks, TB_CODE_FAILED_PRECONDITION for a
+/// quantized or dataless tensor, and TB_CODE_OUT_OF_RANGE if it would take 2 GiB or more.
 TB_Status TB_ToTensorProto(TB_Tensor tensor, TB_Buffer* buffer);
 
 /// Copies a TensorProto's values to a new tensor. A proto may leave out values, which then repeat

@@ -1,8 +1,8 @@
 // TB_Writer: saving tensors as safetensors, npy or npz. The same calls give the same bytes.
 //
 // Declare every tensor and add any metadata; write each tensor, in any order; then commit. Only the
-// tensor being written need exist, and the writer adds about a megabyte to it. Releasing a writer
-// before its commit discards everything.
+// tensor being written need exist, and the writer adds about a megabyte to it, or a dense copy if
+// it is sparse. Releasing a writer before its commit discards everything.
 //
 // A call out of that order, or during another thread's call on the same writer, fails with
 // TB_CODE_FAILED_PRECONDITION. So does every call after a write or commit has run out of memory
@@ -48,10 +48,12 @@ TB_Status TB_WriterDeclareTensor(TB_Writer writer, const char* name, int32_t dty
                                  const int64_t* dims, int32_t rank);
 
 /// Writes the values declared under `name` from a tensor of that shape and any strides, converting
-/// them to the declared type as TB_CopyTensor does with `flags`. A quantized tensor is dequantized;
-/// its own type, which would lose the parameters, is TB_CODE_FAILED_PRECONDITION. It blocks, and
-/// keeps no reference. Fails with TB_CODE_NOT_FOUND, TB_CODE_ALREADY_EXISTS, or
-/// TB_CODE_RESOURCE_EXHAUSTED on a full disk.
+/// them to the declared type as TB_CopyTensor does with `flags`. A sparse tensor is saved dense, a
+/// quantized one is dequantized, and strings are padded with NULs to the longest. It blocks, and
+/// keeps no reference. Fails with TB_CODE_NOT_FOUND or TB_CODE_ALREADY_EXISTS; with
+/// TB_CODE_FAILED_PRECONDITION for a dataless tensor, a quantized one in its own type, or a string
+/// that ends in NUL; and with TB_CODE_RESOURCE_EXHAUSTED on a full disk, or if padding would add
+/// 64 MiB to a hundred times the strings' size.
 TB_Status TB_WriterWriteTensor(TB_Writer writer, const char* name, TB_Tensor tensor,
                                uint32_t flags);
 

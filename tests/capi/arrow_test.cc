@@ -69,7 +69,7 @@ struct Export {
 
 // One level of a producer's array.
 struct Level {
-  const void* buffers[2] = {};
+  const void* buffers[3] = {};
   ArrowSchema schema = {.release = [](ArrowSchema* self) { self->release = nullptr; }};
   ArrowArray array = {.buffers = buffers};
   ArrowSchema* child_schema = nullptr;
@@ -298,7 +298,7 @@ TEST_CASE_METHOD(NoLeaks, "Nulls are refused at every level, counted or not") {
 }
 
 TEST_CASE_METHOD(NoLeaks, "Other Arrow types are refused, and the array is left alone") {
-  for (const char* format : {"u", "n", "+s", "+l", "w:4", "tdD", "ii"}) {
+  for (const char* format : {"vu", "n", "+s", "+l", "w:4", "tdD", "ii"}) {
     Producer producer(format, 2);
     CHECK_FAILS(producer.import(), kUnimplemented, format);
     CHECK(producer.top().array.release != nullptr);
@@ -346,6 +346,22 @@ TEST_CASE_METHOD(NoLeaks, "A malformed Arrow array is refused") {
   Producer deep("i", 1);
   for (int i = 0; i < TB_MAX_RANK; ++i) deep.nest("+w:1", 1);
   CHECK_THROWS_AS(deep.import(), Outcome);
+}
+
+TEST_CASE_METHOD(NoLeaks, "Malformed Arrow strings are refused") {
+  Producer producer("Z", 2);
+  CHECK_FAILS(producer.import(TB_ARROW_ALLOW_COPY), kInvalid, "buffers");
+  producer.leaf().array.n_buffers = 3;
+  CHECK_FAILS(producer.import(TB_ARROW_ALLOW_COPY), kInvalid, "NULL");
+  producer.leaf().buffers[2] = "ab";
+  for (const int64_t offset : {-1, 2}) {
+    producer.memory[0] = offset;
+    CHECK_FAILS(producer.import(TB_ARROW_ALLOW_COPY), kInvalid, "offsets");
+  }
+  CHECK(producer.releases == 0);
+  producer.memory[0] = 0;
+  const Handle strings = producer.import(TB_ARROW_ALLOW_COPY);
+  CHECK(producer.releases == 1);
 }
 
 }  // namespace test

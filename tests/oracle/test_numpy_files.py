@@ -116,7 +116,6 @@ def test_an_untyped_array_is_read_only_when_its_type_is_named(tb, tmp_path, dtyp
         ("i4,f4", "structured"),
         ([("α", "f4")], "structured"),  # noqa: RUF001
         (object, "object array"),
-        ("U3", "string"),
         ("M8[s]", "dates"),
     ],
 )
@@ -224,11 +223,15 @@ def test_of_two_archives_in_one_file_the_last_is_read(tb, tmp_path):
 
 
 def test_a_pickle_beside_arrays_is_ignored_and_no_array_goes_unlisted(tb, tmp_path):
-    members = {"a.npy": npy_bytes(VALUES), "x/data.pkl": b".", "text": npy_bytes(np.array(["x"]))}
+    members = {
+        "a.npy": npy_bytes(VALUES),
+        "x/data.pkl": b".",
+        "day": npy_bytes(np.zeros(1, "M8[D]")),
+    }
     file = open_file(tb, write_zip(tmp_path / "mixed.npz", members))
-    assert names_of(tb, file) == ["a", "text"]
-    with fails(UNIMPLEMENTED, "string"):
-        find(tb, file, "text")
+    assert names_of(tb, file) == ["a", "day"]
+    with fails(UNIMPLEMENTED, "dates"):
+        find(tb, file, "day")
 
 
 def test_a_damaged_member_hides_no_other(tb, tmp_path):
