@@ -24,7 +24,19 @@ from files import (
     tensors_of,
 )
 from layouts import pick, random_array, random_shape
-from library import SATURATE, SAVE_COMPRESS, UNIMPLEMENTED, Buffer, c_array, constant
+from library import (
+    FAILED_PRECONDITION,
+    SATURATE,
+    SAVE_COMPRESS,
+    UNIMPLEMENTED,
+    Buffer,
+    c_array,
+    constant,
+    csr_level,
+    dense_level,
+    quantization,
+    sparsity,
+)
 from reference import (
     UNPACKED,
     assert_same_bits,
@@ -171,3 +183,58 @@ def test_a_type_that_the_readers_lack_is_refused(tb, tmp_path, suffix, dtype):
     with fails(UNIMPLEMENTED, path, dtype):
         save(tb, path, {"a": np.zeros(2, dtype)})
     assert not path.exists()
+
+
+def declared(tb, path, flags, dtype, shape):
+    writer = tb.make(tb.NewWriter, bytes(path), 0, flags)
+    tb.WriterDeclareTensor(writer, b"arr_0", tb.type_id(dtype), c_array(shape), len(shape))
+    return writer
+
+
+def committed(tb, path, writer, tensor):
+    tb.WriterWriteTensor(writer, b"arr_0", tensor, 0)
+    tb.WriterCommit(writer, None)
+    return reference_load(path)["arr_0"]
+
+
+@each_format
+@pytest.mark.parametrize(("dtype", "scale"), [("int8", 0), ("float64", 0), ("float32", 0.5)])
+def test_a_sparse_tensor_is_saved_dense(tb, tmp_path, suffix, flags, dtype, scale):
+    rows = sparsity([dense_level(2), csr_level([0, 1, 2], [1, 0])])
+    tensor = tb.sparse(np.array([5, 7], "int8"), (2, 2), rows, scale=scale)
+    path = tmp_path / f"a.{suffix}"
+    saved = committed(tb, path, declared(tb, path, flags, dtype, (2, 2)), tensor)
+    assert_same_bits(saved, (np.array([[0, 5], [7, 0]]) * (scale or 1)).astype(dtype))
+
+
+@pytest.mark.parametrize("dtype", ["int8", "int4"])
+@pytest.mark.parametrize(("grid", "axis", "block"), [((301, 1), 0, 0), ((301, 77), 1, 13)])
+def test_a_quantized_tensor_is_dequantized_piece_by_piece(
+    tb, tmp_path, rng, dtype, grid, axis, block
+):
+    integers = random_values(rng, np.dtype(dtype), (301, 1001))
+    scales, zero_points = rng.uniform(1, 2, grid).astype("float32"), rng.integers(-8, 8, grid)
+    tensor = tb.wrap(integers, quantization=quantization(scales, zero_points, axis, block))
+    path = tmp_path / "a.npy"
+    saved = committed(tb, path, declared(tb, path, 0, "float32", integers.shape), tensor)
+    steps = integers.astype("int8") - zero_points.repeat(block or 1, 1)
+    assert_same_bits(saved, steps.astype("float32") * scales.repeat(block or 1, 1))
+
+
+@each_format
+def test_a_tensor_that_would_be_lost_is_refused_before_anything_changes(
+    tb, tmp_path, suffix, flags
+):
+    path = tmp_path / f"a.{suffix}"
+    writer = declared(tb, path, flags, "int8", [2])
+    for fields, words in [
+        ({"scale": 0.5}, "quantization"),
+        ({"flags": constant("TENSOR_DATALESS")}, "dataless"),
+    ]:
+        tensor = tb.tensor("int8", [2], name=b"arr_0", **fields)
+        with fails(FAILED_PRECONDITION, "arr_0", words):
+            tb.WriterWriteTensor(writer, b"arr_0", tensor, 0)
+        with fails(FAILED_PRECONDITION, "arr_0", words):
+            tb.SaveFile(bytes(path), c_array([tensor], c_uint64), 1, flags)
+    assert not path.exists()
+    assert committed(tb, path, writer, tb.wrap(np.array([1, 2], "int8"))).tolist() == [1, 2]
