@@ -1,0 +1,5 @@
+module batch
+
+go 1.21
+
+require github.com/yalue/onnxruntime_go v1.27.0

@@ -1,0 +1,26 @@
+#!/usr/bin/env bash
+# Lints and runs the Go example, which batches images for ONNX Runtime.
+# shellcheck source=tools/common.sh
+source "$(dirname "$0")/../../../tools/common.sh"
+# shellcheck source=tests/interop/runtimes.sh
+source tests/interop/runtimes.sh
+
+MODEL=$BUILD/go_batch.onnx
+
+build_library
+need_c_runtimes
+need_python_runtimes
+# Debian 12's Go is 1.19, and lending Go memory takes the runtime.Pinner of 1.21.
+if ! go doc runtime.Pinner &>/dev/null; then
+  try_conda smoke-go 'go-nocgo>=1.21' || die "could not install Go"
+  PATH=$BUILD/conda/smoke-go/bin:$PATH
+fi
+export CC=gcc CGO_ENABLED=1 CGO_CFLAGS="-I$ROOT/include"
+export CGO_LDFLAGS="-L$BUILD/lib -Wl,-rpath,$BUILD/lib"
+
+cd docs/examples/go_batch
+[[ -z $(gofmt -l .) ]] || die "gofmt would change: $(gofmt -l .)"
+go vet .
+python -c 'import onnx, sys; onnx.save(onnx.parser.parse_model(sys.stdin.read()), sys.argv[1])' \
+  "$MODEL" <model.onnxtxt
+go run . "$C_RUNTIMES/lib/libonnxruntime.so" "$MODEL"
