@@ -15,12 +15,17 @@ nanobind_add_module(_native NB_DOMAIN tensorbuf NB_SUPPRESS_WARNINGS NOMINSIZE
   native/arrow.cc
   native/buffer.cc
   native/buffer_protocol.cc
+  native/copy.cc
+  native/delegate.cc
   native/dlpack.cc
   native/file.cc
   native/handle.cc
+  native/handover.cc
   native/interpreter.cc
   native/library.cc
+  native/making.cc
   native/module.cc
+  native/readiness.cc
   native/storage.cc
   native/tensor.cc
   native/value_range.cc

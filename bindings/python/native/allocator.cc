@@ -10,32 +10,21 @@ namespace {
 
 TB_Status Allocate(size_t size, size_t alignment, void* pool, void** data,
                    size_t* allocated_bytes) {
-  TB_Status status = TB_CODE_INTERNAL;
-  const bool ran = WithGil([&] {
+  return StatusWithGil([&] {
     PyObject* answer =
         PyObject_CallMethod(static_cast<PyObject*>(pool), "allocate", "kk", size, alignment);
-    int code = 0;
-    const char* message = nullptr;
     uintptr_t address = 0;
-    if (answer != nullptr &&
-        PyArg_ParseTuple(answer, "iskk", &code, &message, &address, allocated_bytes) != 0) {
+    if (answer != nullptr && PyArg_ParseTuple(answer, "kk", &address, allocated_bytes) != 0) {
       *data = reinterpret_cast<void*>(address);
-      status = tb.NewStatus(code, message);
-    } else {
-      PyErr_WriteUnraisable(static_cast<PyObject*>(pool));
     }
     Py_XDECREF(answer);
   });
-  return ran ? status : tb.NewStatus(TB_CODE_UNAVAILABLE, "the Python interpreter has ended");
 }
 
-void Deallocate(void* data, size_t /*size*/, size_t /*alignment*/, void* pool) {
-  WithGil([&] {
-    PyObject* answer = PyObject_CallMethod(static_cast<PyObject*>(pool), "deallocate", "k",
-                                           reinterpret_cast<uintptr_t>(data));
-    if (answer == nullptr) PyErr_WriteUnraisable(static_cast<PyObject*>(pool));
-    Py_XDECREF(answer);
-  });
+void Deallocate(void* data, size_t /*size*/, size_t /*alignment*/, void* arg) {
+  auto* pool = static_cast<PyObject*>(arg);
+  const auto address = reinterpret_cast<uintptr_t>(data);
+  WithGil([&] { DropAnswer(pool, PyObject_CallMethod(pool, "deallocate", "k", address)); });
 }
 
 nb::object NewAllocator(std::string_view name, nb::handle pool) {
@@ -54,6 +43,11 @@ nb::object NewAllocator(std::string_view name, nb::handle pool) {
 
 }  // namespace
 
-void BindAllocator(nb::module_& m) { m.def("new_allocator", NewAllocator); }
+void BindAllocator(nb::module_& m) {
+  m.def("new_allocator", NewAllocator);
+  m.def("new_pool", [](size_t max_idle_bytes) {
+    return Make(TB_KIND_ALLOCATOR, tb.NewPoolAllocator, max_idle_bytes);
+  });
+}
 
 }  // namespace tensorbuf::python

@@ -3,7 +3,7 @@
 #include <memory>
 #include <tuple>
 
-#include "handle.h"
+#include "readiness.h"
 
 // Only the last two fields of each struct matter here; the library reads the rest.
 struct ArrowSchema {
@@ -45,17 +45,16 @@ Struct* Contents(nb::handle capsule) {
   return static_cast<Struct*>(PyCapsule_GetPointer(capsule.ptr(), kName<Struct>));
 }
 
-nb::tuple Export(const Handle& tensor, bool allow_copy) {
+nb::tuple Export(const Handle& tensor, bool allow_copy, bool utf8) {
   const nb::capsule schema_capsule = NewCapsule<ArrowSchema>();
   const nb::capsule array_capsule = NewCapsule<ArrowArray>();
   auto* schema = Contents<ArrowSchema>(schema_capsule);
   auto* array = Contents<ArrowArray>(array_capsule);
   const TB_Tensor source = tensor.Get();
-  Check(
-      WithoutGilIfLarge(
-          allow_copy ? tb.TensorByteSize(source) : 0,
-          [&] { return tb.ToArrow(source, allow_copy ? TB_ARROW_ALLOW_COPY : 0, schema, array); }),
-      PyExc_BufferError);
+  const uint32_t flags = (allow_copy ? TB_ARROW_ALLOW_COPY : 0) | (utf8 ? TB_ARROW_UTF8 : 0);
+  Check(Reading(source, flags != 0 ? tb.TensorByteSize(source) : 0,
+                [&] { return tb.ToArrow(source, flags, schema, array); }),
+        PyExc_BufferError);
   return nb::make_tuple(schema_capsule, array_capsule);
 }
 
@@ -78,7 +77,7 @@ nb::object Import(nb::handle schema_capsule, nb::handle array_capsule, bool allo
   const auto import = [&] {
     return tb.FromArrow(schema, &copy, allow_copy ? TB_ARROW_ALLOW_COPY : 0, &tensor);
   };
-  const TB_Status status = allow_copy ? WithoutGil(import) : Parking(import);
+  const TB_Status status = WithoutGilIf(allow_copy, import);
   if (status != 0) {
     *array = *original;
     Raise(status, PyExc_BufferError);

@@ -1,5 +1,6 @@
 // TB_Buffer structs, ours and those that others own.
-#include "handle.h"
+#include "readiness.h"
+#include "tensor.h"
 
 namespace tensorbuf::python {
 namespace {
@@ -34,13 +35,25 @@ BufferStruct CopyOf(const Handle& storage) {
   const Handle source = storage.Retain();
   const void* data = tb.StorageData(source.Get());
   const int64_t size = CheckAnswer(tb.StorageSize(source.Get()));
-  return {WithoutGilIfLarge(size, [&] { return tb.NewBufferFromString(data, size); }), true};
+  return {WithoutGilIf(IsLarge(size), [&] { return tb.NewBufferFromString(data, size); }), true};
 }
 
 nb::bytes CopyData(const BufferStruct& self) {
   // Nothing counts references to a TB_Buffer, so only the GIL keeps it open during the copy.
   const TB_Buffer& buffer = *self.Get();
   return nb::bytes(buffer.data, buffer.data != nullptr ? buffer.length : 0);
+}
+
+void Put(const Handle& storage, const BufferStruct& self) {
+  // Another thread may close or fill the struct during the wait.
+  const TB_Storage source = storage.Get();
+  TB_Buffer filled{};
+  Check(Reading(AsBytes(storage).Get(), 0, [&] { return tb.StorageToBuffer(source, &filled); }));
+  if (self.closed() || self.Get()->data != nullptr) {
+    Parking([&] { filled.data_deallocator(const_cast<void*>(filled.data), filled.length); });
+    throw nb::value_error(self.closed() ? "the buffer is closed" : "the buffer is not empty");
+  }
+  *self.Get() = filled;
 }
 
 }  // namespace
@@ -61,9 +74,7 @@ void BindBuffer(nb::module_& m) {
   m.def("storage_from_buffer", [](const BufferStruct& self, uint32_t flags) {
     return Make(TB_KIND_STORAGE, tb.StorageFromBuffer, self.Get(), flags);
   });
-  m.def("storage_to_buffer", [](const Handle& storage, const BufferStruct& self) {
-    Check(tb.StorageToBuffer(storage.Get(), self.Get()));
-  });
+  m.def("storage_to_buffer", Put);
 }
 
 }  // namespace tensorbuf::python

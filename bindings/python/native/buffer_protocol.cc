@@ -2,7 +2,7 @@
 #include <memory>
 #include <vector>
 
-#include "storage.h"
+#include "readiness.h"
 #include "tensor.h"
 
 namespace tensorbuf::python {
@@ -43,15 +43,22 @@ void DescribeBytes(Py_buffer& view, Layout& layout) {
   view.format = const_cast<char*>(FormatOf(TB_UINT8));
 }
 
-void DescribeStorage(const Handle& storage, Py_buffer& view, Layout& layout) {
-  view.buf = const_cast<void*>(tb.StorageData(storage.Get()));
-  view.len = tb.StorageSize(storage.Get());
-  view.readonly = (InfoOf(storage).flags & TB_MEMORY_READ_ONLY) != 0;
-  DescribeBytes(view, layout);
+// Why the protocol cannot show the tensor's values, or NULL.
+const char* Obstacle(const TB_TensorSpec& spec) {
+  if (spec.allocation_type == TB_ALLOCATION_NONE) return "the tensor is dataless: allocate() it";
+  if (spec.allocation_type == TB_ALLOCATION_DEVICE) return "the bytes are on a device";
+  if (spec.quantization != nullptr) {
+    return "the tensor is quantized: dequantize() gives its values, raw_view() its integers";
+  }
+  if (spec.sparsity != nullptr) {
+    return "the tensor is sparse: to_dense() gives its values, raw_view() the stored ones";
+  }
+  if (spec.dtype == TB_STRING) return "the tensor holds strings: use tolist() or raw_view()";
+  return nullptr;
 }
 
-void DescribeTensor(const Handle& tensor, int flags, Py_buffer& view, Layout& layout) {
-  const TB_TensorSpec spec = SpecOf(tensor);
+void Describe(const TB_TensorSpec& spec, int flags, Py_buffer& view, Layout& layout) {
+  if (const char* obstacle = Obstacle(spec)) throw nb::buffer_error(obstacle);
   view.buf = spec.data;
   view.len = spec.byte_size;
   view.readonly = (spec.flags & TB_MEMORY_READ_ONLY) != 0;
@@ -77,7 +84,6 @@ void DescribeTensor(const Handle& tensor, int flags, Py_buffer& view, Layout& la
 
 // Refuses a request that the view cannot meet, and leaves out what was not asked for.
 void FitToRequest(Py_buffer& view, int flags) {
-  if (view.buf == nullptr) throw nb::buffer_error("the bytes are on a device");
   if (view.readonly != 0 && Has(flags, PyBUF_WRITABLE)) {
     throw nb::buffer_error("the bytes are read-only");
   }
@@ -96,24 +102,61 @@ void FitToRequest(Py_buffer& view, int flags) {
   }
 }
 
-void Export(Handle& source, Py_buffer& view, int flags) {
-  Handle held = source.Retain();
-  auto layout = std::make_unique<Layout>();
-  switch (tb.HandleKind(held.Get())) {
-    case TB_KIND_TENSOR:
-      DescribeTensor(held, flags, view, *layout);
-      break;
-    case TB_KIND_STORAGE:
-      DescribeStorage(held, view, *layout);
-      break;
-    default:
-      throw nb::buffer_error("only tensors and storages have bytes");
+// NumPy asks for a buffer, discards any exception, and calls `__array__`, which would wait again.
+// So the exception that ended the last wait is kept for that, without its traceback.
+struct EndedWait {
+  TB_Handle source = 0;
+  PyObject* type = nullptr;
+  PyObject* args = nullptr;
+} ended_wait;
+
+void RememberEndedWait(TB_Handle source, const nb::python_error& error) {
+  ended_wait.source = source;
+  Py_XSETREF(ended_wait.type, error.type().inc_ref().ptr());
+  Py_XSETREF(ended_wait.args, nb::object(error.value().attr("args")).release().ptr());
+}
+
+void RaiseEndedWait(const Handle& source) {
+  if (ended_wait.source != source.Get()) return;
+  ended_wait.source = 0;
+  PyErr_SetObject(ended_wait.type, ended_wait.args);
+  throw nb::python_error();
+}
+
+// A request for a writable buffer tells of a write.
+void* WaitForData(TB_Handle source, const Handle& tensor, bool write) {
+  try {
+    void* data = nullptr;
+    // Another thread may start new work before this one has the GIL back.
+    while (data == nullptr) {
+      WaitUntilReady(tensor, write, kForever);
+      data = SpecOf(tensor).data;
+    }
+    return data;
+  } catch (const nb::python_error& error) {
+    RememberEndedWait(source, error);
+    // Those who ask for a writable buffer, such as `readinto`, discard the exception too.
+    if (write && error.matches(PyExc_KeyboardInterrupt)) PyErr_SetInterrupt();
+    throw;
   }
+}
+
+void Export(Handle& source, Py_buffer& view, int flags) {
+  if (ended_wait.source == source.Get()) ended_wait.source = 0;
+  const int64_t kind = CheckAnswer(tb.HandleKind(source.Get()));
+  if (kind != TB_KIND_TENSOR && kind != TB_KIND_STORAGE) {
+    throw nb::buffer_error("only tensors and storages have bytes");
+  }
+  Handle held = kind == TB_KIND_TENSOR ? source.Retain() : AsBytes(source);
+  auto layout = std::make_unique<Layout>();
+  Describe(SpecOf(held), flags, view, *layout);
   if (view.ndim > 0) {
     view.shape = layout->data();
     view.strides = view.shape + view.ndim;
   }
   FitToRequest(view, flags);
+  const bool write = Has(flags, PyBUF_WRITABLE);
+  if (write || view.buf == nullptr) view.buf = WaitForData(source.Get(), held, write);
   // This is how `numpy.ndarray(buffer=x)` asks. It releases the view at once and holds only `x`.
   if (Has(flags, PyBUF_ANY_CONTIGUOUS) && !Has(flags, PyBUF_FORMAT)) source.Pin();
   // The view's owner is a bare Handle, which cannot be closed.
@@ -143,6 +186,8 @@ void ReleaseBuffer(PyObject* /*self*/, Py_buffer* view) {
 }
 
 }  // namespace
+
+void BindBufferProtocol(nb::module_& m) { m.def("raise_ended_wait", RaiseEndedWait); }
 
 const PyType_Slot* BufferSlots() {
   static const PyType_Slot slots[] = {{Py_bf_getbuffer, reinterpret_cast<void*>(GetBuffer)},

@@ -1,4 +1,4 @@
-// Reading shapes and strides from Python's objects.
+// Reading shapes, strides and other arrays from Python's objects.
 #ifndef TENSORBUF_PYTHON_DIMS_H_
 #define TENSORBUF_PYTHON_DIMS_H_
 
@@ -8,6 +8,17 @@
 #include "library.h"
 
 namespace tensorbuf::python {
+
+// The C array that Python has packed into `bytes`, or NULL if it is empty.
+template <typename Item>
+const Item* ItemsOf(const nb::bytes& bytes) {
+  return bytes.size() > 0 ? static_cast<const Item*>(bytes.data()) : nullptr;
+}
+
+template <typename Item>
+size_t CountOf(const nb::bytes& bytes) {
+  return bytes.size() / sizeof(Item);
+}
 
 // One integer or a sequence of them.
 class Dims {

@@ -3,6 +3,7 @@
 #include <memory>
 #include <tuple>
 
+#include "readiness.h"
 #include "tensor.h"
 
 // Only the fields around the DLTensor matter here; the library reads the rest.
@@ -64,7 +65,9 @@ void DeleteIfUnused(PyObject* capsule) {
 template <typename Form>
 nb::object ToCapsule(const Handle& tensor, bool copied) {
   typename Form::Managed* managed = nullptr;
-  Check((tb.*Form::kExport)(tensor.Get(), &managed), PyExc_BufferError);
+  const TB_Tensor source = tensor.Get();
+  Check(Reading(source, 0, [&] { return (tb.*Form::kExport)(source, &managed); }),
+        PyExc_BufferError);
   if constexpr (std::is_same_v<Form, Versioned>) {
     if (copied) managed->flags |= kIsCopied;
   }
@@ -116,7 +119,9 @@ nb::object Export(const Handle& tensor, nb::handle stream, nb::handle max_versio
     throw nb::type_error("copy must be None, True or False");
   }
   if (copy.ptr() != Py_True) return to_capsule(tensor, false);
-  if (SpecOf(tensor).data == nullptr) throw nb::buffer_error("device memory cannot be copied");
+  const int32_t origin = SpecOf(tensor).allocation_type;
+  if (origin == TB_ALLOCATION_DEVICE) throw nb::buffer_error("device memory cannot be copied");
+  if (origin == TB_ALLOCATION_NONE) throw nb::buffer_error("the tensor is dataless");
   return to_capsule(Clone(tensor, 0, 0), true);
 }
 

@@ -6,7 +6,8 @@
 #include <tuple>
 #include <vector>
 
-#include "handle.h"
+#include "readiness.h"
+#include "tensor.h"
 
 namespace tensorbuf::python {
 namespace {
@@ -31,6 +32,7 @@ nb::object OpenStorage(const Handle& storage, const OptionFields& fields) {
   const TB_Storage source = storage.Get();
   const TB_OpenOptions options = ToOptions(fields);
   TB_File file = 0;
+  WaitAhead(AsBytes(storage).Get(), TB_ACCESS_READ);
   Check(WithoutGil([&] { return tb.OpenFileFromStorage(source, &options, &file); }));
   return Wrap(TB_KIND_FILE, file);
 }
@@ -42,14 +44,14 @@ nb::str TensorName(const Handle& file, int64_t index) {
   return Decode(tb.FileTensorName(file.Get(), index));
 }
 
-// The type, the dims, the size in bytes, and whether it is mapped.
-std::tuple<int32_t, std::vector<int64_t>, int64_t, bool> TensorFacts(const Handle& file,
-                                                                     int64_t index) {
+// The type, the dims, the size in bytes, the TB_ALLOCATION_* and the attributes.
+nb::tuple TensorFacts(const Handle& file, int64_t index) {
+  const Handle held = file.Retain();
   TB_TensorSpec spec{};
   spec.struct_size = sizeof(spec);
-  Check(tb.GetFileTensorSpec(file.Get(), index, &spec));
-  return {spec.dtype, std::vector(spec.dims, spec.dims + spec.rank), spec.byte_size,
-          spec.allocation_type == TB_ALLOCATION_MAPPED};
+  Check(tb.GetFileTensorSpec(held.Get(), index, &spec));
+  return nb::make_tuple(spec.dtype, std::vector(spec.dims, spec.dims + spec.rank), spec.byte_size,
+                        spec.allocation_type, AttributesOf(spec));
 }
 
 nb::object TensorAt(const Handle& file, int64_t index) {

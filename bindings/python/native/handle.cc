@@ -8,7 +8,7 @@ namespace {
 using namespace nb::literals;
 
 // By TB_KIND_*. Never released: a finalizer may make a tensor at any point of Python's exit.
-std::array<nb::handle, TB_KIND_WRITER + 1> classes;
+std::array<nb::handle, TB_KIND_SIGNAL + 1> classes;
 
 PyObject* ExceptionFor(int32_t code, PyObject* refusal) {
   switch (code) {
@@ -52,10 +52,41 @@ void Raise(TB_Status status, PyObject* refusal) {
 }
 
 void RaiseAs(PyObject* exception, TB_Status status) {
+  if (tb.GetCode(status) == TB_CODE_CANCELLED) RunSignalHandlers();
   std::array<char, TB_MESSAGE_CAPACITY> message{};
   tb.Message(status, message.data(), message.size());
   PyErr_SetObject(exception, Decode(message.data()).ptr());
   throw nb::python_error();
+}
+
+TB_Status StatusOf(PyObject* exception) {
+  const auto is = [&](PyObject* type) { return PyErr_GivenExceptionMatches(exception, type) != 0; };
+  const int32_t code = is(PyExc_MemoryError) ? TB_CODE_RESOURCE_EXHAUSTED
+                       : is(PyExc_Exception) ? TB_CODE_UNKNOWN
+                                             : TB_CODE_CANCELLED;
+  const char* type = Py_TYPE(exception)->tp_name;
+  PyObject* text = PyUnicode_FromFormat("%s: %S", type, exception);
+  PyObject* bytes =
+      text != nullptr ? PyUnicode_AsEncodedString(text, "utf-8", "backslashreplace") : nullptr;
+  const TB_Status status = tb.NewStatus(code, bytes != nullptr ? PyBytes_AS_STRING(bytes) : type);
+  PyErr_Clear();
+  Py_XDECREF(text);
+  Py_XDECREF(bytes);
+  return status;
+}
+
+TB_Status TakeException() {
+  PyObject* type = nullptr;
+  PyObject* exception = nullptr;
+  PyObject* traceback = nullptr;
+  PyErr_Fetch(&type, &exception, &traceback);
+  if (type == nullptr) return 0;
+  PyErr_NormalizeException(&type, &exception, &traceback);
+  const TB_Status status = StatusOf(exception);
+  const bool is_interrupt = type == PyExc_KeyboardInterrupt;
+  for (PyObject* part : {type, exception, traceback}) Py_XDECREF(part);
+  if (is_interrupt) PyErr_SetInterrupt();
+  return status;
 }
 
 int64_t CheckAnswer(int64_t answer) {

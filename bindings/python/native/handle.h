@@ -21,6 +21,23 @@ inline void Check(TB_Status status, PyObject* refusal = nullptr) {
   if (status != 0) Raise(status, refusal);
 }
 
+// A status with an exception's type and message.
+TB_Status StatusOf(PyObject* exception);
+
+// Clears the exception that is set, if any, and gives its status. Ctrl-C is raised again later.
+TB_Status TakeException();
+
+// Like WithGil, for a callback that reports failure. `call` fails by leaving an exception set.
+template <typename Call>
+TB_Status StatusWithGil(const Call& call) {
+  TB_Status status = 0;
+  const bool ran = WithGil([&] {
+    call();
+    status = TakeException();
+  });
+  return ran ? status : tb.NewStatus(TB_CODE_UNAVAILABLE, "the Python interpreter has ended");
+}
+
 // For getters, which can only fail if other code has released a handle that was ours.
 int64_t CheckAnswer(int64_t answer);
 
@@ -74,6 +91,8 @@ class Handle {
   TB_Handle pin_ = 0;
 };
 
+inline TB_Handle GetOrNone(const Handle* owner) { return owner != nullptr ? owner->Get() : 0; }
+
 // Gives a handle to a new object of the class that was registered for its TB_KIND_*.
 nb::object Wrap(int32_t kind, TB_Handle handle);
 
@@ -91,8 +110,14 @@ const PyType_Slot* BufferSlots();
 void BindAllocator(nb::module_& m);
 void BindArrow(nb::module_& m);
 void BindBuffer(nb::module_& m);
+void BindBufferProtocol(nb::module_& m);
+void BindCopy(nb::module_& m);
+void BindDelegate(nb::module_& m);
 void BindDLPack(nb::module_& m, nb::class_<Handle>& handle);
 void BindFile(nb::module_& m);
+void BindHandover(nb::module_& m);
+void BindMaking(nb::module_& m);
+void BindReadiness(nb::module_& m);
 void BindStorage(nb::module_& m);
 void BindTensor(nb::module_& m);
 void BindValueRange(nb::module_& m);

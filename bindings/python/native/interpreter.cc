@@ -36,6 +36,11 @@ std::optional<PyGILState_STATE> EnterPython() {
   return state;
 }
 
+void DropAnswer(PyObject* callee, PyObject* answer) {
+  if (answer == nullptr) PyErr_WriteUnraisable(callee);
+  Py_XDECREF(answer);
+}
+
 void DropObject(void* object) {
   WithGil([&] { Py_DECREF(static_cast<PyObject*>(object)); });
 }

@@ -43,11 +43,17 @@ auto WithoutGil(const Call& call) {
   });
 }
 
-// The same, unless `bytes` is so little work that getting the GIL back could take far longer.
 template <typename Call>
-auto WithoutGilIfLarge(int64_t bytes, const Call& call) {
-  constexpr int64_t kLarge = int64_t{64} * 1024;
-  return bytes >= kLarge ? WithoutGil(call) : Parking(call);
+auto WithoutGilIf(bool is_slow, const Call& call) {
+  return is_slow ? WithoutGil(call) : Parking(call);
+}
+
+// With less work than this, getting the GIL back could take far longer than the work.
+constexpr bool IsLarge(int64_t bytes) { return bytes >= int64_t{64} * 1024; }
+
+// Throws what a handler raises, such as KeyboardInterrupt.
+inline void RunSignalHandlers() {
+  if (Parking(PyErr_CheckSignals) != 0) throw nb::python_error();
 }
 
 // Takes the GIL on any thread, or gives nothing if it is too late for that.
@@ -66,6 +72,9 @@ bool WithGil(const Call& call) {
   Parking([&] { PyGILState_Release(*state); });
   return true;
 }
+
+// Lets go of what a call into `callee` returned, or prints its exception, which nobody can catch.
+void DropAnswer(PyObject* callee, PyObject* answer);
 
 // Gives up a reference to a Python object, on any thread and at any time.
 void DropObject(void* object);

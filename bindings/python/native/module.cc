@@ -52,8 +52,14 @@ void Bind(nb::module_& m) {
   BindAllocator(m);
   BindArrow(m);
   BindBuffer(m);
+  BindBufferProtocol(m);
+  BindCopy(m);
+  BindDelegate(m);
   BindDLPack(m, handle);
   BindFile(m);
+  BindHandover(m);
+  BindMaking(m);
+  BindReadiness(m);
   BindStorage(m);
   BindTensor(m);
   BindTypes(m);

@@ -1,17 +1,21 @@
-// Making and describing storages.
+// Making, describing and sharing storages.
 #include "storage.h"
+
+#include <nanobind/stl/tuple.h>
+
+#include "readiness.h"
+#include "tensor.h"
 
 namespace tensorbuf::python {
 namespace {
 
 using namespace nb::literals;
 
-nb::object Allocate(size_t size, size_t alignment, const Handle* allocator, bool zeroed) {
-  const TB_Allocator source = allocator != nullptr ? allocator->Get() : 0;
+nb::object Allocate(size_t size, size_t alignment, const Handle* allocator, uint32_t flags) {
+  const TB_Allocator source = GetOrNone(allocator);
   TB_Storage storage = 0;
-  Check(WithoutGilIfLarge(zeroed ? static_cast<int64_t>(size) : 0, [&] {
-    return tb.AllocateStorage(size, alignment, source, zeroed ? TB_MEMORY_ZEROED : 0, &storage);
-  }));
+  Check(WithoutGilIf(flags != 0 && IsLarge(static_cast<int64_t>(size)),
+                     [&] { return tb.AllocateStorage(size, alignment, source, flags, &storage); }));
   return Wrap(TB_KIND_STORAGE, storage);
 }
 
@@ -35,12 +39,28 @@ nb::object Map(const nb::bytes& path, int64_t offset, int64_t size) {
   return Wrap(TB_KIND_STORAGE, storage);
 }
 
+nb::object ImportShared(int32_t descriptor, size_t offset, size_t size, bool readonly, bool keep) {
+  const uint32_t flags =
+      (readonly ? TB_MEMORY_READ_ONLY : 0) | (keep ? TB_SHARED_KEEP_DESCRIPTOR : 0);
+  return Make(TB_KIND_STORAGE, tb.ImportSharedStorage, descriptor, offset, size, flags);
+}
+
 nb::object AllocatorName(const Handle& storage) {
   const char* name = InfoOf(storage).allocator_name;
   return name != nullptr ? nb::object(Decode(name)) : nb::none();
 }
 
 }  // namespace
+
+std::tuple<int32_t, size_t, size_t> ExportShared(const Handle& storage) {
+  const TB_Storage source = storage.Get();
+  int32_t descriptor = -1;
+  size_t offset = 0;
+  size_t size = 0;
+  Check(Reading(AsBytes(storage).Get(), 0,
+                [&] { return tb.ExportSharedStorage(source, &descriptor, &offset, &size); }));
+  return {descriptor, offset, size};
+}
 
 void BindStorage(nb::module_& m) {
   nb::class_<TB_StorageInfo>(m, "StorageInfo", nb::is_final())
@@ -63,9 +83,11 @@ void BindStorage(nb::module_& m) {
   m.def("slice_storage", [](const Handle& storage, size_t offset, size_t size) {
     return Make(TB_KIND_STORAGE, tb.SliceStorage, storage.Get(), offset, size);
   });
-  m.def("allocate_storage", Allocate, "size"_a, "alignment"_a, "allocator"_a.none(), "zeroed"_a);
+  m.def("allocate_storage", Allocate, "size"_a, "alignment"_a, "allocator"_a.none(), "flags"_a);
   m.def("wrap_view", WrapView);
   m.def("map_storage", Map);
+  m.def("export_shared", ExportShared);
+  m.def("import_shared", ImportShared);
 }
 
 }  // namespace tensorbuf::python

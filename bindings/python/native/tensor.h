@@ -14,6 +14,12 @@ inline TB_TensorSpec SpecOf(const Handle& tensor) {
   return spec;
 }
 
+// The flags, and the fields of the signature, the quantization and the sparsity, or None for each.
+nb::tuple AttributesOf(const TB_TensorSpec& spec);
+
+// A tensor of all the storage's bytes, through which they can be waited for.
+Handle AsBytes(const Handle& storage);
+
 // A contiguous, writable copy. A `dtype` of 0 keeps the type.
 Handle Clone(const Handle& tensor, int32_t dtype, uint32_t flags);
 

@@ -1,9 +1,14 @@
 """Hold, share and free buffers and tensors across languages, with no copy."""
 
+from . import _sharing  # noqa: F401
 from ._allocator import Allocator
+from ._arena import Arena, ArenaRequest
 from ._buffer import Buffer
-from ._convert import array, asarray, from_arrow, from_dlpack
+from ._convert import array, asarray, from_arrow, from_dlpack, from_proto, from_tflite_strings
+from ._copies import max_threads, set_max_threads
+from ._delegate import Delegate
 from ._dtype import DType, DTypeLike, dtypes
+from ._fence import Fence, Signal
 from ._file import File, TensorInfo, open
 from ._library import (
     MemoryStats,
@@ -14,18 +19,29 @@ from ._library import (
     live_handles,
     memory_stats,
 )
+from ._making import dataless, shapes_are_compatible
 from ._native import empty, zeros
+from ._parameters import Quantization, SparseLevel, Sparsity
+from ._sparse import from_scipy, sparse
 from ._storage import Storage
 from ._tensor import Tensor
 from ._writer import Writer, save
 
 __all__ = [
     "Allocator",
+    "Arena",
+    "ArenaRequest",
     "Buffer",
     "DType",
     "DTypeLike",
+    "Delegate",
+    "Fence",
     "File",
     "MemoryStats",
+    "Quantization",
+    "Signal",
+    "SparseLevel",
+    "Sparsity",
     "Storage",
     "Tensor",
     "TensorInfo",
@@ -33,16 +49,24 @@ __all__ = [
     "__version__",
     "array",
     "asarray",
+    "dataless",
     "dtypes",
     "empty",
     "from_arrow",
     "from_dlpack",
+    "from_proto",
+    "from_scipy",
+    "from_tflite_strings",
     "get_include",
     "library_path",
     "library_version",
     "live_handles",
+    "max_threads",
     "memory_stats",
     "open",
     "save",
+    "set_max_threads",
+    "shapes_are_compatible",
+    "sparse",
     "zeros",
 ]

@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-import traceback
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Generic, TypeVar, final
 
 from . import _native
-from ._resource import Resource
+from ._resource import Resource, unsigned
 from ._storage import Storage
 
 if TYPE_CHECKING:
     from typing_extensions import Buffer as BytesLike
 
 Block = TypeVar("Block", bound="BytesLike")
-
-_CODE_OK, _CODE_UNKNOWN, _CODE_RESOURCE_EXHAUSTED = 0, 2, 8
 
 
 @final
@@ -36,10 +33,15 @@ class Allocator(Resource, kind=4):
         """
         if not callable(allocate) or not (deallocate is None or callable(deallocate)):
             raise TypeError("allocate and deallocate must be callable")
-        _native.Handle.__init__(self, _native.new_allocator(name, _Pool(allocate, deallocate)))
+        _native.Handle.__init__(self, _native.new_allocator(name, _Blocks(allocate, deallocate)))
+
+    @staticmethod
+    def pool(max_idle_bytes: int) -> Allocator:
+        """One that keeps released blocks for reuse, which spares large ones their page faults."""
+        return _native.new_pool(unsigned(max_idle_bytes, "max_idle_bytes"))
 
 
-class _Pool(Generic[Block]):
+class _Blocks(Generic[Block]):
     """The blocks in use. The extension's callbacks call these two methods."""
 
     def __init__(
@@ -50,24 +52,20 @@ class _Pool(Generic[Block]):
         # The view stops a block from being resized or unmapped while it is in use.
         self._blocks: dict[int, tuple[Block, memoryview]] = {}
 
-    def allocate(self, size: int, alignment: int) -> tuple[int, str, int, int]:
-        """Gives a status code, its message, the address and the block's size."""
-        try:
-            block = self._allocate(size, alignment)
-            with Storage.wrap(block) as storage:
-                start, length, readonly = storage.address or 0, storage.nbytes, storage.readonly
-            address = start + -start % alignment
-            if readonly or address + size > start + length or address in self._blocks:
-                self._give_back(block)
-                raise ValueError(
-                    f"the block must be writable and unused, with room for {size} bytes at a "
-                    f"multiple of {alignment}; it has {length} at {start:#x}"
-                )
-            self._blocks[address] = block, memoryview(block)
-        except Exception as error:
-            code = _CODE_RESOURCE_EXHAUSTED if isinstance(error, MemoryError) else _CODE_UNKNOWN
-            return code, traceback.format_exception_only(error)[-1].strip(), 0, 0
-        return _CODE_OK, "", address, length
+    def allocate(self, size: int, alignment: int) -> tuple[int, int]:
+        """Gives the address and the block's size."""
+        block = self._allocate(size, alignment)
+        with Storage.wrap(block) as storage:
+            start, length, readonly = storage.address or 0, storage.nbytes, storage.readonly
+        address = start + -start % alignment
+        if readonly or address + size > start + length or address in self._blocks:
+            self._give_back(block)
+            raise ValueError(
+                f"the block must be writable and unused, with room for {size} bytes at a "
+                f"multiple of {alignment}; it has {length} at {start:#x}"
+            )
+        self._blocks[address] = block, memoryview(block)
+        return address, length
 
     def deallocate(self, address: int) -> None:
         block, view = self._blocks.pop(address)

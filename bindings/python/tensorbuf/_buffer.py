@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, final
 
 from . import _native
-from ._resource import MEMORY_READ_ONLY, unsigned
+from ._resource import memory_flags, unsigned
 from ._storage import Storage
 
 if TYPE_CHECKING:
@@ -50,7 +50,7 @@ class Buffer:
 
     def take(self, *, readonly: bool = True) -> Storage:
         """Moves the bytes and their deallocator to a storage, and leaves the struct empty."""
-        return _native.storage_from_buffer(self._struct, MEMORY_READ_ONLY if readonly else 0)
+        return _native.storage_from_buffer(self._struct, memory_flags(readonly=readonly))
 
     def close(self) -> None:
         """Runs the deallocator and frees the struct, unless it came from `at`."""

@@ -4,18 +4,23 @@ from __future__ import annotations
 
 import functools
 import sys
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
-from . import _lists, _native, _tensor
+from . import _lists, _making, _native, _sparse
 from ._dtype import DType, DTypeLike
 from ._numpy import needs_ml_dtypes
+from ._resource import Memory, memory_flags, unsigned
 from ._storage import Storage
 
 if TYPE_CHECKING:
+    from typing_extensions import Buffer as BytesLike
+
+    from ._making import Shape
     from ._tensor import Tensor
 
 _DLPACK_VERSION = (1, 3)
 _NATIVE_ORDER = "@=^" + ("<" if sys.byteorder == "little" else ">!")
+_NUMPY_STRING_KINDS = "SUTO"
 _FORMAT_KINDS = {
     **dict.fromkeys("bhilqn", "int"),
     **dict.fromkeys("BHILQNc", "uint"),
@@ -33,10 +38,10 @@ def asarray(source: object, /) -> Tensor:
     It takes a tensor, a NumPy array, or anything that speaks Arrow, DLPack or the buffer protocol.
     The result is read-only if the source is.
     """
-    if isinstance(source, _tensor.Tensor):
-        return _tensor.Tensor.retain(source.handle)
     if isinstance(source, Storage):
-        return _tensor.Tensor.from_storage(source, source.nbytes, "uint8")
+        return _making.make(source.nbytes, "uint8", source)
+    if isinstance(source, Memory):
+        return cast("Tensor", source.retain(source.handle))
     if _is_numpy(source, "ndarray"):
         return _from_numpy(source)
     # Arrow's arrays are immutable, and only its own protocol says so in every version.
@@ -54,14 +59,15 @@ def asarray(source: object, /) -> Tensor:
     raise TypeError(f"{type(source).__name__} has no memory to share; array() copies values")
 
 
-def array(source: object, /, dtype: DTypeLike | None = None) -> Tensor:
+def array(source: object, /, dtype: DTypeLike | None = None, *, shared: bool = False) -> Tensor:
     """A new, contiguous, writable tensor with a copy of the values of `source`.
 
-    It takes what `asarray` does, and also numbers, nested lists, and arrays that cannot be shared.
+    It takes what `asarray` does, and also numbers, strings, nested lists, SciPy's matrices, and
+    arrays that cannot be shared.
     """
     target = None if dtype is None else DType(dtype)
     values = values_of(source, target)
-    return values.astype(target or values.dtype)
+    return _native.clone(values, target.code if target else 0, memory_flags(shared=shared))
 
 
 def from_dlpack(source: object, /) -> Tensor:
@@ -78,7 +84,7 @@ def from_dlpack(source: object, /) -> Tensor:
 def from_arrow(source: object, /, *, allow_copy: bool = False) -> Tensor:
     """A read-only tensor over an object with `__arrow_c_array__`.
 
-    Only Arrow's bool, which is packed into bits, needs `allow_copy`.
+    Only strings and Arrow's bool, which is packed into bits, need `allow_copy`.
     """
     export = getattr(source, "__arrow_c_array__", None)
     if export is None:
@@ -87,13 +93,30 @@ def from_arrow(source: object, /, *, allow_copy: bool = False) -> Tensor:
     return _native.from_arrow_capsules(schema, values, bool(allow_copy))
 
 
+def from_proto(data: BytesLike, /, *, max_implied_bytes: int | None = None) -> Tensor:
+    """A copy of the values in TensorFlow's TensorProto.
+
+    A proto may leave out values that repeat its last one; by default, up to 256 MiB of them.
+    """
+    if max_implied_bytes is not None and unsigned(max_implied_bytes, "max_implied_bytes") == 0:
+        raise ValueError("max_implied_bytes must be at least 1")
+    return _native.from_proto(Storage.wrap(data), max_implied_bytes or 0)
+
+
+def from_tflite_strings(data: BytesLike, /, shape: Shape) -> Tensor:
+    """A copy of the strings in a TfLiteTensor's data."""
+    return _native.from_tflite_strings(Storage.wrap(data), shape)
+
+
 def values_of(source: object, target: DType | None) -> Tensor:
     """A tensor to copy from, which shares the memory of `source` only if it can."""
     if _is_numpy(source, "ndarray") or _is_numpy(source, "generic"):
         return _numpy_values(source)
-    if _is_value(source):
+    if _is_value(source) or (isinstance(source, bytes) and target == "string"):
         return _lists.from_list(source, target)
-    if hasattr(source, "__arrow_c_array__") and not isinstance(source, _tensor.Tensor):
+    if _sparse.is_scipy(source):
+        return _sparse.from_scipy(source)
+    if hasattr(source, "__arrow_c_array__") and not isinstance(source, Memory):
         return from_arrow(source, allow_copy=True)
     if not hasattr(source, "__dlpack__") and (
         hasattr(source, "__array__") or hasattr(source, "__array_interface__")
@@ -108,7 +131,7 @@ def _is_numpy(source: object, class_name: str) -> bool:
 
 
 def _is_value(source: object) -> bool:
-    plain = isinstance(source, int | float | complex | list | tuple | range)
+    plain = isinstance(source, int | float | complex | str | list | tuple | range)
     return plain or _is_numpy(source, "generic")
 
 
@@ -116,6 +139,8 @@ def _numpy_values(source: object) -> Tensor:
     import numpy
 
     values = numpy.asarray(source)
+    if values.dtype.kind in _NUMPY_STRING_KINDS:
+        return _lists.from_strings(values.shape, values.ravel().tolist())
     if not values.dtype.isnative:
         values = values.astype(values.dtype.newbyteorder("="))
     dtype = _dtype_of_numpy(values.dtype)
@@ -130,6 +155,10 @@ def _from_numpy(source: object) -> Tensor:
     import numpy
 
     values = numpy.asarray(source)  # A subclass may mean something else by `data` and `view`.
+    if values.dtype.kind in _NUMPY_STRING_KINDS:
+        raise TypeError(
+            f"NumPy's {values.dtype.name} has no memory to share; array() copies strings"
+        )
     if not values.dtype.isnative:
         raise BufferError(f"{values.dtype.str} is in another byte order; array() copies it")
     dtype = _dtype_of_numpy(values.dtype)
@@ -146,14 +175,14 @@ def _from_view(view: memoryview) -> Tensor:
     dtype = _type_of(view)
     shape, strides = view.shape or (), view.strides or ()
     if view.c_contiguous or view.nbytes == 0:
-        return _tensor.Tensor.from_storage(_native.wrap_view(view, 0, view.nbytes), shape, dtype)
+        return _making.make(shape, dtype, _native.wrap_view(view, 0, view.nbytes))
     reaches = [(size - 1) * stride for size, stride in zip(shape, strides, strict=True)]
     if any(stride % view.itemsize for stride, reach in zip(strides, reaches, strict=True) if reach):
         raise BufferError(f"strides {strides} are not whole elements of {view.itemsize} bytes")
     before = -sum(reach for reach in reaches if reach < 0)
     storage = _native.wrap_view(view, -before, sum(map(abs, reaches)) + view.itemsize)
     steps = [stride // view.itemsize for stride in strides]
-    return _tensor.Tensor.from_storage(storage, shape, dtype, strides=steps, offset=before)
+    return _making.make(shape, dtype, storage, before, steps)
 
 
 def _type_of(view: memoryview) -> str:

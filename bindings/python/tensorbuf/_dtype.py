@@ -26,6 +26,8 @@ _PYTHON_TYPES: dict[type, str] = {
     int: "int64",
     float: "float64",
     complex: "complex128",
+    str: "string",
+    bytes: "string",
 }
 
 
@@ -99,8 +101,9 @@ def type_code(dtype: DTypeLike) -> int:
 
 
 def kind_of(dtype: str) -> str:
-    """The sort of number that the values are. ggml's blocks stand for floats."""
-    return next((kind for kind in ("bool", "uint", "int", "complex") if kind in dtype), "float")
+    """The sort of thing that the values are. ggml's blocks stand for floats."""
+    kinds = ("bool", "uint", "int", "complex", "string", "resource", "variant")
+    return next((kind for kind in kinds if kind in dtype), "float")
 
 
 def is_float_type(dtype: DType) -> bool:

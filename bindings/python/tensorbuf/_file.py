@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import functools
 import json
+import operator
 import os
 import re
 from collections.abc import ItemsView, Iterator, KeysView, Mapping, ValuesView
 from typing import TYPE_CHECKING, Any, NamedTuple, final
 
-from . import _native
+from . import _making, _native
 from ._dtype import BY_CODE, DType, DTypeLike, type_code
 from ._resource import Resource, unsigned
 from ._storage import Path, Storage
@@ -18,6 +19,8 @@ from ._tensor import Tensor
 if TYPE_CHECKING:
     from typing_extensions import Buffer as BytesLike
     from typing_extensions import TypedDict, Unpack
+
+    from ._making import Description
 
     _Tensors = Mapping[str, Tensor]
 
@@ -34,26 +37,33 @@ else:
         get = Mapping.get
 
 
+_ALLOCATION_MAPPED = 1
 # In TB_OpenOptions' order. 0 is the library's default.
 _LIMITS = {"max_header_bytes": 0, "max_nesting": 0, "max_tensor_count": 0, "max_inflated_bytes": 0}
 
 
 class TensorInfo(NamedTuple):
-    """What a file says of a tensor. One that is not `mapped` is in the process's own memory."""
+    """What a file says of a tensor. One that is not `mapped` is in the process's own memory.
+
+    `description` has its signature, variable state, quantization and sparsity, if it has any, as
+    keywords for `zeros`.
+    """
 
     name: str
     dtype: DType
     shape: tuple[int, ...]
     nbytes: int
     mapped: bool
+    has_data: bool
+    description: Description
 
 
 @final
 class File(Resource, _Tensors, kind=3):
     """A read-only mapping of names to tensors, in the file's order. Make one with `open`.
 
-    Each lookup gives a new tensor, which outlives the file. Only a compressed or big-endian one is
-    a copy.
+    Each lookup gives a new tensor, which outlives the file. Only a compressed, big-endian or string
+    one is a copy. The key of a tensor whose name an earlier one has is `name#index`.
     """
 
     @staticmethod
@@ -79,13 +89,29 @@ class File(Resource, _Tensors, kind=3):
 
     def info(self, name: str) -> TensorInfo:
         """Describes a tensor without touching or inflating its bytes."""
-        return info_at(self, self._index(name))
+        index = self._index(name)
+        dtype, dims, nbytes, origin, attributes = _native.file_tensor_facts(self, index)
+        return TensorInfo(
+            _native.file_tensor_name(self, index),
+            BY_CODE[dtype],
+            tuple(dims),
+            nbytes,
+            origin == _ALLOCATION_MAPPED,
+            origin != _making.ALLOCATION_NONE,
+            _making.description_from(*attributes),
+        )
+
+    def at(self, index: int) -> Tensor:
+        """The tensor at a position in the file's order."""
+        if not -len(self) <= operator.index(index) < len(self):
+            raise IndexError(f"index {index} is out of range for {len(self)} tensors")
+        return _native.file_tensor_at(self, index % len(self))
 
     def __len__(self) -> int:
         return _native.file_tensor_count(self)
 
     def __iter__(self) -> Iterator[str]:
-        return (_native.file_tensor_name(self, index) for index in range(len(self)))
+        return iter(self._keys if len(self) else ())
 
     def __getitem__(self, name: str) -> Tensor:
         return _native.file_tensor_at(self, self._index(name))
@@ -110,12 +136,21 @@ class File(Resource, _Tensors, kind=3):
         if not isinstance(name, str):
             raise KeyError(name)
         index = _native.file_tensor_index(self, name.encode(errors="surrogatepass"))
-        return index if index >= 0 else self._escaped_names[name]
+        # A name that is not UTF-8 is listed with escapes, which the library does not know.
+        return index if index >= 0 and "\\" not in name else self._keys[name]
 
     @functools.cached_property
-    def _escaped_names(self) -> dict[str, int]:
-        """A name that is not UTF-8 is listed with escapes, which the library does not know."""
-        return {name: index for index, name in enumerate(self) if "\\" in name}
+    def _keys(self) -> dict[str, int]:
+        """A different key for each tensor."""
+        names = [_native.file_tensor_name(self, index) for index in range(len(self))]
+        taken = set(names)
+        keys: dict[str, int] = {}
+        for index, key in enumerate(names):
+            if key in keys:
+                while key in taken:
+                    key += f"#{index}"
+            keys[key] = index
+        return keys
 
 
 Mapping.register(File)
@@ -130,10 +165,10 @@ def open(
     untyped_dtype: DTypeLike | None = None,
     **limits: Unpack[_Limits],
 ) -> File:
-    """Maps a safetensors, npy, npz or GGUF file, or a model by its folder or its shards' index.
+    """Maps a safetensors, npy, npz, GGUF or .tflite file, or a model by its folder or index.
 
     Its tensors are read-only, unless it is read `in_memory` or mapped `copy_on_write`. Without
-    `allow_copy`, a compressed or big-endian tensor raises. `untyped_dtype` is the type of arrays
+    `allow_copy`, a tensor that must be copied raises. `untyped_dtype` is the type of arrays
     that NumPy saved without one. The limits are `max_header_bytes`, `max_nesting`,
     `max_tensor_count` and `max_inflated_bytes`.
     """
@@ -142,12 +177,6 @@ def open(
     flags = _native.OPEN_IN_MEMORY if in_memory else 0
     flags |= _native.OPEN_COPY_ON_WRITE if copy_on_write else 0
     return _native.open_file(os.fsencode(path), _options(flags, allow_copy, untyped_dtype, limits))
-
-
-def info_at(file: File, index: int) -> TensorInfo:
-    dtype, dims, nbytes, mapped = _native.file_tensor_facts(file, index)
-    name = _native.file_tensor_name(file, index)
-    return TensorInfo(name, BY_CODE[dtype], tuple(dims), nbytes, mapped)
 
 
 def _options(

@@ -43,18 +43,23 @@ def view(tensor: Tensor, key: Key) -> Tensor:
     for axis, run in runs:
         start, step = (run.start if run else 0), (run.step if len(run) > 1 else 1)
         result = _native.slice(result, axis, start, len(run), step)
-    if result is tensor or len(new_shape) != len(shape) - len(positions):
-        result = _native.reshape(result, new_shape)
-    return result
+    if len(new_shape) != len(shape) - len(positions):
+        return _native.reshape(result, new_shape)
+    return tensor.retain(tensor.handle) if result is tensor else result
 
 
 def stretch(source: Tensor, shape: tuple[int, ...]) -> Tensor:
     """`source` in the shape of an assignment's target."""
+    if source.is_sparse and source.shape != shape:
+        source = source.to_dense()
     while source.ndim > len(shape) and source.shape[0] == 1:
         source = source[0]
     if source.shape == shape:
         return source
-    if source.dtype.bits < 8 or source.dtype.block_length > 1:  # A view cannot repeat these.
+    # A view cannot repeat these.
+    if source.is_quantized or source.dtype.block_length > 1:
+        source = source.dequantize()
+    elif 0 < source.dtype.bits < 8:
         source = source.astype("float32" if kind_of(source.dtype) == "float" else "int8")
     return source.broadcast_to(shape)
 

@@ -1,12 +1,14 @@
-"""Tensors to and from Python's numbers and lists, without NumPy."""
+"""Tensors to and from Python's numbers, strings and lists, without NumPy."""
 
 from __future__ import annotations
 
 import array
+import contextlib
 import math
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from . import _native
+from . import _making, _native
 from ._dtype import DType, kind_of
 from ._storage import Storage
 
@@ -15,13 +17,15 @@ if TYPE_CHECKING:
 
 _MAX_RANK = 64
 _PREVIEW_COUNT = 8
+_MOST_VALUES_FOR_A_PREVIEW = 2**16
+_STRING_PREVIEW_LENGTH = 32
 # The `array` module's codes for the widest type of each kind.
 _WIDE_CODES = {"bool": "B", "int64": "q", "uint64": "Q", "float64": "d", "complex128": "d"}
 
 
 def to_list(tensor: Tensor) -> Any:  # noqa: ANN401
-    """Nested lists of Python numbers; one number for rank 0."""
-    items: list[Any] = _to_numbers(tensor)
+    """Nested lists of Python numbers or bytes; one value for rank 0."""
+    items: list[Any] = to_values(tensor)
     shape = tensor.shape
     for axis in reversed(range(len(shape))):
         size = shape[axis]
@@ -29,17 +33,32 @@ def to_list(tensor: Tensor) -> Any:  # noqa: ANN401
     return items[0]
 
 
+def to_values(tensor: Tensor) -> list[Any]:
+    """The values in row-major order."""
+    if not tensor.has_data:
+        raise ValueError("the tensor is dataless: allocate() it")
+    if tensor.dtype == "string":
+        return _native.strings(tensor)
+    wide = DType("float64") if tensor.is_quantized else widest(tensor.dtype)
+    numbers = array.array(_WIDE_CODES[wide], tensor.astype(wide).tobytes()).tolist()
+    if wide == "complex128":
+        return list(map(complex, numbers[::2], numbers[1::2]))
+    return list(map(bool, numbers)) if wide == "bool" else numbers
+
+
 def preview(tensor: Tensor) -> str:
-    """The first few values in row-major order. Reads no others."""
-    count = min(tensor.size, max(_PREVIEW_COUNT, tensor.dtype.block_length))
-    head = _native.empty(count, tensor.dtype)
-    head.write(_native.read(tensor, head.nbytes))
-    values = map(format_number, _to_numbers(head)[:_PREVIEW_COUNT])
+    """The first few values in row-major order. Raises ValueError rather than wait or toil."""
+    if tensor.raw_view().address is None:
+        raise ValueError("the bytes are not at hand")
+    values = map(format_value, to_values(_head(tensor))[:_PREVIEW_COUNT])
     return ", ".join(values) + (", ..." if tensor.size > _PREVIEW_COUNT else "")
 
 
-def format_number(number: complex) -> str:
-    return str(number) if isinstance(number, int) else f"{number:.6g}"
+def format_value(value: complex | bytes) -> str:
+    if isinstance(value, bytes):
+        rest = "..." if len(value) > _STRING_PREVIEW_LENGTH else ""
+        return f"{value[:_STRING_PREVIEW_LENGTH]!r}{rest}"
+    return str(value) if isinstance(value, int) else f"{value:.6g}"
 
 
 def widest(dtype: DType) -> DType:
@@ -48,21 +67,40 @@ def widest(dtype: DType) -> DType:
 
 
 def from_list(value: object, target: DType | None) -> Tensor:
-    """A new tensor of a wide type, for a number or nested lists that are bound for `target`."""
+    """A new tensor of a wide type, for a value or nested lists that are bound for `target`."""
     shape, numbers = _flatten(value)
+    if (target == "string" and not numbers) or any(isinstance(n, str | bytes) for n in numbers[:1]):
+        return from_strings(shape, numbers)
     dtype = _common_type(numbers, target)
     if dtype == "complex128":
         numbers = [part for number in numbers for part in (number.real, number.imag)]
     storage = Storage.wrap(array.array(_WIDE_CODES[dtype], numbers))
-    return _native.tensor_over_storage(storage, shape, dtype, None, 0, "")
+    return _making.make(shape, dtype, storage)
 
 
-def _to_numbers(tensor: Tensor) -> list[Any]:
-    wide = widest(tensor.dtype)
-    numbers = array.array(_WIDE_CODES[wide], tensor.astype(wide).tobytes()).tolist()
-    if wide == "complex128":
-        return list(map(complex, numbers[::2], numbers[1::2]))
-    return list(map(bool, numbers)) if wide == "bool" else numbers
+def from_strings(shape: Sequence[int], strings: list[Any]) -> Tensor:
+    """Text becomes UTF-8. There must be a string for each element."""
+    for found in set(map(type, strings)):
+        if not issubclass(found, str | bytes):
+            raise TypeError(f"cannot make a string tensor from {found.__name__}")
+    encoded = [string.encode() if isinstance(string, str) else string for string in strings]
+    return _native.new_strings(shape, encoded)
+
+
+def _head(tensor: Tensor) -> Tensor:
+    """A small tensor that starts with the same values."""
+    if not (tensor.is_quantized or tensor.is_sparse or tensor.dtype == "string"):
+        count = min(tensor.size, max(_PREVIEW_COUNT, tensor.dtype.block_length))
+        head = _native.empty(count, tensor.dtype)
+        head.write(_native.read(tensor, head.nbytes))
+        return head
+    with contextlib.suppress(ValueError):  # Not all of these can be cut everywhere.
+        for axis in range(tensor.ndim if tensor.size else 0):
+            count = math.ceil(_PREVIEW_COUNT / math.prod(tensor.shape[axis + 1 :]))
+            tensor = _native.slice(tensor, axis, 0, min(count, tensor.shape[axis]), 1)
+    if tensor.size > _MOST_VALUES_FOR_A_PREVIEW:
+        raise ValueError("too many values would have to be converted")
+    return tensor
 
 
 def _flatten(value: object) -> tuple[list[int], list[Any]]:

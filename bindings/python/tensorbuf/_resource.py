@@ -1,4 +1,4 @@
-"""What tensors, storages, files, writers and allocators have in common."""
+"""What all the owners of handles have in common."""
 
 from __future__ import annotations
 
@@ -10,7 +10,15 @@ from . import _native
 if TYPE_CHECKING:
     from typing_extensions import Self
 
-MEMORY_READ_ONLY = 1
+MEMORY_READ_ONLY, _MEMORY_ZEROED, MEMORY_SHARED = 1, 2, 8
+
+
+def memory_flags(*, readonly: bool = False, zeroed: bool = False, shared: bool = False) -> int:
+    return (
+        (MEMORY_READ_ONLY if readonly else 0)
+        | (_MEMORY_ZEROED if zeroed else 0)
+        | (MEMORY_SHARED if shared else 0)
+    )
 
 
 def unsigned(value: SupportsIndex, what: str) -> int:
@@ -106,3 +114,7 @@ class Memory(Resource):
     def is_only_reference(self) -> bool:
         """Whether no other handle, view or export reaches these bytes."""
         return _native.is_only_reference(self)
+
+    def allocation_proto(self) -> bytes:
+        """TensorFlow's AllocationDescription of the storage."""
+        return _native.allocation_proto(self)

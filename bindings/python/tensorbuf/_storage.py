@@ -7,7 +7,7 @@ import pickle
 from typing import TYPE_CHECKING, Any, Literal, SupportsIndex, TypeAlias, final
 
 from . import _native
-from ._resource import MEMORY_READ_ONLY, Memory, unsigned
+from ._resource import MEMORY_READ_ONLY, MEMORY_SHARED, Memory, memory_flags, unsigned
 
 if TYPE_CHECKING:
     from typing_extensions import Buffer as BytesLike
@@ -15,9 +15,19 @@ if TYPE_CHECKING:
     from ._allocator import Allocator
 
 Path: TypeAlias = str | bytes | os.PathLike[str] | os.PathLike[bytes]
-Origin: TypeAlias = Literal["mapped", "allocated", "wrapped", "device"]
+Origin: TypeAlias = Literal[
+    "mapped", "arena", "persistent_arena", "allocated", "constant", "wrapped", "device"
+]
 
-_ORIGINS: dict[int, Origin] = {1: "mapped", 4: "allocated", 6: "wrapped", 8: "device"}
+_ORIGINS: dict[int, Origin] = {
+    1: "mapped",
+    2: "arena",
+    3: "persistent_arena",
+    4: "allocated",
+    5: "constant",
+    6: "wrapped",
+    8: "device",
+}
 
 
 @final
@@ -28,11 +38,18 @@ class Storage(Memory, kind=1):
 
     @staticmethod
     def allocate(
-        size: int, *, zeroed: bool = False, alignment: int = 0, allocator: Allocator | None = None
+        size: int,
+        *,
+        zeroed: bool = False,
+        shared: bool = False,
+        alignment: int = 0,
+        allocator: Allocator | None = None,
     ) -> Storage:
         """New bytes, at a multiple of 64 and of `alignment`."""
         size, alignment = unsigned(size, "size"), unsigned(alignment, "alignment")
-        return _native.allocate_storage(size, alignment, allocator, bool(zeroed))
+        return _native.allocate_storage(
+            size, alignment, allocator, memory_flags(zeroed=zeroed, shared=shared)
+        )
 
     @staticmethod
     def wrap(data: BytesLike) -> Storage:
@@ -48,13 +65,40 @@ class Storage(Memory, kind=1):
         size = -1 if size is None else unsigned(size, "size")
         return _native.map_storage(os.fsencode(path), unsigned(offset, "offset"), size)
 
+    @staticmethod
+    def import_shared(
+        descriptor: int,
+        offset: int,
+        size: int,
+        *,
+        readonly: bool = False,
+        keep_descriptor: bool = True,
+    ) -> Storage:
+        """Maps what another process's `export_shared` gave. `descriptor` stays the caller's.
+
+        Without `keep_descriptor` the storage holds no duplicate of it, and cannot be passed on.
+        """
+        offset, size = unsigned(offset, "offset"), unsigned(size, "size")
+        return _native.import_shared(
+            descriptor, offset, size, bool(readonly), bool(keep_descriptor)
+        )
+
+    def export_shared(self) -> tuple[int, int, int]:
+        """A new descriptor, which the caller closes, and the offset and size of the bytes in it."""
+        return _native.export_shared(self)
+
+    @property
+    def shared(self) -> bool:
+        """Whether the bytes can be passed to another process with no copy."""
+        return bool(_native.storage_info(self).flags & MEMORY_SHARED)
+
     @property
     def nbytes(self) -> int:
         return _native.storage_size(self)
 
     @property
     def address(self) -> int | None:
-        """Where the bytes start, or None on a device."""
+        """Where the bytes start, or None if they are on a device, stale or pending."""
         return _native.storage_address(self) or None
 
     @property

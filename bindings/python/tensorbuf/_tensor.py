@@ -1,25 +1,30 @@
-"""Tensor: a type, a shape, strides and a name, over a storage."""
+"""Tensor: a description over a storage."""
 
 from __future__ import annotations
 
 import operator
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any, SupportsIndex, TypeAlias, final
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, SupportsIndex, final
 
-from . import _convert, _indexing, _lists, _native, _numpy, _pickling
-from ._dtype import BY_CODE, DType, DTypeLike, type_code
-from ._resource import MEMORY_READ_ONLY, Memory, unsigned
+from . import _convert, _copies, _indexing, _lists, _making, _native, _numpy, _pickling, _sparse
+from ._dtype import DType, DTypeLike, is_float_type, type_code
+from ._parameters import Quantization, quantization_fields
+from ._readiness import Tracked
+from ._resource import unsigned
 from ._storage import Storage
 
 if TYPE_CHECKING:
     import numpy.typing
     from typing_extensions import Buffer as BytesLike
+    from typing_extensions import Unpack
 
-Shape: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
+    from ._allocator import Allocator
+    from ._copies import CopyOptions
+    from ._making import Description, Shape
 
 
 @final
-class Tensor(Memory, kind=2):
+class Tensor(Tracked, kind=2):
     """Elements in a storage. Make one with `empty`, `zeros`, `asarray`, `array` or `open`.
 
     Its description never changes: each view is a new tensor over the same bytes.
@@ -35,80 +40,20 @@ class Tensor(Memory, kind=2):
         *,
         strides: Shape | None = None,
         offset: int = 0,
-        name: str = "",
+        **description: Unpack[Description],
     ) -> Tensor:
         """A tensor from `offset` bytes into a storage. `strides` count elements."""
+        if not isinstance(storage, Storage):
+            raise TypeError(f"storage must be a Storage, not {type(storage).__name__}")
         offset = unsigned(offset, "offset")
-        return _native.tensor_over_storage(storage, shape, dtype, strides, offset, name)
-
-    # Description
-
-    @property
-    def dtype(self) -> DType:
-        return BY_CODE[_native.tensor_info(self).dtype]
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return tuple(_native.tensor_info(self).dims)
-
-    @property
-    def strides(self) -> tuple[int, ...]:
-        """In elements, as in DLPack and PyTorch; NumPy's are in bytes."""
-        return tuple(_native.tensor_info(self).strides)
-
-    @property
-    def ndim(self) -> int:
-        return len(self.shape)
-
-    @property
-    def size(self) -> int:
-        """The number of elements."""
-        return _native.tensor_info(self).element_count
-
-    @property
-    def nbytes(self) -> int:
-        """The bytes that the elements take when they are contiguous."""
-        return _native.tensor_info(self).byte_size
-
-    @property
-    def name(self) -> str:
-        return _native.tensor_info(self).name
-
-    @property
-    def readonly(self) -> bool:
-        return bool(_native.tensor_info(self).flags & MEMORY_READ_ONLY)
-
-    @property
-    def is_contiguous(self) -> bool:
-        """Whether the elements are row-major with no gaps."""
-        return bool(_native.tensor_info(self).is_contiguous)
-
-    @property
-    def address(self) -> int | None:
-        """Where element [0, 0, ...] is, or None on a device."""
-        return _native.tensor_info(self).address or None
-
-    @property
-    def device(self) -> tuple[int, int]:
-        """DLPack's device type and number: (1, 0) for host memory."""
-        info = _native.tensor_info(self)
-        return info.device_type, info.device_id
-
-    @property
-    def storage(self) -> Storage:
-        """A new reference to the storage."""
-        return _native.tensor_storage(self)
-
-    @property
-    def offset(self) -> int:
-        """Where element [0, 0, ...] is in the storage, in bytes."""
-        return _native.tensor_info(self).byte_offset
+        return _making.make(shape, dtype, storage, offset, strides, **description)
 
     def __repr__(self) -> str:
+        """With the first values, if they can be had with no wait and little work."""
         description = super().__repr__()
         try:
             values = _lists.preview(self)
-        except (ValueError, NotImplementedError):  # Closed, on a device, or not decodable.
+        except (ValueError, NotImplementedError):  # Closed, not at hand, or not decodable.
             return description
         return f"{description[:-1]}: [{values}]>"
 
@@ -142,6 +87,14 @@ class Tensor(Memory, kind=2):
         """The same tensor under another name."""
         return _native.rename(self, name)
 
+    def with_quantization(self, quantization: Quantization) -> Tensor:
+        """The same integers under other parameters. To convert values, use `quantize`."""
+        return _native.with_quantization(self, quantization_fields(quantization, self.ndim))
+
+    def raw_view(self) -> Tensor:
+        """What is stored: quantized integers, sparse values, or strings' offsets and bytes."""
+        return _native.raw_view(self)
+
     def __getitem__(self, key: _indexing.Key) -> Tensor:
         """A view, by NumPy's basic indexing. One element is a tensor of rank 0."""
         return _indexing.view(self, key)
@@ -160,20 +113,65 @@ class Tensor(Memory, kind=2):
 
     # Copies
 
-    def astype(self, dtype: DTypeLike, *, saturate: bool = False) -> Tensor:
-        """A contiguous, writable copy. With `saturate`, values out of range are clamped."""
-        return _native.clone(self, type_code(dtype), _native.COPY_SATURATE if saturate else 0)
+    def astype(self, dtype: DTypeLike, **options: Unpack[CopyOptions]) -> Tensor:
+        """A dense, contiguous, writable copy. The options are those of `copy_from`."""
+        if not options:
+            return _native.clone(self, type_code(dtype), 0)
+        quantization = self.quantization if self.dtype == DType(dtype) else None
+        return _copies.convert(self, dtype, quantization, **options)
 
-    def copy(self) -> Tensor:
-        """A contiguous, writable copy."""
+    def copy(self, *, shared: bool = False, readonly: bool = False) -> Tensor:
+        """A contiguous copy with the same description."""
+        return _copies.duplicate(self, shared, readonly)
+
+    def to_dense(self) -> Tensor:
+        """A contiguous copy in which every element is stored."""
         return _native.clone(self, 0, 0)
 
-    def copy_from(self, source: object, *, saturate: bool = False) -> None:
-        """Sets the elements from anything that `array` takes, broadcast and converted."""
-        values = _convert.values_of(source, DType("float64") if saturate else self.dtype)
-        _native.copy(
-            self, _indexing.stretch(values, self.shape), _native.COPY_SATURATE if saturate else 0
+    def quantize(
+        self, dtype: DTypeLike, quantization: Quantization, **options: Unpack[CopyOptions]
+    ) -> Tensor:
+        """A copy as integers that stand for the nearest values under these parameters."""
+        if quantization is None:
+            raise TypeError("quantization must be a Quantization; astype converts without one")
+        return _copies.convert(self, dtype, quantization, **options)
+
+    def dequantize(self, dtype: DTypeLike = "float32") -> Tensor:
+        """A copy of the values that the integers or blocks stand for."""
+        if not is_float_type(DType(dtype)):
+            raise ValueError(f"dtype must be a floating-point type, not {DType(dtype)}")
+        return self.astype(dtype)
+
+    def resize(self, shape: Shape, /, *more: SupportsIndex) -> Tensor:
+        """A copy in a shape that the signature allows, cut or padded with zeros along each axis."""
+        return _native.resize(self, (shape, *more) if more else shape)
+
+    def allocate(
+        self, *, allocator: Allocator | None = None, shared: bool = False, capacity: int = 0
+    ) -> Tensor:
+        """Zeros that are described like this tensor. Strings get room for `capacity` bytes."""
+        return _making.allocate(
+            True,
+            self.shape,
+            self.dtype,
+            allocator=allocator,
+            shared=shared,
+            capacity=capacity,
+            **_making.description_of(self),
         )
+
+    def reset(self) -> None:
+        """Sets a variable's values to zero."""
+        _native.reset_variable(self)
+
+    def copy_from(self, source: object, **options: Unpack[CopyOptions]) -> None:
+        """Sets the elements from anything that `array` takes, broadcast and converted.
+
+        `saturate` clamps values that are out of range. `ties_away` quantizes as TensorFlow Lite
+        does. `scale` and `bias`, each a number or one for each position on `axis`, turn each value
+        into `value * scale + bias`. `threads` caps the threads that work on the copy.
+        """
+        _copies.copy_into(self, source, **options)
 
     def __setitem__(self, key: _indexing.Key, source: object) -> None:
         with self[key] as target:
@@ -188,19 +186,14 @@ class Tensor(Memory, kind=2):
         _native.write(self, Storage.wrap(data))
 
     def tolist(self) -> Any:  # noqa: ANN401
-        """The values, as nested lists of Python numbers."""
+        """The values, as nested lists of Python numbers or bytes."""
         return _lists.to_list(self)
 
     def item(self) -> Any:  # noqa: ANN401
         """The value of the only element."""
         if self.size != 1:
             raise ValueError(f"a tensor of {self.size} elements is not one value")
-        return self.reshape(()).tolist()
-
-    def wait_until_ready(self, *, write: bool = False, timeout: float | None = None) -> None:
-        """Waits up to `timeout` seconds until the host may read, or write, the bytes."""
-        timeout_ns = -1 if timeout is None else int(min(max(timeout, 0) * 1e9, 2**62))
-        _native.wait_until_ready(self, bool(write), timeout_ns)
+        return _lists.to_values(self)[0]
 
     def __bool__(self) -> bool:
         return bool(self.item())
@@ -223,19 +216,36 @@ class Tensor(Memory, kind=2):
     def __deepcopy__(self, memo: object) -> Tensor:
         return self.copy()
 
+    def to_proto(self) -> bytes:
+        """TensorFlow's TensorProto, with a copy of the values."""
+        return _native.to_proto(self)
+
+    def description_proto(self) -> bytes:
+        """TensorFlow's TensorDescription: the type, the shape and the allocation."""
+        return _native.description_proto(self)
+
+    def to_tflite_strings(self) -> bytes:
+        """A copy of the strings, in the form of a TfLiteTensor's data."""
+        return _native.to_tflite_strings(self)
+
     # Exports. Each holds its own reference, and so outlives `close`.
 
     def numpy(self, *, copy: bool = False) -> numpy.typing.NDArray[Any]:
-        """A NumPy array over the same bytes. The 4- and 2-bit types need `copy`."""
+        """A NumPy array over the same bytes. Sparsity, strings and sub-byte types need `copy`."""
         return _numpy.to_numpy(self, copy)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:  # noqa: ANN401
+        _native.raise_ended_wait(self)
         values = self.numpy(copy=bool(copy))
         if dtype is None or values.dtype == dtype:
             return values
         if copy is False:
             raise ValueError(f"converting {self.dtype} to {dtype} needs a copy")
         return values.astype(dtype)
+
+    def to_scipy(self) -> Any:  # noqa: ANN401
+        """A `scipy.sparse.csr_array`. It shares the values if the tensor is in that form."""
+        return _sparse.to_scipy(self)
 
     __dlpack__ = _native.Handle._to_dlpack
 
@@ -244,14 +254,17 @@ class Tensor(Memory, kind=2):
 
     def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]:
         """Arrow's schema and array capsules. The type is always the tensor's own."""
-        return _native.to_arrow_capsules(self, False)
+        return _native.to_arrow_capsules(self, False, False)
 
     def __arrow_c_schema__(self) -> object:
         return self.__arrow_c_array__()[0]
 
-    def to_arrow(self, *, allow_copy: bool = False) -> ArrowExport:
-        """An object for Arrow's consumers. `allow_copy` packs bools, and allows any strides."""
-        return ArrowExport(_convert.asarray(self), allow_copy)
+    def to_arrow(self, *, allow_copy: bool = False, utf8: bool = False) -> ArrowExport:
+        """An object for Arrow's consumers.
+
+        `allow_copy` packs bools, and allows any strides. `utf8` makes strings text, not binary.
+        """
+        return ArrowExport(_convert.asarray(self), allow_copy, utf8)
 
     def __reduce_ex__(self, protocol: SupportsIndex) -> tuple[Any, ...]:
         return _pickling.reduce(self, int(protocol))
@@ -259,11 +272,11 @@ class Tensor(Memory, kind=2):
 
 @final
 class ArrowExport:
-    """A tensor that speaks Arrow's protocol with leave to copy."""
+    """A tensor that speaks Arrow's protocol with options."""
 
-    def __init__(self, tensor: Tensor, allow_copy: bool) -> None:
+    def __init__(self, tensor: Tensor, allow_copy: bool, utf8: bool) -> None:
         self._tensor = tensor
-        self._allow_copy = bool(allow_copy)
+        self._options = bool(allow_copy), bool(utf8)
 
     def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]:
-        return _native.to_arrow_capsules(self._tensor, self._allow_copy)
+        return _native.to_arrow_capsules(self._tensor, *self._options)

@@ -10,10 +10,11 @@ from . import _native
 from ._buffer import Buffer
 from ._convert import values_of
 from ._dtype import DType, DTypeLike, is_float_type, kind_of, type_code
-from ._file import File, info_at
+from ._file import File
+from ._making import Shape
 from ._resource import Resource
 from ._storage import Path, Storage
-from ._tensor import Shape, Tensor
+from ._tensor import Tensor
 
 Format: TypeAlias = Literal["safetensors", "npy", "npz"]
 
@@ -105,19 +106,27 @@ def save(
     with Writer(os.fspath(path), compress=compress) as writer:
         for key, value in (metadata or {}).items():
             writer.add_metadata(key, value)
-        declare_all(writer, tensors, target)
+        for name in tensors:
+            declare(writer, tensors, name, target)
         for name in tensors:
             writer.write(name, tensors[name])
 
 
-def declare_all(writer: Writer, tensors: Mapping[str, object], target: DType | None) -> None:
-    """Holds one tensor at a time, and loads none of a File's."""
-    for index, name in enumerate(tensors):
-        tensor = (
-            info_at(tensors, index) if isinstance(tensors, File) else _values(name, tensors[name])
+def declare(writer: Writer, tensors: Mapping[str, object], name: str, target: DType | None) -> None:
+    """Declares one of the tensors, without loading it if they are a File's."""
+    tensor = tensors.info(name) if isinstance(tensors, File) else _values(name, tensors[name])
+    is_quantized = (
+        tensor.is_quantized if isinstance(tensor, Tensor) else "quantization" in tensor.description
+    )
+    if not tensor.has_data:
+        raise ValueError(f"tensor {name!r} is dataless, so it has no values to save")
+    if is_quantized and target is None:
+        raise ValueError(
+            f"tensor {name!r} is quantized, and the file cannot hold its scales: name a "
+            "floating-point dtype to save its values"
         )
-        is_float = kind_of(tensor.dtype) == "float"
-        writer.declare(name, tensor.shape, target if target and is_float else tensor.dtype)
+    is_float = is_quantized or kind_of(tensor.dtype) == "float"
+    writer.declare(name, tensor.shape, target if target and is_float else tensor.dtype)
 
 
 def is_npy(path: Path) -> bool:

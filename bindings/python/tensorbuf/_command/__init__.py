@@ -13,7 +13,7 @@ from .._dtype import DType, dtypes, is_float_type
 from . import convert, ls, show
 from .terminal import format_error, printable, report
 
-_FILE_HELP = "a safetensors, npy, npz or GGUF file, a model's folder, or an index of shards"
+_FILE_HELP = "a safetensors, npy, npz, GGUF or .tflite file, a model's folder, or its index"
 
 
 class _Parser(argparse.ArgumentParser):

@@ -8,9 +8,10 @@ from collections.abc import Iterator
 from .. import _native
 from .._dtype import kind_of
 from .._file import File
-from .._lists import format_number, widest
+from .._lists import format_value, widest
+from .._making import description_of
 from .._tensor import Tensor
-from .terminal import columns, format_size, printable
+from .terminal import columns, format_description, format_size, printable
 
 # Packed and quantized tensors can be cut at every multiple of this many elements.
 _GROUP = 256
@@ -26,14 +27,23 @@ def lines(file: File, path: str, name: str) -> Iterator[str]:
         ("dtype", tensor.dtype),
         ("shape", str(list(tensor.shape))),
         ("size", format_size(tensor.nbytes)),
+        *format_description(description_of(tensor)),
     ]
-    try:
-        facts += _statistics(tensor)
-    except NotImplementedError:
-        facts.append(("values", "this type cannot be dequantized, so these are its bytes"))
-        tensor = tensor.view("uint8")
+    if not tensor.has_data:
+        facts.append(("values", "none: the file only describes this tensor"))
+    elif tensor.dtype != "string":
+        # These cannot be cut into pieces just anywhere.
+        if tensor.is_quantized:
+            tensor = tensor.dequantize()
+        elif tensor.is_sparse:
+            tensor = tensor.to_dense()
+        try:
+            facts += _statistics(tensor)
+        except NotImplementedError:
+            facts.append(("values", "this type cannot be dequantized, so these are its bytes"))
+            tensor = tensor.view("uint8")
     yield from columns(facts, "<")
-    if tensor.size:
+    if tensor.has_data and tensor.size:
         yield ""
         rows = _corners(tensor)
         yield from columns(rows, "<" + ">" * (len(rows[0]) - 1))
@@ -61,7 +71,7 @@ def _statistics(tensor: Tensor) -> list[tuple[str, str]]:
     for start in range(0, tensor.size, _PIECE):
         least, greatest, count = _native.value_range(flat[start : start + _PIECE], wide_type)
         low, high, nans = min(low, least), max(high, greatest), nans + count
-    extent = f"{format_number(low)} to {format_number(high)}" if low <= high else "none"
+    extent = f"{format_value(low)} to {format_value(high)}" if low <= high else "none"
     if kind_of(tensor.dtype) == "complex":
         extent += ", over real and imaginary parts"
     return [("range", extent), ("NaNs", str(nans))]
@@ -99,4 +109,4 @@ def _unravel(position: int, shape: list[int]) -> list[int]:
 
 def _value_at(flat: Tensor, position: int) -> str:
     start = position - position % _GROUP
-    return format_number(flat[start : start + _GROUP].tolist()[position - start])
+    return format_value(flat[start : start + _GROUP].tolist()[position - start])

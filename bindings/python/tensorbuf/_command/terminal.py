@@ -9,6 +9,11 @@ import re
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from .._making import Description
+    from .._parameters import Quantization
 
 _UNITS = ("B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB")
 _MAX_COLUMN_WIDTH = 80
@@ -40,6 +45,27 @@ def format_size(nbytes: int) -> str:
 def format_metadata(value: object) -> str:
     """A string as it is, and anything else as JSON."""
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def format_description(description: Description) -> Iterator[tuple[str, str]]:
+    """A label and a summary for each part."""
+    if signature := description.get("signature"):
+        yield "signature", "of unknown rank" if signature is ... else str(list(signature))
+    if description.get("variable"):
+        yield "kind", "variable"
+    if quantization := description.get("quantization"):
+        yield "quantized", _format_quantization(quantization)
+    if sparsity := description.get("sparsity"):
+        forms = ("dense" if level.segments is None else "CSR" for level in sparsity.levels)
+        yield "sparse", f"with levels {', '.join(forms)}"
+
+
+def _format_quantization(quantization: Quantization) -> str:
+    if quantization.block_size:
+        return f"in blocks of {quantization.block_size} along axis {quantization.axis}"
+    if len(quantization.scales) != 1:
+        return f"per channel along axis {quantization.axis}"
+    return f"with scale {quantization.scale:.6g}, zero point {quantization.zero_point}"
 
 
 def columns(rows: Sequence[Sequence[str]], alignments: str) -> Iterator[str]:

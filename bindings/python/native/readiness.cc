@@ -1,0 +1,131 @@
+// Fences, and when a tensor's bytes may be used.
+#include "readiness.h"
+
+#include <algorithm>
+#include <chrono>
+#include <functional>
+
+namespace tensorbuf::python {
+namespace {
+
+using namespace nb::literals;
+
+// Unlike a fence that has failed with the same code, a wait that runs out of time has no message.
+bool RanOutOfTime(TB_Status status) {
+  static const TB_Status timeout = tb.NewStatus(TB_CODE_DEADLINE_EXCEEDED, nullptr);
+  return status == timeout;
+}
+
+// The library's waits ignore signals, so `wait` is called with short timeouts.
+void WaitInSlices(int64_t timeout_ns, const std::function<TB_Status(int64_t)>& wait) {
+  constexpr int64_t kSliceNs = 50'000'000;
+  const auto start = std::chrono::steady_clock::now();
+  int64_t left = timeout_ns < 0 ? kSliceNs : timeout_ns;
+  while (true) {
+    const TB_Status status = WithoutGil([&] { return wait(std::min(left, kSliceNs)); });
+    if (!RanOutOfTime(status)) return Check(status);
+    RunSignalHandlers();
+    if (timeout_ns < 0) continue;
+    left = timeout_ns - std::chrono::nanoseconds(std::chrono::steady_clock::now() - start).count();
+    if (left <= 0) {
+      PyErr_SetString(PyExc_TimeoutError, "the work was still pending when the time ran out");
+      throw nb::python_error();
+    }
+  }
+}
+
+nb::tuple NewFence() {
+  TB_Signal signal = 0;
+  TB_Fence fence = 0;
+  Check(tb.NewFence(&signal, &fence));
+  Handle owned_fence(fence);
+  const nb::object first = Wrap(TB_KIND_SIGNAL, signal);
+  return nb::make_tuple(first, Wrap(TB_KIND_FENCE, owned_fence.Give()));
+}
+
+void EndFence(const Handle& signal, nb::handle error) {
+  Check(Parking([&] {
+    const TB_Status result = error.is_none() ? 0 : StatusOf(error.ptr());
+    return tb.SignalFence(signal.Get(), result);
+  }));
+}
+
+void WaitForFence(const Handle& fence, int64_t timeout_ns) {
+  const TB_Fence handle = fence.Get();
+  WaitInSlices(timeout_ns, [&](int64_t slice) { return tb.WaitForFence(handle, slice); });
+}
+
+int32_t FenceDescriptor(const Handle& fence) {
+  int32_t descriptor = -1;
+  Check(tb.FenceDescriptor(fence.Get(), &descriptor));
+  return descriptor;
+}
+
+void CallOnce(TB_Status /*result*/, void* arg) {
+  auto* callback = static_cast<PyObject*>(arg);
+  WithGil([&] {
+    DropAnswer(callback, PyObject_CallNoArgs(callback));
+    Py_DECREF(callback);
+  });
+}
+
+void OnFenceDone(const Handle& fence, nb::object callback) {
+  Check(Parking([&] { return tb.OnFenceDone(fence.Get(), CallOnce, callback.ptr(), 0); }));
+  callback.release();
+}
+
+nb::tuple WaitForDevice(const Handle& tensor, const Handle& delegate, int32_t access,
+                        int64_t timeout_ns) {
+  const TB_Tensor handle = tensor.Get();
+  const TB_Delegate device = delegate.Get();
+  int64_t buffer_handle = 0;
+  size_t offset = 0;
+  WaitInSlices(timeout_ns, [&](int64_t slice) {
+    return tb.TensorWaitForDeviceReady(handle, device, access, slice, &buffer_handle, &offset);
+  });
+  return nb::make_tuple(buffer_handle, offset);
+}
+
+}  // namespace
+
+void WaitUntilReady(const Handle& tensor, bool write, int64_t timeout_ns) {
+  const TB_Tensor handle = tensor.Get();
+  WaitInSlices(timeout_ns, [&](int64_t slice) {
+    return write ? tb.TensorWaitForWriteReady(handle, slice, nullptr)
+                 : tb.TensorWaitForReadReady(handle, slice, nullptr);
+  });
+}
+
+bool WaitAhead(TB_Tensor tensor, int32_t access) {
+  const auto wait = [&](int64_t slice) { return tb.TensorWaitForAccess(tensor, access, slice); };
+  // With no delegate, asking does no work, and the next call will report any error itself.
+  const bool has_delegate = tb.TensorBufferHandle(tensor) != TB_NO_BUFFER_HANDLE;
+  if (!has_delegate && access == TB_ACCESS_READ && tb.TensorData(tensor) != nullptr) return false;
+  if (!has_delegate && !RanOutOfTime(Parking([&] { return wait(0); }))) return false;
+  WaitInSlices(kForever, wait);
+  return true;
+}
+
+void BindReadiness(nb::module_& m) {
+  m.def("new_fence", NewFence);
+  m.def("end_fence", EndFence, "signal"_a, "error"_a.none());
+  m.def("fence_is_done",
+        [](const Handle& fence) { return CheckAnswer(tb.FenceIsDone(fence.Get())) == 1; });
+  m.def("wait_for_fence", WaitForFence);
+  m.def("fence_descriptor", FenceDescriptor);
+  m.def("on_fence_done", OnFenceDone);
+  m.def("attach_fence", [](const Handle& tensor, const Handle& fence, int32_t access) {
+    return Make(TB_KIND_TENSOR, tb.TensorAttachFence, tensor.Get(), fence.Get(), access);
+  });
+  m.def("wait_until_ready", WaitUntilReady);
+  m.def("wait_for_device", WaitForDevice);
+  m.def("tensor_version",
+        [](const Handle& tensor) { return CheckAnswer(tb.TensorVersion(tensor.Get())); });
+  m.def("has_changed",
+        [](const Handle& tensor) { return CheckAnswer(tb.TensorHasChanged(tensor.Get())) == 1; });
+  m.def("set_changed", [](const Handle& tensor, bool changed) {
+    Check(Parking([&] { return tb.TensorSetChanged(tensor.Get(), changed ? 1 : 0); }));
+  });
+}
+
+}  // namespace tensorbuf::python
