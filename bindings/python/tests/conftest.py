@@ -1,9 +1,11 @@
 import gc
+import runpy
 import struct
 import subprocess
 import sys
 import textwrap
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import tensorbuf as tb
@@ -85,3 +87,22 @@ def compile_library(tmp_path_factory):
 def plugin(compile_library):
     """The path of plugin.c, linked to libtensorbuf.so.1 by name, with no path to find it on."""
     return compile_library("plugin.c", tb.library_path())
+
+
+@pytest.fixture
+def tflite_model(tmp_path):
+    """The path of a model with a tensor of each kind, and names that repeat or are empty."""
+    models = SimpleNamespace(**runpy.run_path(HERE.parents[2] / "tests/oracle/tflite_models.py"))
+    int8 = {"shape": [2, 2], "type": models.INT8}
+    per_channel = {"scale": [0.5, 2], "zero_point": [1, 0], "quantized_dimension": 1}
+    levels = [models.dense(2), models.csr([0, 0, 1], [1])]
+    sparsity = {"traversal_order": [0, 1], "dim_metadata": levels}
+    data = models.of_tensors(
+        {**int8, "name": "w", "data": bytes([1, 2, 3, 4]), "quantization": per_channel},
+        {**int8, "name": "w", "data": bytes([7]), "sparsity": sparsity},
+        {**int8, "name": "w#1", "data": bytes([5, 6, 7, 8])},
+        {"shape": [1, 3], "type": models.FLOAT32, "shape_signature": [-1, 3], "is_variable": 1},
+        {"shape": [1], "type": models.RESOURCE},
+    )
+    (tmp_path / "a.tflite").write_bytes(data)
+    return tmp_path / "a.tflite"

@@ -2,6 +2,7 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <tensorbuf/tensorbuf.h>
 
 TB_Tensor MakeTensor(void) {
@@ -58,4 +59,29 @@ static void JoinReleaser(void) {
 void ReleaseHeldDuringExit(void) {
   if (pthread_create(&releaser, NULL, ReleaseEach, NULL) != 0) abort();
   atexit(JoinReleaser);
+}
+
+// Each byte of a buffer is its handle.
+static TB_Status CopyFrom(TB_DelegateCopy* copy, void* unused) {
+  (void)unused;
+  memset(copy->host, (int)copy->buffer_handle, copy->size);
+  return 0;
+}
+
+TB_Delegate MakeDelegate(void) {
+  const TB_DelegateSpec spec = {.struct_size = sizeof(spec), .name = "c", .copy_from = CopyFrom};
+  TB_Delegate delegate = 0;
+  TB_NewDelegate(&spec, 0, &delegate);
+  return delegate;
+}
+
+static void ReadHeld(void) {
+  char message[TB_MESSAGE_CAPACITY];
+  puts(TB_Message(TB_TensorWaitForReadReady(held[0], -1, NULL), message, sizeof(message)));
+  TB_Release(held[0]);
+}
+
+void ReadAfterExit(TB_Tensor tensor) {
+  Hold(tensor);
+  atexit(ReadHeld);
 }

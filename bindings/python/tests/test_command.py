@@ -129,6 +129,43 @@ def test_gguf(gguf):
     assert run("show", "a.gguf", "q2_k")[-1] == "[:] 0 1 2 ... 81 82 83"
 
 
+def test_ls_and_show_tell_all_of_a_tflite_tensor(tflite_model):
+    assert run("ls", tflite_model)[1:7] == [
+        "w int8 [2, 2] 4 B mapped; quantized per channel along axis 1",
+        "w#1#1 int8 [2, 2] 4 B mapped; sparse with levels dense, CSR",
+        "w#1 int8 [2, 2] 4 B mapped",
+        '"" float32 [1, 3] 12 B none; signature [-1, 3]; kind variable',
+        "#4 resource [1] 0 B none",
+        "5 tensors, 12 B",
+    ]
+    quantized, sparse, _, state, _ = json.loads(*run("ls", "--json", tflite_model))["tensors"]
+    assert list(quantized["quantization"].values()) == [[0.5, 2], [1, 0], 1, 0]
+    assert (sparse["repeated_name"], sparse["sparsity"]["levels"][1]["indices"]) == ("w", [1])
+    assert (state["has_data"], state["signature"], state["variable"]) == (False, [-1, 3], True)
+    assert run("show", tflite_model, "w")[-2:] == ["[0, :] 0 4", "[1, :] 1 8"]
+    assert run("show", tflite_model, "w#1#1")[-1] == "[1, :] 0 7"
+    assert run("show", tflite_model, "")[-1].startswith("values none")
+
+
+def test_converting_a_tflite_model_loses_nothing_silently(tflite_model):
+    run("convert", tflite_model, "b.npz", status=1, complaint="'w' is quantized")
+    command = [COMMAND, "convert", tflite_model, "b.npz", "--dtype", "float16"]
+    warnings = subprocess.run(command, check=True, capture_output=True, text=True).stderr
+    for words in ('left out "" and 1 more', 'every element of "w#1#1"', 'twice; used "w#1#1"'):
+        assert words in warnings
+    with np.load("b.npz") as saved:
+        rows = {name: values[1].tolist() for name, values in saved.items()}
+    assert rows == {"w": [1, 8], "w#1#1": [0, 7], "w#1": [7, 8]}
+
+
+def test_strings():
+    np.save("a.npy", ["a", HOSTILE])
+    assert run("show", "a.npy", "arr_0")[-1] == f"[:] b'a' {HOSTILE.encode()}"
+    run("convert", "a.npy", "b.safetensors", status=1, complaint="string")
+    run("convert", "a.npy", "b.npy", "--dtype", "float32")
+    assert np.load("b.npy").tolist() == [b"a", HOSTILE.encode()]
+
+
 def test_convert_in_place_changes_only_the_floats():
     kept = {"i": np.array([257]), "b": np.array([True]), "c": np.array([1j], "complex64")}
     safetensors.numpy.save_file({"w": VALUES / 3, **kept}, "a.safetensors", {"step": "7"})

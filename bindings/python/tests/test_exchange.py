@@ -12,7 +12,7 @@ import pytest
 import tensorbuf as tb
 
 WHOLE_BYTES = [dtype for dtype in tb.dtypes() if dtype.bits >= 8 and dtype.block_length == 1]
-PACKED = [dtype for dtype in tb.dtypes() if dtype.bits < 8]
+PACKED = [dtype for dtype in tb.dtypes() if 0 < dtype.bits < 8]
 LAYOUTS = [
     lambda a: a,
     lambda a: a.T,
@@ -92,8 +92,8 @@ def test_asarray_refuses_what_only_array_can_copy(source, error):
     assert tb.array(source).tolist() == np.array(source).tolist()
 
 
-def test_sources_without_numbers_are_refused():
-    for source in (None, "text", np.array(["a"]), np.array([None]), np.zeros(1, "M8[s]")):
+def test_sources_without_values_are_refused():
+    for source in (None, np.array([None]), np.zeros(1, "M8[s]")):
         for convert in (tb.asarray, tb.array):
             with pytest.raises(TypeError):
                 convert(source)

@@ -1,10 +1,12 @@
-"""The examples in docs/python.md and docs/command.md."""
+"""The examples in docs/python*.md and docs/command.md."""
 
 import doctest
 import re
 import subprocess
 import sys
 from pathlib import Path
+
+import pytest
 
 DOCS = Path(__file__).parents[3] / "docs"
 
@@ -13,12 +15,19 @@ def blocks(page, language):
     return "\n".join(re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.S | re.M))
 
 
-def test_the_examples_print_what_the_manual_says(tmp_path, monkeypatch):
+@pytest.mark.parametrize("name", ["python.md", "python-descriptions.md", "python-elsewhere.md"])
+def test_the_examples_print_what_the_manual_says(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    page = DOCS / "python.md"
+    page = DOCS / name
     test = doctest.DocTestParser().get_doctest(blocks(page, "pycon"), {}, page.name, str(page), 0)
     failed, attempted = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(test)
     assert attempted > 0 and failed == 0
+
+
+def test_the_multiprocessing_program_runs(tmp_path):
+    (tmp_path / "program.py").write_text(blocks(DOCS / "python-elsewhere.md", "python"))
+    printed = subprocess.check_output([sys.executable, "program.py"], cwd=tmp_path, text=True)
+    assert printed == "[[0.0, 0.0], [1.0, 1.0], [2.0, 2.0]]\n"
 
 
 def test_the_commands_print_what_the_manual_says(tmp_path, run_python):

@@ -37,7 +37,7 @@ def test_writes_stay_in_the_process(option, mapped, tmp_path):
     file = tb.open(tmp_path / "a.npy", **{option: True})
     file["arr_0"][0, 0] = 9
     assert file["arr_0"][0, 0].item() == 9 and np.load(tmp_path / "a.npy")[0, 0] == 0
-    assert file.info("arr_0") == ("arr_0", "float32", (2, 3), 24, mapped)
+    assert file.info("arr_0") == ("arr_0", "float32", (2, 3), 24, mapped, True, {})
 
 
 def test_describing_and_membership_copy_nothing(compressed):
@@ -45,7 +45,7 @@ def test_describing_and_membership_copy_nothing(compressed):
         tb.open(compressed, allow_copy=False),
         tb.File.from_bytes(compressed.read_bytes(), allow_copy=False),
     ):
-        assert "w" in file and file.info("w") == ("w", "float32", (2, 3), 24, False)
+        assert "w" in file and file.info("w") == ("w", "float32", (2, 3), 24, False, True, {})
         with pytest.raises(ValueError, match="compressed"):
             file["w"]
         with pytest.raises(KeyError):
@@ -155,3 +155,25 @@ def test_every_block_type_has_a_repr_and_pickles(protocol):
         back = pickle.loads(pickle.dumps(tensor[1:], protocol))
         assert (back.dtype, back.shape) == (dtype, (2, dtype.block_length))
         assert back.tobytes() == tensor.tobytes()[dtype.bits // 8 :] and dtype in repr(back)
+
+
+def test_every_tensor_of_a_tflite_model_has_a_key(tflite_model):
+    model = tb.open(tflite_model)
+    assert list(model) == ["w", "w#1#1", "w#1", "", "#4"]
+    assert [t.name for t in model.values()] == ["w", "w", "w#1", "", ""]
+    assert [t.tolist() for t in model.values() if t.has_data] == [
+        [[0, 4], [1, 8]],
+        [[0, 0], [0, 7]],
+        [[5, 6], [7, 8]],
+    ]
+    assert model.at(-1).dtype == model["#4"].dtype == "resource"
+    with pytest.raises(IndexError):
+        model.at(5)
+    quantization = tb.Quantization([0.5, 2], [1, 0], axis=1)
+    assert model.info("w")[-3:] == (True, True, {"quantization": quantization})
+    assert model.info("")[-3:] == (False, False, {"signature": (-1, 3), "variable": True})
+    state = model[""].resize(2, 3).allocate()
+    state[0] = 1
+    assert state.is_variable and state.tolist() == [[1, 1, 1], [0, 0, 0]]
+    with pytest.raises(ValueError, match="dataless"):
+        tb.save(tflite_model.with_suffix(".npz"), model, dtype="float32")

@@ -97,7 +97,7 @@ def test_a_lazy_mapping_is_not_held_whole(tmp_path):
         ("a.npz", {1: VALUES}, {}, TypeError, "name must be a str"),
         ("a.npz", {"a\0": VALUES}, {}, ValueError, "NUL"),
         ("a.npz", {"\udcff": VALUES}, {}, ValueError, "surrogate"),
-        ("a.npz", {"w": "text"}, {}, TypeError, "tensor 'w'"),
+        ("a.npz", {"w": None}, {}, TypeError, "tensor 'w'"),
         ("a.npz", {"w": VALUES.astype(ml_dtypes.bfloat16)}, {}, NotImplementedError, "bfloat16"),
         ("a.npz", {}, {"metadata": {"a": "b"}}, NotImplementedError, "metadata"),
         ("a.safetensors", {}, {"metadata": {"step": 7}}, TypeError, "'step' must be a str"),

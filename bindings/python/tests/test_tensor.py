@@ -58,7 +58,8 @@ def test_dtypes():
     assert tb.DType("int8") == np.int8 and tb.DType("int8") != np.uint8
     assert tb.DType("int8") not in (None, 6, np.dtype("uint8"))
     for dtype in tb.dtypes():
-        assert dtype.startswith("ggml_") or np.dtype(dtype).itemsize == -(-dtype.bits // 8)
+        if dtype not in ("string", "resource", "variant") and not dtype.startswith("ggml_"):
+            assert np.dtype(dtype).itemsize == -(-dtype.bits // 8)
         assert copy.deepcopy(dtype) is dtype
     assert tb.DType("bfloat16").to_foreign("onnx") == 16
     assert tb.DType("uint2").to_foreign("onnxruntime") == 24
@@ -155,7 +156,7 @@ def test_array_refuses_bad_lists():
         with pytest.raises(error, match="lists"):
             tb.array(value)
     with pytest.raises(TypeError, match="from str"):
-        tb.array(["a"])
+        tb.array([1, "a"])
     with pytest.raises(OverflowError):
         tb.array(2**64)
     assert tb.array(2**64, "float32").item() == 2.0**64

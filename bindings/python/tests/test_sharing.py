@@ -1,0 +1,94 @@
+"""Shared memory, and its travel through multiprocessing."""
+
+import os
+import pickle
+import subprocess
+import sys
+from multiprocessing.reduction import ForkingPickler
+
+import pytest
+import sharing_jobs
+import tensorbuf as tb
+from sharing_jobs import filled, settle, shared_files
+
+TRAVELS = ["through_queues_and_pipes", "through_arguments_and_pools"]
+ENDINGS = ["from_a_child_that_ends_at_once", "killing_the_sender", "killing_the_receiver"]
+
+
+def sent(value):
+    return pickle.loads(ForkingPickler.dumps(value))
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
+def test_other_processes(method, tmp_path):
+    jobs = [*TRAVELS, *ENDINGS]
+    command = [sys.executable, "-W", "error::ResourceWarning", sharing_jobs.__file__, method, *jobs]
+    environment = {**os.environ, "TMPDIR": str(tmp_path)}
+    done = subprocess.run(command, capture_output=True, text=True, timeout=120, env=environment)
+    assert (done.stderr, done.stdout.split()) == ("", jobs)
+    assert os.listdir(tmp_path) == []
+
+
+def test_every_way_to_make_one():
+    plain = tb.zeros(2, "int8")
+    assert not plain.shared and not sent(plain).shared
+    for t in (
+        tb.empty(2, "int8", shared=True),
+        tb.array(plain, shared=True),
+        plain.copy(shared=True),
+        tb.dataless(2, "int8").allocate(shared=True),
+        tb.asarray(sent(tb.Storage.allocate(9, shared=True)[7:])),
+    ):
+        sent(sent(t))[1] = 5
+        assert t.shared and t.tolist() == [0, 5]
+
+
+def test_sparse_tensors_are_shared_and_strings_are_copied():
+    level = tb.SparseLevel(segments=[0, 1], indices=[2])
+    t = tb.sparse([4], 3, tb.Sparsity([level])).copy(shared=True)
+    sent(t).raw_view()[0] = 6
+    assert t.tolist() == [0, 0, 6]
+    assert sent(tb.array(["a"], shared=True)).tolist() == [b"a"]
+
+
+@pytest.mark.parametrize("protocol", [4, 5])
+def test_ordinary_pickle_copies(protocol):
+    t = filled(1)
+    back = pickle.loads(pickle.dumps(t, protocol))
+    back[0] = 2
+    assert not back.shared and t.tolist() == [1] * 4
+
+
+def test_views_and_messages_share_descriptors_and_none_leaks():
+    t = tb.zeros((500, 2), "int8", shared=True)
+    rows = sent(list(t))
+    assert rows[0].shares_root(rows[-1])
+    del rows
+    messages = [ForkingPickler.dumps(row) for row in t]
+    assert len(shared_files()) <= 4
+    t.close()
+    for message in messages:
+        assert pickle.loads(message).tolist() == [0, 0]
+    with pytest.raises(ConnectionError, match="read before"):
+        pickle.loads(messages[0])
+    settle()
+    before = len(os.listdir("/proc/self/fd"))
+    for _ in range(100):
+        sent(filled(1))
+    settle()
+    assert len(os.listdir("/proc/self/fd")) <= before + 1  # The last line may still be closing.
+
+
+def test_descriptors_for_a_transport_of_ones_own():
+    t = filled(1)
+    descriptor, offset, size = t.storage[4:].export_shared()
+    kept = tb.Storage.import_shared(descriptor, offset, size)
+    bare = tb.Storage.import_shared(descriptor, offset, size, readonly=True, keep_descriptor=False)
+    with pytest.raises(ValueError):
+        tb.Storage.import_shared(descriptor, offset, 2**20)
+    os.close(descriptor)
+    memoryview(kept)[0] = 9
+    assert t.tolist() == [1, 9, 1, 1] and bytes(bare) == t.tobytes()[4:]
+    assert (kept.shared, bare.shared, bare.readonly) == (True, False, True)
+    with pytest.raises(ValueError, match=r"(?i)shared"):
+        tb.Storage.allocate(1).export_shared()
