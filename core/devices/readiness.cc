@@ -1,6 +1,9 @@
 #include "core/devices/readiness.h"
 
+#include <algorithm>
+#include <cstdlib>
 #include <span>
+#include <utility>
 
 #include "core/base/lock.h"
 #include "core/devices/transfer.h"
@@ -78,10 +81,28 @@ void when_ready(std::span<const Request> requests, int64_t timeout_ns, Begin beg
   }
 }
 
+// Whether the elements are adjacent in some order of the axes, as after a transpose.
+bool is_dense(const Tensor& tensor) {
+  if (tensor.is_contiguous()) return true;
+  std::array<std::pair<int64_t, int64_t>, TB_MAX_RANK> axes;
+  size_t count = 0;
+  for (int32_t axis = 0; axis < tensor.rank(); ++axis) {
+    const int64_t dim = tensor.dims()[axis];
+    if (dim > 1) axes[count++] = {std::abs(tensor.strides()[axis]), dim};
+  }
+  std::sort(axes.begin(), axes.begin() + count);
+  int64_t expected = 1;
+  for (const auto& [stride, dim] : std::span(axes).first(count)) {
+    if (stride != std::exchange(expected, expected * dim)) return false;
+  }
+  return true;
+}
+
 bool covers_root(const Tensor& tensor) {
   const bool has_spare_bits = tensor.count() % 8 * tensor.type().bits % 8 != 0;
-  return tensor.is_contiguous() && !tensor.sparsity() && !has_spare_bits &&
-         tensor.byte_size() == tensor.storage().root().size();
+  return tensor.byte_size() == tensor.storage().root().size() && !tensor.sparsity() &&
+         !has_spare_bits && is_dense(tensor) &&
+         (!tensor.type().is_string() || tensor.attributes()->stored_strings == tensor.count());
 }
 
 void note_host_write(const Storage& storage) noexcept {
@@ -177,7 +198,7 @@ void accept_write(const Storage& storage, Side side) {
   Tracker* tracker = Tracker::find(storage);
   if (!tracker) return storage.count_change();
   const Locked locked(Lock::kReadiness);
-  tracker->accept_write(side);
+  tracker->accept_write(storage, side);
 }
 
 }  // namespace tb

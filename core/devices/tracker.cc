@@ -23,7 +23,12 @@ void Turn::end(bool has_written) noexcept {
 
 void Turn::settle(const Fence& fence) noexcept {
   if (use_.writes) {
-    tracker_.root().count_change();
+    // A worker who never said where it wrote used a pointer.
+    if (has_written_) {
+      tracker_.root().count_change();
+    } else {
+      tracker_.note_pointer_write();
+    }
     if (fence.code() != TB_CODE_OK) {
       tracker_.failure_ = share(fence);
     } else if (use_.replaces_root) {
@@ -131,14 +136,17 @@ void Tracker::note_write(Turn* own, Use use) noexcept {
   publish();
 }
 
-void Tracker::accept_write(Side side) noexcept {
+// Bytes written to a stale host, or to none, are not the whole of anything.
+void Tracker::note_pointer_write() noexcept {
+  if (!is_stale() && root_.data()) return note_write(nullptr, {Side::kHost, true});
+  root_.count_change();
+  publish();
+}
+
+void Tracker::accept_write(const Storage& through, Side side) noexcept {
   failure_ = {};
-  // Bytes written to a stale host, or to none, are not the whole of anything.
-  if (side == Side::kHost && (is_stale() || !root_.data())) {
-    root_.count_change();
-    return publish();
-  }
-  note_write(nullptr, {side, true});
+  if (side == Side::kHost) return note_pointer_write();
+  note_write(through, {side, true});
 }
 
 Transfer* Tracker::transfer() const {

@@ -95,7 +95,7 @@ class Tracker final : public RootWatcher, Deferred {
     note_write(pending_turn_of(through), use);
   }
   // A write that somebody else saw, and vouches for.
-  void accept_write(Side side) noexcept;
+  void accept_write(const Storage& through, Side side) noexcept;
 
   // The copy that is under way, if any.
   Transfer* transfer() const;
@@ -112,6 +112,7 @@ class Tracker final : public RootWatcher, Deferred {
   void note_write(Turn* own, Use use) noexcept;
   bool must_wait_for_turns(const Turn* own, Use use) const;
   bool is_in_a_call(bool writing_only) const;
+  void note_pointer_write() noexcept;
   void dequeue(Turn& turn) noexcept;
   void publish() noexcept;
 
