@@ -132,6 +132,7 @@ TEST_CASE_METHOD(NoLeaks, "Rank 1 is a plain Arrow array of each type that Arrow
       {TB_FLOAT16, "e"}, {TB_FLOAT32, "f"}, {TB_FLOAT64, "g"}, {TB_BOOL, "c"}};
   for (int32_t index = 0; TB_TypeAt(index) != -1; ++index) {
     const int32_t dtype = TB_TypeAt(index);
+    if (TB_TypeBits(dtype) == 0) continue;
     const Handle tensor = allocate(dtype, {int64_t{3} * TB_TypeBlockLength(dtype)});
     if (!formats.contains(dtype)) {
       CHECK_FAILS(Export(tensor, TB_ARROW_ALLOW_COPY), kUnimplemented, TB_TypeName(dtype));

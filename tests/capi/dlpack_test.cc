@@ -165,6 +165,7 @@ TEST_CASE_METHOD(NoLeaks, "Vector lanes become a last axis") {
 
 TEST_CASE_METHOD(NoLeaks, "Every type but the blocks goes out and comes back at its address") {
   for (int32_t index = 0; TB_TypeAt(index) != -1; ++index) {
+    if (TB_TypeBits(TB_TypeAt(index)) == 0) continue;
     const int64_t block = TB_TypeBlockLength(TB_TypeAt(index));
     const Handle tensor = allocate(TB_TypeAt(index), {3 * block});
     DLManagedTensorVersioned* managed = nullptr;

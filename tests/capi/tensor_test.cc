@@ -51,10 +51,15 @@ TEST_CASE_METHOD(NoLeaks, "Every type has a name, a size and a tensor") {
     CHECK(TB_TypeFromName(TB_TypeName(dtype)) == dtype);
     const int64_t block = TB_TypeBlockLength(dtype);
     CHECK((block > 1) == (dtype >= 512));
-    CHECK(TB_TensorByteSize(allocate(dtype, {3, 3 * block})) == (9 * TB_TypeBits(dtype) + 7) / 8);
+    if (dtype == TB_STRING || dtype == TB_RESOURCE || dtype == TB_VARIANT) {
+      CHECK(TB_TypeBits(dtype) == 0);
+      CHECK_FAILS(allocate(dtype, {3}), kInvalid, TB_TypeName(dtype));
+    } else {
+      CHECK(TB_TensorByteSize(allocate(dtype, {3, 3 * block})) == (9 * TB_TypeBits(dtype) + 7) / 8);
+    }
     CHECK(TB_TypeToForeign(dtype, TB_SYSTEM_TENSORFLOW) == (dtype < 256 ? dtype : -1));
   }
-  CHECK(index == 28 + 27);
+  CHECK(index == 28 + 3 + 27);
   CHECK(TB_TypeAt(-1) == -1);
   CHECK(TB_TypeName(TB_BFLOAT16) == std::string("bfloat16"));
   CHECK(TB_TypeFromName("") == -1);
@@ -154,7 +159,7 @@ TEST_CASE_METHOD(NoLeaks, "One spec makes a tensor and describes it") {
   CHECK(told.byte_offset + told.alignment + told.allocator + told.reserved == 0);
   CHECK(Dims{told.is_contiguous, told.element_count, told.byte_size} == Dims{1, 6, 24});
   CHECK(Ints{told.device_type, told.device_id, told.allocation_type} ==
-        Ints{TB_DEVICE_CPU, 0, TB_ALLOCATION_DYNAMIC});
+        Ints{TB_DEVICE_CPU, 0, TB_ALLOCATION_PERSISTENT_READ_ONLY});
 
   const Handle view = make(TB_Slice, transpose(counting({3, 4})), 0, 3, 2, -2);
   const TB_TensorSpec of_view = spec_of(view);
@@ -193,7 +198,7 @@ TEST_CASE_METHOD(NoLeaks, "A spec's bad fields are refused by name") {
   const Handle storage = allocate_storage(64);
   const TB_TensorSpec good = {.struct_size = sizeof good, .dtype = TB_INT8};
   TB_TensorSpec spec = good;
-  spec.flags = 8;
+  spec.flags = TB_COPY_SATURATE;
   CHECK_FAILS(make(TB_NewTensorFromSpec, &spec, 0), kInvalid, "flags");
   spec.flags = TB_MEMORY_ZEROED;
   CHECK_FAILS(make(TB_NewTensorFromSpec, &spec, storage), kInvalid, "flags");

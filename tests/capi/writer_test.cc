@@ -112,7 +112,7 @@ TEST_CASE_METHOD(NoLeaks, "A path and a buffer get the same bytes, and a mapping
 
     const Handle old = load();
     CHECK(spec_of(old).allocation_type ==
-          (format.flags == 0 ? TB_ALLOCATION_MAPPED : TB_ALLOCATION_DYNAMIC));
+          (format.flags == 0 ? TB_ALLOCATION_MAPPED : TB_ALLOCATION_PERSISTENT_READ_ONLY));
     save(transpose(old));
     CHECK(values(old) == iota(6));
     CHECK(values(load()) == Ints{0, 3, 1, 4, 2, 5});
