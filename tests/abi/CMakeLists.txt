@@ -8,7 +8,7 @@ add_custom_command(OUTPUT functions.inc DEPENDS declarations.py ${headers}
   COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/declarations.py functions.inc)
 add_custom_target(abi_functions DEPENDS functions.inc)
 
-add_executable(abi_test arguments.cc call.cc library.cc abi_test.cc)
+add_executable(abi_test arguments.cc call.cc library.cc objects.cc abi_test.cc)
 add_dependencies(abi_test abi_functions tensorbuf)
 target_include_directories(abi_test PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include
   ${CMAKE_CURRENT_BINARY_DIR} ${FFI_INCLUDE})

@@ -31,8 +31,9 @@ void race(const Function& function, size_t index, size_t choice, unsigned delay_
   const TB_Handle handle = call.arguments[index].handle();
   const int32_t kind = API(TB_HandleKind)(handle);
   const bool releases = function.name == "TB_Release" || function.result == "void";
-  // A writer takes each step only once.
-  const bool runs_once = releases || function.name.starts_with("TB_Writer");
+  // An object takes each of these steps only once.
+  const bool runs_once = releases || function.name.starts_with("TB_Writer") ||
+                         function.name == "TB_BindDelegate" || function.name == "TB_SignalFence";
   std::binary_semaphore started(0);
   TB_Status released = 0;
   std::jthread releaser([&] {

@@ -1,180 +1,40 @@
 #include "tests/abi/arguments.h"
 
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <algorithm>
-#include <cstdlib>
-#include <map>
-#include <set>
 #include <span>
 #include <stdexcept>
 
+#include "tests/abi/contract.h"
 #include "tests/capi/files.h"
 #include "tests/capi/foreign.h"
 
 namespace test {
-
-Ledger ledger;
-thread_local bool in_getter = false;
-
 namespace {
-
-// Where the headers allow 0 or NULL although the other arguments are those below.
-const std::set<std::pair<std::string, std::string>> kOptional = {
-    {"TB_AllocateStorage", "allocator"},
-    {"TB_DeleteBuffer", "buffer"},
-    {"TB_NewStatus", "message"},
-    {"TB_NewStorage", "arg"},
-    {"TB_NewStorage", "deallocator"},
-    {"TB_NewTensor", "arg"},
-    {"TB_NewTensor", "deallocator"},
-    {"TB_NewTensorFromSpec", "storage"},
-    {"TB_NewWriter", "path"},
-    {"TB_OpenFileFromStorage", "options"},
-    {"TB_OpenFileWithOptions", "options"},
-    {"TB_Release", "handle"},
-    {"TB_ReleaseDeallocator", "arg"},
-    {"TB_ReleaseDeallocator", "data"},
-    {"TB_Rename", "name"},
-    {"TB_TensorWaitForReadReady", "data"},
-    {"TB_TensorWaitForWriteReady", "data"},
-    {"TB_Transpose", "axes"}};
-
-const std::map<std::string, int32_t> kKindOfType = {{"TB_Storage", TB_KIND_STORAGE},
-                                                    {"TB_Tensor", TB_KIND_TENSOR},
-                                                    {"TB_File", TB_KIND_FILE},
-                                                    {"TB_Allocator", TB_KIND_ALLOCATOR},
-                                                    {"TB_ReleaseQueue", TB_KIND_RELEASE_QUEUE},
-                                                    {"TB_Writer", TB_KIND_WRITER}};
-
-// These say TB_Handle, but take only storages and tensors.
-const std::set<std::string> kNeedBytes = {"TB_RetainReadOnly", "TB_SharesRoot",
-                                          "TB_IsOnlyReference"};
-
-struct FlagFamily {
-  std::vector<uint32_t> flags;
-  std::set<std::string> functions;
-};
-
-const FlagFamily kFlagFamilies[] = {
-    {{TB_MEMORY_READ_ONLY, TB_MEMORY_ZEROED, TB_MEMORY_KEEP_MODULE},
-     {"TB_AllocateStorage", "TB_MapStorage", "TB_NewAllocator", "TB_NewQueuedStorage",
-      "TB_NewStorage", "TB_StorageFromBuffer"}},
-    {{TB_OPEN_IN_MEMORY, TB_OPEN_COPY_ON_WRITE, TB_OPEN_NO_COPY}, {"TB_OpenFile"}},
-    {{TB_COPY_SATURATE}, {"TB_CloneTensor", "TB_CopyTensor", "TB_WriterWriteTensor"}},
-    {{TB_ARROW_ALLOW_COPY}, {"TB_FromArrow", "TB_ToArrow"}},
-    {{TB_SAVE_COMPRESS}, {"TB_NewWriter", "TB_SaveFile"}}};
 
 const std::map<std::string, ffi_type*> kNumberTypes = {
     {"int32_t", &ffi_type_sint32}, {"TB_Status", &ffi_type_sint32}, {"uint32_t", &ffi_type_uint32},
     {"int64_t", &ffi_type_sint64}, {"uint64_t", &ffi_type_uint64},  {"size_t", &ffi_type_uint64}};
 
-// Every tensor is float32 [2, 3], and is called "float32" so that one `name` suits every function.
-constexpr int64_t kDims[] = {2, 3};
-constexpr size_t kBytes = 24;
-
-struct Number {
-  int64_t good;
-  std::vector<int64_t> bad;
-};
-
-const std::map<std::string, Number> kNumbers = {{"alignment", {0, {3}}},
-                                                {"axis", {0, {-1, 2}}},
-                                                {"capacity", {kBytes}},
-                                                {"code", {0}},
-                                                {"count", {1}},
-                                                {"dtype", {TB_FLOAT32, {-1, 255}}},
-                                                {"flags", {0, {1 << 30}}},
-                                                {"format", {TB_FORMAT_NPZ, {-1, 4}}},
-                                                {"index", {0}},
-                                                {"length", {kBytes}},
-                                                {"offset", {0}},
-                                                {"rank", {2, {-1, TB_MAX_RANK + 1}}},
-                                                {"size", {kBytes}},
-                                                {"start", {0}},
-                                                {"status", {0}},
-                                                {"step", {1, {0}}},
-                                                {"system", {TB_SYSTEM_TFLITE_SCHEMA, {0, 99}}},
-                                                {"timeout_ns", {0}},
-                                                {"token", {7}}};
-
-const std::string kModel =
-    safetensors(R"({"__metadata__":{"key":"a value too long to be stored inline"},)"
-                R"("float32":{"dtype":"F32","shape":[2,3],"data_offsets":[0,24]}})",
-                std::string(kBytes, '\0'));
-
-void pay() {
-  ++ledger.paid;
-  ledger.paid_in_getter += in_getter;
-}
+// The `data` and `length` of the functions that decode a tensor.
+const std::map<std::string, std::string> kEncoded = {
+    {"TB_FromTensorProto",
+     "\x08\x01\x12\x08\x12\x02\x08\x02\x12\x02\x08\x03\x22\x18" + std::string(kBytes, 'x')},
+    {"TB_FromTFLiteStrings", bytes_of<int32_t[8]>({6, 32, 33, 34, 35, 36, 37, 38}) + "abcdef"}};
 
 uint64_t bits(const auto* pointer) { return reinterpret_cast<uintptr_t>(pointer); }
 
-// The bytes are freed with the storage, so a sanitizer sees any later use.
-TB_Storage new_storage() {
-  char* bytes = new char[kModel.size()];
-  kModel.copy(bytes, kModel.size());
-  const TB_Deallocator give_back = [](void* data, size_t, void*) {
-    delete[] static_cast<char*>(data);
-    pay();
-  };
-  TB_Storage storage = 0;
-  ok(API(TB_NewStorage)(bytes, kModel.size(), give_back, nullptr, 0, &storage));
-  ++ledger.owed;
-  return storage;
-}
-
-const TB_TensorSpec kTensorSpec = {.struct_size = sizeof kTensorSpec,
-                                   .dtype = TB_FLOAT32,
-                                   .rank = 2,
-                                   .dims = kDims,
-                                   .name = "float32"};
-
-const TB_AllocatorSpec kAllocatorSpec = {
-    .struct_size = sizeof kAllocatorSpec,
-    .name = "a name too long to be stored inline",
-    .allocate = [](size_t size, size_t alignment, void*, void** data, size_t*) -> TB_Status {
-      return posix_memalign(data, alignment, size) == 0 ? 0 : TB_CODE_RESOURCE_EXHAUSTED;
-    },
-    .deallocate = [](void* data, size_t, size_t, void*) { std::free(data); },
-    .destroy = [](void*) { pay(); }};
-
-// Takes a new writer as far as `function` needs it to be.
-void prepare_writer(TB_Writer writer, const std::string& function) {
-  if (function != "TB_WriterWriteTensor" && function != "TB_WriterCommit") return;
-  ok(API(TB_WriterDeclareTensor)(writer, "float32", TB_FLOAT32, kDims, 2));
-  if (function != "TB_WriterCommit") return;
-  const TB_Tensor tensor = new_object(TB_KIND_TENSOR);
-  ok(API(TB_WriterWriteTensor)(writer, "float32", tensor, 0));
-  ok(API(TB_Release)(tensor));
-}
-
 }  // namespace
-
-TB_Handle new_object(int32_t kind) {
-  TB_Handle object = 0;
-  if (kind == TB_KIND_RELEASE_QUEUE) {
-    ok(API(TB_NewReleaseQueue)(&object));
-  } else if (kind == TB_KIND_ALLOCATOR) {
-    ok(API(TB_NewAllocator)(&kAllocatorSpec, 0, &object));
-    ++ledger.owed;
-  } else if (kind == TB_KIND_WRITER) {
-    ok(API(TB_NewWriter)(nullptr, TB_FORMAT_SAFETENSORS, 0, &object));
-  } else if (kind == TB_KIND_STORAGE) {
-    object = new_storage();
-  } else {
-    const TB_Storage storage = new_storage();
-    if (kind == TB_KIND_TENSOR) ok(API(TB_NewTensorFromSpec)(&kTensorSpec, storage, &object));
-    if (kind == TB_KIND_FILE) ok(API(TB_OpenFileFromStorage)(storage, nullptr, &object));
-    ok(API(TB_Release)(storage));
-  }
-  if (API(TB_HandleKind)(object) != kind) throw std::logic_error("no rule makes this kind");
-  return object;
-}
 
 Argument::Argument(const Function& function, const Parameter& parameter, size_t choice)
     : optional_(kOptional.contains({function.name, parameter.name})) {
-  if (!(make_handle(function, parameter, choice) || make_number(function, parameter) ||
-        make_array(function, parameter) || make_output(parameter) ||
-        make_struct(function, parameter) || make_foreign(function, parameter))) {
+  if (!(make_handle(function, parameter, choice) || make_descriptor(function, parameter) ||
+        make_number(function, parameter) || make_array(function, parameter) ||
+        make_output(parameter) || make_callbacks(parameter) || make_struct(parameter) ||
+        make_buffer(function, parameter) || make_foreign(function, parameter))) {
     throw std::logic_error("tests/abi/arguments.cc has no rule for `" + parameter.type + " " +
                            parameter.name + "` of " + function.name);
   }
@@ -216,6 +76,10 @@ std::vector<BadValue> Argument::bad_handles() {
   return bad;
 }
 
+void Argument::at_end(std::function<void()> clean_up) {
+  kept_.emplace_back(nullptr, [run = std::move(clean_up)](void*) { run(); });
+}
+
 TB_Handle Argument::own(TB_Handle handle) { return handles_.emplace_back(handle); }
 
 template <class T>
@@ -238,10 +102,10 @@ void Argument::point_to_array(std::vector<T> items) {
 }
 
 template <class T>
-T* Argument::point_to_output() {
+T* Argument::point_to_output(T after_failure) {
   T* output = point_to(T{});
   std::ranges::fill(std::as_writable_bytes(std::span(output, 1)), std::byte{0xAB});
-  is_left_right = [output] { return bytes_of(*output) == bytes_of(T{}); };
+  is_left_right = [=] { return bytes_of(*output) == bytes_of(after_failure); };
   return output;
 }
 
@@ -277,37 +141,75 @@ bool Argument::make_handle(const Function& function, const Parameter& parameter,
     return false;
   }
   type = &ffi_type_uint64;
-  value = own(new_object(kinds_[choice % kinds_.size()]));
-  if (parameter.type == "TB_Writer") prepare_writer(value, function.name);
+  if (parameter.type == "TB_Fence" && function.name != "TB_WaitForFence") {
+    // It stays pending, which gives the library more to keep.
+    TB_Signal signal = 0;
+    ok(API(TB_NewFence)(&signal, &value));
+    own(value);
+    own(signal);
+  } else {
+    value = own(new_object(kinds_[choice % kinds_.size()], function.name));
+  }
+  return true;
+}
+
+bool Argument::make_descriptor(const Function& function, const Parameter& parameter) {
+  if (parameter.name != "descriptor") return false;
+  if (parameter.type == "int32_t*") {
+    // Only an export gives its descriptor away.
+    settle = [out = point_to_output<int32_t>(-1),
+              is_given = function.name == "TB_ExportSharedStorage"] {
+      if (is_given) close(*out);
+    };
+    return true;
+  }
+  const int memory = memfd_create("test", MFD_ALLOW_SEALING);
+  if (ftruncate(memory, kBytes) != 0 || fcntl(memory, F_ADD_SEALS, F_SEAL_SHRINK) != 0) {
+    throw std::runtime_error("cannot make a sealed memfd");
+  }
+  at_end([memory] { close(memory); });
+  type = &ffi_type_sint32;
+  value = memory;
+  bad_values_ = {{"-1", UINT64_MAX}, {"not open", INT32_MAX}};
   return true;
 }
 
 bool Argument::make_number(const Function& function, const Parameter& parameter) {
-  if (!kNumberTypes.contains(parameter.type) || !kNumbers.contains(parameter.name)) return false;
-  const Number& number = kNumbers.at(parameter.name);
+  auto rule = kNumbers.find(function.name + " " + parameter.name);
+  if (rule == kNumbers.end()) rule = kNumbers.find(parameter.name);
+  if (!kNumberTypes.contains(parameter.type) || rule == kNumbers.end()) return false;
+  const Number& number = rule->second;
   type = kNumberTypes.at(parameter.type);
   value = number.good;
   for (const int64_t bad : number.bad) {
     bad_values_.push_back({std::to_string(bad), static_cast<uint64_t>(bad)});
   }
-  for (const auto& [flags, functions] : kFlagFamilies) {
-    if (parameter.name != "flags" || functions.contains(function.name)) continue;
-    for (const uint32_t flag : flags) {
-      bad_values_.push_back({"another family's flag " + std::to_string(flag), flag});
-    }
+  if (parameter.name == "length" && kEncoded.contains(function.name)) {
+    value = kEncoded.at(function.name).size();
+  }
+  for (uint32_t flag = 1; parameter.name == "flags" && flag != 0; flag <<= 1) {
+    if (kFlags.at(function.name).contains(flag)) continue;
+    bad_values_.push_back({"flag " + std::to_string(flag), flag});
   }
   return true;
 }
 
 bool Argument::make_array(const Function& function, const Parameter& parameter) {
   static const TempFile model(kModel);
+  static const char* const strings[] = {"a", "bc", "", "def", "g", "h"};
+  static const size_t lengths[] = {1, 2, 0, 3, 1, 1};
   static const std::map<std::string, const void*> constants = {
+      {"const TB_ArenaRequest* requests", &kArenaRequest},
+      {"const char* const* strings", &strings[0]},
       {"const char* key", "key"},
       {"const char* message", "message"},
       {"const char* name", "float32"},
       {"const char* path", model.path()},
       {"const char* value", "a value too long to be stored inline"},
-      {"const int64_t* dims", &kDims[0]}};
+      {"const int64_t* dims", &kDims[0]},
+      {"const int64_t* first", &kDims[0]},
+      {"const int64_t* second", &kDims[0]},
+      {"const size_t* lengths", &lengths[0]}};
   static const std::set<std::string> scratch = {
       "TB_Handle* handles", "char* out", "const void* data", "const void* from",
       "uint64_t* tokens",   "void* arg", "void* data",       "void* to"};
@@ -319,6 +221,10 @@ bool Argument::make_array(const Function& function, const Parameter& parameter) 
     value = bits(old->path());
     is_left_right = [old] { return read_file(old->path()) == "old"; };
     settle = [old] { old->write("old"); };
+  } else if (parameter.name == "data" && kEncoded.contains(function.name)) {
+    value = bits(kEncoded.at(function.name).data());
+  } else if (declaration == "size_t* offsets") {
+    is_left_right = [offset = point_to<size_t>(7)] { return *offset == 7; };
   } else if (constants.contains(declaration)) {
     value = bits(constants.at(declaration));
   } else if (scratch.contains(declaration)) {
@@ -335,52 +241,77 @@ bool Argument::make_output(const Parameter& parameter) {
   const std::string pointee = parameter.type.substr(0, parameter.type.size() - 1);
   if (pointee == "TB_Handle" || kKindOfType.contains(pointee)) {
     settle = [out = point_to_output<TB_Handle>()] { ok(API(TB_Release)(*out)); };
-  } else if (pointee == "void*" || pointee == "const void*" || pointee == "size_t") {
+  } else if (pointee == "void*" || pointee == "const void*" || pointee == "const char*" ||
+             pointee == "size_t") {
     point_to_output<uintptr_t>();
+  } else if (parameter.name == "buffer_handle") {
+    point_to_output<int64_t>(TB_NO_BUFFER_HANDLE);
   } else {
     return false;
   }
   return true;
 }
 
-bool Argument::make_struct(const Function& function, const Parameter& parameter) {
-  const TB_Buffer full = {kDims, sizeof kDims, [](void*, size_t) { pay(); }};
+bool Argument::make_callbacks(const Parameter& parameter) {
   const std::string& name = parameter.type;
   if (name == "TB_Deallocator") {
     value = reinterpret_cast<uintptr_t>(+[](void*, size_t, void*) { pay(); });
-    settle = [] { ++ledger.owed; };
+  } else if (name == "void (*)(TB_Status result, void* arg)") {
+    value = reinterpret_cast<uintptr_t>(+[](TB_Status, void*) { pay(); });
   } else if (name == "const TB_AllocatorSpec*") {
     point_to_sized(kAllocatorSpec);
-    settle = [] { ++ledger.owed; };
-  } else if (name == "const TB_TensorSpec*" || name == "TB_TensorSpec*") {
+  } else if (name == "const TB_DelegateSpec*") {
+    point_to_sized(kDelegateSpec);
+  } else {
+    return false;
+  }
+  settle = [] { ++ledger.owed; };
+  return true;
+}
+
+bool Argument::make_struct(const Parameter& parameter) {
+  static const float scales[] = {1, 2};
+  const std::string& name = parameter.type;
+  if (name == "const TB_TensorSpec*" || name == "TB_TensorSpec*") {
     point_to_sized(kTensorSpec);
+  } else if (name == "const TB_Quantization*") {
+    point_to_sized(TB_Quantization{.scales = scales, .count = 2});
+  } else if (name == "const TB_CopyOptions*") {
+    point_to_sized(TB_CopyOptions{.scales = scales, .count = 2});
+  } else if (name == "const TB_OpenOptions*") {
+    point_to_sized(TB_OpenOptions{});
+  } else if (name == "TB_DelegateSpec*") {
+    point_to_sized(TB_DelegateSpec{});
   } else if (name == "TB_StorageInfo*") {
     point_to_sized(TB_StorageInfo{});
   } else if (name == "TB_MemoryStats*") {
     point_to_sized(TB_MemoryStats{});
-  } else if (name == "const TB_OpenOptions*") {
-    point_to_sized(TB_OpenOptions{});
   } else if (name == "TB_Metadata*") {
     point_to_sized(TB_Metadata{});
-  } else if (name == "const TB_Buffer*") {
+  } else {
+    return false;
+  }
+  return true;
+}
+
+bool Argument::make_buffer(const Function& function, const Parameter& parameter) {
+  const TB_Buffer full = {kDims, sizeof kDims, [](void*, size_t) { pay(); }};
+  if (!parameter.type.ends_with("TB_Buffer*")) return false;
+  if (parameter.type.starts_with("const")) {
     point_to(full);
-  } else if (name == "TB_Buffer*" && function.name == "TB_StorageFromBuffer") {
+  } else if (function.name == "TB_StorageFromBuffer") {
     offer(full);
-  } else if (name == "TB_Buffer*" &&
-             (function.name == "TB_StorageToBuffer" || function.name == "TB_WriterCommit")) {
+  } else if (function.name == "TB_DeleteBuffer") {
+    const auto unspent = std::make_shared<TB_Buffer*>(API(TB_NewBuffer)());
+    at_end([unspent] { API(TB_DeleteBuffer)(*unspent); });
+    value = bits(*unspent);
+    settle = [unspent] { *unspent = nullptr; };
+  } else {
+    bad_values_.push_back({"a buffer in use", bits(keep(full))});
     settle = [buffer = offer(TB_Buffer{})] {
       buffer->data_deallocator(const_cast<void*>(buffer->data), buffer->length);
       *buffer = {};
     };
-  } else if (name == "TB_Buffer*" && function.name == "TB_DeleteBuffer") {
-    TB_Buffer** unspent = point_to(API(TB_NewBuffer)());
-    kept_.emplace_back(nullptr, [unspent = kept_.back()](void*) {
-      API(TB_DeleteBuffer)(*static_cast<TB_Buffer**>(unspent.get()));
-    });
-    value = bits(*unspent);
-    settle = [unspent] { *unspent = nullptr; };
-  } else {
-    return false;
   }
   return true;
 }

@@ -5,7 +5,6 @@
 
 #include <ffi.h>
 
-#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -13,21 +12,9 @@
 #include <vector>
 
 #include "tests/abi/library.h"
+#include "tests/abi/objects.h"
 
 namespace test {
-
-// Counts the callbacks that give something back, which the library owes for what it took.
-struct Ledger {
-  std::atomic<int> owed = 0;
-  std::atomic<int> paid = 0;
-  std::atomic<int> paid_in_getter = 0;
-};
-
-extern Ledger ledger;
-extern thread_local bool in_getter;
-
-// Makes an object of a TB_KIND_*, which is in the ledger if that kind can have a callback.
-TB_Handle new_object(int32_t kind);
 
 struct BadValue {
   std::string label;
@@ -59,10 +46,13 @@ class Argument {
 
  private:
   bool make_handle(const Function& function, const Parameter& parameter, size_t choice);
+  bool make_descriptor(const Function& function, const Parameter& parameter);
   bool make_number(const Function& function, const Parameter& parameter);
   bool make_array(const Function& function, const Parameter& parameter);
   bool make_output(const Parameter& parameter);
-  bool make_struct(const Function& function, const Parameter& parameter);
+  bool make_callbacks(const Parameter& parameter);
+  bool make_buffer(const Function& function, const Parameter& parameter);
+  bool make_struct(const Parameter& parameter);
   bool make_foreign(const Function& function, const Parameter& parameter);
 
   std::vector<BadValue> bad_handles();
@@ -76,11 +66,12 @@ class Argument {
   template <class T>
   void point_to_array(std::vector<T> items);
   template <class T>
-  T* point_to_output();
+  T* point_to_output(T after_failure = {});
   template <class Struct>
   void point_to_sized(Struct good);
   template <class T>
   T* offer(T input);
+  void at_end(std::function<void()> clean_up);
   TB_Handle own(TB_Handle handle);
 
   std::vector<int32_t> kinds_;

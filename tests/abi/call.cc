@@ -24,11 +24,14 @@ ffi_type* result_type(const std::string& name) {
 
 Call::Call(const Function& function, size_t choice)
     : function_(function), address_(symbol(function.name)) {
+  std::vector<TB_Handle> handles;
   for (const Parameter& parameter : function.parameters) {
     const Argument& argument = arguments.emplace_back(function, parameter, choice);
     types_.push_back(argument.type);
     values_.push_back(argument.value);
+    if (!argument.kinds().empty()) handles.push_back(argument.handle());
   }
+  prepare(function.name, handles);
   for (uint64_t& value : values_) pointers_.push_back(&value);
   if (ffi_prep_cif(&interface_, FFI_DEFAULT_ABI, types_.size(), result_type(function.result),
                    types_.data()) != FFI_OK) {

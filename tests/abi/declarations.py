@@ -16,14 +16,20 @@ class Function(NamedTuple):
 
 
 def type_and_name(declaration):
-    type_, name = re.fullmatch(r"(.*[ *])(\w+)", " ".join(declaration.split())).groups()
-    return type_.strip(), name
+    pattern = r"(.*?[ *])(\w+)(\)\(.*)?"
+    type_, name, rest = re.fullmatch(pattern, " ".join(declaration.split())).groups("")
+    return type_.strip() + rest, name
+
+
+def parameters_in(text):
+    """A callback's own parameters, in their brackets, stay part of its type."""
+    return [type_and_name(p) for p in re.findall(r"(?:\(.*?\)|[^,])+", text) if p != "void"]
 
 
 def functions():
     text = re.sub(r"//.*", "", "".join(header.read_text() for header in HEADERS))
     return [
-        Function(*type_and_name(head), [type_and_name(p) for p in rest.split(",") if p != "void"])
+        Function(*type_and_name(head), parameters_in(rest))
         for head, rest in re.findall(r"^(\w[\w *]*\sTB_\w+)\(([^;]*)\);", text, re.MULTILINE)
     ]
 

@@ -74,9 +74,9 @@ bool run_short_of_memory(Shortage planned, Work work) {
   return struck;
 }
 
-// `work` saves or reads the file, gives its first error, and must release what it makes.
+// `work` gives its first error, and must release what it makes. It may save the file at `path`.
 template <class Work>
-void check_survives(const std::string& path, Work work) {
+void check_survives(Work work, const std::string& path = "/dev/null") {
   ok(work());
   const std::string whole = read_file(path);
   for (const bool persists : {false, true}) {
@@ -106,6 +106,19 @@ TB_Status load_first_tensor(const char* path) {
   return status;
 }
 
+// Makes the tensor, views it and copies the view.
+TB_Status make_and_clone(const TB_TensorSpec& spec) {
+  TB_Tensor made[3] = {};
+  TB_Status status = API(TB_NewTensorFromSpec)(&spec, 0, &made[0]);
+  if (status == 0) {
+    status = spec.sparsity ? API(TB_Rename)(made[0], "sparse", &made[1])
+                           : API(TB_Slice)(made[0], 0, 1, 2, -1, &made[1]);
+  }
+  if (status == 0) status = API(TB_CloneTensor)(made[1], 0, 0, &made[2]);
+  for (const TB_Tensor tensor : made) API(TB_Release)(tensor);
+  return status;
+}
+
 }  // namespace
 
 TEST_CASE("Every function survives running out of memory, and takes nothing") {
@@ -131,6 +144,26 @@ TEST_CASE("Every function survives running out of memory, and takes nothing") {
   CHECK(refusals > 0);
 }
 
+TEST_CASE("Every kind of description is made, viewed and cloned while memory runs out") {
+  const int64_t signature[] = {TB_UNKNOWN, 3};
+  const float scales[] = {1, 2};
+  const TB_Quantization quantization = {
+      .struct_size = sizeof quantization, .scales = scales, .count = 2};
+  const int32_t ramp[] = {0, 1, 2};
+  const TB_SparseLevel levels[] = {{TB_LEVEL_DENSE, 2}, {TB_LEVEL_CSR, 0, ramp, 3, ramp, 2}};
+  const TB_Sparsity sparsity = {sizeof sparsity, 2, 0, ramp, nullptr, levels};
+  for (TB_TensorSpec spec :
+       {TB_TensorSpec{.dtype = TB_INT8, .signature = signature},
+        {.dtype = TB_INT8, .quantization = &quantization},
+        {.dtype = TB_INT8, .quantization = &quantization, .sparsity = &sparsity},
+        {.dtype = TB_STRING, .string_capacity = kBytes}}) {
+    spec.struct_size = sizeof spec;
+    spec.rank = 2;
+    spec.dims = kDims;
+    check_survives([&] { return make_and_clone(spec); });
+  }
+}
+
 TEST_CASE("Every format is saved and read, or refused, while memory runs out") {
   const TempFolder folder;
   const TB_Tensor whole = new_object(TB_KIND_TENSOR);
@@ -140,15 +173,15 @@ TEST_CASE("Every format is saved and read, or refused, while memory runs out") {
     CAPTURE(name);
     const std::string path = folder.path(name);
     const uint32_t flags = name == "deflated.npz" ? TB_SAVE_COMPRESS : 0;
-    check_survives(path, [&] { return API(TB_SaveFile)(path.c_str(), &strided, 1, flags); });
-    check_survives(path, [&] { return load_first_tensor(path.c_str()); });
+    check_survives([&] { return API(TB_SaveFile)(path.c_str(), &strided, 1, flags); }, path);
+    check_survives([&] { return load_first_tensor(path.c_str()); });
   }
   for (const std::string& path :
        {folder.write("a.gguf", gguf::sample()),
         folder.write("index.json",
                      R"({"metadata":{"sizes":[24]},"weight_map":{"float32":"a.safetensors"}})")}) {
     CAPTURE(path);
-    check_survives(path, [&] { return load_first_tensor(path.c_str()); });
+    check_survives([&] { return load_first_tensor(path.c_str()); });
   }
   CHECK(folder.entries() == 6);
   ok(API(TB_Release)(strided));
