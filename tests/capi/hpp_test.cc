@@ -1,6 +1,9 @@
 // The C++ wrapper: ownership, typed access, and that each method reaches its C function.
 #include "tensorbuf/tensorbuf.hpp"
 
+#include <unistd.h>
+
+#include <cstring>
 #include <memory>
 
 #include "tests/capi/files.h"
@@ -164,4 +167,152 @@ TEST_CASE_METHOD(NoLeaks, "C++ writes and opens files") {
                     Contains("max_tensor_count"));
   tb::Writer::to_path(path.path()).commit();
   CHECK(tb::File::open(path.path()).tensor_count() == 0);
+}
+
+TEST_CASE_METHOD(NoLeaks, "C++ describes signatures, variables and quantization") {
+  tb::Description description{TB_INT8, {1, 2}, "", TB_TENSOR_VARIABLE, {TB_UNKNOWN, 2}};
+  description.quantization = {{0.5F, 2}, {3, -4}, 1};
+  const auto state = tb::Tensor::create(description);
+  state.reset_variable();
+  CHECK(state.is_variable());
+  CHECK(state.unique_name().starts_with("tensor#"));
+  CHECK(tb::are_compatible(state.signature(), tb::Dims{9, 2}));
+  CHECK_FALSE(tb::are_compatible(state.signature(), tb::Dims{1, 3}));
+  CHECK(state.resize({2, 2}).raw().base<int8_t>()[3] == -4);
+  CHECK(state.transpose().quantization().value_or(tb::Quantization{{}, {}, 9}).axis == 0);
+  CHECK(state.with_quantization({{4}}).clone(TB_FLOAT32).base<float>()[0] == 12);
+  CHECK_FALSE(state.raw().quantization());
+  CHECK(counting({2}).signature() == tb::Dims{2});
+  CHECK_FALSE(tb::Tensor::create({TB_INT8, {2}, "", TB_TENSOR_UNKNOWN_RANK}).signature());
+}
+
+TEST_CASE_METHOD(NoLeaks, "C++ makes sparse and string tensors") {
+  tb::Description description{TB_INT32, {2, 3}};
+  description.sparsity = {{tb::SparseLevel::dense(2), tb::SparseLevel::csr({0, 2, 3}, {0, 2, 1})},
+                          {0, 1}};
+  const auto sparse = tb::Tensor::create(description, counting({3}).storage());
+  CHECK(values_of(sparse) == Ints{0, 0, 1, 0, 2, 0});
+  CHECK(sparse.sparsity().value_or(tb::Sparsity{}).levels.at(1).indices == Ints{0, 2, 1});
+
+  const auto words = tb::Tensor::from_strings({2}, {{"a\0b", 3}, {}});
+  CHECK(words.string_at(0) == std::string_view("a\0b", 3));
+  words.write_strings(std::vector<std::string>{"x", "yz"});
+  const tb::Buffer packed = words.to_tflite_strings();
+  CHECK(tb::Tensor::from_tflite_strings({2}, packed->data, packed->length).string_at(1) == "yz");
+}
+
+TEST_CASE_METHOD(NoLeaks, "C++ refuses lists that the C functions would read past") {
+  const tb::Tensor tensor = counting({3, 4});
+  CHECK_THROWS_WITH(tb::Tensor::from_strings({3, 4}, {"a"}), "strings must have 12 items");
+  CHECK_THROWS_WITH(tb::Tensor::from_strings({1}, {"a"}).write_strings({}), Contains("strings"));
+  CHECK_THROWS_WITH(tensor.with_quantization({{1, 2, 3}, {0}}), Contains("zero_points"));
+  CHECK_THROWS_WITH(tensor.copy_from(tensor, {{1, 2, 3}, {0}}), Contains("biases"));
+  CHECK_THROWS_WITH(tb::Tensor::create({TB_INT8, {1, 2}, "", 0, {1}}), Contains("signature"));
+  const tb::Sparsity unordered{{tb::SparseLevel::dense(2)}};
+  CHECK_THROWS_WITH(tb::Tensor::create({.dtype = TB_INT8, .dims = {2}, .sparsity = unordered}),
+                    Contains("traversal_order"));
+}
+
+TEST_CASE_METHOD(NoLeaks, "C++ copy options, threads and protos") {
+  const auto scaled = tb::Tensor::allocate(TB_FLOAT32, {2, 2});
+  scaled.copy_from(counting({2, 2}), {.scales = {10, 100}, .biases = {1, 2}, .axis = 1});
+  CHECK(test::values<float>(scaled.handle()) == test::Floats{1, 102, 21, 302});
+  tb::set_max_threads(1);
+  CHECK(tb::max_threads() == 1);
+  tb::set_max_threads(0);
+
+  const tb::Buffer proto = counting({3}).to_proto();
+  CHECK(values_of(tb::Tensor::from_proto(proto->data, proto->length)) == Ints{0, 1, 2});
+  CHECK(scaled.tensor_description()->length > scaled.allocation_description()->length);
+}
+
+TEST_CASE_METHOD(NoLeaks, "C++ arenas, pools and shared memory") {
+  const std::vector requests = {tb::persistent(64), tb::transient(64, 0, 1),
+                                tb::transient(64, 2, 3)};
+  CHECK(tb::plan_arena(requests).offsets == std::vector<size_t>{0, 64, 64});
+  const auto arena = tb::Arena::create(requests, tb::Allocator::pool(1 << 20));
+  CHECK(arena.size() == 128);
+  CHECK(arena.offset(2) == 64);
+  CHECK(arena.tensor(1, {TB_INT32, {16}}).data() == arena.tensor(2, {TB_UINT8, {3}}).data());
+
+  const auto shared = tb::Storage::allocate(8, 0, {}, TB_MEMORY_SHARED);
+  const tb::SharedRange range = shared.slice(4, 4).export_shared();
+  const auto imported = tb::Storage::import_shared(range);
+  close(range.descriptor);
+  shared.base<int32_t>()[1] = 7;
+  CHECK(*imported.base<const int32_t>() == 7);
+}
+
+TEST_CASE_METHOD(NoLeaks, "C++ gives no pointer to bytes that a fence holds back") {
+  const tb::Tensor tensor = counting({2});
+  const tb::Storage storage = tensor.storage();
+  const auto [signal, fence] = tb::new_fence();
+  int32_t code = -1;
+  fence.on_done([out = std::make_unique<int32_t*>(&code)](TB_Status s) { **out = TB_GetCode(s); });
+  const tb::Tensor workers = tensor.attach_fence(fence, TB_ACCESS_WRITE);
+  CHECK(tensor.data() == nullptr);
+  CHECK(storage.mutable_data() == nullptr);
+  CHECK_THROWS_AS(tensor.base<const int32_t>(), tb::Error);
+  CHECK_THROWS_AS(tensor.wait_for_access(TB_ACCESS_READ, 0), tb::Error);
+  CHECK_FALSE(fence.is_done());
+  CHECK(fence.descriptor() >= 0);
+
+  workers.base<int32_t>()[1] = 9;
+  signal.succeed();
+  fence.wait();
+  CHECK(code == TB_CODE_OK);
+  CHECK(tensor.base<const int32_t>()[1] == 9);
+
+  tensor.set_changed(false);
+  CHECK_FALSE(tensor.has_changed());
+  const int64_t version = tensor.version();
+  tensor.set_changed();
+  CHECK(tensor.version() > version);
+
+  const auto [failing, failed] = tb::new_fence();
+  failing.fail({TB_CODE_UNAVAILABLE, "unplugged"});
+  CHECK_THROWS_WITH(failed.wait(), Contains("unplugged"));
+}
+
+TEST_CASE_METHOD(NoLeaks, "A C++ object serves as a delegate, and stale bytes have no pointer") {
+  struct OneBuffer : tb::Device {
+    explicit OneBuffer(std::shared_ptr<Ints> shared) : memory(std::move(shared)) {}
+    int64_t allocate(size_t size) override {
+      return size == 8 ? 5 : throw std::length_error("8 bytes only");
+    }
+    tb::Fence copy_from(const TB_DelegateCopy& copy) override {
+      std::memcpy(copy.host, memory->data(), copy.size);
+      return {};
+    }
+    tb::Fence copy_to(const TB_DelegateCopy& copy) override {
+      std::memcpy(memory->data(), copy.host, copy.size);
+      const auto [signal, fence] = tb::new_fence();
+      signal.succeed();
+      return fence;
+    }
+    void free_buffer(int64_t) noexcept override { memory->clear(); }
+    std::shared_ptr<Ints> memory;
+  };
+  const auto memory = std::make_shared<Ints>(2, -1);
+  auto delegate = tb::Delegate::create("one buffer", std::make_unique<OneBuffer>(memory));
+  CHECK(delegate.spec().name == std::string("one buffer"));
+  CHECK_THROWS_WITH(delegate.allocate(9), Contains("8 bytes only"));
+
+  tb::Tensor tensor = counting({2});
+  CHECK_FALSE(tensor.delegate());
+  delegate.bind(tensor);
+  CHECK(tensor.buffer_handle() == 5);
+  CHECK(tensor.index(0, 1).wait_for_device_ready(tensor.delegate(), TB_ACCESS_READ).offset == 4);
+  CHECK(*memory == Ints{0, 1});
+  memory->at(0) = 8;
+  tensor.set_stale();
+  CHECK(tensor.is_stale());
+  CHECK(tensor.data() == nullptr);
+  tensor.wait_for_read_ready();
+  CHECK(tensor.base<const int32_t>()[0] == 8);
+
+  delegate.reset();
+  tensor.reset();
+  CHECK(memory->empty());
+  CHECK(memory.use_count() == 1);
 }
