@@ -1,6 +1,10 @@
 package tensorbuf;
 
+import static java.lang.foreign.ValueLayout.ADDRESS;
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+
 import java.lang.foreign.MemorySegment;
+import java.lang.invoke.MethodHandle;
 import java.util.Objects;
 
 /** A source of memory for storages and tensors, which keep it alive. */
@@ -21,6 +25,9 @@ public final class Allocator extends Resource {
     default void destroy() {}
   }
 
+  private static final MethodHandle NEW_POOL =
+      Native.function("TB_NewPoolAllocator", JAVA_LONG, ADDRESS);
+
   Allocator(long handle) {
     super(new Ownership(handle));
   }
@@ -29,5 +36,14 @@ public final class Allocator extends Resource {
   public static Allocator of(String name, Source source) {
     return new Allocator(
         AllocatorBridge.ALL.register(name, Objects.requireNonNull(source, "source")));
+  }
+
+  /**
+   * An allocator that keeps up to {@code maxIdleBytes} of released blocks for reuse, which spares
+   * large ones their page faults.
+   */
+  public static Allocator pool(long maxIdleBytes) {
+    Native.size("maxIdleBytes", maxIdleBytes);
+    return new Allocator(Native.result((_, out) -> (int) NEW_POOL.invokeExact(maxIdleBytes, out)));
   }
 }

@@ -12,6 +12,20 @@ import java.lang.invoke.MethodHandle;
  * bare address from {@link MemorySegment#ofAddress}, which these methods <em>trust</em>.
  */
 public final class Arrow {
+  /** How to exchange a tensor. */
+  public enum Option {
+    /** Copies where Arrow's form differs: for bool, some strides, and strings that are adopted. */
+    ALLOW_COPY(0x100000),
+    /** Exports strings, which must be UTF-8, as {@code large_string} instead of binary. */
+    UTF8(0x200000);
+
+    private final int flag;
+
+    Option(int flag) {
+      this.flag = flag;
+    }
+  }
+
   /** The size of an {@code ArrowSchema}. */
   public static final long SCHEMA_BYTES = 72;
 
@@ -28,27 +42,23 @@ public final class Arrow {
   /**
    * Fills the two structs, which the consumer releases: a plain array for rank 1, and an {@code
    * arrow.fixed_shape_tensor} above that.
-   *
-   * @param allowCopy whether to copy where Arrow's form differs, as for bool and some strides
    */
   public static void export(
-      Tensor tensor, MemorySegment schema, MemorySegment array, boolean allowCopy) {
+      Tensor tensor, MemorySegment schema, MemorySegment array, Option... options) {
     Native.struct("schema", schema, SCHEMA_BYTES);
     Native.struct("array", array, ARRAY_BYTES);
-    int flags = allowCopy ? Abi.ARROW_ALLOW_COPY : 0;
-    Status.check(tensor.call(handle -> (int) TO.invokeExact(handle, flags, schema, array)));
+    int flags = Native.flags(options, option -> option.flag);
+    Status.check(tensor.reading(handle -> (int) TO.invokeExact(handle, flags, schema, array)));
   }
 
   /**
    * Moves {@code array} into a read-only tensor; failure leaves it alone. The schema stays the
    * caller's. It <em>trusts</em> what the structs say.
-   *
-   * @param allowCopy whether to copy where Arrow's form differs, as for bool
    */
-  public static RawTensor adopt(MemorySegment schema, MemorySegment array, boolean allowCopy) {
+  public static RawTensor adopt(MemorySegment schema, MemorySegment array, Option... options) {
     Native.struct("schema", schema, SCHEMA_BYTES);
     Native.struct("array", array, ARRAY_BYTES);
-    int flags = allowCopy ? Abi.ARROW_ALLOW_COPY : 0;
+    int flags = Native.flags(options, option -> option.flag);
     return new RawTensor(
         Native.result((_, out) -> (int) FROM.invokeExact(schema, array, flags, out)));
   }

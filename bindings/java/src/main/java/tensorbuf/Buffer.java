@@ -200,10 +200,14 @@ public final class Buffer implements AutoCloseable {
    * storage until {@link #moveToStorage} or native code takes it.
    */
   public Buffer fill(Storage storage) {
-    array.fill(
-        position,
-        storage.isReadOnly(),
-        struct -> storage.call(handle -> (int) FROM_STORAGE.invokeExact(handle, struct)));
+    storage.reading(
+        handle -> {
+          array.fill(
+              position,
+              storage.isReadOnly(),
+              struct -> Native.call(() -> (int) FROM_STORAGE.invokeExact(handle, struct)));
+          return 0;
+        });
     return this;
   }
 
@@ -242,6 +246,13 @@ public final class Buffer implements AutoCloseable {
     } catch (Throwable e) {
       buffer.delete();
       throw e;
+    }
+  }
+
+  /** A copy of what such a call gives. */
+  static byte[] bytesFrom(ToLongFunction<MemorySegment> call) {
+    try (Buffer buffer = filledBy(call)) {
+      return buffer.copyData();
     }
   }
 

@@ -46,7 +46,8 @@ public final class DLPack {
 
   private static MemorySegment export(MethodHandle function, Tensor tensor) {
     return MemorySegment.ofAddress(
-        tensor.call(handle -> Native.result((_, out) -> (int) function.invokeExact(handle, out))));
+        tensor.reading(
+            handle -> Native.result((_, out) -> (int) function.invokeExact(handle, out))));
   }
 
   private static RawTensor adopt(MethodHandle function, MemorySegment managed) {

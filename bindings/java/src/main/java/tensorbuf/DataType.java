@@ -14,7 +14,8 @@ import java.util.stream.Collectors;
 /**
  * Element types. The 4- and 2-bit types are packed, lowest bits first. The {@code GGML_} types are
  * the quantized blocks of GGUF files: a shape counts their values, {@link Tensor#bitcast} to {@link
- * #UINT8} gives their bytes, and {@link Tensor#cast} dequantizes the common ones.
+ * #UINT8} gives their bytes, and {@link Tensor#cast} dequantizes the common ones. {@link #RESOURCE}
+ * and {@link #VARIANT} are only for dataless tensors.
  */
 public enum DataType {
   FLOAT32(1),
@@ -23,6 +24,7 @@ public enum DataType {
   UINT8(4),
   INT16(5),
   INT8(6),
+  STRING(7),
   COMPLEX64(8),
   INT64(9),
   BOOL(10),
@@ -30,6 +32,8 @@ public enum DataType {
   UINT16(17),
   COMPLEX128(18),
   FLOAT16(19),
+  RESOURCE(20),
+  VARIANT(21),
   UINT32(22),
   UINT64(23),
   FLOAT8_E5M2(24),
@@ -136,7 +140,10 @@ public enum DataType {
     return number;
   }
 
-  /** The bits in one element, or in one block of a {@code GGML_} type. */
+  /**
+   * The bits in one element, or in one block of a {@code GGML_} type; 0 if there is no fixed
+   * number.
+   */
   public int bits() {
     return (int) Native.call(() -> (int) BITS.invokeExact(number));
   }

@@ -3,7 +3,6 @@ package tensorbuf;
 import static java.lang.foreign.ValueLayout.ADDRESS;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
-import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandle;
 
@@ -76,18 +75,7 @@ public final class Handles {
 
   /** The handle's description, or null if it is not live. */
   static String describe(long handle) {
-    long length = describe(handle, MemorySegment.NULL);
-    if (length < 0) {
-      return null;
-    }
-    try (Arena scratch = Arena.ofConfined()) {
-      MemorySegment text = scratch.allocate(length + 1);
-      return describe(handle, text) < 0 ? null : text.getString(0);
-    }
-  }
-
-  private static long describe(long handle, MemorySegment text) {
-    return Native.call(() -> (long) DESCRIBE.invokeExact(handle, text, text.byteSize()));
+    return Native.printed(DESCRIBE, handle);
   }
 
   private static Resource wrap(long handle) {
@@ -99,6 +87,10 @@ public final class Handles {
       case Abi.KIND_ALLOCATOR -> new Allocator(handle);
       case Abi.KIND_RELEASE_QUEUE -> new ReleaseQueue(handle);
       case Abi.KIND_WRITER -> new TensorWriter(handle, null);
+      case Abi.KIND_ARENA -> new TensorArena(handle);
+      case Abi.KIND_DELEGATE -> new Delegate(handle);
+      case Abi.KIND_FENCE -> new Fence(handle);
+      case Abi.KIND_SIGNAL -> new Signal(handle);
       default -> {
         release(handle);
         throw new UnsupportedOperationException("handle kind " + kind + " needs a newer jar");

@@ -23,7 +23,11 @@ public abstract sealed class Memory extends Resource permits Storage, Tensor {
    * The bytes, with no copy, read-only if this object is. The segment keeps them alive until {@link
    * #close}, which this call makes slower.
    *
-   * @throws IllegalStateException if closed, or if the bytes are strided or on a device
+   * <p>It waits until the host may use them, and counts as a write unless they are read-only. The
+   * segment knows nothing of later fences or device work: call this again after those.
+   *
+   * @throws IllegalStateException if closed, or if the bytes are strided, sparse, strings, absent
+   *     or on a device
    */
   public abstract MemorySegment data();
 
@@ -43,7 +47,17 @@ public abstract sealed class Memory extends Resource permits Storage, Tensor {
 
   /** Whether no other owner, view or export reaches these bytes. */
   public final boolean isOnlyReference() {
-    return call(handle -> (int) IS_ONLY_REFERENCE.invokeExact(handle)) == 1;
+    return query(handle -> isOnlyReference(handle));
+  }
+
+  /**
+   * Like {@link #call}, for a function that waits until the host may read the bytes. A virtual
+   * thread does that waiting first, so as not to pin its carrier.
+   */
+  abstract long reading(HandleCall call);
+
+  static boolean isOnlyReference(long handle) throws Throwable {
+    return (int) IS_ONLY_REFERENCE.invokeExact(handle) == 1;
   }
 
   final long retainReadOnlyHandle() {
@@ -52,9 +66,5 @@ public abstract sealed class Memory extends Resource permits Storage, Tensor {
 
   static int flagsOf(MemorySegment segment) {
     return segment.isReadOnly() ? Abi.MEMORY_READ_ONLY : 0;
-  }
-
-  static IllegalStateException onDevice(Device device) {
-    return new IllegalStateException("the bytes are on " + device + ", not on the host");
   }
 }

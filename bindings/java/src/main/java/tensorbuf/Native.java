@@ -70,6 +70,14 @@ final class Native {
         Linker.Option.critical(true));
   }
 
+  /** Likewise for a getter, as the C headers call it, that returns a 64-bit number or a pointer. */
+  static MethodHandle getter(String name, MemoryLayout... parameters) {
+    return link(
+        Library.symbol(name),
+        FunctionDescriptor.of(JAVA_LONG, parameters),
+        Linker.Option.critical(false));
+  }
+
   /** A C function, never freed, that calls a method of the receiver, which must not throw. */
   static MemorySegment upcall(
       MethodHandles.Lookup lookup, Object receiver, String name, FunctionDescriptor descriptor) {
@@ -134,11 +142,15 @@ final class Native {
     if (Objects.requireNonNull(text, what).indexOf('\0') >= 0) {
       throw new IllegalArgumentException(what + " contains a NUL character");
     }
-    // Encoding would turn it into a question mark, and so into another name.
+    return arena.allocateFrom(encodable(what, text));
+  }
+
+  static String encodable(String what, String text) {
+    // Encoding would turn it into a question mark, and so into other text.
     if (!UTF_8.newEncoder().canEncode(text)) {
       throw new IllegalArgumentException(what + " contains an unpaired surrogate");
     }
-    return arena.allocateFrom(text);
+    return text;
   }
 
   static MemorySegment path(Arena arena, Path path) {
@@ -156,9 +168,24 @@ final class Native {
 
   /** A copy of the UTF-8 text that two fields of a struct give. */
   static String text(MemorySegment struct, int addressField, int lengthField) {
-    MemorySegment bytes =
-        MEMORY.asSlice(struct.get(JAVA_LONG, addressField), struct.get(JAVA_LONG, lengthField));
+    MemorySegment bytes = array(struct, addressField, struct.get(JAVA_LONG, lengthField));
     return new String(bytes.toArray(JAVA_BYTE), UTF_8);
+  }
+
+  /** The text that a function like TB_Describe writes for a handle, or null if that is not live. */
+  static String printed(MethodHandle function, long handle) {
+    long length = call(() -> (long) function.invokeExact(handle, MemorySegment.NULL, 0L));
+    try (Arena scratch = Arena.ofConfined()) {
+      MemorySegment text = scratch.allocate(length + 1);
+      return length < 0 || call(() -> (long) function.invokeExact(handle, text, length + 1)) < 0
+          ? null
+          : text.getString(0);
+    }
+  }
+
+  /** The {@code size} bytes that a struct's pointer leads to. */
+  static MemorySegment array(MemorySegment struct, int addressField, long size) {
+    return MEMORY.asSlice(struct.get(JAVA_LONG, addressField), size);
   }
 
   static long[] longs(long address, int count) {
@@ -187,6 +214,14 @@ final class Native {
   static long size(String what, long value) {
     if (value < 0) {
       throw new IllegalArgumentException(what + " is negative: " + value);
+    }
+    return value;
+  }
+
+  /** A limit, for which the library would take 0 to mean its default. */
+  static long positive(String what, long value) {
+    if (value < 1) {
+      throw new IllegalArgumentException(what + " is not positive: " + value);
     }
     return value;
   }

@@ -25,6 +25,7 @@ final class Ownership {
   private volatile int users = 1;
 
   private volatile boolean closed;
+  private volatile StringDraft strings;
   private Views views;
 
   Ownership(long handle) {
@@ -38,11 +39,16 @@ final class Ownership {
 
   long enter() {
     USERS.incrementAndGet(this);
-    if (closed) {
+    try {
+      requireOpen();
+      if (strings != null) {
+        strings.flush(handle);
+      }
+      return handle;
+    } catch (Throwable e) {
       exit();
-      throw closedError();
+      throw e;
     }
-    return handle;
   }
 
   void exit() {
@@ -54,16 +60,25 @@ final class Ownership {
 
   /** The handle, for a blocking call that closing must interrupt. */
   long unguarded() {
-    if (closed) {
-      throw closedError();
-    }
+    requireOpen();
     return handle;
   }
 
-  synchronized MemorySegment expose(long address, long size, boolean readOnly) {
-    if (closed) {
-      throw closedError();
+  /** Whether the caller, who has entered, is alone in that. */
+  boolean hasOneCall() {
+    return users == 2;
+  }
+
+  /** The draft of a string tensor, which all its typed forms share. */
+  synchronized StringDraft strings() {
+    if (strings == null) {
+      strings = new StringDraft();
     }
+    return strings;
+  }
+
+  synchronized MemorySegment expose(long address, long size, boolean readOnly) {
+    requireOpen();
     if (views == null) {
       views = new Views(this);
     }
@@ -87,7 +102,9 @@ final class Ownership {
     exit();
   }
 
-  private static IllegalStateException closedError() {
-    return new IllegalStateException("already closed");
+  void requireOpen() {
+    if (closed) {
+      throw new IllegalStateException("already closed");
+    }
   }
 }

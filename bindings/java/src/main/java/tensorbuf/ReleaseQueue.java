@@ -59,7 +59,7 @@ public final class ReleaseQueue extends Resource {
 
   /**
    * Takes some of the queued tokens, oldest first, waiting up to {@code timeout} for one. Waiting
-   * ignores interrupts and occupies a virtual thread's carrier.
+   * ignores interrupts.
    *
    * @return no tokens if time ran out
    * @throws CancellationException if the queue is closed meanwhile
@@ -69,8 +69,12 @@ public final class ReleaseQueue extends Resource {
     long queue = ownership.unguarded();
     try (Arena arena = Arena.ofConfined()) {
       MemorySegment tokens = arena.allocate(JAVA_LONG, BATCH);
+      MemorySegment bare = Blocking.unscoped(tokens);
       long count =
-          Native.result((_, out) -> (int) DRAIN.invokeExact(queue, nanos, tokens, BATCH, out));
+          Blocking.call(
+              () ->
+                  Native.result(
+                      (_, out) -> (int) DRAIN.invokeExact(queue, nanos, bare, BATCH, out)));
       return tokens.asSlice(0, count * Long.BYTES).toArray(JAVA_LONG);
     } catch (IllegalArgumentException closedJustBefore) {
       throw new CancellationException("the queue was closed");

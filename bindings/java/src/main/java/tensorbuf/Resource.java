@@ -12,7 +12,15 @@ import java.lang.invoke.MethodHandle;
  * the collector does not feel native memory, so prefer try-with-resources.
  */
 public abstract sealed class Resource implements AutoCloseable
-    permits Allocator, Memory, ReleaseQueue, TensorFile, TensorWriter {
+    permits Allocator,
+        Delegate,
+        Fence,
+        Memory,
+        ReleaseQueue,
+        Signal,
+        TensorArena,
+        TensorFile,
+        TensorWriter {
   private static final MethodHandle RETAIN = Native.critical("TB_Retain", JAVA_LONG, ADDRESS);
 
   final Ownership ownership;

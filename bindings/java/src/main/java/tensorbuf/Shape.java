@@ -1,14 +1,32 @@
 package tensorbuf;
 
+import static java.lang.foreign.ValueLayout.ADDRESS;
+import static java.lang.foreign.ValueLayout.JAVA_INT;
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.lang.invoke.MethodHandle;
 import java.util.Arrays;
 
-/** The sizes of a tensor's axes. An immutable value. */
+/**
+ * The sizes of a tensor's axes. In a signature, some of them or even their number may be unknown.
+ * An immutable value.
+ */
 public final class Shape {
-  /** A dimension that {@link Tensor#reshape} works out. No tensor has one. */
+  /** A dimension that a signature leaves open, or that {@link Tensor#reshape} works out. */
   public static final long UNKNOWN_SIZE = -1;
 
-  /** Never changed, and never handed to callers. */
-  final long[] dims;
+  private static final Shape UNKNOWN = new Shape(null);
+
+  /** A class of its own, so that only this check loads the library. */
+  private static final class Compatibility {
+    static final MethodHandle CHECK =
+        Native.critical("TB_ShapesAreCompatible", ADDRESS, JAVA_INT, ADDRESS, JAVA_INT);
+  }
+
+  /** Null if the rank is unknown. */
+  private final long[] dims;
 
   Shape(long[] dims) {
     this.dims = dims;
@@ -30,13 +48,37 @@ public final class Shape {
     return of();
   }
 
-  /** The rank. */
+  /** The shape of which not even the rank is known. */
+  public static Shape unknown() {
+    return UNKNOWN;
+  }
+
+  /** Whether this is {@link #unknown}. */
+  public boolean isUnknown() {
+    return dims == null;
+  }
+
+  /** The rank, or -1 if that is unknown. */
   public int numDimensions() {
-    return dims.length;
+    return isUnknown() ? Abi.UNKNOWN : dims.length;
+  }
+
+  /** Whether some shape fits both this one and {@code other}. */
+  public boolean isCompatibleWith(Shape other) {
+    MemorySegment first = onHeap();
+    MemorySegment second = other.onHeap();
+    int firstRank = numDimensions();
+    int secondRank = other.numDimensions();
+    return Native.call(
+            () -> (int) Compatibility.CHECK.invokeExact(first, firstRank, second, secondRank))
+        == 1;
   }
 
   /** The size of an axis; a negative axis counts from the end. */
   public long get(int axis) {
+    if (isUnknown()) {
+      return UNKNOWN_SIZE;
+    }
     if (axis < -dims.length || axis >= dims.length) {
       throw new IndexOutOfBoundsException("shape " + this + " has no axis " + axis);
     }
@@ -55,14 +97,14 @@ public final class Shape {
     return has(0) ? 0 : Arrays.stream(dims).reduce(1, Math::multiplyExact);
   }
 
-  /** Whether some dimension is {@link #UNKNOWN_SIZE}. */
+  /** Whether some dimension, or the rank, is unknown. */
   public boolean hasUnknownDimension() {
-    return has(UNKNOWN_SIZE);
+    return isUnknown() || has(UNKNOWN_SIZE);
   }
 
-  /** A copy of the dimensions. */
+  /** A copy of the dimensions, or null if the rank is unknown. */
   public long[] asArray() {
-    return dims.clone();
+    return isUnknown() ? null : dims.clone();
   }
 
   @Override
@@ -77,7 +119,23 @@ public final class Shape {
 
   @Override
   public String toString() {
-    return Arrays.toString(dims);
+    return isUnknown() ? "<unknown>" : Arrays.toString(dims);
+  }
+
+  /** The dimensions, which are never changed and never handed to callers. */
+  long[] dims() {
+    if (isUnknown()) {
+      throw new IllegalArgumentException("the shape's rank is unknown");
+    }
+    return dims;
+  }
+
+  MemorySegment toNative(Arena arena) {
+    return arena.allocateFrom(JAVA_LONG, dims());
+  }
+
+  private MemorySegment onHeap() {
+    return isUnknown() ? MemorySegment.NULL : MemorySegment.ofArray(dims);
   }
 
   private boolean has(long size) {

@@ -15,6 +15,8 @@ import java.nio.file.Path;
 import java.util.NoSuchElementException;
 import java.util.Objects;
 import java.util.concurrent.CancellationException;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.TimeoutException;
 
 /** Turns statuses into exceptions, and back. */
 final class Status {
@@ -32,8 +34,20 @@ final class Status {
 
   static void check(long status) {
     if (status != 0) {
-      throw exception((int) status);
+      throw exception(code((int) status), message((int) status));
     }
+  }
+
+  static boolean isTimeout(long status) {
+    return status != 0 && code((int) status) == Abi.CODE_DEADLINE_EXCEEDED;
+  }
+
+  /** For a wait with a timeout. */
+  static void checkWait(long status) throws TimeoutException {
+    if (isTimeout(status)) {
+      throw new TimeoutException(message((int) status));
+    }
+    check(status);
   }
 
   /** The call's handle. Whatever goes wrong with a file is an IOException. */
@@ -56,7 +70,9 @@ final class Status {
     check(status);
   }
 
-  /** For loading a file's tensor: a file that is over a limit must not raise an Error. */
+  /**
+   * For loading a file's or a proto's tensor: input that is over a limit must not raise an Error.
+   */
   static void checkLoad(long status) {
     if (status != 0 && code((int) status) == Abi.CODE_RESOURCE_EXHAUSTED) {
       throw uncheckedIoException(message((int) status));
@@ -83,17 +99,17 @@ final class Status {
 
   /** The status for a callback to return. It throws nothing, since that would end the JVM. */
   static int of(Throwable thrown) {
-    int code = thrown instanceof OutOfMemoryError ? Abi.CODE_RESOURCE_EXHAUSTED : Abi.CODE_UNKNOWN;
     try (Arena scratch = Arena.ofConfined()) {
-      return (int) NEW_STATUS.invokeExact(code, scratch.allocateFrom(thrown.toString()));
+      Throwable cause = thrown instanceof CompletionException ? thrown.getCause() : thrown;
+      String message = Objects.requireNonNullElse(cause, thrown).toString();
+      return (int) NEW_STATUS.invokeExact(codeOf(cause), scratch.allocateFrom(message));
     } catch (Throwable noMessage) {
-      return code;
+      return thrown instanceof OutOfMemoryError ? Abi.CODE_RESOURCE_EXHAUSTED : Abi.CODE_UNKNOWN;
     }
   }
 
-  private static RuntimeException exception(int status) {
-    String message = message(status);
-    return switch (code(status)) {
+  static RuntimeException exception(int code, String message) {
+    return switch (code) {
       case Abi.CODE_CANCELLED -> new CancellationException(message);
       case Abi.CODE_INVALID_ARGUMENT, Abi.CODE_ALREADY_EXISTS ->
           new IllegalArgumentException(message);
@@ -103,6 +119,15 @@ final class Status {
       case Abi.CODE_DATA_LOSS -> uncheckedIoException(message);
       case Abi.CODE_RESOURCE_EXHAUSTED -> throw new OutOfMemoryError(message);
       default -> new IllegalStateException(message);
+    };
+  }
+
+  private static int codeOf(Throwable thrown) {
+    return switch (thrown) {
+      case OutOfMemoryError _ -> Abi.CODE_RESOURCE_EXHAUSTED;
+      case CancellationException _ -> Abi.CODE_CANCELLED;
+      case UnsupportedOperationException _ -> Abi.CODE_UNIMPLEMENTED;
+      case null, default -> Abi.CODE_UNKNOWN;
     };
   }
 
@@ -119,11 +144,11 @@ final class Status {
     return new UncheckedIOException(message, new IOException(message));
   }
 
-  private static int code(int status) {
+  static int code(int status) {
     return (int) Native.call(() -> (int) GET_CODE.invokeExact(status));
   }
 
-  private static String message(int status) {
+  static String message(int status) {
     try (Arena scratch = Arena.ofConfined()) {
       MemorySegment text = scratch.allocate(Abi.MESSAGE_CAPACITY);
       Native.call(() -> (long) MESSAGE.invokeExact(status, text, text.byteSize()));

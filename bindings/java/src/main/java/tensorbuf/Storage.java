@@ -12,7 +12,7 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalLong;
 
-/** Reference-counted bytes that never move: allocated, wrapped or mapped. */
+/** Reference-counted bytes that never move: allocated, wrapped, mapped or a delegate's. */
 public final class Storage extends Memory {
   private static final MethodHandle ALLOCATE =
       Native.function("TB_AllocateStorage", JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_INT, ADDRESS);
@@ -23,7 +23,7 @@ public final class Storage extends Memory {
   private static final MethodHandle SLICE =
       Native.critical("TB_SliceStorage", JAVA_LONG, JAVA_LONG, JAVA_LONG, ADDRESS);
   private static final MethodHandle ROOT = Native.critical("TB_StorageRoot", JAVA_LONG, ADDRESS);
-  private static final MethodHandle DATA = Native.longFunction("TB_StorageData", JAVA_LONG);
+  private static final MethodHandle DATA = Native.getter("TB_StorageData", JAVA_LONG);
   private static final MethodHandle SIZE = Native.longFunction("TB_StorageSize", JAVA_LONG);
   private static final MethodHandle INFO = Native.critical("TB_GetStorageInfo", JAVA_LONG, ADDRESS);
 
@@ -38,12 +38,18 @@ public final class Storage extends Memory {
 
   /** New, zeroed bytes at a multiple of 64 and of {@code alignment}, a power of two. */
   public static Storage allocate(long size, long alignment) {
-    return new Storage(allocateHandle(size, alignment, 0));
+    return new Storage(allocateHandle(size, alignment, 0, Abi.MEMORY_ZEROED));
   }
 
   /** The same from {@code allocator}. */
   public static Storage allocate(long size, long alignment, Allocator allocator) {
-    return new Storage(allocator.call(handle -> allocateHandle(size, alignment, handle)));
+    return new Storage(
+        allocator.call(handle -> allocateHandle(size, alignment, handle, Abi.MEMORY_ZEROED)));
+  }
+
+  /** New, zeroed bytes that {@link SharedMemory#export} can pass to other processes. */
+  public static Storage allocateShared(long size) {
+    return new Storage(allocateHandle(size, 0, 0, Abi.MEMORY_SHARED));
   }
 
   /**
@@ -104,11 +110,9 @@ public final class Storage extends Memory {
 
   @Override
   public MemorySegment data() {
-    long address = call(handle -> (long) DATA.invokeExact(handle));
-    if (address == 0) {
-      throw onDevice(device());
+    try (RawTensor bytes = asTensor()) {
+      return ownership.expose(bytes.readyAddress(), bytes.numBytes(), bytes.isReadOnly());
     }
-    return ownership.expose(address, size(), isReadOnly());
   }
 
   /** Where this storage starts in its root, in bytes. */
@@ -127,10 +131,15 @@ public final class Storage extends Memory {
     return bytes < 0 ? OptionalLong.empty() : OptionalLong.of(bytes);
   }
 
-  /** "default" or an {@link Allocator}'s name, if the library allocated the root. */
+  /** "default", "shared" or an {@link Allocator}'s name, if the library allocated the root. */
   public Optional<String> allocatorName() {
     return Optional.ofNullable(
         query(_ -> Native.text(info().get(JAVA_LONG, Abi.StorageInfo.ALLOCATOR_NAME))));
+  }
+
+  /** Whether {@link SharedMemory#export} can pass the storage to another process. */
+  public boolean isShared() {
+    return (info().get(JAVA_INT, Abi.StorageInfo.FLAGS) & Abi.MEMORY_SHARED) != 0;
   }
 
   @Override
@@ -151,17 +160,35 @@ public final class Storage extends Memory {
     return AllocationType.forNumber(info().get(JAVA_INT, Abi.StorageInfo.ALLOCATION_TYPE));
   }
 
+  @Override
+  long reading(HandleCall call) {
+    return call(
+        handle -> {
+          if (Thread.currentThread().isVirtual() && (long) DATA.invokeExact(handle) == 0) {
+            try (RawTensor bytes = asTensor()) {
+              bytes.reading(_ -> 0);
+            }
+          }
+          return call.run(handle);
+        });
+  }
+
+  /** The library waits only for tensors. */
+  private RawTensor asTensor() {
+    return Tensor.builder(DataType.UINT8, Shape.of(size())).over(this, 0);
+  }
+
   private MemorySegment info() {
     MemorySegment info = Native.sizedStruct(Abi.StorageInfo.SIZE);
     Status.check(call(handle -> (int) INFO.invokeExact(handle, info)));
     return info;
   }
 
-  private static long allocateHandle(long size, long alignment, long allocator) {
+  private static long allocateHandle(long size, long alignment, long allocator, int flags) {
     Native.size("size", size);
     Native.size("alignment", alignment);
     return Native.result(
-        (_, out) -> (int) ALLOCATE.invokeExact(size, alignment, allocator, Abi.MEMORY_ZEROED, out));
+        (_, out) -> (int) ALLOCATE.invokeExact(size, alignment, allocator, flags, out));
   }
 
   private static long wrapHandle(MemorySegment segment, long loan) {

@@ -1,23 +1,18 @@
 package tensorbuf;
 
 /** A tensor of bfloat16, the upper half of a float. */
-public final class TBfloat16 extends TType {
+public final class TBfloat16 extends TFloating<TBfloat16> {
   TBfloat16(RawTensor raw) {
     super(raw, Short.BYTES);
   }
 
-  /** One element. */
-  public float getFloat(long... coordinates) {
-    return Float.intBitsToFloat((int) load(coordinates) << 16);
+  @Override
+  float fromBits(int bits) {
+    return Float.intBitsToFloat(bits << 16);
   }
 
-  /** Sets one element, rounding to nearest even. */
-  public TBfloat16 setFloat(float value, long... coordinates) {
-    store(round(value), coordinates);
-    return this;
-  }
-
-  private static int round(float value) {
+  @Override
+  int toBits(float value) {
     // Not the raw bits: rounding would turn some NaNs into infinity or zero.
     int bits = Float.floatToIntBits(value);
     return (bits + 0x7fff + (bits >>> 16 & 1)) >>> 16;

@@ -1,19 +1,18 @@
 package tensorbuf;
 
 /** A tensor of 32-bit floats. */
-public final class TFloat32 extends TType {
+public final class TFloat32 extends TFloating<TFloat32> {
   TFloat32(RawTensor raw) {
     super(raw, Float.BYTES);
   }
 
-  /** One element. */
-  public float getFloat(long... coordinates) {
-    return Float.intBitsToFloat((int) load(coordinates));
+  @Override
+  float fromBits(int bits) {
+    return Float.intBitsToFloat(bits);
   }
 
-  /** Sets one element. */
-  public TFloat32 setFloat(float value, long... coordinates) {
-    store(Float.floatToRawIntBits(value), coordinates);
-    return this;
+  @Override
+  int toBits(float value) {
+    return Float.floatToRawIntBits(value);
   }
 }

@@ -9,22 +9,15 @@ import static java.lang.foreign.ValueLayout.JAVA_SHORT_UNALIGNED;
  * A tensor whose class names its element type, and whose elements are reached by one coordinate for
  * each axis, whatever the strides. Such access does not make {@link #close} slower.
  *
+ * <p>Each access waits until the host may make it, and the library is told of each write. A
+ * quantized tensor gives its integers.
+ *
  * <p>Wrong coordinates throw {@link IndexOutOfBoundsException}, and a wrong number of them {@link
- * IllegalArgumentException}. A closed tensor, a write to a read-only one, and bytes on a device
- * throw {@link IllegalStateException}.
+ * IllegalArgumentException}. A write to a read-only tensor throws {@link IllegalStateException}, as
+ * does one that is closed, sparse, dataless or in device memory.
  */
 public abstract sealed class TType extends Tensor
-    permits TBfloat16,
-        TBool,
-        TFloat16,
-        TFloat32,
-        TFloat64,
-        TInt8,
-        TInt16,
-        TInt32,
-        TInt64,
-        TUint8,
-        TUint16 {
+    permits TBool, TFloat64, TFloating, TInt8, TInt16, TInt32, TInt64, TString, TUint8, TUint16 {
   private final RawTensor raw;
   private final int width;
 
@@ -41,15 +34,19 @@ public abstract sealed class TType extends Tensor
 
   /** An element's bits, sign-extended. */
   final long load(long[] coordinates) {
-    long address = addressOf(coordinates);
-    ownership.enter();
+    long offset = spec.elementOffset(coordinates) * width;
+    long handle = ownership.enter();
     try {
+      long origin = spec.peekOrigin(handle);
+      long address = (origin != 0 ? origin : awaitOrigin(handle, Access.READ)) + offset;
       return switch (width) {
         case Byte.BYTES -> Native.MEMORY.get(JAVA_BYTE, address);
         case Short.BYTES -> Native.MEMORY.get(JAVA_SHORT_UNALIGNED, address);
         case Integer.BYTES -> Native.MEMORY.get(JAVA_INT_UNALIGNED, address);
         default -> Native.MEMORY.get(JAVA_LONG_UNALIGNED, address);
       };
+    } catch (Throwable e) {
+      throw Native.unchecked(e);
     } finally {
       ownership.exit();
     }
@@ -60,25 +57,44 @@ public abstract sealed class TType extends Tensor
     if (isReadOnly()) {
       throw new IllegalStateException("the tensor is read-only; write to a copy()");
     }
-    long address = addressOf(coordinates);
-    ownership.enter();
+    long offset = spec.elementOffset(coordinates) * width;
+    long handle = ownership.enter();
     try {
+      long address = awaitOrigin(handle, Access.WRITE) + offset;
       switch (width) {
         case Byte.BYTES -> Native.MEMORY.set(JAVA_BYTE, address, (byte) bits);
         case Short.BYTES -> Native.MEMORY.set(JAVA_SHORT_UNALIGNED, address, (short) bits);
         case Integer.BYTES -> Native.MEMORY.set(JAVA_INT_UNALIGNED, address, (int) bits);
         default -> Native.MEMORY.set(JAVA_LONG_UNALIGNED, address, bits);
       }
+      Readiness.confirmWrite(handle);
+    } catch (Throwable e) {
+      throw Native.unchecked(e);
     } finally {
       ownership.exit();
     }
   }
 
-  private long addressOf(long[] coordinates) {
-    long offset = spec.elementOffset(coordinates);
-    if (spec.address() == 0) {
-      throw onDevice(device());
+  /** The address of element [0, 0, ...], once the host may use it. */
+  private long awaitOrigin(long handle, Access access) throws Throwable {
+    requireElementsOnHost();
+    long origin;
+    do { // Again if another thread announced work between the two calls.
+      Status.check(Readiness.await(handle, access, Readiness.NO_TIMEOUT));
+      origin = spec.peekOrigin(handle);
+    } while (origin == 0);
+    return origin;
+  }
+
+  private void requireElementsOnHost() {
+    if (spec.sparsity() != 0) {
+      throw new IllegalStateException("the tensor is sparse; copy() gives the dense one");
     }
-    return spec.address() + offset * width;
+    if (spec.allocationType() == AllocationType.NONE.number) {
+      throw new IllegalStateException("the tensor is dataless; toBuilder() can allocate it");
+    }
+    if (spec.allocationType() == AllocationType.DEVICE.number) {
+      throw new IllegalStateException("the bytes are on " + device() + ", not on the host");
+    }
   }
 }

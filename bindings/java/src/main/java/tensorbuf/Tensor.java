@@ -5,18 +5,22 @@ import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandle;
 import java.nio.ByteBuffer;
 import java.time.Duration;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.concurrent.TimeoutException;
 import java.util.function.Consumer;
 
 /**
  * A type, a shape and strides over native bytes. The description never changes, and can be read
- * even after {@link #close}; only {@link #name} cannot.
+ * even after {@link #close}; only its names, quantization and sparsity cannot.
  *
  * <p>Each view or copy is a new tensor that the caller closes. A view shares the bytes, keeps them
  * alive, and is read-only if its source is.
+ *
+ * <p>Whatever needs the bytes waits for pending work and brings the host up to date, and throws if
+ * either failed. Such a wait ignores interrupts, and a virtual thread frees its carrier meanwhile.
  */
 public abstract sealed class Tensor extends Memory permits RawTensor, TType {
-  private static final long NO_TIMEOUT = -1;
-
   final TensorSpec spec;
 
   Tensor(TensorSpec spec, Ownership ownership) {
@@ -24,13 +28,14 @@ public abstract sealed class Tensor extends Memory permits RawTensor, TType {
     this.spec = spec;
   }
 
-  /** A new tensor of zeros. */
+  /** A new tensor of zeros, or of empty strings with no room. */
   public static <T extends TType> T of(Class<T> type, Shape shape) {
     return builder(TensorTypes.dataType(type), shape).allocate().as(type);
   }
 
   /**
    * A new tensor of zeros over a storage of {@code size} bytes, or of just enough if that is -1.
+   * For {@link TString}, {@code size} is the room for the strings' bytes.
    *
    * @throws IllegalArgumentException if the elements need more
    */
@@ -39,6 +44,9 @@ public abstract sealed class Tensor extends Memory permits RawTensor, TType {
       return of(type, shape);
     }
     TensorBuilder builder = builder(TensorTypes.dataType(type), shape);
+    if (type == TString.class) {
+      return builder.stringCapacity(Native.size("size", size)).allocate().as(type);
+    }
     try (Storage storage = Storage.allocate(size)) {
       return builder.over(storage, 0).as(type);
     } catch (IndexOutOfBoundsException e) {
@@ -46,7 +54,11 @@ public abstract sealed class Tensor extends Memory permits RawTensor, TType {
     }
   }
 
-  /** A new tensor that {@code initializer} has filled. If that throws, the tensor is closed. */
+  /**
+   * A new tensor that {@code initializer} has filled. If that throws, the tensor is closed. For
+   * {@link TString} the room is not known yet, so it gets a stand-in whose elements it can only get
+   * and set.
+   */
   public static <T extends TType> T of(Class<T> type, Shape shape, Consumer<T> initializer) {
     return of(type, shape, -1, initializer);
   }
@@ -54,6 +66,9 @@ public abstract sealed class Tensor extends Memory permits RawTensor, TType {
   /** A new tensor with both a size and an initializer. */
   public static <T extends TType> T of(
       Class<T> type, Shape shape, long size, Consumer<T> initializer) {
+    if (type == TString.class && size == -1) {
+      return type.cast(Strings.initializedBy(shape, t -> initializer.accept(type.cast(t))));
+    }
     T tensor = of(type, shape, size);
     try {
       initializer.accept(tensor);
@@ -66,11 +81,14 @@ public abstract sealed class Tensor extends Memory permits RawTensor, TType {
 
   /**
    * A new tensor with a copy of the first bytes of {@code rawData}: row-major, in native byte
-   * order.
+   * order. For {@link TString} it takes all the bytes, laid out as {@link #rawView} gives them.
    *
    * @throws IllegalArgumentException if the elements need more
    */
   public static <T extends TType> T of(Class<T> type, Shape shape, MemorySegment rawData) {
+    if (type == TString.class) {
+      return type.cast(Strings.fromRaw(shape, rawData));
+    }
     return of(type, shape, rawData.byteSize(), t -> t.write(rawData.asSlice(0, t.numBytes())));
   }
 
@@ -79,9 +97,17 @@ public abstract sealed class Tensor extends Memory permits RawTensor, TType {
     return of(type, shape, MemorySegment.ofBuffer(rawData));
   }
 
-  /** Starts a tensor of any type, with a name, strides, an allocator or an existing storage. */
+  /** Starts a tensor of any type, with any description and any memory. */
   public static TensorBuilder builder(DataType type, Shape shape) {
     return new TensorBuilder(type, shape);
+  }
+
+  /**
+   * Starts a dense, row-major tensor that is otherwise described like this one, as when allocating
+   * a dataless one.
+   */
+  public final TensorBuilder toBuilder() {
+    return new TensorBuilder(this);
   }
 
   /** The untyped form of this same tensor: closing either closes both. */
@@ -104,6 +130,11 @@ public abstract sealed class Tensor extends Memory permits RawTensor, TType {
   /** The sizes of the axes. */
   public final Shape shape() {
     return spec.shape();
+  }
+
+  /** The shape, with what {@link #resize} may change left unknown. */
+  public final Shape signature() {
+    return spec.signature();
   }
 
   /** The number of axes. */
@@ -141,9 +172,29 @@ public abstract sealed class Tensor extends Memory permits RawTensor, TType {
     return query(handle -> Native.text((long) TensorCalls.NAME.invokeExact(handle)));
   }
 
+  /** The name, or else one such as "tensor#7" that no other tensor in the process is given. */
+  public final String uniqueName() {
+    return query(handle -> Native.printed(TensorCalls.UNIQUE_NAME, handle));
+  }
+
+  /** What the integers stand for, if they are quantized. */
+  public final Optional<Quantization> quantization() {
+    return query(_ -> Optional.of(spec.quantization()).filter(a -> a != 0).map(Quantization::at));
+  }
+
+  /** Which elements are stored, unless all are. */
+  public final Optional<Sparsity> sparsity() {
+    return query(_ -> Optional.of(spec.sparsity()).filter(a -> a != 0).map(Sparsity::at));
+  }
+
+  /** Whether this is state that lasts between runs. */
+  public final boolean isVariable() {
+    return spec.has(Abi.TENSOR_VARIABLE);
+  }
+
   @Override
   public final boolean isReadOnly() {
-    return spec.readOnly();
+    return spec.has(Abi.MEMORY_READ_ONLY);
   }
 
   @Override
@@ -158,19 +209,64 @@ public abstract sealed class Tensor extends Memory permits RawTensor, TType {
 
   @Override
   public final MemorySegment data() {
-    MethodHandle wait = isReadOnly() ? TensorCalls.WAIT_FOR_READ : TensorCalls.WAIT_FOR_WRITE;
-    long address = call(h -> Native.result((_, out) -> (int) wait.invokeExact(h, NO_TIMEOUT, out)));
-    return ownership.expose(address, numBytes(), isReadOnly());
+    return ownership.expose(readyAddress(), numBytes(), isReadOnly());
   }
 
-  /** Waits until the host may read the bytes. Host memory is always ready. */
-  public final void waitForReadReady(Duration timeout) {
-    await(TensorCalls.WAIT_FOR_READ, timeout);
+  /** Waits for pending writes, and brings the host up to date. */
+  public final void waitForReadReady(Duration timeout) throws TimeoutException {
+    Status.checkWait(call(h -> Readiness.await(h, Access.READ, Native.nanos(timeout))));
   }
 
-  /** Waits until the host may write the bytes. Host memory is always ready. */
-  public final void waitForWriteReady(Duration timeout) {
-    await(TensorCalls.WAIT_FOR_WRITE, timeout);
+  /** Waits for pending reads too, and then counts as a write on the host. */
+  public final void waitForWriteReady(Duration timeout) throws TimeoutException {
+    Status.checkWait(call(h -> Readiness.await(h, Access.WRITE, Native.nanos(timeout))));
+  }
+
+  /**
+   * Announces work on the bytes that lasts until {@code fence} is done, and never blocks. Others'
+   * reads wait for a pending write, and their writes wait for a pending read too.
+   *
+   * @return the worker's own view, which waits only for work that was announced earlier, and is
+   *     read-only for a read
+   */
+  public final RawTensor attach(Fence fence, Access access) {
+    return fence.query(
+        f -> make((h, out) -> (int) Readiness.ATTACH.invokeExact(h, f, access.number, out)));
+  }
+
+  /** A number that grows with each write that the library makes or is told of, through any view. */
+  public final long version() {
+    return call(h -> (long) Readiness.VERSION.invokeExact(h));
+  }
+
+  /** Whether the bytes are new, or have been written since {@code setChanged(false)}. */
+  public final boolean hasChanged() {
+    return call(h -> (int) Readiness.HAS_CHANGED.invokeExact(h)) == 1;
+  }
+
+  /** Clears that flag, or tells of a write through an old segment, an export or another process. */
+  public final void setChanged(boolean changed) {
+    Status.check(call(h -> (int) Readiness.SET_CHANGED.invokeExact(h, changed ? 1 : 0)));
+  }
+
+  /** A new reference to the delegate that also holds the bytes, if any. */
+  public final Optional<Delegate> delegate() {
+    return Delegate.of(this);
+  }
+
+  /** That delegate's number for its buffer. */
+  public final OptionalLong bufferHandle() {
+    return Delegate.bufferHandle(this);
+  }
+
+  /** Whether the delegate's buffer has newer bytes than the host. */
+  public final boolean isStale() {
+    return call(h -> (int) Readiness.IS_STALE.invokeExact(h)) == 1;
+  }
+
+  /** Tells of a write to the delegate's buffer, all of which then counts as the newest. */
+  public final void setStale() {
+    Status.check(call(h -> (int) Readiness.SET_STALE.invokeExact(h)));
   }
 
   /** A new reference to the storage under this tensor. */
@@ -237,27 +333,67 @@ public abstract sealed class Tensor extends Memory permits RawTensor, TType {
     }
   }
 
-  /** A contiguous, writable copy. */
+  /** A view of the same integers under other parameters. No value is converted. */
+  public final RawTensor withQuantization(Quantization quantization) {
+    try (Arena scratch = Arena.ofConfined()) {
+      MemorySegment struct = quantization.toStruct(scratch);
+      return make((h, out) -> (int) TensorCalls.WITH_QUANTIZATION.invokeExact(h, struct, out));
+    }
+  }
+
+  /**
+   * A view of what is stored: the integers of a quantized tensor, the values of a sparse one, or as
+   * bytes the 64-bit offsets of strings, one more than there are, and then their room.
+   */
+  public final RawTensor rawView() {
+    return view((h, out) -> (int) TensorCalls.RAW_VIEW.invokeExact(h, out));
+  }
+
+  /** A dense, contiguous, writable copy, which keeps any quantization. */
   public final RawTensor copy() {
     return cast(dataType());
   }
 
-  /** A contiguous, writable copy with the values converted to {@code type}. */
-  public final RawTensor cast(DataType type, CastOption... options) {
-    int dtype = type.number();
-    int flags = CastOption.flags(options);
-    return new RawTensor(
-        call(
-            h ->
-                Native.result(
-                    (_, out) -> (int) TensorCalls.CLONE.invokeExact(h, dtype, flags, out))));
+  /** The same as a constant, which nobody can write. */
+  public final RawTensor copyReadOnly() {
+    return clone(spec.dtype(), Abi.MEMORY_READ_ONLY);
   }
 
-  /** Copies the values of a tensor of equal shape: any strides, any type, overlapping or not. */
+  /** Such a copy with the values converted to {@code type}, and dequantized if that differs. */
+  public final RawTensor cast(DataType type, CastOption... options) {
+    return clone(type.number(), CastOption.flags(options));
+  }
+
+  /**
+   * A tensor with another shape, in new memory. It has the elements at the positions that both
+   * shapes have, and zeros elsewhere.
+   *
+   * @throws IllegalStateException if the shape does not fit the {@link #signature}
+   */
+  public final RawTensor resize(Shape shape) {
+    try (Arena scratch = Arena.ofConfined()) {
+      MemorySegment dims = shape.toNative(scratch);
+      int rank = shape.numDimensions();
+      return makeByReading((h, out) -> (int) TensorCalls.RESIZE.invokeExact(h, dims, rank, out));
+    }
+  }
+
+  /** Sets each element of a variable to zero, or to its zero point if it is quantized. */
+  public final void resetVariable() {
+    Status.check(using(Access.OVERWRITE, h -> (int) TensorCalls.RESET.invokeExact(h)));
+  }
+
+  /**
+   * Copies the values of a tensor of equal shape: any strides, any type, quantized or not, dense or
+   * sparse, overlapping or not.
+   */
   public final void copyFrom(Tensor source, CastOption... options) {
-    int flags = CastOption.flags(options);
-    Status.check(
-        call(to -> source.call(from -> (int) TensorCalls.COPY.invokeExact(to, from, flags))));
+    copyFrom(source, new CopyOptions(options));
+  }
+
+  /** The same with a scale and a bias, or a cap on threads. */
+  public final void copyFrom(Tensor source, CopyOptions options) {
+    Transfers.copy(this, source, options);
   }
 
   /**
@@ -265,15 +401,12 @@ public abstract sealed class Tensor extends Memory permits RawTensor, TType {
    * array, pass {@code MemorySegment.ofArray(array)}.
    */
   public final void read(MemorySegment to) {
-    if (to.isReadOnly()) {
-      throw new IllegalArgumentException("cannot read into a read-only segment");
-    }
-    transfer(to.isNative() ? TensorCalls.READ : TensorCalls.READ_TO_HEAP, to);
+    Transfers.read(this, to);
   }
 
   /** Overwrites the first elements in row-major order with all of {@code from}. */
   public final void write(MemorySegment from) {
-    transfer(from.isNative() ? TensorCalls.WRITE : TensorCalls.WRITE_FROM_HEAP, from);
+    Transfers.write(this, from);
   }
 
   /** The type and the shape, such as "FLOAT32 tensor with shape [2, 3]". */
@@ -282,20 +415,44 @@ public abstract sealed class Tensor extends Memory permits RawTensor, TType {
     return dataType() + " tensor with shape " + shape();
   }
 
+  @Override
+  final long reading(HandleCall call) {
+    return using(Access.READ, call);
+  }
+
+  /** Like {@link #reading}, for any access. */
+  final long using(Access access, HandleCall call) {
+    return call(
+        handle -> {
+          Readiness.prepare(handle, access);
+          return call.run(handle);
+        });
+  }
+
+  /** The address of contiguous bytes, once the host may do all that this tensor allows. */
+  final long readyAddress() {
+    return call(h -> Readiness.address(h, isReadOnly() ? Access.READ : Access.WRITE));
+  }
+
   private RawTensor view(DeriveCall call) {
     return new RawTensor(derive(call));
   }
 
   private RawTensor viewWithShape(MethodHandle function, Shape shape) {
-    MemorySegment dims = MemorySegment.ofArray(shape.dims);
+    MemorySegment dims = MemorySegment.ofArray(shape.dims());
     return view((h, out) -> (int) function.invokeExact(h, dims, shape.numDimensions(), out));
   }
 
-  private void transfer(MethodHandle function, MemorySegment bytes) {
-    Status.check(call(h -> (int) function.invokeExact(h, bytes, bytes.byteSize())));
+  /** Like {@link #view}, for a function that is not critical. */
+  private RawTensor make(DeriveCall call) {
+    return new RawTensor(call(h -> Native.result((_, out) -> call.run(h, out))));
   }
 
-  private void await(MethodHandle wait, Duration timeout) {
-    Status.check(call(h -> (int) wait.invokeExact(h, Native.nanos(timeout), MemorySegment.NULL)));
+  private RawTensor makeByReading(DeriveCall call) {
+    return new RawTensor(reading(h -> Native.result((_, out) -> call.run(h, out))));
+  }
+
+  private RawTensor clone(int dtype, int flags) {
+    return makeByReading((h, out) -> (int) TensorCalls.CLONE.invokeExact(h, dtype, flags, out));
   }
 }

@@ -10,10 +10,8 @@ import java.lang.invoke.MethodHandle;
 final class TensorCalls {
   static final MethodHandle NAME = Native.longFunction("TB_TensorName", JAVA_LONG);
   static final MethodHandle STORAGE = Native.critical("TB_TensorStorage", JAVA_LONG, ADDRESS);
-  static final MethodHandle WAIT_FOR_READ =
-      Native.function("TB_TensorWaitForReadReady", JAVA_LONG, JAVA_LONG, ADDRESS);
-  static final MethodHandle WAIT_FOR_WRITE =
-      Native.function("TB_TensorWaitForWriteReady", JAVA_LONG, JAVA_LONG, ADDRESS);
+  static final MethodHandle UNIQUE_NAME =
+      Native.longFunction("TB_TensorUniqueName", JAVA_LONG, ADDRESS, JAVA_LONG);
 
   static final MethodHandle RESHAPE =
       Native.critical("TB_Reshape", JAVA_LONG, ADDRESS, JAVA_INT, ADDRESS);
@@ -27,19 +25,15 @@ final class TensorCalls {
       Native.critical("TB_Broadcast", JAVA_LONG, ADDRESS, JAVA_INT, ADDRESS);
   static final MethodHandle BITCAST = Native.critical("TB_Bitcast", JAVA_LONG, JAVA_INT, ADDRESS);
   static final MethodHandle RENAME = Native.critical("TB_Rename", JAVA_LONG, ADDRESS, ADDRESS);
+  static final MethodHandle RAW_VIEW = Native.critical("TB_RawView", JAVA_LONG, ADDRESS);
+  static final MethodHandle WITH_QUANTIZATION =
+      Native.function("TB_WithQuantization", JAVA_LONG, ADDRESS, ADDRESS);
 
-  static final MethodHandle COPY = Native.function("TB_CopyTensor", JAVA_LONG, JAVA_LONG, JAVA_INT);
   static final MethodHandle CLONE =
       Native.function("TB_CloneTensor", JAVA_LONG, JAVA_INT, JAVA_INT, ADDRESS);
-  static final MethodHandle READ = Native.function("TB_TensorRead", JAVA_LONG, ADDRESS, JAVA_LONG);
-  static final MethodHandle WRITE =
-      Native.function("TB_TensorWrite", JAVA_LONG, ADDRESS, JAVA_LONG);
-
-  // These reach into a Java array, and so hold up the collector as System.arraycopy does.
-  static final MethodHandle READ_TO_HEAP =
-      Native.critical("TB_TensorRead", JAVA_LONG, ADDRESS, JAVA_LONG);
-  static final MethodHandle WRITE_FROM_HEAP =
-      Native.critical("TB_TensorWrite", JAVA_LONG, ADDRESS, JAVA_LONG);
+  static final MethodHandle RESIZE =
+      Native.function("TB_Resize", JAVA_LONG, ADDRESS, JAVA_INT, ADDRESS);
+  static final MethodHandle RESET = Native.function("TB_ResetVariable", JAVA_LONG);
 
   private TensorCalls() {}
 }

@@ -20,8 +20,8 @@ import java.util.SequencedMap;
 import java.util.TreeMap;
 
 /**
- * The named tensors and the metadata of a safetensors, npy, npz or GGUF file. Its tensors outlive
- * it.
+ * The named tensors and the metadata of a safetensors, npy, npz, GGUF or .tflite file. Its tensors
+ * outlive it.
  */
 public final class TensorFile extends Resource {
   /** How to open a file. */
@@ -30,7 +30,7 @@ public final class TensorFile extends Resource {
     IN_MEMORY(0x100),
     /** Maps the file so that its tensors are writable. Writes stay in this process. */
     COPY_ON_WRITE(0x200),
-    /** Getting a compressed or big-endian tensor, which needs a copy, throws instead. */
+    /** Getting a compressed, big-endian or string tensor, which needs a copy, throws instead. */
     NO_COPY(0x400);
 
     final int flag;
@@ -115,7 +115,7 @@ public final class TensorFile extends Resource {
     return call(file -> (long) COUNT.invokeExact(file));
   }
 
-  /** The tensors' names, in the file's own order. */
+  /** The tensors' names, in the file's own order. A .tflite file's may repeat or be empty. */
   public List<String> names() {
     return query(
         file -> {
@@ -127,7 +127,7 @@ public final class TensorFile extends Resource {
         });
   }
 
-  /** Where {@code name} is in {@link #names}, or -1. */
+  /** Where {@code name} first is in {@link #names}, or -1. */
   public long indexOf(String name) {
     try (Arena scratch = Arena.ofConfined()) {
       MemorySegment text = Native.cString(scratch, "name", name);
@@ -154,8 +154,9 @@ public final class TensorFile extends Resource {
   }
 
   /**
-   * The tensor at {@code index} in {@link #names}, which the caller closes. Only a compressed or
-   * big-endian one is copied, at each call.
+   * The tensor at {@code index} in {@link #names}, which the caller closes. Only a compressed,
+   * big-endian or string one is copied, at each call. A .tflite tensor that is no constant is
+   * dataless.
    *
    * @throws java.io.UncheckedIOException if it is damaged or over a limit
    * @throws UnsupportedOperationException if the library cannot hold its type
@@ -165,7 +166,16 @@ public final class TensorFile extends Resource {
   }
 
   /**
-   * The same by name.
+   * The same as a typed tensor.
+   *
+   * @throws IllegalArgumentException if its elements have another type
+   */
+  public <T extends TType> T get(long index, Class<T> type) {
+    return get(index).asOrClose(type);
+  }
+
+  /**
+   * The first tensor with this name.
    *
    * @throws NoSuchElementException if there is none
    */

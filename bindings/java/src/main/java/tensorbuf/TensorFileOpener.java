@@ -66,17 +66,13 @@ public final class TensorFileOpener {
     try (Arena scratch = Arena.ofConfined()) {
       MemorySegment struct = struct(scratch, options);
       MemorySegment out = scratch.allocate(JAVA_LONG);
-      Status.checkOpen(storage.call(h -> (int) OPEN_STORAGE.invokeExact(h, struct, out)));
+      Status.checkOpen(storage.reading(h -> (int) OPEN_STORAGE.invokeExact(h, struct, out)));
       return new TensorFile(out.get(JAVA_LONG, 0));
     }
   }
 
   private TensorFileOpener limit(String what, int field, long limit) {
-    // To the library, 0 would mean the default.
-    if (limit < 1) {
-      throw new IllegalArgumentException(what + " is not positive: " + limit);
-    }
-    settings.set(JAVA_LONG, field, limit);
+    settings.set(JAVA_LONG, field, Native.positive(what, limit));
     return this;
   }
 

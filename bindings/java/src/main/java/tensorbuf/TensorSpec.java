@@ -8,58 +8,109 @@ import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandle;
 import java.util.Arrays;
 
-/** A copy of what TB_GetTensorSpec tells, which never changes. */
+/**
+ * A copy of the part of TB_GetTensorSpec that never changes. {@code quantization} and {@code
+ * sparsity} are addresses, or 0, and are valid as long as the handle is.
+ */
 record TensorSpec(
     int dtype,
     Shape shape,
+    Shape signature,
     long[] strides,
     long byteOffset,
-    boolean readOnly,
+    int flags,
     boolean contiguous,
-    long address,
     long elementCount,
     long byteSize,
     int deviceType,
     int deviceId,
-    int allocationType) {
+    int allocationType,
+    long quantization,
+    long sparsity,
+    long stringCapacity) {
   private static final MethodHandle GET = Native.critical("TB_GetTensorSpec", JAVA_LONG, ADDRESS);
 
   /** Describes a handle that no other thread has seen. */
   static TensorSpec of(long handle) {
-    MemorySegment spec = Native.sizedStruct(Abi.TensorSpec.SIZE);
-    Status.check(Native.call(() -> (int) GET.invokeExact(handle, spec)));
+    MemorySegment spec = describe(handle);
     int rank = spec.get(JAVA_INT, Abi.TensorSpec.RANK);
+    Shape shape = new Shape(Native.longs(spec.get(JAVA_LONG, Abi.TensorSpec.DIMS), rank));
     return new TensorSpec(
         spec.get(JAVA_INT, Abi.TensorSpec.DTYPE),
-        new Shape(Native.longs(spec.get(JAVA_LONG, Abi.TensorSpec.DIMS), rank)),
+        shape,
+        signature(spec, shape),
         Native.longs(spec.get(JAVA_LONG, Abi.TensorSpec.STRIDES), rank),
         spec.get(JAVA_LONG, Abi.TensorSpec.BYTE_OFFSET),
-        (spec.get(JAVA_INT, Abi.TensorSpec.FLAGS) & Abi.MEMORY_READ_ONLY) != 0,
+        spec.get(JAVA_INT, Abi.TensorSpec.FLAGS),
         spec.get(JAVA_INT, Abi.TensorSpec.IS_CONTIGUOUS) != 0,
-        spec.get(JAVA_LONG, Abi.TensorSpec.DATA),
         spec.get(JAVA_LONG, Abi.TensorSpec.ELEMENT_COUNT),
         spec.get(JAVA_LONG, Abi.TensorSpec.BYTE_SIZE),
         spec.get(JAVA_INT, Abi.TensorSpec.DEVICE_TYPE),
         spec.get(JAVA_INT, Abi.TensorSpec.DEVICE_ID),
-        spec.get(JAVA_INT, Abi.TensorSpec.ALLOCATION_TYPE));
+        spec.get(JAVA_INT, Abi.TensorSpec.ALLOCATION_TYPE),
+        spec.get(JAVA_LONG, Abi.TensorSpec.QUANTIZATION),
+        spec.get(JAVA_LONG, Abi.TensorSpec.SPARSITY),
+        spec.get(JAVA_LONG, Abi.TensorSpec.STRING_CAPACITY));
+  }
+
+  /** The address of element [0, 0, ...] if the host may read it now, and otherwise 0. */
+  long peekOrigin(long handle) throws Throwable {
+    return contiguous
+        ? Readiness.peek(handle, Access.READ)
+        : describe(handle).get(JAVA_LONG, Abi.TensorSpec.DATA);
+  }
+
+  boolean has(int flag) {
+    return (flags & flag) != 0;
   }
 
   /** How many elements lie between the first one and the one at {@code coordinates}. */
   long elementOffset(long[] coordinates) {
-    long[] dims = shape.dims;
-    if (coordinates.length != dims.length) {
-      throw new IllegalArgumentException(
-          "shape " + shape + " takes " + dims.length + " coordinates, not " + coordinates.length);
-    }
     long offset = 0;
-    for (int axis = 0; axis < dims.length; axis++) {
-      long index = coordinates[axis];
-      if (index < 0 || index >= dims[axis]) {
-        throw new IndexOutOfBoundsException(
-            Arrays.toString(coordinates) + " is outside shape " + shape);
-      }
-      offset += index * strides[axis];
+    for (int axis = 0, rank = checkRank(coordinates); axis < rank; axis++) {
+      offset += checked(coordinates, axis) * strides[axis];
     }
     return offset;
+  }
+
+  /** How many elements come before the one at {@code coordinates}, in row-major order. */
+  long rowMajorIndex(long[] coordinates) {
+    long index = 0;
+    for (int axis = 0, rank = checkRank(coordinates); axis < rank; axis++) {
+      index = index * shape.dims()[axis] + checked(coordinates, axis);
+    }
+    return index;
+  }
+
+  private int checkRank(long[] coordinates) {
+    int rank = strides.length;
+    if (coordinates.length != rank) {
+      throw new IllegalArgumentException(
+          "shape " + shape + " takes " + rank + " coordinates, not " + coordinates.length);
+    }
+    return rank;
+  }
+
+  private long checked(long[] coordinates, int axis) {
+    long index = coordinates[axis];
+    if (index < 0 || index >= shape.dims()[axis]) {
+      throw new IndexOutOfBoundsException(
+          Arrays.toString(coordinates) + " is outside shape " + shape);
+    }
+    return index;
+  }
+
+  private static MemorySegment describe(long handle) {
+    MemorySegment spec = Native.sizedStruct(Abi.TensorSpec.SIZE);
+    Status.check(Native.call(() -> (int) GET.invokeExact(handle, spec)));
+    return spec;
+  }
+
+  private static Shape signature(MemorySegment spec, Shape shape) {
+    if ((spec.get(JAVA_INT, Abi.TensorSpec.FLAGS) & Abi.TENSOR_UNKNOWN_RANK) != 0) {
+      return Shape.unknown();
+    }
+    long dims = spec.get(JAVA_LONG, Abi.TensorSpec.SIGNATURE);
+    return dims == 0 ? shape : new Shape(Native.longs(dims, shape.numDimensions()));
   }
 }

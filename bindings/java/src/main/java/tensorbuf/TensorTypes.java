@@ -19,7 +19,8 @@ final class TensorTypes {
           entry(TFloat16.class, DataType.FLOAT16, TFloat16::new),
           entry(TBfloat16.class, DataType.BFLOAT16, TBfloat16::new),
           entry(TFloat32.class, DataType.FLOAT32, TFloat32::new),
-          entry(TFloat64.class, DataType.FLOAT64, TFloat64::new));
+          entry(TFloat64.class, DataType.FLOAT64, TFloat64::new),
+          entry(TString.class, DataType.STRING, TString::new));
 
   private TensorTypes() {}
 

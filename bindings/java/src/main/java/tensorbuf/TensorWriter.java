@@ -109,7 +109,7 @@ public final class TensorWriter extends Resource {
   public TensorWriter declare(String name, DataType type, Shape shape) {
     try (Arena scratch = Arena.ofConfined()) {
       MemorySegment text = Native.cString(scratch, "name", name);
-      MemorySegment dims = scratch.allocateFrom(JAVA_LONG, shape.dims);
+      MemorySegment dims = shape.toNative(scratch);
       int rank = shape.numDimensions();
       Status.check(
           call(writer -> (int) DECLARE.invokeExact(writer, text, type.number(), dims, rank)));
@@ -128,7 +128,9 @@ public final class TensorWriter extends Resource {
     try (Arena scratch = Arena.ofConfined()) {
       MemorySegment text = Native.cString(scratch, "name", name);
       Status.checkWrite(
-          call(writer -> tensor.call(from -> (int) WRITE.invokeExact(writer, text, from, flags))));
+          call(
+              writer ->
+                  tensor.reading(from -> (int) WRITE.invokeExact(writer, text, from, flags))));
     }
     return this;
   }

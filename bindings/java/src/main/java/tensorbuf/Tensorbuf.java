@@ -1,6 +1,7 @@
 package tensorbuf;
 
 import static java.lang.foreign.ValueLayout.ADDRESS;
+import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import java.lang.foreign.Arena;
@@ -9,12 +10,14 @@ import java.lang.invoke.MethodHandle;
 import java.util.List;
 import java.util.Objects;
 
-/** The loaded library: its version, and what is live in it. */
+/** The loaded library: its version, its threads, and what is live in it. */
 public final class Tensorbuf {
   private static final MethodHandle LIVE_COUNT = Native.longFunction("TB_LiveHandleCount");
   private static final MethodHandle STATS = Native.critical("TB_GetMemoryStats", ADDRESS);
   private static final MethodHandle LIST =
       Native.function("TB_ListLiveHandles", ADDRESS, JAVA_LONG, ADDRESS);
+  private static final MethodHandle MAX_THREADS = Native.function("TB_MaxThreads");
+  private static final MethodHandle SET_MAX_THREADS = Native.function("TB_SetMaxThreads", JAVA_INT);
 
   private Tensorbuf() {}
 
@@ -25,6 +28,19 @@ public final class Tensorbuf {
   public static String version() {
     int version = Library.version();
     return version / 1_000_000 + "." + version / 1000 % 1000 + "." + version % 1000;
+  }
+
+  /** How many threads a large copy may use now, the caller's included. */
+  public static int maxThreads() {
+    return (int) Native.call(() -> (int) MAX_THREADS.invokeExact());
+  }
+
+  /**
+   * Caps those threads for the whole process. 1 starts none, and 0 restores the default. They never
+   * outnumber the processors that the process may use.
+   */
+  public static void setMaxThreads(int count) {
+    Status.check(Native.call(() -> (int) SET_MAX_THREADS.invokeExact(count)));
   }
 
   /** The references that have not been released, in every language. */

@@ -28,12 +28,17 @@ class AbiTest {
       Processes.ROOT.resolve("bindings/java/src/main/java/tensorbuf");
   private static final Path GENERATED = Processes.ROOT.resolve("build/include");
   private static final Pattern BINDING =
-      Pattern.compile("Native\\.(function|critical|longFunction)\\(\\s*\"(TB_\\w+)\"([^)]*)\\)");
+      Pattern.compile(
+          "Native\\.(function|critical|getter|longFunction)\\(\\s*\"(TB_\\w+)\"([^)]*)\\)");
   private static final Pattern NARROW = Pattern.compile("\\s*(u?int32_t|TB_Status)\\b[^*]*");
 
   /** The prefix of each enum's names in C. */
   private static final Map<Class<? extends Enum<?>>, String> ENUMS =
       Map.of(
+          Access.class,
+          "TB_ACCESS_",
+          Arrow.Option.class,
+          "TB_ARROW_",
           AllocationType.class,
           "TB_ALLOCATION_",
           CastOption.class,
@@ -58,6 +63,12 @@ class AbiTest {
           .allocate = (int32_t (*)(size_t, size_t, void*, void**, size_t*))0,
           .deallocate = (void (*)(void*, size_t, size_t, void*))0,
           .destroy = (void (*)(void*))0};
+      TB_DelegateSpec delegate = {
+          .allocate = (int32_t (*)(size_t, void*, int64_t*))0,
+          .copy_from = (int32_t (*)(TB_DelegateCopy*, void*))0,
+          .copy_to = (int32_t (*)(TB_DelegateCopy*, void*))0,
+          .free_buffer = (void (*)(int64_t, void*))0,
+          .destroy = (void (*)(void*))0};
       """;
 
   @Test
@@ -71,7 +82,8 @@ class AbiTest {
       for (Field field : numbers(struct)) {
         String name = field.getName().toLowerCase(Locale.ROOT);
         String measure = name.equals("size") ? "sizeof(%s)" : "offsetof(%s, %s)";
-        source.add(equality(measure.formatted(type, name), field.getInt(null)));
+        source.add(
+            equality(measure.formatted(type, name.replace("_field", "")), field.getInt(null)));
       }
     }
     for (Class<? extends Enum<?>> type : ENUMS.keySet()) {
@@ -101,7 +113,7 @@ class AbiTest {
       String name = binding.group(2);
       Matcher declared = Pattern.compile("(.*)\\b" + name + "\\(([^)]*)\\)").matcher(declarations);
       assertTrue(declared.find(), name);
-      String result = binding.group(1).equals("longFunction") ? "JAVA_LONG" : "JAVA_INT";
+      String result = binding.group(1).matches("getter|longFunction") ? "JAVA_LONG" : "JAVA_INT";
       assertEquals(
           Arrays.stream((declared.group(1) + "," + declared.group(2)).split(","))
               .filter(type -> !type.equals("void"))

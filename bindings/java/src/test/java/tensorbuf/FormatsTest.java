@@ -103,7 +103,8 @@ class FormatsTest extends LeakChecked {
         RawTensor one = file.get("one")) {
       assertValues(one, 1);
       assertEquals(
-          new TensorInfo("one", DataType.FLOAT32, Shape.of(1), 4, AllocationType.DYNAMIC),
+          new TensorInfo(
+              "one", DataType.FLOAT32, Shape.of(1), 4, AllocationType.PERSISTENT_READ_ONLY),
           strict.info(0));
       assertFails(IllegalStateException.class, "one", () -> strict.get("one"));
       assertThrows(IndexOutOfBoundsException.class, () -> file.info(1));

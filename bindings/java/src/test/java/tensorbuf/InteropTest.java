@@ -47,8 +47,13 @@ class InteropTest extends LeakChecked {
 
   @Test
   void everyKindOfHandlePasses(@TempDir Path folder) throws IOException {
+    Fence.Pair pair = Fence.create();
     for (Resource resource :
         List.of(
+            pair.fence(),
+            pair.signal(),
+            TensorArena.allocate(List.of()),
+            Delegate.of("d", (_, _) -> null),
             Storage.allocate(1),
             ReleaseQueue.create(),
             Allocator.of("a", Arena.ofAuto()::allocate),
@@ -111,14 +116,13 @@ class InteropTest extends LeakChecked {
         RawTensor strided = tensor.slice(1, 0, 2)) {
       MemorySegment schema = arena.allocate(Arrow.SCHEMA_BYTES, 8);
       MemorySegment array = arena.allocate(Arrow.ARRAY_BYTES, 8);
-      assertThrows(IllegalStateException.class, () -> Arrow.export(strided, schema, array, false));
+      assertThrows(IllegalStateException.class, () -> Arrow.export(strided, schema, array));
       assertFails(
-          IllegalArgumentException.class,
-          "array",
-          () -> Arrow.export(tensor, schema, schema, false));
+          IllegalArgumentException.class, "array", () -> Arrow.export(tensor, schema, schema));
       for (Tensor source : List.of(tensor, strided)) {
-        Arrow.export(source, schema, MemorySegment.ofAddress(array.address()), true);
-        try (RawTensor back = Arrow.adopt(schema, array, false)) {
+        Arrow.export(
+            source, schema, MemorySegment.ofAddress(array.address()), Arrow.Option.ALLOW_COPY);
+        try (RawTensor back = Arrow.adopt(schema, array)) {
           assertEquals(source.shape(), back.shape());
           assertEquals(source == tensor, back.data().address() == tensor.data().address());
         }

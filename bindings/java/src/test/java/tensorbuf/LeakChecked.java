@@ -21,7 +21,7 @@ import org.junit.jupiter.api.function.Executable;
 
 /** Helpers for tests, each of which must leave as many handles and storages as it found. */
 abstract class LeakChecked {
-  private MemoryStats before;
+  MemoryStats before;
 
   @BeforeEach
   void countBefore() {
@@ -50,6 +50,24 @@ abstract class LeakChecked {
     float[] values = new float[(int) tensor.size()];
     tensor.read(MemorySegment.ofArray(values));
     assertArrayEquals(expected, values);
+  }
+
+  static TFloat32 floats(Shape shape, float... values) {
+    return Tensor.of(TFloat32.class, shape, MemorySegment.ofArray(values));
+  }
+
+  static void assertBytes(Tensor tensor, int... expected) {
+    byte[] values = new byte[(int) tensor.numBytes()];
+    tensor.read(MemorySegment.ofArray(values));
+    assertArrayEquals(bytes(expected), values);
+  }
+
+  static byte[] bytes(int... values) {
+    byte[] bytes = new byte[values.length];
+    for (int i = 0; i < values.length; i++) {
+      bytes[i] = (byte) values[i];
+    }
+    return bytes;
   }
 
   static void assertFails(Class<? extends Throwable> type, String words, Executable action) {

@@ -1,5 +1,6 @@
 package tensorbuf;
 
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
@@ -57,6 +58,28 @@ class LoadingTest {
     }
   }
 
+  /** Uses the plugin's delegate, and ends while two fences are awaited. */
+  @SuppressWarnings("restricted")
+  static final class DeviceHost {
+    public static void main(String[] args) throws Throwable {
+      Fence.Pair late = Fence.create();
+      Fence.Pair never = Fence.create();
+      SymbolLookup plugin = SymbolLookup.libraryLookup(Path.of("plugin.so"), Arena.global());
+      MethodHandle make =
+          Native.link(plugin.find("MakeDelegate").orElseThrow(), FunctionDescriptor.of(JAVA_LONG));
+      try (Delegate delegate = Handles.adopt((long) make.invokeExact(), Delegate.class);
+          Storage storage = delegate.adopt(0, 4)) {
+        System.out.println("plugin's delegate gave " + storage.data().get(JAVA_BYTE, 3));
+      }
+      late.fence().toFuture();
+      never.fence().toFuture();
+      Native.link(
+              plugin.find("SignalAtExit").orElseThrow(),
+              FunctionDescriptor.of(JAVA_LONG, JAVA_LONG))
+          .invoke(Handles.give(late.signal()));
+    }
+  }
+
   @BeforeAll
   static void compile() throws Exception {
     String include = "-I" + Processes.ROOT.resolve("include");
@@ -99,6 +122,13 @@ class LoadingTest {
   @Test
   void packageUsesTheLibraryThatIsAlreadyLoaded() throws Exception {
     assertEquals(WORKS, host(LIBRARY, "plugin.so"));
+  }
+
+  @Test
+  void pluginsDelegateWorksAndItsFenceMayEndAfterTheJvm() throws Exception {
+    assertEquals(
+        "plugin's delegate gave 7\nsignalled after the JVM\n",
+        Processes.java(folder, DeviceHost.class.getName()));
   }
 
   @Test

@@ -3,6 +3,7 @@ package tensorbuf;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 
+import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -10,14 +11,20 @@ import java.util.regex.Pattern;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-/** Runs the Java blocks of docs/java.md, which must print what their "// =>" comments say. */
+/** Runs the Java blocks of docs/java*.md, which must print what their "// =>" comments say. */
 class ManualTest {
   private static final Pattern BLOCK = Pattern.compile("```java\n(.*?)```", Pattern.DOTALL);
   private static final Pattern OUTPUT = Pattern.compile("// => (.*)");
 
   @Test
   void examplesPrintWhatTheySay(@TempDir Path folder) throws Exception {
-    String manual = Files.readString(Processes.ROOT.resolve("docs/java.md"));
+    StringBuilder manual = new StringBuilder();
+    try (DirectoryStream<Path> pages =
+        Files.newDirectoryStream(Processes.ROOT.resolve("docs"), "java*.md")) {
+      for (Path page : pages) {
+        manual.append(Files.readString(page));
+      }
+    }
     List<String> blocks =
         BLOCK.matcher(manual).results().map(block -> "{" + block.group(1) + "}").toList();
     assertFalse(blocks.isEmpty());
@@ -26,7 +33,9 @@ class ManualTest {
         """
         import java.lang.foreign.*;
         import java.nio.file.Path;
+        import java.time.Duration;
         import java.util.*;
+        import java.util.concurrent.*;
         import tensorbuf.*;
 
         class Manual {
@@ -39,6 +48,7 @@ class ManualTest {
             .formatted(String.join("\n", blocks)));
     TensorFileTest.writeModel(folder);
     FormatsTest.writeGguf(folder);
+    TfliteTest.writeModel(folder);
     assertEquals(
         OUTPUT.matcher(manual).results().map(line -> line.group(1)).toList(),
         Processes.java(folder, "Manual.java").lines().toList());

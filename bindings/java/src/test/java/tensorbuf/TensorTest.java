@@ -16,6 +16,7 @@ import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicReference;
 import org.junit.jupiter.api.Test;
 
@@ -202,7 +203,7 @@ class TensorTest extends LeakChecked {
   }
 
   @Test
-  void viewsShareTheBytes() {
+  void viewsShareTheBytes() throws TimeoutException {
     try (TFloat32 tensor = range(2, 3);
         RawTensor transposed = tensor.transpose();
         RawTensor permuted = transposed.transpose(-1, 0);

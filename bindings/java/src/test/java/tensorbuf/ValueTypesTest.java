@@ -2,6 +2,7 @@ package tensorbuf;
 
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertNotEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
@@ -32,6 +33,18 @@ class ValueTypesTest {
     assertEquals(0, Shape.of(1L << 40, 1L << 40, 0).size());
     assertEquals(Shape.UNKNOWN_SIZE, Shape.of(2, -1).size());
     assertThrows(ArithmeticException.class, Shape.of(1L << 40, 1L << 40)::size);
+  }
+
+  @Test
+  void partialShapesAreCompatibleIfSomeShapeFitsBoth() {
+    assertTrue(Shape.of(-1, 3).isCompatibleWith(Shape.of(2, -1)));
+    assertTrue(Shape.unknown().isCompatibleWith(Shape.scalar()));
+    assertTrue(Shape.of(2).isCompatibleWith(Shape.unknown()));
+    assertFalse(Shape.of(-1, 3).isCompatibleWith(Shape.of(2, 4)));
+    assertFalse(Shape.of(-1).isCompatibleWith(Shape.scalar()));
+    assertEquals(-1, Shape.unknown().numDimensions());
+    assertEquals(Shape.UNKNOWN_SIZE, Shape.unknown().size());
+    assertNotEquals(Shape.scalar(), Shape.unknown());
   }
 
   @Test

@@ -1,0 +1,135 @@
+package tensorbuf;
+
+import static java.lang.foreign.ValueLayout.ADDRESS;
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.lang.invoke.MethodHandle;
+import java.time.Duration;
+import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+
+/**
+ * News that some work, in any language, is done or has failed. Closing a fence does not end it, and
+ * does not disturb those who wait.
+ */
+public final class Fence extends Resource {
+  /**
+   * The two ends of a new fence. Closing this closes both.
+   *
+   * @param fence for those who wait
+   * @param signal for whoever does the work
+   */
+  public record Pair(Fence fence, Signal signal) implements AutoCloseable {
+    @Override
+    public void close() {
+      signal.close();
+      fence.close();
+    }
+  }
+
+  private static final MethodHandle NEW = Native.function("TB_NewFence", ADDRESS, ADDRESS);
+  private static final MethodHandle IS_DONE = Native.critical("TB_FenceIsDone", JAVA_LONG);
+  private static final MethodHandle WAIT = Native.function("TB_WaitForFence", JAVA_LONG, JAVA_LONG);
+  private static final MethodHandle DESCRIPTOR =
+      Native.function("TB_FenceDescriptor", JAVA_LONG, ADDRESS);
+
+  Fence(long handle) {
+    super(new Ownership(handle));
+  }
+
+  /** A pending fence and its signal. */
+  public static Pair create() {
+    try (Arena scratch = Arena.ofConfined()) {
+      MemorySegment signal = scratch.allocate(JAVA_LONG);
+      long fence = Native.result((_, out) -> (int) NEW.invokeExact(signal, out));
+      return new Pair(new Fence(fence), new Signal(signal.get(JAVA_LONG, 0)));
+    }
+  }
+
+  /** A fence that ends as {@code work} does, or fails if that is collected first. */
+  public static Fence of(CompletionStage<?> work) {
+    Objects.requireNonNull(work, "work");
+    Pair pair = create();
+    work.whenComplete(
+        (_, thrown) -> {
+          try (Signal signal = pair.signal) {
+            if (thrown == null) {
+              signal.complete();
+            } else {
+              signal.fail(thrown);
+            }
+          }
+        });
+    return pair.fence;
+  }
+
+  /** The same fence for another owner, who closes it separately. */
+  public Fence retain() {
+    return new Fence(retainHandle());
+  }
+
+  /** Whether the fence has succeeded or failed. */
+  public boolean isDone() {
+    return call(fence -> (int) IS_DONE.invokeExact(fence)) == 1;
+  }
+
+  /**
+   * Waits until the fence is done. A virtual thread frees its carrier meanwhile.
+   *
+   * @throws RuntimeException what the fence's error stands for, if it failed
+   */
+  public void await() throws InterruptedException {
+    try {
+      whenDone().get().check();
+    } catch (ExecutionException impossible) {
+      throw new AssertionError(impossible);
+    }
+  }
+
+  /** The same for at most {@code timeout}. */
+  public void await(Duration timeout) throws InterruptedException, TimeoutException {
+    long nanos = Native.nanos(timeout);
+    if (nanos == 0 && !isDone()) {
+      throw new TimeoutException("the fence is pending");
+    }
+    try {
+      whenDone().get(nanos, TimeUnit.NANOSECONDS).check();
+    } catch (ExecutionException impossible) {
+      throw new AssertionError(impossible);
+    }
+  }
+
+  /**
+   * A new future that ends as the fence does, with no thread held meanwhile. A new virtual thread
+   * completes it, so that its dependents never run on the thread that ends the fence. Completing or
+   * cancelling it does nothing to the fence.
+   */
+  public CompletableFuture<Void> toFuture() {
+    CompletableFuture<Outcome> done = whenDone();
+    return done.isDone()
+        ? done.thenAccept(Outcome::check)
+        : done.thenAcceptAsync(Outcome::check, Thread::startVirtualThread);
+  }
+
+  /** A descriptor that polls readable once the fence is done. Do not read, write or close it. */
+  public int descriptor() {
+    // The library's 32 bits are the low half of the word: every supported machine is little-endian.
+    return (int) call(fence -> Native.result((_, out) -> (int) DESCRIPTOR.invokeExact(fence, out)));
+  }
+
+  /** The result. Dependents of this future may run on the watcher's thread, and must not block. */
+  CompletableFuture<Outcome> whenDone() {
+    return isDone() ? CompletableFuture.completedFuture(result()) : FenceWatcher.watch(this);
+  }
+
+  /** The result of a fence that is done. */
+  Outcome result() {
+    return Outcome.of((int) call(fence -> (int) WAIT.invokeExact(fence, 0L)));
+  }
+}

@@ -1,0 +1,99 @@
+package tensorbuf;
+
+import static java.lang.foreign.ValueLayout.ADDRESS;
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.lang.invoke.MethodHandle;
+import java.lang.invoke.VarHandle;
+
+/**
+ * Copies into and out of tensors. The library's calls may block or run a delegate, so they cannot
+ * reach into the Java heap: Java copies plain bytes itself, and stages the rest.
+ */
+final class Transfers {
+  private static final MethodHandle READ =
+      Native.function("TB_TensorRead", JAVA_LONG, ADDRESS, JAVA_LONG);
+  private static final MethodHandle WRITE =
+      Native.function("TB_TensorWrite", JAVA_LONG, ADDRESS, JAVA_LONG);
+  private static final MethodHandle COPY =
+      Native.function("TB_CopyTensorWithOptions", JAVA_LONG, JAVA_LONG, ADDRESS);
+
+  private Transfers() {}
+
+  static void copy(Tensor target, Tensor source, CopyOptions options) {
+    try (Arena scratch = Arena.ofConfined()) {
+      MemorySegment struct = options.toStruct(scratch);
+      Status.check(
+          source.reading(
+              from ->
+                  target.using(Access.OVERWRITE, to -> (int) COPY.invokeExact(to, from, struct))));
+    }
+  }
+
+  static void read(Tensor tensor, MemorySegment to) {
+    if (to.isReadOnly()) {
+      throw new IllegalArgumentException("cannot read into a read-only segment");
+    }
+    long size = to.byteSize();
+    Status.check(
+        tensor.reading(
+            handle -> {
+              if (to.isNative()) {
+                return (int) READ.invokeExact(handle, to, size);
+              }
+              boolean whole = size == tensor.numBytes();
+              return whole && readDirectly(handle, to) ? 0 : readStaged(handle, to);
+            }));
+  }
+
+  static void write(Tensor tensor, MemorySegment from) {
+    long size = from.byteSize();
+    boolean whole = size == tensor.numBytes();
+    Status.check(
+        tensor.using(
+            whole ? Access.OVERWRITE : Access.WRITE,
+            handle -> {
+              if (from.isNative()) {
+                return (int) WRITE.invokeExact(handle, from, size);
+              }
+              if (!whole || Readiness.peek(handle, Access.WRITE) == 0) {
+                return writeStaged(handle, from);
+              }
+              long address = Readiness.address(handle, Access.WRITE);
+              MemorySegment.copy(from, 0, Native.MEMORY, address, size);
+              Readiness.confirmWrite(handle);
+              return 0;
+            }));
+  }
+
+  /** Whether the bytes were there, and no other work on them began during the copy. */
+  private static boolean readDirectly(long tensor, MemorySegment to) throws Throwable {
+    long version = (long) Readiness.VERSION.invokeExact(tensor);
+    long address = Readiness.peek(tensor, Access.READ);
+    if (address == 0) {
+      return false;
+    }
+    MemorySegment.copy(Native.MEMORY, address, to, 0, to.byteSize());
+    VarHandle.acquireFence();
+    return Readiness.peek(tensor, Access.READ) != 0
+        && (long) Readiness.VERSION.invokeExact(tensor) == version;
+  }
+
+  private static long readStaged(long tensor, MemorySegment to) throws Throwable {
+    try (Arena scratch = Arena.ofConfined()) {
+      MemorySegment staged = scratch.allocate(to.byteSize(), Long.BYTES);
+      Status.check((int) READ.invokeExact(tensor, staged, staged.byteSize()));
+      to.copyFrom(staged);
+      return 0;
+    }
+  }
+
+  private static long writeStaged(long tensor, MemorySegment from) throws Throwable {
+    try (Arena scratch = Arena.ofConfined()) {
+      MemorySegment staged = scratch.allocate(from.byteSize(), Long.BYTES).copyFrom(from);
+      return (int) WRITE.invokeExact(tensor, staged, staged.byteSize());
+    }
+  }
+}
