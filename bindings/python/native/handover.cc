@@ -86,8 +86,9 @@ struct Message {
   Message(const Message&) = delete;
 
   ssize_t Send(int line, int descriptor, int flags) {
-    *CMSG_FIRSTHDR(&header) = {CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS};
-    std::memcpy(CMSG_DATA(CMSG_FIRSTHDR(&header)), &descriptor, sizeof(int));
+    const cmsghdr kind{rights.size(), SOL_SOCKET, SCM_RIGHTS};
+    std::memcpy(rights.data(), &kind, sizeof(kind));
+    std::memcpy(&rights[CMSG_LEN(0)], &descriptor, sizeof(int));
     return sendmsg(line, &header, flags | MSG_NOSIGNAL);
   }
 
@@ -95,7 +96,7 @@ struct Message {
     const ssize_t size = recvmsg(line, &header, MSG_CMSG_CLOEXEC);
     if (size >= 0 && header.msg_controllen == rights.size()) {
       int number = -1;
-      std::memcpy(&number, CMSG_DATA(CMSG_FIRSTHDR(&header)), sizeof(int));
+      std::memcpy(&number, &rights[CMSG_LEN(0)], sizeof(int));
       descriptor = Descriptor(number);
     }
     return size;
