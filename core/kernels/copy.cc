@@ -48,7 +48,7 @@ void move_bytes(std::byte* to, const std::byte* from, int64_t size, std::byte sp
 }
 
 // Whether the copy is only a move of one range of bytes.
-bool is_plain(const Tensor& to, const Tensor& from, const Conversion& conversion) {
+bool is_move(const Tensor& to, const Tensor& from, const Conversion& conversion) {
   return conversion.is_empty() && to.type().bits == from.type().bits && to.is_contiguous() &&
          from.is_contiguous();
 }
@@ -113,7 +113,7 @@ void copy_values(const Tensor& to, const Tensor& from, const Recipe& recipe) {
   const Operand target = target_of(to), source = source_of(from);
   if (to.count() == 0) return;
   if (from.type().is_block() && !to.type().is_block()) return dequantize_values(to, from, recipe);
-  if (is_plain(to, from, recipe.conversion)) {
+  if (is_move(to, from, recipe.conversion)) {
     return move_bytes(target.data, source.data, to.byte_size(), spare_bits(to), recipe.max_threads);
   }
   if (is_short_run(to, from, recipe)) {

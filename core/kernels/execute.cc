@@ -65,8 +65,9 @@ TileShape cut_plane(const Plan& plan, TileShape plane, int64_t elements) {
   if (!plan.is_transposed()) {
     return {std::min(plane.rows, divide_up(elements, plane.columns)), cut(plane.columns, 1)};
   }
-  const bool source_follows_rows = &PlaneAxes(plan).rows == &plan.axes()[1];
-  if (plane.rows == plane.columns ? source_follows_rows : plane.rows > plane.columns) {
+  // Transposing is quickest along whole rows of the source, unless they are much the longer side.
+  const bool source_runs_down = &PlaneAxes(plan).rows == &plan.axes()[1];
+  if (source_runs_down ? plane.rows > 2 * plane.columns : 2 * plane.rows >= plane.columns) {
     return {cut(plane.rows, plane.columns), plane.columns};
   }
   return {plane.rows, cut(plane.columns, plane.rows)};

@@ -24,8 +24,6 @@ HWY_INLINE void for_each_usual_batch(const std::byte* from, std::byte* to, size_
   });
 }
 
-Ints magnitudes(Floats values) { return as<int32_t>(hn::Abs(values)); }
-
 template <class Lane>
 bool any_above(Vector<Lane> values, Lane limit) {
   return !hn::AllFalse(kAll<Lane>, hn::Gt(values, splat(limit)));
@@ -119,32 +117,43 @@ HWY_FLATTEN void decode_float8(const std::byte* from, std::byte* to, size_t coun
       });
 }
 
-// Floats next to a magnitude's anchor are one step of the format apart, so adding it does the
-// rounding, and leaves the number of steps in the sum's low bits and the exponent in its high ones.
+// The upper half of each lane, plus its lower half shifted left. Both are signed.
+Ints add_halves(Ints pairs, int shift) {
+#if HWY_TARGET == HWY_AVX2
+  return {_mm256_madd_epi16(pairs.raw, splat(1 << 16 | 1 << shift).raw)};
+#else
+  const Ints lower = hn::ShiftRightSame(hn::ShiftLeft<16>(pairs), 16 - shift);
+  return hn::Add(hn::ShiftRight<16>(pairs), lower);
+#endif
+}
+
+// Each magnitude is added to an anchor, next to which floats are one step of the format apart.
+// That does the rounding, and leaves the exponent in the sum's upper half and the number of steps
+// in its lower half.
 HWY_FLATTEN void encode_minifloat(const std::byte* from, std::byte* to, size_t count,
                                   const Setting& setting) {
   const FloatFormat format = minifloat_format(setting.type);
-  const int dropped = kMantissaBits - format.mantissa_bits;
-  const Ints overflow = splat((format.overflow << dropped) + power_of_two(-format.bias));
+  const int dropped = kMantissaBits - format.mantissa_bits, spare = dropped - 16;
   const Ints smallest_normal = splat(power_of_two(1 - format.bias));
-  // Its low byte cancels the exponent of the subnormals' anchor.
-  const int32_t first_exponent = (kBias + 1 - format.bias + dropped) << format.mantissa_bits;
-  const Ints to_anchor = splat(dropped << kMantissaBits | (-first_exponent & 0xFF));
-  const auto sign = splat(static_cast<int8_t>(format.sign));
-  const auto sign_of_zero = format.overflow == format.sign ? hn::Zero(kAll<int8_t>) : sign;
+  // The anchor's own lower half cancels the exponent that it has for a subnormal.
+  const int32_t least_exponent = (kBias + 1 - format.bias + dropped) << format.mantissa_bits;
+  const Floats to_anchor = as<float>(splat(power_of_two(dropped) | (-least_exponent & 0xFFFF)));
+  const auto overflow = splat<uint8_t>(format.overflow), sign = splat<uint8_t>(format.sign);
+  const bool has_negative_zero = format.overflow != format.sign;
   for_each_usual_batch<float, uint8_t>(
       from, to, count, setting, tb::encode_minifloat, kHasNan, [&](auto batch) {
-        const auto codes = as<int8_t>(narrow<uint8_t>(0, [&](size_t i) {
-          const Ints magnitude = hn::Min(magnitudes(batch.whole(i)), overflow);
-          const Ints power = hn::Max(hn::And(magnitude, splat(kInfinity)), smallest_normal);
-          const Ints sum =
-              as<int32_t>(hn::Add(as<float>(magnitude), as<float>(hn::Add(power, to_anchor))));
-          return hn::And(hn::Add(sum, hn::ShiftRightSame(sum, dropped)), splat(0xFF));
-        }));
-        const auto bits = narrow<int8_t>(0, [&](size_t i) { return as<int32_t>(batch.whole(i)); });
-        const auto is_zero = hn::Eq(codes, hn::Zero(kAll<int8_t>));
-        const auto signs = hn::IfThenElseZero(hn::Lt(bits, hn::Zero(kAll<int8_t>)),
-                                              hn::IfThenElse(is_zero, sign_of_zero, sign));
+        const auto quarter = [&](size_t i) {
+          const Floats magnitude = hn::Abs(batch.whole(i));
+          const Ints power =
+              hn::Max(hn::And(as<int32_t>(magnitude), splat(kInfinity)), smallest_normal);
+          const Floats sum = hn::MulAdd(as<float>(power), to_anchor, magnitude);
+          return add_halves(as<int32_t>(sum), spare);
+        };
+        const auto codes = hn::Min(narrow_four<uint8_t>(quarter, spare), overflow);
+        const auto bits =
+            narrow_four<int8_t>([&](size_t i) { return as<int32_t>(batch.whole(i)); });
+        auto signs = hn::And(as<uint8_t>(hn::BroadcastSignBit(bits)), sign);
+        if (!has_negative_zero) signs = hn::IfThenZeroElse(hn::Eq(codes, splat<uint8_t>(0)), signs);
         batch.put([&](size_t) { return hn::Or(codes, signs); });
       });
 }

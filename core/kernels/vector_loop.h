@@ -109,33 +109,49 @@ HWY_INLINE void for_each_batch(const std::byte* from, std::byte* to, size_t coun
   }
 }
 
+// Highway 1.0 demotes one vector at a time, which with AVX2 takes several times the shuffles.
+
+// Saturates two vectors to 16-bit integers.
+template <class Lane>
+HWY_INLINE Vector<Lane> narrow_two(Ints low, Ints high) {
+#if HWY_TARGET == HWY_AVX2
+  const __m256i packed = std::is_signed_v<Lane> ? _mm256_packs_epi32(low.raw, high.raw)
+                                                : _mm256_packus_epi32(low.raw, high.raw);
+  return {_mm256_permute4x64_epi64(packed, _MM_SHUFFLE(3, 1, 2, 0))};
+#else
+  return hn::Combine(kAll<Lane>, hn::DemoteTo(kPerFloat<Lane>, high),
+                     hn::DemoteTo(kPerFloat<Lane>, low));
+#endif
+}
+
+// Saturates `quarter(0)` to `quarter(3)` to int16, shifts them right, and saturates them to bytes.
+template <class Lane, class Quarter>
+HWY_INLINE Vector<Lane> narrow_four(Quarter quarter, int shift = 0) {
+#if HWY_TARGET == HWY_AVX2
+  const auto half = [&](size_t i) {
+    return _mm256_srai_epi16(_mm256_packs_epi32(quarter(i).raw, quarter(i + 1).raw), shift);
+  };
+  const __m256i packed = std::is_signed_v<Lane> ? _mm256_packs_epi16(half(0), half(2))
+                                                : _mm256_packus_epi16(half(0), half(2));
+  return {_mm256_permutevar8x32_epi32(packed, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7))};
+#else
+  const auto half = [&](size_t i) {
+    return hn::DemoteTo(hn::Half<hn::ScalableTag<Lane>>(),
+                        hn::ShiftRightSame(narrow_two<int16_t>(quarter(i), quarter(i + 1)), shift));
+  };
+  return hn::Combine(kAll<Lane>, half(2), half(0));
+#endif
+}
+
 // Vector `index` of the 8-, 16- or 32-bit integers that `quarter(0)` to `quarter(3)` saturate to.
 template <class Lane, class Quarter>
 HWY_INLINE Vector<Lane> narrow(size_t index, Quarter quarter) {
   if constexpr (sizeof(Lane) == 4) {
     return quarter(index);
-#if HWY_TARGET == HWY_AVX2
-    // Highway 1.0 demotes one vector at a time, which takes several times the shuffles.
   } else if constexpr (sizeof(Lane) == 2) {
-    const __m256i low = quarter(2 * index).raw, high = quarter(2 * index + 1).raw;
-    const __m256i packed =
-        std::is_signed_v<Lane> ? _mm256_packs_epi32(low, high) : _mm256_packus_epi32(low, high);
-    return {_mm256_permute4x64_epi64(packed, _MM_SHUFFLE(3, 1, 2, 0))};
+    return narrow_two<Lane>(quarter(2 * index), quarter(2 * index + 1));
   } else {
-    const __m256i low = _mm256_packs_epi32(quarter(0).raw, quarter(1).raw);
-    const __m256i high = _mm256_packs_epi32(quarter(2).raw, quarter(3).raw);
-    const __m256i packed =
-        std::is_signed_v<Lane> ? _mm256_packs_epi16(low, high) : _mm256_packus_epi16(low, high);
-    return {_mm256_permutevar8x32_epi32(packed, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7))};
-#else
-  } else if constexpr (sizeof(Lane) == 2) {
-    return hn::Combine(kAll<Lane>, hn::DemoteTo(kPerFloat<Lane>, quarter(2 * index + 1)),
-                       hn::DemoteTo(kPerFloat<Lane>, quarter(2 * index)));
-  } else {
-    const hn::Half<hn::ScalableTag<Lane>> half;
-    return hn::Combine(kAll<Lane>, hn::DemoteTo(half, narrow<int16_t>(1, quarter)),
-                       hn::DemoteTo(half, narrow<int16_t>(0, quarter)));
-#endif
+    return narrow_four<Lane>(quarter);
   }
 }
 
