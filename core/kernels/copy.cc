@@ -162,14 +162,14 @@ void copy_tensor(const Tensor& to, const Tensor& from, CopyOptions options) {
 }
 
 Ref<Tensor> clone_tensor(const Tensor& from, const ElementType& type, CopyOptions options) {
-  const Quantization* quantization = type.id == from.type().id ? from.quantization() : nullptr;
-  const Recipe recipe(type, quantization, from, options);
+  Attributes kept;
+  if (type.id == from.type().id && from.attributes()) {
+    kept.quantization = from.attributes()->quantization;
+  }
+  const Recipe recipe(type, kept.quantization.get(), from, options);
   from.readable_data();  // before as much is allocated
-  const Attributes attributes{.quantization =
-                                  quantization ? quantization->shared_from_this() : nullptr};
-  Ref<Tensor> clone = Tensor::allocate_as({.layout = {&type, from.dims()},
-                                           .name = from.name(),
-                                           .attributes = quantization ? &attributes : nullptr});
+  Ref<Tensor> clone = Tensor::allocate_as(
+      {.layout = {&type, from.dims()}, .name = from.name(), .attributes = &kept});
   if (spare_bits(*clone) != std::byte{0}) clone->data()[clone->byte_size() - 1] = std::byte{0};
   copy_values(*clone, from, recipe);
   return clone;

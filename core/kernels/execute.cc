@@ -14,6 +14,8 @@ namespace {
 // These count the bytes that are read and written.
 // A copy this large would push most of its own target out of the caches.
 constexpr int64_t kStreamedBytes = int64_t{24} << 20;
+// A transpose gains sooner, because its scattered stores wait longer for their lines.
+constexpr int64_t kStreamedTransposeBytes = int64_t{8} << 20;
 // What a thread takes at a time.
 constexpr int64_t kPieceBytes = int64_t{1} << 20;
 
@@ -85,8 +87,9 @@ void execute(const Plan& plan, const Recipe& recipe, Ints origin) {
   const int64_t element_bytes = unpacked_bytes(*plan.to().type) + unpacked_bytes(*plan.from().type);
   const int64_t bytes =
       std::min(planes * plane.rows * plane.columns, kStreamedBytes) * element_bytes;
-  const bool stream = can_stream(chosen_isa()) && bytes >= kStreamedBytes && !plan.is_ordered() &&
-                      !plan.is_in_place();
+  const bool stream = can_stream(chosen_isa()) &&
+                      bytes >= (plan.is_transposed() ? kStreamedTransposeBytes : kStreamedBytes) &&
+                      !plan.is_ordered() && !plan.is_in_place();
   if (bytes < kThreadedBytes || recipe.max_threads == 1 || !can_be_cut(plan) ||
       os::max_threads() == 1) {
     return copy_piece(plan, recipe, origin, stream, {0, planes, {0, 0, plane}});

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "core/kernels/streaming.h"
 #include "core/kernels/vector_kernels.h"
@@ -11,6 +12,7 @@ namespace {
 
 // Two of these stay in the first-level cache, and fit a small thread's stack.
 constexpr int64_t kTileBytes = 8192;
+constexpr int64_t kCacheLineBytes = 64;
 // How many rows a transposed tile has, at most.
 constexpr int64_t kTransposedRows = 32;
 // Shorter rows are cheaper to convert when gathered into tiles.
@@ -27,6 +29,22 @@ bool follows_source(const Plan& plan) {
 
 std::byte* address(Tile tile, const ElementType& type) {
   return tile.data + tile.start * unpacked_bytes(type);
+}
+
+// For an end of a transposed plan, whose lines are too many for the CPU to follow by itself.
+void prefetch_tile(Tile tile, TileShape shape, const ElementType& type) {
+  if (type.is_packed()) return;
+  if (tile.column_stride != 1) {
+    tile = tile.transposed();
+    std::swap(shape.rows, shape.columns);
+  }
+  if (tile.column_stride != 1 || tile.is_dense(shape)) return;
+  for (int64_t row = 0; row < shape.rows; ++row) {
+    const std::byte* first = address(tile.at(row, 0), type);
+    for (int64_t byte = 0; byte < shape.columns * type.bytes(); byte += kCacheLineBytes) {
+      __builtin_prefetch(first + byte, 0, 2);
+    }
+  }
 }
 
 }  // namespace
@@ -104,6 +122,12 @@ void PlaneCopier::copy(const int64_t* index, Region region) {
     for (int64_t column = region.column; column < end_column; column += tile_.columns) {
       const TileShape shape{std::min(tile_.rows, end_row - row),
                             std::min(tile_.columns, end_column - column)};
+      const int64_t next = column + tile_.columns;
+      if (plan_.is_transposed() && next < end_column) {
+        const TileShape ahead{shape.rows, std::min(tile_.columns, end_column - next)};
+        prefetch_tile(from.at(row, next), ahead, from_type_);
+        if (follows_source(plan_)) prefetch_tile(to.at(row, next), ahead, to_type_);
+      }
       copy_tile(to.at(row, column), from.at(row, column), {row, column, shape});
     }
   }

@@ -34,6 +34,9 @@ Conversion conversion_for(const ElementType& to, const Quantization* to_quantiza
        (to_quantization && from_quantization && *to_quantization == *from_quantization))) {
     return {};
   }
+  if (to.is_string() || to.is_opaque() || type.is_string() || type.is_opaque()) {
+    fail_argument("cannot convert ", type.name, " to ", to.name);
+  }
   if (to.is_block() || (type.is_block() && !can_dequantize(type))) {
     fail(TB_CODE_UNIMPLEMENTED, "cannot convert ", type.name, " to ", to.name,
          "; tensorbuf only holds the raw blocks");

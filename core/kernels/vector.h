@@ -21,6 +21,12 @@
 static_assert(HWY_TARGET == HWY_AVX2 || HWY_ARCH_ARM_A64,
               "this file needs the compiler flags that the build gives it");
 
+// Highway 1.0 marks its NEON functions with this extension, and GCC inlines them only into
+// functions that have it too. No kernel uses its instructions, so the CPU need not have it.
+#if HWY_TARGET == HWY_NEON && !defined(__clang__)
+#pragma GCC target("+crypto")
+#endif
+
 namespace tb::vector {
 
 namespace hn = hwy::HWY_NAMESPACE;
