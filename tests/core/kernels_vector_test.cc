@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <cstring>
 #include <numeric>
+#include <ostream>
 #include <random>
 #include <vector>
 
@@ -106,34 +107,6 @@ class BothPaths : public testing::Test {
       }
     }
   }
-
-  // Compares every vector kernel that reads float32, on every `step`th one.
-  static void expect_same_from_float32(uint32_t step) {
-    std::vector<Comparison> all{{TB_FLOAT32, TB_FLOAT32, kScale},
-                                {TB_FLOAT8_E4M3FN, TB_FLOAT32, kSaturate}};
-    for (const int32_t to : {TB_FLOAT16, TB_BFLOAT16, TB_FLOAT4_E2M1FN, TB_FLOAT64, TB_INT32}) {
-      all.emplace_back(to, TB_FLOAT32);
-    }
-    for (const int32_t to : kFloat8s) all.emplace_back(to, TB_FLOAT32);
-    for (const int32_t to : {TB_INT8, TB_UINT8, TB_INT16, TB_UINT16, TB_INT4}) {
-      all.emplace_back(to, TB_FLOAT32);
-      all.emplace_back(to, TB_FLOAT32, kQuantize);
-    }
-    all.emplace_back(TB_INT8, TB_FLOAT32, kQuantizeAway);
-    all.emplace_back(TB_UINT16, TB_FLOAT32, kQuantizeAway);
-
-    std::vector<uint32_t> values(1 << 13);
-    for (uint64_t bits = 0; bits <= UINT32_MAX;) {
-      for (uint32_t *value = values.data(), *end = value + values.size(); value != end;
-           bits += step) {
-        *value++ = bits;
-      }
-      for (const Comparison& both : all) {
-        ASSERT_TRUE(both.compares_two_paths());
-        ASSERT_TRUE(both.agrees_on(values, kShared));
-      }
-    }
-  }
 };
 
 TEST_F(BothPaths, CommonTypesHaveVectorKernels) {
@@ -192,13 +165,73 @@ TEST_F(BothPaths, AgreeOnCoefficients) {
   }
 }
 
-TEST_F(BothPaths, AgreeOnASampleOfFloat32) {
-  expect_same_from_float32(1 << 15);  // every tie of bfloat16 and the 8-bit floats
-  expect_same_from_float32(32749);
+struct Target {
+  int32_t type;
+  Conversion::Rules rules = {};
+  const char* how = "";
+};
+
+void PrintTo(const Target& target, std::ostream* out) {
+  *out << element_type(target.type).name << target.how;
 }
 
-// This takes minutes. Run it with --gtest_also_run_disabled_tests.
-TEST_F(BothPaths, DISABLED_AgreeOnEveryFloat32) { expect_same_from_float32(1); }
+class FromFloat32 : public BothPaths, public testing::WithParamInterface<Target> {
+ protected:
+  // Compares every `step`th value.
+  static void expect_same(uint32_t step) {
+    const Comparison both(GetParam().type, TB_FLOAT32, GetParam().rules);
+    ASSERT_TRUE(both.compares_two_paths());
+    std::vector<uint32_t> values(1 << 13);
+    for (uint64_t first = 0; first <= UINT32_MAX; first += uint64_t{step} * values.size()) {
+      // Four at a time, since this file is not optimized.
+      using Four = uint32_t __attribute__((vector_size(16), may_alias, aligned(4)));
+      Four bits = Four{0, 1, 2, 3} * step + static_cast<uint32_t>(first);
+      auto* four = reinterpret_cast<Four*>(values.data());
+      for (const Four* end = four + values.size() / 4; four != end; bits += 4 * step)
+        *four++ = bits;
+      ASSERT_TRUE(both.agrees_on(values, kShared));
+    }
+  }
+};
+
+TEST_P(FromFloat32, PathsAgreeOnASample) {
+  expect_same(1 << 15);  // every tie of bfloat16 and the 8-bit floats
+  expect_same(32749);
+}
+
+// Each takes some seconds. Run them with --gtest_also_run_disabled_tests.
+TEST_P(FromFloat32, DISABLED_PathsAgreeOnEveryValue) { expect_same(1); }
+
+constexpr Target kTargets[] = {
+    {TB_FLOAT16},
+    {TB_BFLOAT16},
+    {TB_FLOAT8_E4M3FN},
+    {TB_FLOAT8_E5M2},
+    {TB_INT8, kQuantize, "_quantized"},
+    {TB_INT8, kQuantizeAway, "_quantized_away"},
+    {TB_FLOAT8_E4M3FNUZ},
+    {TB_FLOAT8_E5M2FNUZ},
+    {TB_FLOAT8_E4M3},
+    {TB_FLOAT8_E3M4},
+    {TB_FLOAT8_E4M3B11FNUZ},
+    {TB_FLOAT4_E2M1FN},
+    {TB_FLOAT8_E4M3FN, kSaturate, "_saturated"},
+    {TB_FLOAT32, kScale, "_scaled"},
+    {TB_FLOAT64},
+    {TB_INT32},
+    {TB_INT16},
+    {TB_UINT16},
+    {TB_INT8},
+    {TB_UINT8},
+    {TB_INT4},
+    {TB_UINT8, kQuantize, "_quantized"},
+    {TB_INT16, kQuantize, "_quantized"},
+    {TB_UINT16, kQuantizeAway, "_quantized_away"},
+    {TB_INT4, kQuantize, "_quantized"},
+};
+
+INSTANTIATE_TEST_SUITE_P(Kernels, FromFloat32, testing::ValuesIn(kTargets),
+                         testing::PrintToStringParamName());
 
 TEST(Packing, KeepsEveryNibbleInItsPlace) {
   const std::vector<uint8_t> packed = every_byte();
