@@ -16,6 +16,13 @@ Ref<Writer> new_writer(const char* path, int32_t format, uint32_t flags) {
   return Ref(new Writer(path ? std::optional<std::string>(path) : std::nullopt, format, compress));
 }
 
+void write_when_ready(Writer& writer, std::string_view name, const Tensor& tensor,
+                      const CopyOptions& options) {
+  const HostWork reading = with_context([&] { return concat("tensor ", quote(name)); },
+                                        [&] { return HostWork(tensor); });
+  writer.write(name, tensor, options);
+}
+
 }  // namespace
 
 TB_EXPORT TB_Status TB_SaveFile(const char* path, const TB_Tensor* tensors, size_t count,
@@ -30,10 +37,7 @@ TB_EXPORT TB_Status TB_SaveFile(const char* path, const TB_Tensor* tensors, size
     for (const Ref<Tensor>& tensor : held) {
       writer->declare(tensor->name(), {&tensor->type(), tensor->dims()});
     }
-    for (const Ref<Tensor>& tensor : held) {
-      const HostWork reading(*tensor);
-      writer->write(tensor->name(), *tensor, {});
-    }
+    for (const Ref<Tensor>& tensor : held) write_when_ready(*writer, tensor->name(), *tensor, {});
     writer->commit();
   });
 }
@@ -62,10 +66,7 @@ TB_EXPORT TB_Status TB_WriterWriteTensor(TB_Writer writer, const char* name, TB_
   return guard([&](const Call& call) {
     const Pinned<Writer> target(call, writer, "writer");
     const Pinned<Tensor> source(call, tensor, "tensor");
-    non_null(name, "name");
-    const CopyOptions options = copy_options(flags);
-    const HostWork reading(*source);
-    target->write(name, *source, options);
+    write_when_ready(*target, non_null(name, "name"), *source, copy_options(flags));
   });
 }
 
