@@ -32,7 +32,10 @@ test_c() {
 
 test_python() {
   install_wheel
-  python -m pytest -q tests/interop
+  python -m pytest -q tests/interop --ignore tests/interop/c_api
+  # These need no wheel, and a process of their own keeps TensorFlow apart from PyTorch.
+  build_library
+  python -m pytest -q tests/interop/c_api --confcutdir tests/interop/c_api
 }
 
 bench() {
