@@ -100,7 +100,8 @@ class Prefetcher {
   HWY_INLINE void step() {
     if (line_ >= end_) {
       if (--rows_ < 0) return;
-      line_ = row_ & -kLineBytes;
+      // If the row starts within a line, that line came with the tile before.
+      line_ = row_ + HWY_MIN(row_bytes_, kLineBytes) - 1;
       end_ = row_ + row_bytes_;
       row_ += pitch_;
     }
@@ -166,11 +167,20 @@ class StagedTransposer {
     return tile_at(0, right);
   }
 
+  // Crowded rows have by now pushed each other into the last cache, so they are asked for again.
   void gather(Area tile) {
+    constexpr int64_t kRowsAhead = 8;
     const int64_t lines = tile.columns * kBytes / kLineBytes;
     const int64_t rest = tile.columns * kBytes % kLineBytes, pitch = matrix_.from_pitch;
+    const bool are_rows_apart = pitch > kRunBytes || pitch < 0;
     for (int64_t row = 0; row < tile.rows; ++row) {
       const std::byte* from = tile.from + row * pitch;
+      if (are_rows_apart) {
+        const uintptr_t later = reinterpret_cast<uintptr_t>(from) + kRowsAhead * pitch;
+        for (int64_t i = 0; i <= lines; ++i) {
+          hwy::Prefetch(reinterpret_cast<const std::byte*>(later + i * kLineBytes));
+        }
+      }
       for (int64_t i = 0; i < lines; ++i) copy_line(gathered_[i][row], from + i * kLineBytes);
       if (rest != 0) std::memcpy(gathered_[lines][row], from + lines * kLineBytes, rest);
     }
