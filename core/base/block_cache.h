@@ -6,8 +6,6 @@
 #include <cstdlib>
 #include <new>
 
-#include "core/base/sanitizer.h"
-
 namespace tb {
 
 // A stack of unused things, linked through the things themselves.
@@ -58,27 +56,26 @@ class BlockCache {
     return block;
   }
 
-  // `size` is what the block was taken with. Under a sanitizer, reuse would hide a use after free.
+  // `size` is what the block was taken with.
   void give_back(void* block, size_t size) noexcept {
-    if (size <= kMaxCachedSize && list_for(size).size() < kBlocksPerSize &&
-        !has_address_sanitizer()) [[likely]] {
+    if (size <= kMaxCachedSize && list_for(size).size() < blocks_per_size_) [[likely]] {
       return list_for(size).push(new (block) FreeList::Node);
     }
     std::free(block);
   }
 
  private:
-  static constexpr size_t kStep = 16;
-  static constexpr size_t kBlocksPerSize = 16;
+  // malloc's blocks grow in these steps, counting a header. The lists' sizes fill them exactly.
+  static constexpr size_t kStep = 16, kHeader = 8;
+  [[gnu::visibility("hidden")]] static const size_t blocks_per_size_;
 
   // Cold only so that the callers' registers are given to the path that calls nothing.
-  [[gnu::cold, gnu::noinline]] static void* take_new(size_t size) noexcept {
-    return std::malloc(size > kMaxCachedSize ? size : (size + kStep - 1) / kStep * kStep);
-  }
+  [[gnu::cold]] static void* take_new(size_t size) noexcept;
 
-  FreeList& list_for(size_t size) { return lists_[(size - 1) / kStep]; }
+  static size_t index_for(size_t size) { return (size + kHeader - 1) / kStep; }
+  FreeList& list_for(size_t size) { return lists_[index_for(size)]; }
 
-  std::array<FreeList, kMaxCachedSize / kStep> lists_{};
+  std::array<FreeList, kMaxCachedSize / kStep + 1> lists_{};
 };
 
 }  // namespace tb

@@ -16,9 +16,7 @@ inline bool has_address_sanitizer() { return __asan_poison_memory_region != null
 
 // Makes any use of these bytes an error, until they are unpoisoned or their block is freed.
 inline void poison(const void* data, size_t size) {
-  if (has_address_sanitizer()) [[unlikely]] {
-    __asan_poison_memory_region(data, size);
-  }
+  if (has_address_sanitizer()) __asan_poison_memory_region(data, size);
 }
 
 inline void unpoison(const void* data, size_t size) {

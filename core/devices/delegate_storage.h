@@ -14,7 +14,7 @@ class DelegateStorage final : public Storage {
   // `allocator` may be null.
   DelegateStorage(int64_t size, const Allocator* allocator, bool read_only)
       : Storage(Thread::current(), Counter::kUncountedBytes,
-                {0, size, TB_ALLOCATION_DYNAMIC, read_only, {}, true}),
+                {0, size, TB_ALLOCATION_DYNAMIC, read_only, true}),
         allocator_(allocator ? share(*allocator) : Ref<Allocator>()) {}
 
   // One thread at a time may call this, and none after a success.

@@ -5,10 +5,10 @@
 namespace tb {
 namespace {
 
-class LargeStorage final : public Storage {
+class SeparateStorage final : public Storage {
  public:
-  LargeStorage(Thread& thread, const std::byte* data, size_t size, bool read_only, os::Block block,
-               size_t block_size)
+  SeparateStorage(Thread& thread, const std::byte* data, size_t size, bool read_only,
+                  os::Block block, size_t block_size)
       : Storage(thread, Counter::kAllocatedBytes,
                 {reinterpret_cast<uintptr_t>(data), static_cast<int64_t>(size),
                  TB_ALLOCATION_DYNAMIC, read_only}),
@@ -30,8 +30,8 @@ class LargeStorage final : public Storage {
 
 }  // namespace
 
-Ref<Storage> allocate_large_storage(Thread& thread, size_t size, size_t alignment, bool zeroed,
-                                    bool read_only) {
+Ref<Storage> allocate_separate_storage(Thread& thread, size_t size, size_t alignment, bool zeroed,
+                                       bool read_only) {
   // calloc takes no alignment. Other blocks end with the bytes, where checkers see any overrun.
   const size_t slack = zeroed ? alignment : 0;
   os::Block block =
@@ -41,7 +41,7 @@ Ref<Storage> allocate_large_storage(Thread& thread, size_t size, size_t alignmen
   const std::byte* data = block.get() + skip;
   poison(data + size, slack - skip);
   return Ref<Storage>(
-      new LargeStorage(thread, data, size, read_only, std::move(block), size + slack));
+      new SeparateStorage(thread, data, size, read_only, std::move(block), size + slack));
 }
 
 }  // namespace tb

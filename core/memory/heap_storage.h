@@ -18,47 +18,49 @@ namespace tb {
 
 inline constexpr char kDefaultAllocatorName[] = "default";
 
-// The bytes have a block to themselves, in huge pages if the system allows.
-Ref<Storage> allocate_large_storage(Thread& thread, size_t size, size_t alignment, bool zeroed,
-                                    bool read_only);
+// For bytes that are many, specially aligned or watched by a sanitizer: a block to themselves.
+Ref<Storage> allocate_separate_storage(Thread& thread, size_t size, size_t alignment, bool zeroed,
+                                       bool read_only);
 
 // The object and its bytes share one block.
 class HeapStorage final : public Storage {
  public:
   static Ref<Storage> make(Thread& thread, size_t size, size_t alignment, bool zeroed,
                            bool read_only) {
-    if (size >= os::kLargeBlockBytes) [[unlikely]] {
-      return allocate_large_storage(thread, size, alignment, zeroed, read_only);
+    if (size >= os::kLargeBlockBytes || alignment != kMinAlignment || has_address_sanitizer())
+        [[unlikely]] {
+      return allocate_separate_storage(thread, size, alignment, zeroed, read_only);
     }
-    const size_t block_size = sizeof(HeapStorage) + alignment - alignof(std::max_align_t) + size;
+    const size_t total = block_size(size);
     // calloc leaves fresh pages untouched, where memset would commit them all.
-    const bool use_calloc = zeroed && block_size > BlockCache::kMaxCachedSize;
-    void* block = use_calloc ? std::calloc(1, block_size) : thread.blocks.try_take(block_size);
+    const bool use_calloc = zeroed && total > BlockCache::kMaxCachedSize;
+    void* block = use_calloc ? std::calloc(1, total) : thread.blocks.try_take(total);
     if (!block) fail_allocation(size, alignment);
-    const uintptr_t address =
-        (reinterpret_cast<uintptr_t>(block) + sizeof(HeapStorage) + alignment - 1) & -alignment;
+    const auto start = reinterpret_cast<uintptr_t>(block);
+    const uintptr_t address = (start + sizeof(HeapStorage) + kMinAlignment - 1) & -kMinAlignment;
     if (zeroed && !use_calloc) std::memset(reinterpret_cast<void*>(address), 0, size);
-    poison(reinterpret_cast<void*>(address + size),
-           reinterpret_cast<uintptr_t>(block) + block_size - address - size);
     const Root root{address, static_cast<int64_t>(size), TB_ALLOCATION_DYNAMIC, read_only};
-    return Ref<Storage>(new (block) HeapStorage(thread, root, block_size));
+    return Ref<Storage>(new (block) HeapStorage(thread, root));
   }
 
-  int64_t allocated_bytes() const override {
-    return static_cast<int64_t>(block_size_ - sizeof(HeapStorage));
-  }
+  int64_t allocated_bytes() const override { return size() + int64_t{kPadding}; }
   const char* allocator_name() const override { return kDefaultAllocatorName; }
 
  private:
-  HeapStorage(Thread& thread, const Root& root, size_t block_size)
-      : Storage(thread, Counter::kAllocatedBytes, root), block_size_(block_size) {}
+  // Enough to align the bytes, wherever malloc puts the block.
+  static constexpr size_t kPadding = kMinAlignment - alignof(std::max_align_t);
+
+  static size_t block_size(size_t size) {
+    static_assert(sizeof(HeapStorage) % alignof(std::max_align_t) == 0, "more padding is needed");
+    return sizeof(HeapStorage) + kPadding + size;
+  }
+
+  HeapStorage(Thread& thread, const Root& root) : Storage(thread, Counter::kAllocatedBytes, root) {}
 
   void destroy(Thread& thread) noexcept override {
     uncount(thread, Counter::kAllocatedBytes);
-    thread.blocks.give_back(this, block_size_);
+    thread.blocks.give_back(this, block_size(size()));
   }
-
-  alignas(std::max_align_t) size_t block_size_;
 };
 
 }  // namespace tb

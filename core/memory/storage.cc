@@ -4,22 +4,11 @@
 
 namespace tb {
 
-class Storage::Slice final : public Storage {
- public:
-  Slice(const Root& range, const Storage& root, Ref<Object> turn)
-      : Storage(range, share(root).release()), turn_(turn.release()) {}
-
-  Object* turn() const override { return turn_; }
-
- private:
-  void destroy(Thread& thread) noexcept override {
-    if (turn_) turn_->unref(thread);
-    root_->unref(thread);
-    thread.blocks.give_back(this, sizeof(Slice));
-  }
-
-  Object* turn_;  // a reference, or null
-};
+void Storage::Slice::destroy(Thread& thread) noexcept {
+  if (turn_) turn_->unref(thread);
+  root_->unref(thread);
+  thread.blocks.give_back(this, sizeof(Slice));
+}
 
 int32_t Storage::allocation_type() const {
   const bool is_constant = allocation_type_ == TB_ALLOCATION_DYNAMIC && root().read_only_;
@@ -37,7 +26,7 @@ void Storage::check_on_host() const {
   }
   if (allocation_type_ == TB_ALLOCATION_DEVICE) {
     fail(TB_CODE_FAILED_PRECONDITION, "the bytes are on a device (DLPack device type ",
-         device_.type, ", id ", device_.id, "), which tensorbuf does not touch");
+         device().type, ", id ", device().id, "), which tensorbuf does not touch");
   }
 }
 
@@ -48,9 +37,8 @@ std::span<std::byte> Storage::host_bytes() const {
 
 Ref<Storage> Storage::cut(size_t offset, size_t size, bool read_only, Ref<Object> turn) const {
   void* block = Thread::current().blocks.take(sizeof(Slice));
-  const Root range{address_ + offset, static_cast<int64_t>(size),
-                   allocation_type_,  read_only_ || read_only,
-                   device_,           !address_is_pointer_};
+  const Root range{address_ + offset, static_cast<int64_t>(size), allocation_type_,
+                   read_only_ || read_only, !address_is_pointer_};
   return Ref<Storage>(new (block) Slice(range, root(), std::move(turn)));
 }
 
@@ -93,7 +81,7 @@ std::string Storage::describe_memory(bool read_only) const {
   if (allocator) text = concat("from allocator ", quote(allocator));
   if (allocation_type_ == TB_ALLOCATION_ARENA) text = "in an arena";
   if (allocation_type_ == TB_ALLOCATION_ARENA_PERSISTENT) text = "persistent in an arena";
-  if (device_.type != TB_DEVICE_CPU) text += concat(", device ", device_.type, ":", device_.id);
+  if (device().type != TB_DEVICE_CPU) text += concat(", device ", device().type, ":", device().id);
   return read_only ? text + ", read-only" : text;
 }
 

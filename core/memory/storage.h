@@ -1,5 +1,5 @@
 // Reference-counted bytes that never move. Subclasses are roots, each with its own way of giving
-// the bytes back, but for the slices of storage.cc.
+// the bytes back, but for Slice.
 #pragma once
 
 #include <atomic>
@@ -37,14 +37,14 @@ class Storage : public Object {
   // late, it counts from 0.
   uintptr_t address() const { return address_; }
   int64_t size() const { return size_; }
-  Device device() const { return device_; }
+  Device device() const { return root().root_device(); }
   int32_t allocation_type() const;
   bool is_read_only() const { return read_only_; }
   bool is_on_host() const {
     return allocation_type_ != TB_ALLOCATION_DEVICE && allocation_type_ != TB_ALLOCATION_NONE;
   }
   bool address_is_pointer() const { return address_is_pointer_; }
-  const Storage& root() const { return root_ ? *root_ : *this; }
+  const Storage& root() const;
   bool is_only_reference() const {
     return has_one_reference() && root().has_one_reference() &&
            allocation_type_ != TB_ALLOCATION_ARENA;
@@ -97,14 +97,13 @@ class Storage : public Object {
     int64_t size;
     int32_t allocation_type;
     bool read_only;
-    Device device = {};
     bool comes_late = false;  // see late_root_data()
   };
 
   // A root counts itself and its bytes when it is made, and uncounts them in destroy(). Counting
   // comes first because compilers keep every store that precedes an atomic one.
   Storage(Thread& thread, Counter bytes, const Root& root) noexcept
-      : Storage((count(thread, bytes, 1, root.size), root), nullptr) {}
+      : Storage((count(thread, bytes, 1, root.size), root), false) {}
 
   void uncount(Thread& thread, Counter bytes) const noexcept {
     count(thread, bytes, -1, size_);
@@ -112,6 +111,8 @@ class Storage : public Object {
       watcher->root_is_gone(thread);
     }
   }
+
+  virtual Device root_device() const { return {}; }
 
   // For a root whose host bytes are allocated on first use: those, or null until then.
   virtual std::byte* late_root_data() const { return nullptr; }
@@ -126,14 +127,13 @@ class Storage : public Object {
   class Slice;
   static constexpr uint64_t kSeen = 1;
 
-  Storage(const Root& range, const Storage* root) noexcept
+  Storage(const Root& range, bool is_slice) noexcept
       : allocation_type_(static_cast<uint8_t>(range.allocation_type)),
         read_only_(range.read_only),
         address_is_pointer_(is_on_host() && !range.comes_late),
+        is_slice_(is_slice),
         address_(range.address),
-        size_(range.size),
-        root_(root),
-        device_{range.device.type, range.device.id} {}
+        size_(range.size) {}
 
   static void count(Thread& thread, Counter bytes, int64_t sign, int64_t size) noexcept {
     thread.count(Counter::kStorages, sign);
@@ -143,15 +143,35 @@ class Storage : public Object {
   Ref<Storage> cut(size_t offset, size_t size, bool read_only, Ref<Object> turn) const;
   std::byte* late_data() const;
 
+  // Every live tensor pays for these, so what only some storages need is left to subclasses.
   uint8_t allocation_type_;
   bool read_only_;
   bool address_is_pointer_;
+  bool is_slice_;
   uintptr_t address_;
   int64_t size_;
-  const Storage* root_;  // a reference; null in a root
-  Device device_;
   mutable std::atomic<uint64_t> changes_{0};  // the version, above kSeen
   mutable std::atomic<RootWatcher*> watcher_{nullptr};
 };
+
+class Storage::Slice final : public Storage {
+ public:
+  Slice(const Root& range, const Storage& root, Ref<Object> turn)
+      : Storage(range, true), root_(share(root).release()), turn_(turn.release()) {}
+
+  Object* turn() const override { return turn_; }
+
+ private:
+  friend class Storage;
+
+  void destroy(Thread& thread) noexcept override;
+
+  const Storage* root_;  // a reference
+  Object* turn_;         // a reference, or null
+};
+
+inline const Storage& Storage::root() const {
+  return is_slice_ ? *static_cast<const Slice*>(this)->root_ : *this;
+}
 
 }  // namespace tb

@@ -4,12 +4,14 @@ namespace tb {
 
 Ref<WrappedStorage> WrappedStorage::borrow_on(Device device, bool host_can_access, void* origin,
                                               uintptr_t address, int64_t size, bool read_only) {
-  Root root{address, size, TB_ALLOCATION_DEVICE, read_only, device};
+  Root root{address, size, TB_ALLOCATION_DEVICE, read_only};
   if (host_can_access) {
     root.address = or_placeholder(reinterpret_cast<void*>(address));
     root.allocation_type = TB_ALLOCATION_CUSTOM;
   }
-  return make(Thread::current(), root, origin);
+  Ref<WrappedStorage> storage = make(Thread::current(), root, origin);
+  storage->device_ = device;
+  return storage;
 }
 
 void WrappedStorage::destroy(Thread& thread) noexcept {

@@ -45,6 +45,7 @@ class WrappedStorage final : public Storage, Deferred {
       : Storage(thread, Counter::kWrappedBytes, root), origin_(origin) {}
 
   static Ref<WrappedStorage> make(Thread& thread, const Root& root, void* origin);
+  Device root_device() const override { return device_; }
   void destroy(Thread& thread) noexcept override;
   void run(Thread& thread) override;
 
@@ -52,6 +53,7 @@ class WrappedStorage final : public Storage, Deferred {
   TB_Deallocator deallocator_ = nullptr;
   void* arg_ = nullptr;
   os::ModuleHold module_;
+  Device device_;
 };
 
 inline Ref<WrappedStorage> WrappedStorage::make(Thread& thread, const Root& root, void* origin) {

@@ -67,11 +67,10 @@ Ref<Tensor> Tensor::dataless(const Description& description) {
 void Tensor::delete_attributes() noexcept { delete attributes_; }
 
 uint64_t Tensor::serial_number() const {
-  static constinit std::atomic<uint64_t> last_number{0};
-  const std::atomic_ref own(*reinterpret_cast<uint64_t*>(const_cast<char*>(name_place())));
-  uint64_t none = 0;
-  if (own.load() == none) own.compare_exchange_strong(none, ++last_number);
-  return own.load();
+  static constinit std::atomic<int64_t> last_label{0};
+  int64_t none = 0;
+  if (label().load() == none) label().compare_exchange_strong(none, --last_label);
+  return -label().load();
 }
 
 std::byte* Tensor::late_data() const {
@@ -113,7 +112,7 @@ void Tensor::check_exportable(const char* receiver) const {
 
 std::string Tensor::describe() const {
   std::string text = "tensor ";
-  if (name_length_ > 0) text += quote(name()) + " ";
+  if (!name().empty()) text += quote(name()) + " ";
   text += describe_shape(layout());
   if (!contiguous_) text += concat(", strides ", strides());
   if (attributes_) {

@@ -1,6 +1,7 @@
 // A description that never changes, over a storage. Every element lies inside the storage.
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -23,7 +24,7 @@ struct Description {
   const Attributes* attributes = nullptr;  // a tensor keeps its own copy
 };
 
-// The dims, the strides and the name follow the object in its block.
+// The dims, the strides, the label and the name follow the object in its block.
 class Tensor final : public Object {
  public:
   // Throws if an element would lie outside the storage.
@@ -50,7 +51,8 @@ class Tensor final : public Object {
   Ints strides() const { return {numbers() + rank_, rank_}; }
   // NUL-terminated.
   std::string_view name() const {
-    return name_length_ == 0 ? "" : std::string_view(name_place(), name_length_);
+    const auto* text = reinterpret_cast<const char*>(numbers() + size_t{2} * rank_ + 1);
+    return name_length() == 0 ? "" : std::string_view(text, name_length());
   }
   // The number that stands for an unnamed tensor. It gets one at the first call.
   uint64_t serial_number() const;
@@ -104,14 +106,16 @@ class Tensor final : public Object {
 
   static Ref<Tensor> make(Thread& thread, Ref<Storage> storage, const Description& description,
                           const Extent& extent);
-  // An unnamed tensor keeps its serial number in the name's place.
   static size_t block_size(size_t rank, size_t name_length) {
-    return sizeof(Tensor) + 2 * rank * sizeof(int64_t) +
-           std::max(name_length + 1, sizeof(uint64_t));
+    return sizeof(Tensor) + (2 * rank + 1) * sizeof(int64_t) + name_length + (name_length != 0);
   }
   const int64_t* numbers() const { return reinterpret_cast<const int64_t*>(this + 1); }
-  const char* name_place() const {
-    return reinterpret_cast<const char*>(numbers() + size_t{2} * rank_);
+  // The name's length, or minus an unnamed tensor's serial number.
+  std::atomic_ref<int64_t> label() const {
+    return std::atomic_ref(const_cast<int64_t&>(numbers()[size_t{2} * rank_]));
+  }
+  size_t name_length() const {
+    return std::max<int64_t>(label().load(std::memory_order_relaxed), 0);
   }
   std::byte* late_data() const;
   [[gnu::cold, gnu::noinline]] void delete_attributes() noexcept;
@@ -126,7 +130,6 @@ class Tensor final : public Object {
   uintptr_t address_;
   int64_t count_;
   int64_t byte_size_;
-  size_t name_length_;
   const Attributes* attributes_ = nullptr;  // owned
 };
 
@@ -142,8 +145,7 @@ inline Tensor::Tensor(Storage* storage, const Description& description,
       storage_(storage),
       address_(storage->address() + description.byte_offset),
       count_(extent.count),
-      byte_size_(extent.byte_size),
-      name_length_(description.name.size()) {}
+      byte_size_(extent.byte_size) {}
 
 inline Ref<Tensor> Tensor::make(Thread& thread, Ref<Storage> storage,
                                 const Description& description, const Extent& extent) {
@@ -161,8 +163,8 @@ inline Ref<Tensor> Tensor::make(Thread& thread, Ref<Storage> storage,
     strides[axis] = extent.contiguous ? row_major_stride : dim == 1 ? 1 : layout.strides[axis];
     row_major_stride *= std::max<int64_t>(dim, 1);
   }
-  auto* name = reinterpret_cast<char*>(strides + rank);
-  new (name) uint64_t(0);
+  strides[rank] = static_cast<int64_t>(description.name.size());  // the label
+  auto* name = reinterpret_cast<char*>(strides + rank + 1);
   if (!description.name.empty()) name[description.name.copy(name, description.name.size())] = '\0';
   return Ref(new (block) Tensor(storage.release(), description, extent));
 }
@@ -193,7 +195,7 @@ inline void Tensor::destroy(Thread& thread) noexcept {
   if (attributes_) [[unlikely]]
     delete_attributes();
   storage_->unref(thread);
-  thread.blocks.give_back(this, block_size(rank_, name_length_));
+  thread.blocks.give_back(this, block_size(rank_, name_length()));
 }
 
 }  // namespace tb
