@@ -42,6 +42,7 @@ bench() {
   install_wheel
   need_venv interop tests/interop/bench-requirements.txt
   python tests/interop/bench_convert.py "$BUILD"
+  python tests/interop/bench_handover.py
 }
 
 lint() {
