@@ -32,11 +32,11 @@ case $verb in
   test)
     build
     need_packages pocl-opencl-icd
-    need_venv dev tools/requirements.txt tests/oracle/requirements.txt
+    need_venv python tools/requirements.txt tests/oracle/requirements.txt
     # PoCL alone, whatever else is installed; and each kernel is compiled once, for any size.
     export OCL_ICD_VENDORS=pocl.icd POCL_CACHE_DIR=$WORK/kernels POCL_WORK_GROUP_SPECIALIZATION=0
     "$WORK/example/example"
-    PYTHONPATH=tests/oracle python -m pytest -q $PLUGIN/tests "$@"
+    PYTHONPATH=tests/oracle bindings/python/dev.sh python -m pytest -q $PLUGIN/tests "$@"
     ;;
   lint)
     build

@@ -1,14 +1,16 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+import tensorbuf
 from devices import PythonDevice, eventually
 from library import Library
-from opencl import LIBRARY_PATH, OUT_OF_ORDER, Context, OpenCLDevice, Plugin
+from opencl import OUT_OF_ORDER, Context, OpenCLDevice, Plugin
 
 
 @pytest.fixture(scope="session")
 def tb():
-    return Library(LIBRARY_PATH)
+    """The package's own copy of the library, which the plugin finds loaded."""
+    return Library(tensorbuf.library_path())
 
 
 @pytest.fixture(scope="session")

@@ -1,13 +1,15 @@
 """What the conformance suite needs of a delegate, and a delegate written in Python."""
 
-import ctypes
+import contextlib
 import itertools
 import threading
 import time
-from ctypes import c_int64, c_size_t, c_uint64
+import weakref
+from ctypes import c_int64, c_size_t
 
 import numpy as np
-from library import RESOURCE_EXHAUSTED, address, c_type, constant, sized
+import tensorbuf
+from library import constant
 
 READ = constant("ACCESS_READ")
 WRITE = constant("ACCESS_WRITE")
@@ -20,8 +22,6 @@ INTERNAL = constant("CODE_INTERNAL")
 PATIENCE = 30
 PATIENCE_NS = PATIENCE * 10**9
 
-DelegateSpec = c_type("TB_DelegateSpec")
-
 
 def eventually(condition):
     """For what an asynchronous delegate's own thread may be the one to do."""
@@ -32,7 +32,7 @@ def eventually(condition):
 
 
 class Gate:
-    """Holds one copy back, until it is let through or fails with INTERNAL."""
+    """Holds one copy back, until it is let through or fails."""
 
     def __init__(self):
         self.reached = threading.Event()
@@ -59,7 +59,7 @@ class Device:
     - peek(buffer, count): the first float32 values in a buffer, behind the library's back
     """
 
-    is_asynchronous = True
+    failure_code = INTERNAL  # of a copy that fails at its gate
 
     def __init__(self, tb):
         self.tb = tb
@@ -105,17 +105,29 @@ class Device:
 
 
 class PythonDevice(Device):
-    """Its buffers are NumPy arrays."""
+    """A tensorbuf.Delegate whose buffers are NumPy arrays."""
+
+    failure_code = constant("CODE_UNKNOWN")
 
     def __init__(self, tb, is_asynchronous):
         super().__init__(tb)
-        self.is_asynchronous = is_asynchronous
+        self._is_asynchronous = is_asynchronous
         self._buffers = {}
         self._numbers = itertools.count()
-        self._spec = sized(DelegateSpec, b"python")
-        for name in "allocate", "copy_from", "copy_to", "free_buffer", "destroy":
-            setattr(self._spec, name, type(getattr(self._spec, name))(getattr(self, "_" + name)))
-        self.delegate = tb.make(tb.NewDelegate, self._spec, 0)
+
+        def free(buffer):
+            self.steps.append("free")
+            del self._buffers[buffer]
+
+        weakref.finalize(free, self.steps.append, "destroy")
+        with tensorbuf.Delegate(
+            "python",
+            allocate=lambda size: self._keep(np.full(size, 0xAB, np.uint8)),
+            copy_from=lambda buffer, host: self._copy("download", host, self._buffers[buffer]),
+            copy_to=lambda buffer, host: self._copy("upload", self._buffers[buffer], host),
+            free=free,
+        ) as delegate:
+            self.delegate = tb.make(tb.Retain, delegate.handle)
 
     def adopt(self, array, allocator=0, flags=0):
         buffer = self._keep(np.frombuffer(array.tobytes(), np.uint8).copy())
@@ -140,48 +152,22 @@ class PythonDevice(Device):
         self._buffers[number] = array
         return number
 
-    def _allocate(self, size, _, buffer):
-        try:
-            buffer[0] = self._keep(np.full(size, 0xAB, np.uint8))
-        except MemoryError:
-            return RESOURCE_EXHAUSTED
-        return 0
-
-    def _copy_from(self, request, _):
-        copy = request.contents
-        return self._copy("download", copy, copy.host, address(self._buffers[copy.buffer_handle]))
-
-    def _copy_to(self, request, _):
-        copy = request.contents
-        return self._copy("upload", copy, address(self._buffers[copy.buffer_handle]), copy.host)
-
-    def _copy(self, step, copy, to, source):
-        size = copy.size
+    def _copy(self, step, to, source):
         refuses, gate = self._begin_copy(step)
         if refuses:
-            return self.tb.NewStatus(RESOURCE_EXHAUSTED, b"refused")
+            raise MemoryError("refused")
 
         def work():
             if gate and not gate.pass_through():
-                return self.tb.NewStatus(INTERNAL, b"the copy ended with error -5")
-            ctypes.memmove(to, source, size)
-            return 0
+                raise RuntimeError("the copy ended with error -5")
+            np.asarray(to)[:] = source
 
         def work_and_signal():
-            self.tb.SignalFence(signal, work())
-            self.tb.Release(signal)
+            with contextlib.suppress(RuntimeError), signal:
+                work()
 
-        if not self.is_asynchronous:
+        if not self._is_asynchronous:
             return work()
-        signal, fence = c_uint64(), c_uint64()
-        self.tb.NewFence(signal, fence)
-        copy.pending = fence
+        signal, fence = tensorbuf.Fence.create()
         threading.Thread(target=work_and_signal).start()
-        return 0
-
-    def _free_buffer(self, buffer, _):
-        self.steps.append("free")
-        del self._buffers[buffer]
-
-    def _destroy(self, _):
-        self.steps.append("destroy")
+        return fence

@@ -11,7 +11,6 @@ from library import Error
 
 WORK = ROOT / "build/opencl"
 [PLUGIN_PATH] = WORK.glob("prefix/lib*/libtensorbuf_opencl.so.1")
-LIBRARY_PATH = PLUGIN_PATH.with_name("libtensorbuf.so.1")
 PLUGIN_HEADER = (ROOT / "bindings/opencl/include/tensorbuf/opencl.h").read_text()
 PLUGIN_FUNCTIONS = dict(re.findall(r"^TB_Status TBCL_(\w+)\(([^;]*)\);", PLUGIN_HEADER, re.M))
 

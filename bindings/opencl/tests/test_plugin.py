@@ -7,6 +7,7 @@ import sys
 from ctypes import c_size_t, c_uint32, c_uint64, c_void_p
 
 import pytest
+import tensorbuf
 from devices import (
     DEADLINE_EXCEEDED,
     INTERNAL,
@@ -106,6 +107,19 @@ def test_a_kernel_that_never_runs_fails_its_readers(tb, plugin, device, context)
 
 
 @opencl
+def test_the_python_package_takes_the_delegate(device):
+    with (
+        tensorbuf.Delegate.retain(device.delegate) as delegate,
+        tensorbuf.zeros(3, "float32") as tensor,
+    ):
+        delegate.bind(tensor)
+        device.add(tensor.handle, 5)
+        assert tensor.stale
+        assert tensor.tolist() == [5, 5, 5]
+    assert device.take_steps()[:2] == ["upload", "download"]
+
+
+@opencl
 def test_the_queue_and_an_adopted_buffer_are_the_caller_s(tb, plugin, device, context):
     def references():
         return get_info("MemObject", buffer, MEM_REFERENCE_COUNT, c_uint32()).value
@@ -131,7 +145,7 @@ def test_a_buffer_of_another_context_or_an_image(tb, plugin, device, context):
 
 @opencl
 def test_bad_arguments(tb, plugin, device, context):
-    python = device.other = PythonDevice(tb, is_asynchronous=False)
+    python = PythonDevice(tb, is_asynchronous=False)
     ours, tensor, foreign = device.delegate, on_host(tb, device), on_host(tb, python)
     buffer, event, (signal, fence) = context.buffer(VALUES), context.user_event(), new_fence(tb)
     handle, pointer, offset = c_uint64(), c_void_p(), c_size_t()

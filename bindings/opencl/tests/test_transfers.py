@@ -241,8 +241,13 @@ def use_by_arrow(tb, tensor, _):
     return values
 
 
+def use_by_proto(tb, tensor, _):
+    proto = tb.filled(tb.ToTensorProto, tensor)
+    return tb.array(tb.make(tb.FromTensorProto, proto, len(proto), 0))
+
+
 USES = [use_by_clone, use_by_copy, use_by_pointer, use_by_saving, use_by_writer]
-USES += [use_by_buffer, use_by_dlpack, use_by_arrow]
+USES += [use_by_buffer, use_by_dlpack, use_by_arrow, use_by_proto]
 
 
 @pytest.mark.parametrize("use", USES)
@@ -319,7 +324,7 @@ def test_a_read_only_tensor_is_fetched_but_not_written(tb, device):
 
 
 def test_a_tensor_of_another_delegate_or_of_none(tb, device):
-    other = device.other = PythonDevice(tb, is_asynchronous=False)
+    other = PythonDevice(tb, is_asynchronous=False)
     for tensor in tb.wrap(VALUES.copy()), on_host(tb, other):
         with fails(FAILED_PRECONDITION):
             device.buffer(tensor, READ)

@@ -108,7 +108,8 @@ def test_a_download_that_fails_late_tells_all_who_waited(tb, device, threads):
     assert are_blocked(jobs)
     gate.open(fail=True)
     errors = [error for job in jobs if (error := job.exception(PATIENCE))]
-    assert errors and all(e.code == INTERNAL and "ended with error" in str(e) for e in errors)
+    assert {error.code for error in errors} == {device.failure_code}
+    assert all("ended with error" in str(error) for error in errors)
     if len(errors) == len(jobs):
         assert (tb.TensorIsStale(tensor), tb.TensorData(tensor)) == (1, None)
     assert_array_equal(read(tb, tensor), VALUES)
@@ -123,7 +124,7 @@ def test_a_failed_upload_keeps_the_host_and_is_tried_again(tb, device, threads, 
         threads.submit(device.hold_next_copy().open, fail=True)
     else:
         device.refuse_next_copy()
-    with fails(INTERNAL if late else RESOURCE_EXHAUSTED):
+    with fails(device.failure_code if late else RESOURCE_EXHAUSTED):
         device.buffer(tensor, WRITE)
     assert (tb.TensorIsStale(tensor), tb.TensorVersion(tensor)) == (0, version)
     assert_array_equal(tb.array(tensor), VALUES)
