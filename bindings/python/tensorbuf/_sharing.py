@@ -20,22 +20,26 @@ _EXIT_PRIORITY = -10
 
 
 class _Loan:
-    """Unpickles as its root storage: by pickle's memo, once for all the views in a message."""
+    """Unpickles as its storage: by pickle's memo, once for all the views in a message."""
 
-    def __init__(self, root: Storage) -> None:
-        self._root = root
+    def __init__(self, storage: Storage) -> None:
+        self._storage = storage
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _claim, (_native.issue_ticket(self._root),)
+        return _claim, (_native.issue_ticket(self._storage),)
 
 
 # Those in the messages that are being pickled, by address and read-only state.
 _loans: weakref.WeakValueDictionary[tuple[int, bool], _Loan] = weakref.WeakValueDictionary()
 
 
-def _lend(root: Storage) -> _Loan:
-    loan, address = _Loan(root), root.address
-    return loan if address is None else _loans.setdefault((address, root.readonly), loan)
+def _lend(storage: Storage) -> tuple[_Loan, int]:
+    """A loan that covers the storage, and where the storage starts in it."""
+    root = storage.root
+    if (address := root.address) is None:
+        # Work is pending. If this is the worker's own view, the root would wait for the worker.
+        return _Loan(storage), 0
+    return _loans.setdefault((address, root.readonly), _Loan(root)), storage.root_offset
 
 
 def _claim(ticket: bytes) -> Storage:
@@ -45,17 +49,16 @@ def _claim(ticket: bytes) -> Storage:
 def _reduce_storage(storage: Storage) -> tuple[Any, ...]:
     if not storage.shared:
         return storage.__reduce_ex__(_COPY_PROTOCOL)
-    start = storage.root_offset
-    return Storage.__getitem__, (_lend(storage.root), slice(start, start + storage.nbytes))
+    loan, start = _lend(storage)
+    return Storage.__getitem__, (loan, slice(start, start + storage.nbytes))
 
 
 def _reduce_tensor(tensor: Tensor) -> tuple[Any, ...]:
     # The library owns a string tensor's memory, so none can be made over an import.
     if not tensor.shared or tensor.dtype.name == "string":
         return tensor.__reduce_ex__(_COPY_PROTOCOL)
-    storage = tensor.storage
-    offset = storage.root_offset + tensor.offset
-    return _pickling.reduce_over(_lend(storage.root), tensor, tensor.strides, offset)
+    loan, start = _lend(tensor.storage)
+    return _pickling.reduce_over(loan, tensor, tensor.strides, start + tensor.offset)
 
 
 def _linger() -> None:

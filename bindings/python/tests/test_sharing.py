@@ -43,6 +43,13 @@ def test_every_way_to_make_one():
         assert t.shared and t.tolist() == [0, 5]
 
 
+def test_a_workers_own_view_travels_while_its_fence_is_pending():
+    t, (done, fence) = filled(1), tb.Fence.create()
+    with done:
+        sent(t.attach(fence, "write")[2:])[...] = 5
+    assert t.tolist() == [1, 1, 5, 5]
+
+
 def test_sparse_tensors_are_shared_and_strings_are_copied():
     level = tb.SparseLevel(segments=[0, 1], indices=[2])
     t = tb.sparse([4], 3, tb.Sparsity([level])).copy(shared=True)
