@@ -21,7 +21,7 @@ class Context:
     programs: Path
     library: Library
     peers: object | None
-    long_rounds: int  # of a measure that takes a good part of a second
+    long_rounds: int  # of a measure that takes many milliseconds
 
 
 def parse_arguments():
@@ -53,7 +53,7 @@ def measure_copies(context, wants):
                 for table, (table_size, threads) in copies.TABLES.items()
                 if table_size == size and size in work.shapes and wants(table, work.name)
             }
-            course = copies.Course(work, size) if tables else None
+            course = copies.Course(work, size, context.long_rounds) if tables else None
             for table, threads in tables.items():
                 yield table, work, course.run(context.library, context.peers, threads)
 
@@ -62,11 +62,13 @@ def main():
     arguments = parse_arguments()
     build, programs = arguments.build.resolve(), arguments.programs.resolve()
     peers = None if arguments.quick else load_peers(programs)
-    context = Context(build, programs, Library(build), peers, 3 if arguments.quick else 7)
+    context = Context(build, programs, Library(build), peers, 3 if arguments.quick else 9)
     tables, charted = {}, {}
 
     def wants(table, name):
-        return not arguments.filter or arguments.filter.search(f"{table}/{name}")
+        if arguments.filter:
+            return arguments.filter.search(f"{table}/{name}")
+        return peers or table != "threads"  # All of its targets are about peers.
 
     def add(table, columns, row):
         if table not in tables:

@@ -27,7 +27,7 @@ void repeat(benchmark::State& state, Call call) {
 // The count is fixed, because a slow first call would settle a searched one at 1.
 template <class Call>
 benchmark::internal::Benchmark* add_call(const char* name, Call call, int count = 50'000) {
-  return benchmark::RegisterBenchmark(name, repeat<Call>, call)->Iterations(count)->UseRealTime();
+  return benchmark::RegisterBenchmark(name, repeat<Call>, call)->Iterations(count);
 }
 
 #endif

@@ -14,7 +14,7 @@ from works import aligned_array
 COLUMNS = "Copy", "GB/s", "Of memcpy", "Best peer", "Its GB/s", "Times its speed"
 # Each table's size and threads.
 TABLES = {"large": ("large", 1), "small": ("small", 1), "threads": ("large", 2)}
-ROUNDS = {"large": 9, "small": 41}
+SMALL_ROUNDS = 41
 
 
 @dataclass(frozen=True)
@@ -30,8 +30,9 @@ class Speeds:
 class Course:
     """One job's arrays, on which every contestant runs."""
 
-    def __init__(self, work, size):
-        self.name, self.rounds = work.name, ROUNDS[size]
+    def __init__(self, work, size, long_rounds):
+        self.name = work.name
+        self.rounds = long_rounds if size == "large" else SMALL_ROUNDS
         self.job = job = work.job(size)
         next(numpy_calls(job))()
         self.expected = job.target.copy()
@@ -72,7 +73,7 @@ class Course:
             ours = library.copier(stack, self.job, threads)
             self.check("tensorbuf", lambda: library.check(ours()))
             rivals = self.contenders(peers.calls(stack, self.job, threads)) if peers else []
-            times = race([ours, self.memcpy, *(call for _, call in rivals)], self.rounds)
+            times = race([ours, self.memcpy, *(call for _, call in rivals)], self.rounds, threads)
         ours, memcpy, *theirs = (self.traffic / time / 1e9 for time in times)
         names = (name for name, _ in rivals)
         return Speeds(ours, memcpy, *max(zip(theirs, names, strict=True), default=()))

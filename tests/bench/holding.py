@@ -43,10 +43,10 @@ def google_benchmark(programs, names, repetitions):
     return [[run for run in runs if run["name"].startswith(f"{name}/")] for name in names]
 
 
-def call_seconds(programs, names, repetitions=101):
+def call_seconds(programs, names, repetitions=101, clock="cpu_time"):
     """Each name's median. With two threads, that is the time for each call of either."""
     all_runs = google_benchmark(programs, names, repetitions)
-    return [statistics.median(run["real_time"] for run in runs) / 1e9 for runs in all_runs]
+    return [statistics.median(run[clock] for run in runs) / 1e9 for runs in all_runs]
 
 
 def timed_row(name, ours, rival, theirs, goal):
@@ -70,7 +70,7 @@ def call(context, work, yardstick, goal=None, peer_goals=None):
 
 def two_threads(context):
     names = "allocate/tensorbuf", "two threads/tensorbuf", "plain/malloc", "two threads/malloc"
-    one, two, malloc_one, malloc_two = call_seconds(context.programs, names)
+    one, two, malloc_one, malloc_two = call_seconds(context.programs, names, clock="real_time")
     name = f"allocate and release on two threads (malloc gains {malloc_one / malloc_two:.2f} times)"
     yield timed_row(name, two, "one thread", one, Goal(1.7))
 

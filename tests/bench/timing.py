@@ -1,4 +1,4 @@
-"""Timing from Python."""
+"""Timing from Python: by default in CPU time, to which other programs' turns do not add."""
 
 import statistics
 import time
@@ -7,11 +7,11 @@ import time
 BATCH_SECONDS = 0.002
 
 
-def seconds(call, count=1):
-    start = time.perf_counter()
+def seconds(call, count=1, clock=time.process_time):
+    start = clock()
     for _ in range(count):
         call()
-    return (time.perf_counter() - start) / count
+    return (clock() - start) / count
 
 
 def medians(measures, rounds):
@@ -20,11 +20,12 @@ def medians(measures, rounds):
     return [statistics.median(column) for column in zip(*results, strict=True)]
 
 
-def race(calls, rounds):
-    """The median seconds of each call."""
+def race(calls, rounds, threads=1):
+    """The median seconds of each call. Work on several threads goes by the wall clock."""
+    clock = time.process_time if threads == 1 else time.perf_counter
 
     def batched(call):
         count = max(1, int(BATCH_SECONDS / seconds(call)))
-        return lambda: seconds(call, count)
+        return lambda: seconds(call, count, clock)
 
     return medians([batched(call) for call in calls], rounds)
