@@ -3,7 +3,7 @@
 import math
 from html import escape
 
-WIDTH, LEFT, RIGHT, TOP, ROW, BAR = 760, 240, 680, 66, 24, 8
+WIDTH, LEFT, RIGHT, TOP, ROW, BAR = 770, 250, 700, 66, 24, 8
 OURS, PEER, INK, GRID = "#0b62c4", "#a9b1ba", "#1f2328", "#e3e7eb"
 
 
