@@ -3,6 +3,8 @@
 
 #if defined(__x86_64__)
 #include <xmmintrin.h>
+#elif defined(__aarch64__)
+#include <cstdint>
 #else
 #include <cfenv>
 #endif
@@ -26,6 +28,19 @@ class DefaultFloatEnvironment {
 
  private:
   unsigned saved_;
+#elif defined(__aarch64__)
+  // <cfenv> would leave the modes for default NaNs and the alternative float16 as they are.
+  DefaultFloatEnvironment() {
+    asm volatile("mrs %0, fpcr; mrs %1, fpsr" : "=r"(modes_), "=r"(flags_) : : "memory");
+    if (modes_ != 0) asm volatile("msr fpcr, xzr" : : : "memory");
+  }
+  ~DefaultFloatEnvironment() {
+    if (modes_ != 0) asm volatile("msr fpcr, %0" : : "r"(modes_) : "memory");
+    asm volatile("msr fpsr, %0" : : "r"(flags_) : "memory");
+  }
+
+ private:
+  uint64_t modes_, flags_;
 #else
   DefaultFloatEnvironment() {
     std::fegetenv(&saved_);

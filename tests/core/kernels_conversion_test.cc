@@ -99,11 +99,12 @@ TEST_F(FloatEnvironment, FlushToZeroAndTrapsAreIgnoredAndKept) {
 }
 #elif defined(__aarch64__)
 TEST_F(FloatEnvironment, FlushToZeroAndDefaultNanAreIgnoredAndKept) {
-  constexpr uint64_t kHostile = 0b11 << 24;
+  constexpr uint64_t kHostile = 0b111 << 24;  // the alternative float16 too
   asm volatile("msr fpcr, %0" : : "r"(kHostile));
-  EXPECT_TRUE(convert_every_pair() == expected_);
+  const bool same = convert_every_pair() == expected_;
   uint64_t after = 0;
-  asm volatile("mrs %0, fpcr" : "=r"(after));
+  asm volatile("mrs %0, fpcr; msr fpcr, xzr" : "=r"(after));
+  EXPECT_TRUE(same);
   EXPECT_EQ(after, kHostile);
 }
 #endif
