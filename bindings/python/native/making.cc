@@ -198,6 +198,15 @@ nb::object WithQuantization(const Handle& tensor, const nb::tuple& fields) {
   return Make(TB_KIND_TENSOR, tb.WithQuantization, tensor.Get(), &quantization);
 }
 
+// The parts that can be large are copied only if they are asked for.
+nb::tuple TensorAttributes(const Handle& tensor, bool quantization, bool sparsity) {
+  const Handle held = tensor.Retain();
+  TB_TensorSpec spec = SpecOf(held);
+  if (!quantization) spec.quantization = nullptr;
+  if (!sparsity) spec.sparsity = nullptr;
+  return AttributesOf(spec);
+}
+
 // Requests cross as the bytes of their structs.
 
 nb::tuple PlanArena(const nb::bytes& requests) {
@@ -244,10 +253,8 @@ void BindMaking(nb::module_& m) {
   m.def("new_tensor", NewTensor, "shape"_a.none(), "dtype"_a.none(), "name"_a, "flags"_a,
         "source"_a.none(), "position"_a, "alignment"_a, "capacity"_a, "optional_parts"_a);
   m.def("with_quantization", WithQuantization);
-  m.def("tensor_attributes", [](const Handle& tensor) {
-    const Handle held = tensor.Retain();
-    return AttributesOf(SpecOf(held));
-  });
+  m.def("tensor_attributes", TensorAttributes, "tensor"_a, "quantization"_a = false,
+        "sparsity"_a = false);
   m.def("plan_arena", PlanArena);
   m.def("new_arena", NewArena, "requests"_a, "allocator"_a.none(), "flags"_a);
   m.def("arena_size", [](const Handle& arena) { return CheckAnswer(tb.ArenaSize(arena.Get())); });

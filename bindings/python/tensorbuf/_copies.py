@@ -73,11 +73,13 @@ def convert(
     **options: Unpack[CopyOptions],
 ) -> Tensor:
     """A dense copy that is otherwise described like the source."""
-    description = description_of(source)
-    description.update({"quantization": quantization, "sparsity": None})
-    target = _making.allocate(
-        False, source.shape, dtype, capacity=source.capacity or 0, **description
-    )
+    if source.dtype == "string" and quantization is None:
+        # Only a clone finds the room that a view needs. The copy below checks the options.
+        target = source.astype(dtype)
+    else:
+        description = description_of(source)
+        description.update({"quantization": quantization, "sparsity": None})
+        target = _making.allocate(False, source.shape, dtype, **description)
     copy_into(target, source, **options)
     return target
 

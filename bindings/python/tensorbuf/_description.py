@@ -5,7 +5,7 @@ from __future__ import annotations
 from types import EllipsisType
 from typing import TYPE_CHECKING
 
-from . import _making, _native
+from . import _making, _native, _parameters
 from ._dtype import BY_CODE, DType
 from ._resource import MEMORY_READ_ONLY, Memory
 
@@ -113,7 +113,8 @@ class Described(Memory):
     @property
     def quantization(self) -> Quantization | None:
         """A copy of the parameters. A ggml type has none here: its blocks hold their own."""
-        return _making.description_from(*_native.tensor_attributes(self)).get("quantization")
+        _, _, fields, _ = _native.tensor_attributes(self, quantization=True)
+        return None if fields is None else _parameters.quantization_from(*fields)
 
     @property
     def is_sparse(self) -> bool:
@@ -122,7 +123,8 @@ class Described(Memory):
     @property
     def sparsity(self) -> Sparsity | None:
         """A copy of the levels and their order."""
-        return _making.description_from(*_native.tensor_attributes(self)).get("sparsity")
+        _, _, _, fields = _native.tensor_attributes(self, sparsity=True)
+        return None if fields is None else _parameters.sparsity_from(*fields)
 
     @property
     def capacity(self) -> int | None:

@@ -6,7 +6,7 @@ import operator
 from types import EllipsisType
 from typing import TYPE_CHECKING, SupportsIndex, TypeAlias
 
-from . import _native
+from . import _native, _parameters
 from ._dtype import kind_of
 
 if TYPE_CHECKING:
@@ -56,8 +56,11 @@ def stretch(source: Tensor, shape: tuple[int, ...]) -> Tensor:
         source = source[0]
     if source.shape == shape:
         return source
+    if quantization := source.quantization:
+        integers = stretch(source.raw_view(), shape)
+        return integers.with_quantization(_parameters.broadcast(quantization, source.shape, shape))
     # A view cannot repeat these.
-    if source.is_quantized or source.dtype.block_length > 1:
+    if source.dtype.block_length > 1:
         source = source.dequantize()
     elif 0 < source.dtype.bits < 8:
         source = source.astype("float32" if kind_of(source.dtype) == "float" else "int8")

@@ -63,11 +63,11 @@ def make(
         raise TypeError(f"name must be a str, not {type(name).__name__}")
     flags |= TENSOR_VARIABLE if variable else 0
     flags |= _TENSOR_UNKNOWN_RANK if signature is ... else 0
-    rank = len(shape) if isinstance(shape, Sized) else 1
+    dims: Any = shape if isinstance(shape, Sized) else (shape,)
     parts = (
         strides,
         None if signature is None else _known_dims(signature),
-        None if quantization is None else _parameters.quantization_fields(quantization, rank),
+        None if quantization is None else _parameters.quantization_fields(quantization, dims),
         None if sparsity is None else _parameters.sparsity_fields(sparsity),
     )
     sizes = unsigned(alignment, "alignment"), unsigned(capacity, "capacity")
@@ -111,7 +111,9 @@ def shapes_are_compatible(first: PartialShape, second: PartialShape, /) -> bool:
 
 def description_of(tensor: Tensor) -> Description:
     """The keywords that would describe the tensor again, but for those at their defaults."""
-    description = description_from(*_native.tensor_attributes(tensor))
+    description = description_from(
+        *_native.tensor_attributes(tensor, quantization=True, sparsity=True)
+    )
     if name := tensor.name:
         description["name"] = name
     return description

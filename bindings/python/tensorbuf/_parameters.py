@@ -35,12 +35,26 @@ class Quantization:
     def __init__(
         self, scales: object, zero_points: object = 0, *, axis: int = 0, block_size: int = 0
     ) -> None:
-        """Each of the first two is a number, or anything that `tensorbuf.array` takes."""
+        """Each of the first two is a number, or anything that `tensorbuf.array` takes.
+
+        One with several axes must have the tensor's rank, with the number of scales along each.
+        """
+        scales, zero_points = (
+            _convert.array(scales, "float32"),
+            _convert.values_of(zero_points, None),
+        )
+        self._given_shapes = {
+            what: values.shape
+            for what, values in (("scales", scales), ("zero_points", zero_points))
+            if values.ndim > 1 and values.size > 1
+        }
         self.scales = floats(scales)
         self.zero_points = _integers(zero_points, "q", "zero_points")
         if len(self.zero_points) == 1:
             self.zero_points *= len(self.scales)
         self.axis, self.block_size = operator.index(axis), unsigned(block_size, "block_size")
+        if is_per_tensor(self):
+            self.axis = 0
 
     @property
     def scale(self) -> float:
@@ -102,6 +116,32 @@ class Sparsity:
         self.block_map = tuple(_integers(block_map, "i", "block_map"))
 
 
+def is_per_tensor(quantization: Quantization) -> bool:
+    return len(quantization.scales) == 1 and quantization.block_size == 0
+
+
+def broadcast(
+    quantization: Quantization, shape: tuple[int, ...], new_shape: tuple[int, ...]
+) -> Quantization:
+    """The parameters for a tensor that is repeated from `shape` to `new_shape`."""
+    if is_per_tensor(quantization):
+        return quantization
+    axis, block_size = quantization.axis - len(shape), quantization.block_size
+    grid, new_grid = _grid(shape, axis, block_size), _grid(new_shape, axis, block_size)
+    scales, zero_points = (
+        _convert.asarray(numbers).reshape(grid).broadcast_to(new_grid)
+        for numbers in (quantization.scales, quantization.zero_points)
+    )
+    return Quantization(scales, zero_points, axis=axis, block_size=block_size)
+
+
+def _grid(shape: Sequence[SupportsIndex], axis: int, block_size: int) -> tuple[int, ...]:
+    """How many scales there are along each of a tensor's axes."""
+    grid = [operator.index(dim) if block_size else 1 for dim in shape]
+    grid[axis] = -(-operator.index(shape[axis]) // (block_size or 1))
+    return tuple(grid)
+
+
 def floats(values: object) -> array[float]:
     return array("f", _convert.array(values, "float32").tobytes())
 
@@ -129,13 +169,20 @@ def _integers(source: object, code: str, what: str) -> array[int]:
 # The extension takes and gives the fields of the C structs, with bytes for each array.
 
 
-def quantization_fields(quantization: Quantization, rank: int) -> tuple[Any, ...]:
+def quantization_fields(
+    quantization: Quantization, shape: Sequence[SupportsIndex]
+) -> tuple[Any, ...]:
     if not isinstance(quantization, Quantization):
         raise TypeError(f"quantization must be a Quantization, not {type(quantization).__name__}")
     scales, zero_points = array("f", quantization.scales), array("q", quantization.zero_points)
     if len(scales) != len(zero_points):
         raise ValueError(f"there are {len(scales)} scales but {len(zero_points)} zero_points")
-    axis = axis_of(quantization.axis, rank)
+    axis = axis_of(quantization.axis, len(shape))
+    # The library sees only a count, which the same numbers in another order would also have.
+    for what, given in quantization._given_shapes.items():
+        grid = _grid(shape, axis, quantization.block_size) if len(shape) else ()
+        if given != grid:
+            raise ValueError(f"{what} has shape {given}, but must be flat or have shape {grid}")
     return scales.tobytes(), zero_points.tobytes(), quantization.block_size, axis
 
 

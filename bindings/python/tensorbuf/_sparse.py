@@ -7,8 +7,11 @@ import sys
 from typing import TYPE_CHECKING, Any
 
 from . import _convert, _making, _parameters
+from ._dtype import kind_of
 
 if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
     from ._making import Shape
     from ._parameters import Sparsity
     from ._tensor import Tensor
@@ -48,10 +51,51 @@ def to_scipy(tensor: Tensor) -> Any:  # noqa: ANN401
     csr_array = importlib.import_module("scipy.sparse").csr_array
     if tensor.ndim != 2:
         raise ValueError(f"CSR has 2 axes, not {tensor.ndim}")
+    if tensor.dtype == "string":
+        raise ValueError("SciPy cannot hold strings")
+    if tensor.is_quantized:
+        raise BufferError(
+            "the tensor is quantized, and SciPy cannot hold its scales: dequantize it"
+        )
     sparsity = tensor.sparsity
-    if sparsity is not None and sparsity.traversal_order == (0, 1) and not tensor.is_quantized:
-        rows, columns = sparsity.levels
-        if rows.segments is None and columns.segments is not None:
-            values = tensor.raw_view().numpy()
-            return csr_array((values, columns.indices, columns.segments), shape=tensor.shape)
-    return csr_array(tensor.numpy(copy=True))
+    if sparsity is None or tensor.dtype == "float8_e8m0fnu":  # Its zero bits do not stand for 0.
+        return csr_array(_for_scipy(tensor))
+    values = _for_scipy(tensor.raw_view())
+    rows, columns, *_ = sparsity.levels
+    if (
+        sparsity.traversal_order == (0, 1)
+        and rows.segments is None
+        and columns.segments is not None
+    ):
+        return csr_array((values, columns.indices, columns.segments), shape=tensor.shape)
+    matrix = csr_array((values, _coordinates(sparsity)), shape=tensor.shape)
+    matrix.eliminate_zeros()
+    return matrix
+
+
+def _for_scipy(values: Tensor) -> NDArray[Any]:
+    """Shared if SciPy has the type, and otherwise widened with no loss."""
+    dtype = values.dtype
+    if kind_of(dtype) == "float" and dtype not in ("float32", "float64"):
+        values = values.astype("float32")
+    elif 0 < dtype.bits < 8:
+        values = values.astype(f"{kind_of(dtype)}8")
+    return values.numpy()
+
+
+def _coordinates(sparsity: Sparsity) -> tuple[NDArray[Any], NDArray[Any]]:
+    """The row and the column of each of a matrix's stored values."""
+    import numpy
+
+    coordinates = numpy.zeros((2, 1), "int64")
+    axes = (0, 1, *sparsity.block_map)
+    for level, walked in zip(sparsity.levels, sparsity.traversal_order, strict=True):
+        if level.segments is None:
+            indices = numpy.tile(numpy.arange(level.dense_size), coordinates.shape[1])
+            coordinates = coordinates.repeat(level.dense_size, axis=1)
+        else:
+            indices = numpy.asarray(level.indices)
+            coordinates = coordinates.repeat(numpy.diff(level.segments), axis=1)
+        # An axis is walked before its block, and its coordinate is 0 until then.
+        coordinates[axes[walked]] = coordinates[axes[walked]] * level.dense_size + indices
+    return coordinates[0], coordinates[1]

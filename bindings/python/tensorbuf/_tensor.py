@@ -89,7 +89,7 @@ class Tensor(Tracked, kind=2):
 
     def with_quantization(self, quantization: Quantization) -> Tensor:
         """The same integers under other parameters. To convert values, use `quantize`."""
-        return _native.with_quantization(self, quantization_fields(quantization, self.ndim))
+        return _native.with_quantization(self, quantization_fields(quantization, self.shape))
 
     def raw_view(self) -> Tensor:
         """What is stored: quantized integers, sparse values, or strings' offsets and bytes."""
@@ -147,16 +147,20 @@ class Tensor(Tracked, kind=2):
         return _native.resize(self, (shape, *more) if more else shape)
 
     def allocate(
-        self, *, allocator: Allocator | None = None, shared: bool = False, capacity: int = 0
+        self,
+        *,
+        allocator: Allocator | None = None,
+        shared: bool = False,
+        capacity: int | None = None,
     ) -> Tensor:
-        """Zeros that are described like this tensor. Strings get room for `capacity` bytes."""
+        """Zeros that are described like this tensor. `capacity` gives strings another room."""
         return _making.allocate(
             True,
             self.shape,
             self.dtype,
             allocator=allocator,
             shared=shared,
-            capacity=capacity,
+            capacity=(self.capacity or 0) if capacity is None else capacity,
             **_making.description_of(self),
         )
 
@@ -244,7 +248,7 @@ class Tensor(Tracked, kind=2):
         return values.astype(dtype)
 
     def to_scipy(self) -> Any:  # noqa: ANN401
-        """A `scipy.sparse.csr_array`. It shares the values if the tensor is in that form."""
+        """A `scipy.sparse.csr_array`. It shares the values if it has the tensor's form and type."""
         return _sparse.to_scipy(self)
 
     __dlpack__ = _native.Handle._to_dlpack

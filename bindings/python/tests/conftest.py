@@ -89,10 +89,15 @@ def plugin(compile_library):
     return compile_library("plugin.c", tb.library_path())
 
 
+@pytest.fixture(scope="session")
+def models():
+    """What builds .tflite files."""
+    return SimpleNamespace(**runpy.run_path(HERE.parents[2] / "tests/oracle/tflite_models.py"))
+
+
 @pytest.fixture
-def tflite_model(tmp_path):
+def tflite_model(tmp_path, models):
     """The path of a model with a tensor of each kind, and names that repeat or are empty."""
-    models = SimpleNamespace(**runpy.run_path(HERE.parents[2] / "tests/oracle/tflite_models.py"))
     int8 = {"shape": [2, 2], "type": models.INT8}
     per_channel = {"scale": [0.5, 2], "zero_point": [1, 0], "quantized_dimension": 1}
     levels = [models.dense(2), models.csr([0, 0, 1], [1])]

@@ -158,6 +158,33 @@ def test_converting_a_tflite_model_loses_nothing_silently(tflite_model):
     assert rows == {"w": [1, 8], "w#1#1": [0, 7], "w#1": [7, 8]}
 
 
+@pytest.mark.parametrize(
+    ("quantization", "statistics"),
+    [
+        ({}, ["range 0 to 7", "NaNs 0"]),
+        ({"scale": [0.5], "zero_point": [2]}, ["range -1 to 2.5", "NaNs 0"]),
+        ({"scale": [1, 2], "zero_point": [0, 0]}, []),
+    ],
+)
+def test_show_does_not_expand_a_huge_sparse_tensor(models, quantization, statistics):
+    size = 10**6
+    levels = [models.dense(2), models.csr([0, 0, 1], [5]), models.csr([0, 1], [9])]
+    sparsity = {"traversal_order": [0, 1, 2], "dim_metadata": levels}
+    tensor = {"name": "w", "shape": [2, size, size], "type": models.INT8, "data": bytes([7])}
+    data = models.of_tensors({**tensor, "sparsity": sparsity, "quantization": quantization})
+    Path("a.tflite").write_bytes(data)
+    expected = [*statistics, "values 1 stored; too sparse to show in place"]
+    assert run("show", "a.tflite", "w")[6 if quantization else 5 :] == expected
+
+
+def test_convert_names_a_damaged_dataless_tensor(models):
+    zero_scale = {"scale": [0.0], "zero_point": [0]}
+    tensor = {"name": "x", "shape": [1], "type": models.INT8, "quantization": zero_scale}
+    Path("a.tflite").write_bytes(models.of_tensors(tensor))
+    run("convert", "a.tflite", "b.npz", status=1, complaint='"x"')
+    assert os.listdir() == ["a.tflite"]
+
+
 def test_strings():
     np.save("a.npy", ["a", HOSTILE])
     assert run("show", "a.npy", "arr_0")[-1] == f"[:] b'a' {HOSTILE.encode()}"

@@ -3,6 +3,7 @@
 import copy
 import itertools
 import pickle
+import tracemalloc
 
 import numpy as np
 import pyarrow as pa
@@ -104,6 +105,68 @@ def test_views_carry_the_parameters():
     assert t.raw_view().shares_root(t) and t.raw_view().quantization is None
 
 
+def test_one_channel_has_no_axis():
+    t = tb.array([[1, 2], [10, 20]]).quantize("int8", tb.Quantization([0.5, 5], axis=1))
+    column = t[:, 1:2].reshape(2)
+    assert t[:, 1:2].quantization == t[:, 1].quantization == tb.Quantization(5, axis=7)
+    assert pickle.loads(pickle.dumps(column)).tolist() == [0, 20]
+    assert column.astype("int8", saturate=True).tolist() == [0, 20]
+    assert column.allocate().tolist() == [0, 0]
+
+
+@pytest.mark.parametrize(
+    ("dtype", "integers"), [("int32", [2**30 + 1, 2**24 + 1, -3]), ("int4", [7, -8, 1])]
+)
+@pytest.mark.parametrize(
+    ("own", "repeated"),
+    [
+        (tb.Quantization(0.1), tb.Quantization(0.1)),
+        (tb.Quantization([0.1, 3, 7], [0, 1, 2]), tb.Quantization([0.1, 3, 7], [0, 1, 2], axis=1)),
+        (
+            tb.Quantization([0.1, 3], [1, 2], block_size=2),
+            tb.Quantization([[0.1, 3]] * 2, [[1, 2]] * 2, axis=1, block_size=2),
+        ),
+    ],
+)
+def test_broadcasting_under_equal_parameters_keeps_the_integers(dtype, integers, own, repeated):
+    target = tb.zeros((2, 3), dtype, quantization=repeated)
+    target[...] = tb.array(integers, dtype).with_quantization(own)
+    assert target.raw_view().tolist() == [integers] * 2
+
+
+def test_broadcasting_along_the_axis_of_the_blocks():
+    blocks = tb.Quantization([0.5, 2], axis=1, block_size=2)
+    target = tb.empty((2, 3), "float32")
+    target[...] = tb.array([[3], [4]], "int8").with_quantization(blocks)
+    assert target.tolist() == [[1.5] * 3, [8] * 3]
+
+
+@pytest.mark.parametrize(
+    ("grid", "options"), [((2, 4), {"axis": 1, "block_size": 2}), ((1, 8), {"axis": 1})]
+)
+def test_parameters_in_another_shape_are_refused(grid, options):
+    t, right = tb.zeros((2, 8), "int8"), np.ones(grid, "int8")
+    assert t.with_quantization(tb.Quantization(right, right, **options)).tolist() == [[-1] * 8] * 2
+    for field, numbers in [("scales", (right.T, right)), ("zero_points", (right, right.T))]:
+        wrong = tb.Quantization(*numbers, **options)
+        with pytest.raises(ValueError, match=f"{field} has shape"):
+            t.with_quantization(wrong)
+        with pytest.raises(ValueError, match=f"{field} has shape"):
+            t.quantize("int8", wrong)
+
+
+def test_reading_one_part_copies_no_other():
+    count = 10**5
+    sparse = tb.from_scipy(scipy.sparse.eye_array(count, dtype="int8"))
+    sparse = sparse.with_quantization(tb.Quantization(2))
+    channels = tb.dataless(count, "int8", quantization=tb.Quantization(np.ones(count)))
+    tracemalloc.start()
+    parts = sparse.signature, sparse.quantization.scale, channels.signature, channels.sparsity
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert parts == ((count, count), 2, (count,), None) and peak < count
+
+
 @pytest.mark.parametrize("export", EXPORTS)
 def test_no_export_drops_a_part_of_the_description(export):
     for t, why in [
@@ -173,6 +236,52 @@ def test_scipy_both_ways(form, density):
     assert t.tolist() == tb.array(matrix).tolist() == matrix.toarray().tolist()
     assert back.format == "csr" and back.toarray().tolist() == t.tolist()
     assert np.shares_memory(back.data, matrix.data) == (form == "csr" and density > 0)
+
+
+def test_scipy_gets_a_huge_matrix_with_no_dense_copy():
+    size = 10**6
+    columns = tb.SparseLevel(segments=[0, 2], indices=[3, size - 1])
+    rows = tb.SparseLevel(segments=[0, 1, 3], indices=[9, 0, 9])
+    t = tb.sparse([1, 2, 3], (size, size), tb.Sparsity([columns, rows], [1, 0]))
+    matrix = t.to_scipy()
+    assert (matrix.format, matrix.shape) == ("csr", (size, size))
+    assert dict(matrix.todok()) == {(9, 3): 1, (0, size - 1): 2, (9, size - 1): 3}
+
+
+@pytest.mark.parametrize("outer", [(0, 1), (1, 0)])
+@pytest.mark.parametrize("inner", [(2, 3), (3, 2)])
+def test_scipy_gets_blocks_in_any_order(outer, inner):
+    matrix, order = np.arange(60).reshape(4, 15), outer + inner
+    walked = matrix.reshape(2, 2, 5, 3).transpose(0, 2, 3, 1).transpose(order)
+    *sizes, last = walked.shape
+    runs = scipy.sparse.csr_array(walked.reshape(-1, last))
+    levels = [*map(tb.SparseLevel, sizes)]
+    levels.append(tb.SparseLevel(last, segments=runs.indptr, indices=runs.indices))
+    t = tb.sparse(runs.data, matrix.shape, tb.Sparsity(levels, order, block_map=[1, 0]))
+    assert t.to_scipy().toarray().tolist() == matrix.tolist()
+
+
+@pytest.mark.parametrize(
+    ("dtype", "wide"),
+    [
+        ("float16", "f4"),
+        ("bfloat16", "f4"),
+        ("float4_e2m1fn", "f4"),
+        ("int4", "i1"),
+        ("uint2", "u1"),
+    ],
+)
+def test_types_that_scipy_lacks_are_widened(dtype, wide):
+    levels = [tb.SparseLevel(2), tb.SparseLevel(segments=[0, 1, 2], indices=[1, 0])]
+    t = tb.sparse(tb.array([2, 3], dtype), (2, 2), tb.Sparsity(levels))
+    for matrix in (t.to_scipy(), t.to_dense().to_scipy()):
+        assert (matrix.dtype, matrix.toarray().tolist()) == (wide, [[0, 2], [3, 0]])
+
+
+def test_scipy_gets_no_quantized_tensor():
+    for t in (quantized("int4"), in_blocks().with_quantization(tb.Quantization(2))):
+        with pytest.raises(BufferError, match="quantized"):
+            t.to_scipy()
 
 
 def test_scipys_repeated_and_unsorted_entries_are_summed_in_a_copy():

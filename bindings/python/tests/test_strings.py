@@ -53,6 +53,19 @@ def test_assignment_fills_the_room():
     assert t.raw_view().tobytes() == struct.pack("4q", 0, 2, 4, 6) + b"ababab"
 
 
+def test_allocating_keeps_the_room():
+    t = tb.empty(2, "string", capacity=100)
+    assert (t.allocate().capacity, t.allocate(capacity=0).capacity) == (100, 0)
+
+
+@pytest.mark.parametrize("options", [{}, {"saturate": True}, {"threads": 1}])
+def test_a_copy_has_room_for_repeated_strings(options):
+    repeated = tb.array(["abcd"]).broadcast_to((2,))
+    assert repeated.astype("string", **options).tolist() == [b"abcd", b"abcd"]
+    with pytest.raises(ValueError, match="scales"):
+        repeated.astype("string", scale=2, **options)
+
+
 def test_arrow():
     t = tb.array(AWKWARD)
     assert pa.array(t).equals(pa.array(AWKWARD, pa.large_binary()))

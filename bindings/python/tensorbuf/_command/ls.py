@@ -81,7 +81,9 @@ def _plain(value: object) -> object:
     """A description's parts in JSON's types. An unknown rank is null."""
     if isinstance(value, array):
         return value.tolist()
-    return vars(value) if dataclasses.is_dataclass(value) else None
+    if dataclasses.is_dataclass(value):
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    return None
 
 
 def _abridge(value: Any) -> str:  # noqa: ANN401

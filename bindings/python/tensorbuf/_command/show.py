@@ -10,12 +10,16 @@ from .._dtype import kind_of
 from .._file import File
 from .._lists import format_value, widest
 from .._making import description_of
+from .._parameters import is_per_tensor
 from .._tensor import Tensor
 from .terminal import columns, format_description, format_size, printable
 
 # Packed and quantized tensors can be cut at every multiple of this many elements.
 _GROUP = 256
 _PIECE = 256 * _GROUP
+# A sparse tensor that is past both of these is not made dense.
+_MOST_ELEMENTS = 2**24
+_MOST_ELEMENTS_PER_STORED_VALUE = 64
 _ROWS_AT_EACH_END = 5
 _COLUMNS_AT_EACH_END = 3
 
@@ -29,6 +33,9 @@ def lines(file: File, path: str, name: str) -> Iterator[str]:
         ("size", format_size(tensor.nbytes)),
         *format_description(description_of(tensor)),
     ]
+    if tensor.has_data and _is_too_sparse(tensor):
+        yield from columns([*facts, *_sparse_statistics(tensor)], "<")
+        return
     if not tensor.has_data:
         facts.append(("values", "none: the file only describes this tensor"))
     elif tensor.dtype != "string":
@@ -63,6 +70,25 @@ def _find(file: File, path: str, name: str) -> Tensor:
 def _in_memory_order(tensor: Tensor) -> Tensor:
     """A file's tensor has no gaps, and is in C's order or in Fortran's."""
     return (tensor if tensor.is_contiguous else tensor.T).reshape(tensor.size)
+
+
+def _is_too_sparse(tensor: Tensor) -> bool:
+    return tensor.is_sparse and tensor.size > max(
+        _MOST_ELEMENTS, _MOST_ELEMENTS_PER_STORED_VALUE * tensor.raw_view().size
+    )
+
+
+def _sparse_statistics(tensor: Tensor) -> list[tuple[str, str]]:
+    """From the stored values, and one of zero bits for all the others."""
+    stored = tensor.raw_view()
+    note = ("values", f"{stored.size} stored; too sparse to show in place")
+    values = _native.zeros(stored.size + 1, stored.dtype)
+    values[:-1] = stored
+    if quantization := tensor.quantization:
+        if not is_per_tensor(quantization):
+            return [note]
+        values = values.with_quantization(quantization).dequantize()
+    return [*_statistics(values), note]
 
 
 def _statistics(tensor: Tensor) -> list[tuple[str, str]]:
