@@ -132,8 +132,8 @@ TEST_F(BothPaths, AgreeOnWideValuesOfEverySize) {
   std::vector<uint64_t> values(4001);
   for (uint64_t& value : values) value = static_cast<int64_t>(random()) >> random() % 64;
   for (size_t i = 0; i < 2000; ++i) {
-    values[i] =
-        std::bit_cast<uint64_t>(std::ldexp(static_cast<int64_t>(random()), random() % 300 - 220));
+    values[i] = std::bit_cast<uint64_t>(
+        std::ldexp(static_cast<int64_t>(random()), static_cast<int>(random() % 300) - 220));
   }
   expect_same_in_every_type(values);
   expect_same_in_every_type(std::vector<uint32_t>(values.begin(), values.end()));
