@@ -24,16 +24,19 @@ class Error : public std::runtime_error {
 // Not an Error, since callers that poll would crowd real messages out of the ring.
 struct TimedOut {};
 
+[[noreturn, gnu::cold]] void throw_error(int32_t code, std::initializer_list<Piece> message);
+
 // The pieces are values, so that a check does not force the caller's numbers into memory.
 template <class... Pieces>
 // NOLINTNEXTLINE(performance-unnecessary-value-param)
 [[noreturn, gnu::cold, gnu::noinline]] void fail(int32_t code, Pieces... pieces) {
-  throw Error(code, concat(pieces...));
+  throw_error(code, {pieces...});
 }
 
 template <class... Pieces>
+// NOLINTNEXTLINE(performance-unnecessary-value-param)
 [[noreturn, gnu::cold, gnu::noinline]] void fail_argument(Pieces... pieces) {
-  fail(TB_CODE_INVALID_ARGUMENT, std::move(pieces)...);
+  throw_error(TB_CODE_INVALID_ARGUMENT, {pieces...});
 }
 
 // Runs `work`, and puts `context()` and a colon before the message of any Error from it.

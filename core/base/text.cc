@@ -57,13 +57,26 @@ void append_escaped(std::string& out, std::string_view text) {
 
 }  // namespace
 
-void append(std::string& text, std::span<const int64_t> numbers) {
-  text += '[';
-  for (size_t i = 0; i < numbers.size(); ++i) {
-    if (i > 0) text += ", ";
-    append(text, numbers[i]);
+void Piece::append_to(std::string& text) const {
+  if (kind_ == Kind::kText) {
+    text += std::string_view(static_cast<const char*>(data_), number_);
+  } else if (kind_ == Kind::kList) {
+    text += '[';
+    for (size_t i = 0; i < number_; ++i) {
+      if (i > 0) text += ", ";
+      text += std::to_string(static_cast<const int64_t*>(data_)[i]);
+    }
+    text += ']';
+  } else {
+    text += kind_ == Kind::kSigned ? std::to_string(static_cast<int64_t>(number_))
+                                   : std::to_string(number_);
   }
-  text += ']';
+}
+
+std::string join(std::initializer_list<Piece> pieces) {
+  std::string text;
+  for (const Piece& piece : pieces) piece.append_to(text);
+  return text;
 }
 
 bool is_utf8(std::string_view text) {

@@ -4,24 +4,49 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 #include <span>
 #include <string>
 #include <string_view>
 
 namespace tb {
 
-inline void append(std::string& text, std::string_view piece) { text += piece; }
+// Text, an integer, or integers to show as "[2, 3]". It refers to what it was made from. With it,
+// messages need no code of their own to be joined, which keeps the library small.
+class Piece {
+ public:
+  template <std::convertible_to<std::string_view> Text>
+  Piece(const Text& text) : kind_(Kind::kText) {
+    const std::string_view view = text;
+    data_ = view.data();
+    number_ = view.size();
+  }
+  template <std::integral Number>
+  Piece(Number number)
+      : kind_(std::is_signed_v<Number> ? Kind::kSigned : Kind::kUnsigned),
+        number_(static_cast<uint64_t>(number)) {}
+  template <std::convertible_to<std::span<const int64_t>> List>
+  Piece(const List& list) : kind_(Kind::kList) {
+    const std::span<const int64_t> numbers = list;
+    data_ = numbers.data();
+    number_ = numbers.size();
+  }
 
-void append(std::string& text, std::integral auto number) { text += std::to_string(number); }
+  void append_to(std::string& text) const;
 
-// As "[2, 3]".
-void append(std::string& text, std::span<const int64_t> numbers);
+ private:
+  enum class Kind : uint8_t { kText, kSigned, kUnsigned, kList };
+
+  Kind kind_;
+  const void* data_ = nullptr;
+  uint64_t number_;  // or how long the data is
+};
+
+std::string join(std::initializer_list<Piece> pieces);
 
 template <class... Pieces>
 std::string concat(const Pieces&... pieces) {
-  std::string text;
-  (append(text, pieces), ...);
-  return text;
+  return join({pieces...});
 }
 
 bool is_utf8(std::string_view text);

@@ -62,7 +62,7 @@ TB_Status TB_CopyTensorWithOptions(TB_Tensor to, TB_Tensor from, const TB_CopyOp
 
 /// A dense, contiguous copy in new memory, converted as by TB_CopyTensor. It keeps the name, the
 /// signature and the variable state. A `dtype` of 0, or the tensor's own, keeps the type and the
-/// quantization. Flags: TB_COPY_SATURATE, TB_MEMORY_SHARED, and TB_MEMORY_READ_ONLY for a constant.
+/// quantization. Flags: TB_COPY_*, TB_MEMORY_SHARED, and TB_MEMORY_READ_ONLY for a constant.
 TB_Status TB_CloneTensor(TB_Tensor tensor, int32_t dtype, uint32_t flags, TB_Tensor* out);
 
 /// Copies the first `length` bytes, in row-major order, out of a tensor of any strides. They must

@@ -4,9 +4,11 @@
 // quantization, and read-only and variable states. It keeps the signature too, unless it reshapes,
 // broadcasts or bitcasts. For any other strides, use TB_NewTensorFromSpec.
 //
-// These fail with TB_CODE_FAILED_PRECONDITION: a view of a 4- or 2-bit tensor that is not
-// contiguous or does not start on a byte; one that breaks up the blocks of a TB_GGML_* type or of a
-// quantization, or merges or splits a quantized axis; and a sparse tensor in another shape.
+// These views fail with TB_CODE_FAILED_PRECONDITION:
+// - of a 4- or 2-bit tensor, one that is not contiguous or does not start on a byte;
+// - one that breaks up or repeats the blocks of a TB_GGML_* type or of a quantization;
+// - a reshape that does not keep a quantized axis whole, with as many elements after it;
+// - of a sparse tensor, one in another shape.
 #ifndef TENSORBUF_VIEW_H_
 #define TENSORBUF_VIEW_H_
 
