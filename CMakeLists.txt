@@ -56,6 +56,10 @@ target_include_directories(tensorbuf_objects SYSTEM PUBLIC
 target_link_libraries(tensorbuf_objects PUBLIC ${libraries})
 target_compile_options(tensorbuf_objects PRIVATE -fvisibility=hidden -fvisibility-inlines-hidden
   -fno-semantic-interposition -fno-plt -ffunction-sections -fdata-sections -ffp-contract=off)
+# Most of a file's compile time would go to these.
+target_precompile_headers(tensorbuf_objects PRIVATE <algorithm> <array> <atomic> <functional> <list>
+  <memory> <optional> <span> <stdexcept> <string> <vector>)
+set_source_files_properties(${vector_sources} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 
 add_library(tensorbuf SHARED $<TARGET_OBJECTS:tensorbuf_objects>)
 add_library(tensorbuf_static STATIC $<TARGET_OBJECTS:tensorbuf_objects>)

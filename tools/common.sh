@@ -85,25 +85,27 @@ no_toolchain() {
   say "NOT TESTED: $1, whose toolchain could not be installed"
 }
 
-# cmake_build FOLDER TARGET [CMAKE_OPTION...]: configures and builds one tree, one caller at a time.
+# cmake_build FOLDER TARGETS [CMAKE_OPTION...]: configures and builds a tree, one caller at a time.
 cmake_build() {
-  local folder=$1 target=$2
+  local folder=$1 targets
+  read -ra targets <<<"$2"
   shift 2
   mkdir -p "$folder"
   (
     flock 9
     cmake -S "$ROOT" -B "$folder" -G Ninja --log-level=WARNING "$@" >/dev/null
-    cmake --build "$folder" --target "$target" --parallel "$(nproc)" >&2
+    cmake --build "$folder" --target "${targets[@]}" --parallel "$(nproc)" >&2
   ) 9>"$folder/.lock"
 }
 
-# Makes build/lib/libtensorbuf.so and build/include/tensorbuf/tensorbuf.cdef.
+# Makes build/lib/libtensorbuf.so and build/include/tensorbuf/tensorbuf.cdef. The native tests use
+# the same tree, so that the library is compiled once.
 build_library() {
   need_library_packages
-  cmake_build "$BUILD" all -DCMAKE_BUILD_TYPE=Release
+  cmake_build "$BUILD" "tensorbuf tensorbuf_static tensorbuf_cdef" -DCMAKE_BUILD_TYPE=Release
 }
 
-# build_tests FOLDER TARGET [CMAKE_OPTION...]
+# build_tests FOLDER TARGETS [CMAKE_OPTION...]
 build_tests() {
   need_library_packages
   need_packages libgtest-dev catch2 libffi-dev python3

@@ -23,9 +23,11 @@ check ruff check -- '*.py' '*.pyi'
 check ruff format --check -- '*.py' '*.pyi'
 check mypy --strict --cache-dir "$BUILD/mypy" -- 'docs/examples/demo/*.py'
 
-build_tests "$BUILD/test" all -DCMAKE_BUILD_TYPE=Release
+# clang-tidy cannot read GCC's precompiled headers, which could also hide a missing #include.
+build_tests "$BUILD/lint" abi_functions -DCMAKE_BUILD_TYPE=Release \
+  -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON
 say clang-tidy
-run-clang-tidy-19 -quiet -p "$BUILD/test" -j "$(nproc)" 2>&1 | grep -v 'warnings\? generated'
+run-clang-tidy-19 -quiet -p "$BUILD/lint" -j "$(nproc)" 2>&1 | grep -v 'warnings\? generated'
 
 for part in bindings/opencl bindings/python bindings/java bindings-smoke; do
   say "lint: $part"

@@ -16,6 +16,7 @@ target_compile_options(abi_test PRIVATE -O0 -Wno-missing-field-initializers)
 target_compile_definitions(abi_test PRIVATE CATCH_CONFIG_FAST_COMPILE
   LIBRARY_PATH="$<TARGET_FILE:tensorbuf>")
 target_link_libraries(abi_test PRIVATE Catch2::Catch2WithMain Threads::Threads ffi ${CMAKE_DL_LIBS})
+target_precompile_headers(abi_test PRIVATE <catch2/catch.hpp>)
 add_test(NAME abi COMMAND abi_test --warn NoAssertions)
 
 # A sanitizer takes over malloc, and adds symbols and dependencies of its own.

@@ -16,10 +16,7 @@ target_compile_definitions(capi_test PRIVATE CATCH_CONFIG_FAST_COMPILE
 target_link_libraries(capi_test PRIVATE tensorbuf Catch2::Catch2WithMain Threads::Threads
   ${ZLIB_LIBRARY})
 add_dependencies(capi_test debug_scenarios)
-# clang-tidy cannot read GCC's precompiled headers, and never looks at a sanitizer's build.
-if(TENSORBUF_SANITIZE)
-  target_precompile_headers(capi_test PRIVATE <catch2/catch.hpp> <filesystem> <fstream> <thread>)
-endif()
+target_precompile_headers(capi_test PRIVATE <catch2/catch.hpp> <filesystem> <fstream> <thread>)
 
 add_test(NAME capi COMMAND capi_test --warn NoAssertions "~[fork]~[capacity]")
 # A sanitizer's own allocator can deadlock in the child of a process with busy threads, and its
