@@ -30,7 +30,8 @@ CopyOptions read_options(const TB_CopyOptions* caller) {
 void copy(const Call& call, TB_Tensor to, TB_Tensor from, const CopyOptions& options) {
   const Pinned<Tensor> target(call, to, "to");
   const Pinned<Tensor> source(call, from, "from");
-  HostWork work(&*target, TB_ACCESS_OVERWRITE, &*source);
+  check_same_shape(*target, *source);
+  HostWork work(&*target, TB_ACCESS_OVERWRITE, &source->storage());
   assign(*target, *source, options);
   work.commit();
 }
@@ -62,8 +63,9 @@ TB_EXPORT TB_Status TB_TensorRead(TB_Tensor tensor, void* to, size_t length) {
   return guard([&](const Call& call) {
     const Pinned<Tensor> source(call, tensor, "tensor");
     auto* bytes = static_cast<std::byte*>(length > 0 ? non_null(to, "to") : to);
+    check_length(*source, length);
     const HostWork work(*source);
-    read_bytes(source->sparsity() ? *densified(*source) : *source, {bytes, length});
+    (source->sparsity() ? read_sparse : read_bytes)(*source, {bytes, length});
   });
 }
 
@@ -71,6 +73,8 @@ TB_EXPORT TB_Status TB_TensorWrite(TB_Tensor tensor, const void* from, size_t le
   return guard([&](const Call& call) {
     const Pinned<Tensor> target(call, tensor, "tensor");
     const auto* bytes = static_cast<const std::byte*>(length > 0 ? non_null(from, "from") : from);
+    check_length(*target, length);
+    if (length == 0) return write_bytes(*target, {});
     const bool is_whole = length == static_cast<size_t>(target->byte_size());
     HostWork work(&*target, is_whole ? TB_ACCESS_OVERWRITE : TB_ACCESS_WRITE);
     write_bytes(*target, {bytes, length});

@@ -15,6 +15,7 @@ TB_Status to_dlpack(TB_Tensor tensor, Managed** out, const char* function = __bu
       [&](const Call& call) {
         Managed*& managed = output(out);
         const Pinned<Tensor> source(call, tensor, "tensor");
+        source->check_exportable("DLPack");
         wait_until_ready(source->storage());
         managed = export_dlpack<Managed>(*source);
       },

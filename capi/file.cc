@@ -24,6 +24,14 @@ size_t index_of(const char* name, const NameIndex& names, const TensorFile& file
   return *index;
 }
 
+// A tensor that is copied out reads the file's storage, which may have a fence or a delegate.
+Ref<Tensor> load(const TensorFile& file, size_t index) {
+  const StoredTensor stored = file.stored(index);
+  std::optional<HostWork> reading;
+  if (stored.needs_copy()) reading.emplace(*stored.file);
+  return file.tensor(index, stored);
+}
+
 void write_metadata(const TensorFile& file, size_t index, TB_Metadata* entry) {
   const std::string_view key = file.metadata_keys()[index];
   const auto [value, is_json] = file.metadata_value(index);
@@ -104,7 +112,7 @@ TB_EXPORT TB_Status TB_OpenFileFromStorage(TB_Storage storage, const TB_OpenOpti
   return create(out, [&](const Call& call) {
     const Pinned<Storage> source(call, storage, "storage");
     const OpenOptions checked = open_options(options, TB_OPEN_NO_COPY);
-    wait_until_ready(*source);
+    const HostWork reading(*source);
     return open_storage(*source, checked);
   });
 }
@@ -130,14 +138,14 @@ TB_EXPORT int64_t TB_FileTensorIndex(TB_File file, const char* name) {
 TB_EXPORT TB_Status TB_FileTensorAt(TB_File file, int64_t index, TB_Tensor* out) {
   return create(out, [&](const Call& call) {
     const Pinned<TensorFile> source(call, file, "file");
-    return source->tensor(checked_index(index, source->names(), "tensors"));
+    return load(*source, checked_index(index, source->names(), "tensors"));
   });
 }
 
 TB_EXPORT TB_Status TB_FindTensor(TB_File file, const char* name, TB_Tensor* out) {
   return create(out, [&](const Call& call) {
     const Pinned<TensorFile> source(call, file, "file");
-    return source->tensor(index_of(non_null(name, "name"), source->names(), *source, "tensor"));
+    return load(*source, index_of(non_null(name, "name"), source->names(), *source, "tensor"));
   });
 }
 

@@ -18,7 +18,7 @@ TB_EXPORT TB_Status TB_ExportSharedStorage(TB_Storage storage, int32_t* descript
     non_null(offset, "offset");
     non_null(size, "size");
     const Pinned<Storage> source(call, storage, "storage");
-    wait_until_ready(*source);
+    if (has_shared_descriptor(*source)) wait_until_ready(*source);
     const SharedExport exported = export_shared_storage(*source);
     *descriptor = exported.descriptor;
     *offset = exported.offset;

@@ -49,6 +49,8 @@ TB_EXPORT TB_Status TB_SliceStorage(TB_Storage storage, size_t offset, size_t si
 TB_EXPORT TB_Status TB_StorageRoot(TB_Storage storage, TB_Storage* out) {
   return create(out, [&](const Call& call) {
     const Pinned<Storage> slice(call, storage, "storage");
+    if (Object* turn = slice->turn())
+      return slice->root().with_turn(share(*turn), slice->is_read_only());
     return slice->root().restricted(slice->is_read_only());
   });
 }

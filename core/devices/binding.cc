@@ -14,8 +14,8 @@ void check_buffer_handle(int64_t buffer_handle) {
 }
 
 // Nothing fails once the buffer is bound, so a failed call never frees the caller's buffer.
-void bind(const Storage& root, const Delegate& delegate, int64_t buffer_handle,
-          std::optional<Side> newer) {
+void give_buffer(const Storage& root, const Delegate& delegate, int64_t buffer_handle,
+                 std::optional<Side> newer) {
   Tracker& tracker = Tracker::of(root);
   if (!tracker.delegate()) {
     const bool is_new = buffer_handle == TB_NO_BUFFER_HANDLE;
@@ -37,7 +37,8 @@ Ref<Storage> new_delegate_storage(const Delegate& delegate, int64_t buffer_handl
   if (size > kMaxBytes) fail_allocation(size, kMinAlignment);
   Ref<Storage> root(new DelegateStorage(static_cast<int64_t>(size), allocator, read_only));
   const bool has_bytes = buffer_handle != TB_NO_BUFFER_HANDLE;
-  bind(*root, delegate, buffer_handle, has_bytes ? std::optional(Side::kDevice) : std::nullopt);
+  give_buffer(*root, delegate, buffer_handle,
+              has_bytes ? std::optional(Side::kDevice) : std::nullopt);
   return root;
 }
 
@@ -48,7 +49,7 @@ void bind_delegate(const Storage& storage, const Delegate& delegate, int64_t buf
     fail(TB_CODE_FAILED_PRECONDITION, "a delegate takes a whole root, but this is a ",
          storage.describe(), "; bind its root, or a clone");
   }
-  bind(storage.root(), delegate, buffer_handle, Side::kHost);
+  give_buffer(storage.root(), delegate, buffer_handle, Side::kHost);
 }
 
 const Delegate* delegate_of(const Storage& storage) {

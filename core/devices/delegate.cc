@@ -38,19 +38,19 @@ void Delegate::free_buffer(int64_t buffer_handle) const {
   if (spec_.free_buffer) spec_.free_buffer(buffer_handle, spec_.arg);
 }
 
-Ref<Fence> Delegate::copy_to(Side target, int64_t buffer_handle, const Storage& root) const {
+Ref<Fence> Delegate::copy(Side target, int64_t buffer_handle, const Storage& root) const {
   if (root.size() == 0) return {};
   if (target == Side::kDevice && !spec_.copy_to) {
     fail(TB_CODE_UNIMPLEMENTED, describe(), " has no copy_to callback");
   }
-  TB_DelegateCopy copy{
-      sizeof copy, buffer_handle, root.data(), static_cast<size_t>(root.size()), 0, 0};
+  TB_DelegateCopy request{
+      sizeof request, buffer_handle, root.data(), static_cast<size_t>(root.size()), 0, 0};
   Ref<Fence> fence;
   const TB_Status status =
-      call(target == Side::kHost ? spec_.copy_from : spec_.copy_to, copy, root, fence);
+      call(target == Side::kHost ? spec_.copy_from : spec_.copy_to, request, root, fence);
   check(status, target == Side::kHost ? "copy to the host" : "copy to the device");
-  if (copy.pending != 0 && !fence) {
-    fail(TB_CODE_INTERNAL, describe(), " set pending to ", copy.pending,
+  if (request.pending != 0 && !fence) {
+    fail(TB_CODE_INTERNAL, describe(), " set pending to ", request.pending,
          ", which is no live fence");
   }
   return fence;

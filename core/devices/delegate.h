@@ -24,7 +24,7 @@ class Delegate : public Object, Deferred {
   void free_buffer(int64_t buffer_handle) const;
 
   // Null if the copy is over, and otherwise the fence that it will end.
-  Ref<Fence> copy_to(Side target, int64_t buffer_handle, const Storage& root) const;
+  Ref<Fence> copy(Side target, int64_t buffer_handle, const Storage& root) const;
 
   std::string describe() const override;
 

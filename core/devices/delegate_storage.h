@@ -34,7 +34,7 @@ class DelegateStorage final : public Storage {
   std::byte* late_root_data() const override { return host_data_.load(); }
 
   void destroy(Thread& thread) noexcept override {
-    uncount(thread, Counter::kUncountedBytes);
+    retire(thread, Counter::kUncountedBytes);
     delete this;
   }
 

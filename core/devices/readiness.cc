@@ -22,22 +22,32 @@ struct Request {
 // What a thread that found an obstacle does once it has let go of the lock.
 struct Detour {
   Tracker* tracker = nullptr;
-  Side side = Side::kHost;
   uint32_t changes_seen = 0;
   Ref<Transfer> transfer = {};  // the one to run, or one that is in the way
   bool runs_transfer = false;
 };
 
+// Under the lock. `last` is the transfer that the thread ran or waited for on this root, if any.
+void throw_if_hopeless(const Request& request, Obstacle obstacle, const Transfer* last) {
+  Tracker& tracker = *request.tracker;
+  if (obstacle == Obstacle::kBusy) return;
+  if (obstacle == Obstacle::kWriteFailed) {
+    const Fence& fence = tracker.failed_write();
+    fail(fence.code(), "the bytes are from a write that failed: ", fence.message());
+  }
+  if (obstacle == Obstacle::kCopyFailed) {
+    Transfer::fail_later(tracker, request.use.side, *tracker.take_failed_copy());
+  }
+  if (last && last->target() == request.use.side) last->throw_if_failed();
+}
+
 // Under the lock.
 Detour plan_detour(const Request& request, Obstacle obstacle) {
   Tracker& tracker = *request.tracker;
-  if (obstacle == Obstacle::kFailed) {
-    const Fence& fence = tracker.failure();
-    fail(fence.code(), "the bytes are from a write that failed: ", fence.message());
-  }
-  Detour detour{&tracker, request.use.side, tracker.changes().changes()};
+  Detour detour{&tracker, tracker.changes().changes()};
   if (obstacle != Obstacle::kBusy) {
-    detour.transfer = Ref(new Transfer(tracker, detour.side, obstacle == Obstacle::kOutOfDate));
+    detour.transfer =
+        Ref(new Transfer(tracker, request.use.side, obstacle == Obstacle::kOutOfDate));
     detour.runs_transfer = true;
     tracker.begin_transfer(*detour.transfer);
   } else if (const Transfer* other = tracker.transfer()) {
@@ -67,13 +77,15 @@ void when_ready(std::span<const Request> requests, int64_t timeout_ns, Begin beg
   const os::Deadline deadline(timeout_ns);
   for (Detour detour;; take(detour, deadline)) {
     const Locked locked(Lock::kReadiness);
-    if (detour.transfer && detour.transfer->target() == detour.side) {
-      detour.transfer->throw_if_failed();
-    }
-    detour = {};  // the caller holds the roots, so this frees none under the lock
+    // The caller holds the roots, so this frees none under the lock.
+    const Detour last = std::exchange(detour, {});
     for (const Request& request : requests) {
-      const Obstacle obstacle = request.tracker->obstacle(*request.storage, request.use);
+      Tracker& tracker = *request.tracker;
+      tracker.forget_other_threads();
+      const Obstacle obstacle = tracker.obstacle(Turn::of(*request.storage), request.use);
       if (obstacle == Obstacle::kNone) continue;
+      throw_if_hopeless(request, obstacle,
+                        last.tracker == &tracker ? last.transfer.get() : nullptr);
       detour = plan_detour(request, obstacle);
       break;
     }
@@ -109,7 +121,7 @@ void note_host_write(const Storage& storage) noexcept {
   Tracker* tracker = Tracker::find(storage);
   if (!tracker) return storage.count_change();
   const Locked locked(Lock::kReadiness);
-  tracker->note_write(storage, {Side::kHost, true});
+  tracker->note_write(nullptr, {Side::kHost, true});
 }
 
 }  // namespace
@@ -135,7 +147,7 @@ void begin_use(const Storage& storage, Use use, int64_t timeout_ns) {
     return;
   }
   when_ready({&request, 1}, timeout_ns, [&] {
-    if (use.writes) request.tracker->note_write(storage, use);
+    if (use.writes) request.tracker->note_write(Turn::of(storage), use);
   });
 }
 
@@ -143,29 +155,33 @@ bool host_is_ready(const Storage& storage, bool writes) {
   const Tracker* tracker = Tracker::find(storage);
   if (!tracker) return true;
   const Locked locked(Lock::kReadiness);
-  return tracker->host_is_ready(storage, writes);
+  return tracker->host_is_ready(Turn::of(storage), writes);
 }
 
-HostWork::HostWork(const Tensor* to, int32_t access, const Tensor* from) : to_(to) {
+HostWork::HostWork(const Tensor* to, int32_t access, const Storage* from) {
   if (to) to->check_writable();
-  if (from) from->storage().check_on_host();
+  if (from) from->check_on_host();
   std::array<Request, 2> requests;
   std::array<Turn*, 2> turns;
   size_t count = 0;
-  const auto add = [&](const Tensor* tensor, int32_t tensor_access, Ref<Turn>& turn) {
-    Tracker* tracker = tensor ? Tracker::find(tensor->storage()) : nullptr;
+  const auto add = [&](const Storage& storage, auto use, Ref<Turn>& turn) {
+    Tracker* tracker = Tracker::find(storage);
     if (!tracker) return;
-    const Use use = use_of(*tensor, Side::kHost, tensor_access);
-    turn = Ref(new Turn(*tracker, use, false));
-    turns[count] = turn.get();
-    requests[count++] = {&tensor->storage(), tracker, use};
+    requests[count] = {&storage, tracker, use()};
+    turn = Ref(new Turn(*tracker, requests[count].use, nullptr));
+    turns[count++] = turn.get();
   };
-  add(from, TB_ACCESS_READ, read_turn_);
-  add(to, access, write_turn_);
+  if (from) add(*from, [] { return Use(); }, read_turn_);
+  // Writing no elements changes nothing, though even no strings have an offset.
+  if (to && (to->count() > 0 || to->type().is_string())) {
+    written_ = &to->storage();
+    add(*written_, [&] { return use_of(*to, Side::kHost, access); }, write_turn_);
+  }
   if (count == 0) return;
   when_ready({requests.data(), count}, -1, [&] {
-    for (size_t i = 0; i < count; ++i)
-      requests[i].tracker->enqueue(*turns[i], *requests[i].storage);
+    for (size_t i = 0; i < count; ++i) {
+      requests[i].tracker->enqueue(*turns[i], Turn::of(*requests[i].storage));
+    }
   });
 }
 
@@ -175,7 +191,8 @@ HostWork::~HostWork() {
 }
 
 void HostWork::commit() noexcept {
-  if (!write_turn_) return note_host_write(to_->storage());
+  if (!written_) return;
+  if (!write_turn_) return note_host_write(*written_);
   std::exchange(write_turn_, {})->end(true);
 }
 
@@ -183,12 +200,12 @@ Ref<Tensor> attach_fence(const Tensor& tensor, Fence& fence, int32_t access) {
   if (tensor.is_dataless()) tensor.storage().check_on_host();
   const Use use = use_of(tensor, Side::kHost, access);
   Tracker& tracker = Tracker::of(tensor.storage());
-  Ref<Turn> turn(new Turn(tracker, use, true));
+  Ref<Turn> turn(new Turn(tracker, use, &fence));
   Ref<Tensor> view =
       Tensor::over(tensor.storage().with_turn(share(*turn), !use.writes), tensor.description());
   {
     const Locked locked(Lock::kReadiness);
-    tracker.enqueue(*turn, tensor.storage());
+    tracker.enqueue(*turn, Turn::of(tensor.storage()));
   }
   fence.listen(Thread::current(), *turn.release());
   return view;
@@ -198,7 +215,7 @@ void accept_write(const Storage& storage, Side side) {
   Tracker* tracker = Tracker::find(storage);
   if (!tracker) return storage.count_change();
   const Locked locked(Lock::kReadiness);
-  tracker->accept_write(storage, side);
+  tracker->accept_write(Turn::of(storage), side);
 }
 
 }  // namespace tb

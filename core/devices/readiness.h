@@ -29,9 +29,10 @@ bool host_is_ready(const Storage& storage, bool writes);
 class HostWork {
  public:
   // To read `from`.
-  explicit HostWork(const Tensor& from) : HostWork(nullptr, TB_ACCESS_READ, &from) {}
+  explicit HostWork(const Storage& from) : HostWork(nullptr, TB_ACCESS_READ, &from) {}
+  explicit HostWork(const Tensor& from) : HostWork(from.storage()) {}
   // To write to `to`, and to read `from` if there is one.
-  HostWork(const Tensor* to, int32_t access, const Tensor* from = nullptr);
+  HostWork(const Tensor* to, int32_t access, const Storage* from = nullptr);
   HostWork(const HostWork&) = delete;
   HostWork& operator=(const HostWork&) = delete;
   ~HostWork();
@@ -40,7 +41,7 @@ class HostWork {
   void commit() noexcept;
 
  private:
-  const Tensor* to_;
+  const Storage* written_ = nullptr;
   Ref<Turn> write_turn_;
   Ref<Turn> read_turn_;
 };

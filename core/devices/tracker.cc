@@ -1,47 +1,11 @@
 #include "core/devices/tracker.h"
 
-#include <algorithm>
 #include <memory>
 
-#include "core/base/lock.h"
+#include "core/base/error.h"
 #include "core/devices/transfer.h"
 
 namespace tb {
-
-Turn::Turn(Tracker& tracker, Use use, bool is_fenced)
-    : tracker_(tracker),
-      root_(is_fenced ? share(tracker.root()) : Ref<Storage>()),
-      use_(use),
-      is_fenced_(is_fenced),
-      fork_depth_(fork_depth()) {}
-
-void Turn::end(bool has_written) noexcept {
-  const Locked locked(Lock::kReadiness);
-  if (has_written) tracker_.note_write(parent_, use_);
-  tracker_.dequeue(*this);
-}
-
-void Turn::settle(const Fence& fence) noexcept {
-  if (use_.writes) {
-    // A worker who never said where it wrote used a pointer.
-    if (has_written_) {
-      tracker_.root().count_change();
-    } else {
-      tracker_.note_pointer_write();
-    }
-    if (fence.code() != TB_CODE_OK) {
-      tracker_.failure_ = share(fence);
-    } else if (use_.replaces_root) {
-      tracker_.failure_ = {};
-    }
-  }
-  tracker_.dequeue(*this);
-}
-
-void Turn::finish(Thread& thread) noexcept {
-  root_.release()->unref(thread);
-  unref(thread);  // the fence's reference
-}
 
 Tracker& Tracker::of(const Storage& storage) {
   if (Tracker* tracker = find(storage)) return *tracker;
@@ -59,98 +23,123 @@ void Tracker::bind(const Delegate& delegate, int64_t buffer_handle,
   publish();
 }
 
-Turn* Tracker::pending_turn_of(const Storage& storage) {
-  auto* turn = static_cast<Turn*>(storage.turn());
-  return turn && turn->home_.empty() ? turn : nullptr;
-}
-
-// A worker who has promised to replace everything may do so in parts. Its first part is then worth
-// fetching for the next.
-bool Tracker::replaces_root(const Turn* own, Use use) {
-  return use.replaces_root || (use.writes && own && own->use_.replaces_root && !own->has_written_);
-}
-
 // Calls do not wait for each other, so that threads can fill parts of one tensor. A fence's worker
-// and the device do wait for them. A call that was running at a fork never ends in the child.
+// and the device do wait for them.
 bool Tracker::must_wait_for_turns(const Turn* own, Use use) const {
-  const bool minds_calls = own || use.side == Side::kDevice;
-  if (!minds_calls) return fenced_writes_ > 0 || (use.writes && fenced_reads_ > 0);
+  const bool on_device = use.side == Side::kDevice;
+  if (!own)
+    return fences_.conflict_with(use.writes) || (on_device && calls_.conflict_with(use.writes));
+  if (!use.writes && fences_.writes + calls_.writes == 0) return false;
   for (const Turn* turn : queue_) {
     if (turn == own) break;
-    const bool is_live = turn->is_fenced_ || turn->fork_depth_ == fork_depth();
-    const bool is_sibling_call = !turn->is_fenced_ && own && turn->parent_ == own;
-    if (is_live && (turn->use_.writes || use.writes) &&
-        (!is_sibling_call || use.side == Side::kDevice)) {
-      return true;
-    }
+    const bool is_same_work =
+        turn->fence_ ? own->shares_fence_with(*turn) : turn->parent_.get() == own && !on_device;
+    if ((turn->use_.writes || use.writes) && !is_same_work) return true;
   }
   return false;
 }
 
-bool Tracker::is_in_a_call(bool writing_only) const {
-  return std::ranges::any_of(queue_, [&](const Turn* turn) {
-    return !turn->is_fenced_ && turn->fork_depth_ == fork_depth() &&
-           (turn->use_.writes || !writing_only);
-  });
-}
-
-Tracker::Obstacle Tracker::obstacle(const Storage& storage, Use use) const {
-  const Turn* own = pending_turn_of(storage);
+Tracker::Obstacle Tracker::obstacle(const Turn* own, Use use) const {
   if (must_wait_for_turns(own, use)) return Obstacle::kBusy;
   // A transfer only reads its source, so others may read that too.
-  if (transfer() && (use.writes || transfer()->target() == use.side)) return Obstacle::kBusy;
-  const bool replaces = replaces_root(own, use);
-  if (failure_ && !replaces) return Obstacle::kFailed;
+  if (transfer_ && (use.writes || transfer_->target() == use.side)) return Obstacle::kBusy;
+  const bool replaces = use.replaces_root || (use.writes && own && own->may_discard_bytes());
+  if (failed_write_ && !replaces) return Obstacle::kWriteFailed;
   const bool is_out_of_date = newer_ && newer_ != use.side && !replaces;
   if (!is_out_of_date && (use.side == Side::kDevice || root_.data() || !delegate())) {
     return Obstacle::kNone;
   }
-  if (transfer() || is_in_a_call(use.side == Side::kDevice)) return Obstacle::kBusy;
-  return is_out_of_date ? Obstacle::kOutOfDate : Obstacle::kNoHostMemory;
+  if (transfer_ || calls_.conflict_with(use.side == Side::kHost)) return Obstacle::kBusy;
+  if (!is_out_of_date) return Obstacle::kNoHostMemory;
+  return failed_copy_ ? Obstacle::kCopyFailed : Obstacle::kOutOfDate;
 }
 
-bool Tracker::host_is_ready(const Storage& storage, bool writes) const {
-  return !is_stale() && obstacle(storage, {Side::kHost, writes}) == Obstacle::kNone;
+bool Tracker::host_is_ready(const Turn* own, bool writes) const {
+  return !is_stale() && obstacle(own, {Side::kHost, writes}) == Obstacle::kNone;
 }
 
-void Tracker::enqueue(Turn& turn, const Storage& through) noexcept {
-  turn.parent_ = pending_turn_of(through);
-  queue_.splice(turn.parent_ ? turn.parent_->place_ : queue_.end(), turn.home_);
-  if (!turn.is_fenced_) return;
-  ++(turn.use_.writes ? fenced_writes_ : fenced_reads_);
-  publish();
+void Tracker::count(const Turn& turn, int64_t change) {
+  Counts& counts = turn.fence_ ? fences_ : calls_;
+  (turn.use_.writes ? counts.writes : counts.reads) += change;
+}
+
+void Tracker::enqueue(Turn& turn, Turn* parent) {
+  constexpr int32_t kMaxDepth = 64;
+  if (parent) {
+    if (turn.fence_ && parent->depth_ == kMaxDepth) {
+      fail(TB_CODE_RESOURCE_EXHAUSTED, "fences nest at most ", kMaxDepth,
+           " deep; attach this one to the tensor itself, and not to a worker's view");
+    }
+    turn.parent_ = share(*parent);
+    turn.depth_ = parent->depth_ + 1;
+  }
+  turn.ref();
+  queue_.splice(parent ? parent->place_ : queue_.end(), turn.home_);
+  count(turn, 1);
+  if (turn.fence_) publish();
 }
 
 void Tracker::dequeue(Turn& turn) noexcept {
   turn.home_.splice(turn.home_.end(), queue_, turn.place_);
-  if (turn.is_fenced_) --(turn.use_.writes ? fenced_writes_ : fenced_reads_);
+  count(turn, -1);
+  turn.unref();
+}
+
+void Tracker::end_turn(Turn& turn) noexcept {
+  forget_other_threads();
+  turn.is_over_ = true;
+  if (turn.is_queued() && !(turn.fence_ && turn.use_.writes)) dequeue(turn);
+  retire_writes();
+}
+
+// A fence's write takes effect only once the work ahead of it is over. Otherwise cancelling it
+// would spoil the bytes for earlier readers, and an earlier writer could hide its failure.
+void Tracker::retire_writes() noexcept {
+  while (!queue_.empty() && queue_.front()->is_over_) {
+    Turn& turn = *queue_.front();
+    const bool has_failed = turn.fence_->code() != TB_CODE_OK;
+    if (has_failed || turn.has_written_) {
+      root_.count_change();
+    } else {
+      note_pointer_write(&turn);  // since the worker never named a side
+    }
+    if (has_failed) failed_write_ = turn.fence_;
+    dequeue(turn);
+  }
   publish();
 }
 
 void Tracker::note_write(Turn* own, Use use) noexcept {
   root_.count_change();
-  if (replaces_root(own, use)) failure_ = {};
-  if (own) own->has_written_ = true;
+  if (use.replaces_root || (own && own->may_discard_bytes())) failed_write_ = {};
+  if (own) own->mark_written();
   if (delegate()) newer_ = use.side;
+  failed_copy_ = {};
   written_during_transfer_ = true;
   publish();
 }
 
-// Bytes written to a stale host, or to none, are not the whole of anything.
-void Tracker::note_pointer_write() noexcept {
-  if (!is_stale() && root_.data()) return note_write(nullptr, {Side::kHost, true});
+// Bytes written to a stale host are not the whole of anything, unless the worker promised that.
+void Tracker::note_pointer_write(Turn* own) noexcept {
+  const bool is_whole = !is_stale() || (own && own->may_discard_bytes());
+  if (is_whole && (root_.data() || !delegate())) return note_write(own, {Side::kHost, true});
   root_.count_change();
   publish();
 }
 
-void Tracker::accept_write(const Storage& through, Side side) noexcept {
-  failure_ = {};
-  if (side == Side::kHost) return note_pointer_write();
-  note_write(through, {side, true});
+void Tracker::accept_write(Turn* own, Side side) noexcept {
+  failed_write_ = {};
+  if (side == Side::kHost) return note_pointer_write(own);
+  note_write(own, {side, true});
 }
 
-Transfer* Tracker::transfer() const {
-  return transfer_ && transfer_->is_of_this_process() ? transfer_ : nullptr;
+void Tracker::forget_other_threads() noexcept {
+  if (std::exchange(fork_depth_, fork_depth()) == fork_depth()) return;
+  transfer_ = nullptr;
+  for (auto place = queue_.begin(); place != queue_.end();) {
+    if (Turn& turn = **place++; !turn.fence_) dequeue(turn);
+  }
+  retire_writes();
 }
 
 void Tracker::begin_transfer(Transfer& transfer) noexcept {
@@ -159,15 +148,19 @@ void Tracker::begin_transfer(Transfer& transfer) noexcept {
   publish();
 }
 
-void Tracker::end_transfer(const Transfer& transfer, bool has_copied) noexcept {
+void Tracker::end_transfer(const Transfer& transfer, bool has_copied,
+                           const Fence* failure) noexcept {
   if (&transfer != transfer_) return;
-  if (has_copied && !written_during_transfer_) newer_.reset();
+  if (!written_during_transfer_) {
+    if (has_copied) newer_.reset();
+    if (failure) failed_copy_ = share(*failure);
+  }
   transfer_ = nullptr;
   publish();
 }
 
 void Tracker::publish() noexcept {
-  const bool needs_asking = fenced_reads_ + fenced_writes_ > 0 || failure_ || is_stale() ||
+  const bool needs_asking = fences_.reads + fences_.writes > 0 || failed_write_ || is_stale() ||
                             transfer_ || (delegate() && !root_.address_is_pointer());
   if (needs_asking != std::exchange(needs_asking_, needs_asking)) {
     roots_to_ask_.fetch_add(needs_asking ? 1 : -1);

@@ -7,50 +7,11 @@
 #include <list>
 #include <optional>
 
-#include "core/devices/delegate.h"
-#include "core/devices/fence.h"
-#include "core/memory/storage.h"
+#include "core/base/lock.h"
+#include "core/devices/turn.h"
 #include "core/os/event.h"
 
 namespace tb {
-
-class Tracker;
-
-// What somebody is about to do with a storage's bytes.
-struct Use {
-  Side side = Side::kHost;
-  bool writes = false;
-  // It replaces all of the root, so what is there now does not matter.
-  bool replaces_root = false;
-};
-
-// A use that takes a while: a fence's work, or a call of the library's own.
-class Turn final : public Object, public Fence::Listener {
- public:
-  Turn(Tracker& tracker, Use use, bool is_fenced);
-
-  // For a call's turn. A fence's ends with the fence.
-  void end(bool has_written) noexcept;
-
-  std::string describe() const override { return "turn"; }
-
- private:
-  friend class Tracker;
-
-  void settle(const Fence& fence) noexcept override;
-  void finish(Thread& thread) noexcept override;
-
-  Tracker& tracker_;
-  Ref<Storage> root_;       // while a fence's work is pending
-  Turn* parent_ = nullptr;  // which a call keeps alive; a fence's turn does not
-  Use use_;
-  bool is_fenced_;
-  bool has_written_ = false;
-  uint32_t fork_depth_;
-  // Holds the turn's node while that is not in the queue, so that queueing cannot fail.
-  std::list<Turn*> home_{this};
-  std::list<Turn*>::iterator place_ = home_.begin();
-};
 
 class Tracker final : public RootWatcher, Deferred {
  public:
@@ -60,7 +21,8 @@ class Tracker final : public RootWatcher, Deferred {
     kBusy,          // somebody else's work: wait for a change
     kNoHostMemory,  // start a transfer that only allocates
     kOutOfDate,     // start a transfer
-    kFailed,        // a write's fence failed
+    kCopyFailed,    // the last transfer failed, and nobody has been told
+    kWriteFailed,
   };
 
   // These three need no lock.
@@ -69,7 +31,7 @@ class Tracker final : public RootWatcher, Deferred {
   }
   static Tracker& of(const Storage& storage);
   // While this is false, a pointer that was cached when its handle was made is right.
-  static bool any_needs_asking() { return roots_to_ask_.load(std::memory_order_relaxed) != 0; }
+  static bool any_needs_asking() { return roots_to_ask_.load(std::memory_order_acquire) != 0; }
 
   const Storage& root() const { return root_; }
   os::ChangeCounter& changes() { return changes_; }
@@ -83,37 +45,47 @@ class Tracker final : public RootWatcher, Deferred {
   void bind(const Delegate& delegate, int64_t buffer_handle, std::optional<Side> newer) noexcept;
 
   bool is_stale() const { return newer_ == Side::kDevice; }
-  const Fence& failure() const { return *failure_; }
+  const Fence& failed_write() const { return *failed_write_; }
+  // Null if somebody has taken it.
+  Ref<Fence> take_failed_copy() { return std::move(failed_copy_); }
 
-  // `storage` is the one that the use goes through, since it may carry a turn.
-  Obstacle obstacle(const Storage& storage, Use use) const;
+  // `own` is the turn that the use is part of, or null.
+  Obstacle obstacle(const Turn* own, Use use) const;
   // Whether a pointer getter may answer.
-  bool host_is_ready(const Storage& storage, bool writes) const;
+  bool host_is_ready(const Turn* own, bool writes) const;
 
-  void enqueue(Turn& turn, const Storage& through) noexcept;
-  void note_write(const Storage& through, Use use) noexcept {
-    note_write(pending_turn_of(through), use);
-  }
+  // Throws if a fence's turn would nest too deep.
+  void enqueue(Turn& turn, Turn* parent);
+  void end_turn(Turn& turn) noexcept;
+
+  void note_write(Turn* own, Use use) noexcept;
   // A write that somebody else saw, and vouches for.
-  void accept_write(const Storage& through, Side side) noexcept;
+  void accept_write(Turn* own, Side side) noexcept;
+
+  // In a fork's child, nobody is left to end the calls and the transfer that were under way.
+  void forget_other_threads() noexcept;
 
   // The copy that is under way, if any.
-  Transfer* transfer() const;
+  Transfer* transfer() const { return transfer_; }
   void begin_transfer(Transfer& transfer) noexcept;
-  void end_transfer(const Transfer& transfer, bool has_copied) noexcept;
+  // `failure` is the fence, if any, with which it failed after its callback had returned.
+  void end_transfer(const Transfer& transfer, bool has_copied, const Fence* failure) noexcept;
 
  private:
-  friend class Turn;
+  struct Counts {
+    int64_t reads = 0;
+    int64_t writes = 0;
+
+    bool conflict_with(bool is_write) const { return writes > 0 || (is_write && reads > 0); }
+  };
 
   explicit Tracker(const Storage& root) : root_(root) {}
 
-  static Turn* pending_turn_of(const Storage& storage);
-  static bool replaces_root(const Turn* own, Use use);
-  void note_write(Turn* own, Use use) noexcept;
   bool must_wait_for_turns(const Turn* own, Use use) const;
-  bool is_in_a_call(bool writing_only) const;
-  void note_pointer_write() noexcept;
+  void count(const Turn& turn, int64_t change);
   void dequeue(Turn& turn) noexcept;
+  void retire_writes() noexcept;
+  void note_pointer_write(Turn* own) noexcept;
   void publish() noexcept;
 
   void root_is_gone(Thread& thread) noexcept override;
@@ -124,16 +96,18 @@ class Tracker final : public RootWatcher, Deferred {
   const Storage& root_;
   // Work that is announced through a turn's view goes just ahead of that turn. So a turn waits for
   // exactly those ahead of it, and nested work does not wait for its parent.
-  std::list<Turn*> queue_;
-  int64_t fenced_reads_ = 0;
-  int64_t fenced_writes_ = 0;
-  Ref<Fence> failure_;
+  std::list<Turn*> queue_;  // references
+  Counts fences_;
+  Counts calls_;
+  uint32_t fork_depth_ = fork_depth();
+  Ref<Fence> failed_write_;
 
   std::atomic<const Delegate*> delegate_{nullptr};  // a reference
   int64_t buffer_handle_ = TB_NO_BUFFER_HANDLE;
   std::optional<Side> newer_;
   Transfer* transfer_ = nullptr;
   bool written_during_transfer_ = false;
+  Ref<Fence> failed_copy_;
 
   bool needs_asking_ = false;
   os::ChangeCounter changes_;

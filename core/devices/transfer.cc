@@ -11,17 +11,14 @@ Transfer::Transfer(Tracker& tracker, Side target, bool copies)
       root_(share(tracker.root())),
       target_(target),
       copies_(copies),
-      fork_depth_(fork_depth()),
       runner_(&Thread::current()) {}
-
-bool Transfer::is_of_this_process() const { return fork_depth_ == fork_depth(); }
 
 void Transfer::run() {
   Ref<Fence> pending;
   try {
     if (!root_->data()) static_cast<DelegateStorage&>(*root_).allocate_host();
     if (copies_) {
-      pending = tracker_.delegate()->copy_to(target_, tracker_.buffer_handle(), *root_);
+      pending = tracker_.delegate()->copy(target_, tracker_.buffer_handle(), *root_);
     }
   } catch (const Error& error) {
     return end_with_lock(error.code(), error.what());
@@ -48,17 +45,20 @@ bool Transfer::depends_on(const Thread& thread) const {
 }
 
 void Transfer::throw_if_failed() const {
-  if (code_ == TB_CODE_OK) return;
-  if (!failed_later_) fail(code_, message_);
-  fail(code_, tracker_.delegate()->describe(), " could not copy to the ",
-       target_ == Side::kHost ? "host: " : "device: ", message_);
+  if (later_failure_) fail_later(tracker_, target_, *later_failure_);
+  if (code_ != TB_CODE_OK) fail(code_, message_);
+}
+
+void Transfer::fail_later(const Tracker& tracker, Side target, const Fence& failure) {
+  fail(failure.code(), tracker.delegate()->describe(), " could not copy to the ",
+       target == Side::kHost ? "host: " : "device: ", failure.message());
 }
 
 void Transfer::end(int32_t code, std::string_view message) noexcept {
   runner_ = nullptr;
   code_ = code;
   copy_text(message, message_, sizeof message_);
-  tracker_.end_transfer(*this, copies_ && code == TB_CODE_OK);
+  tracker_.end_transfer(*this, copies_ && code == TB_CODE_OK, later_failure_.get());
 }
 
 void Transfer::end_with_lock(int32_t code, std::string_view message) noexcept {
@@ -67,8 +67,8 @@ void Transfer::end_with_lock(int32_t code, std::string_view message) noexcept {
 }
 
 void Transfer::settle(const Fence& fence) noexcept {
-  failed_later_ = fence.code() != TB_CODE_OK;
-  end(fence.code(), fence.message());
+  if (fence.code() != TB_CODE_OK) later_failure_ = share(fence);
+  end(fence.code(), {});
 }
 
 }  // namespace tb

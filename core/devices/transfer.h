@@ -16,8 +16,6 @@ class Transfer final : public Object, Fence::Listener {
   Transfer(Tracker& tracker, Side target, bool copies);
 
   Side target() const { return target_; }
-  // In a fork's child, nobody is left to end the parent's transfers.
-  bool is_of_this_process() const;
 
   // Calls the delegate, so the lock must not be held. The copy may go on after this returns.
   void run();
@@ -27,6 +25,8 @@ class Transfer final : public Object, Fence::Listener {
   bool depends_on(const Thread& thread) const;
 
   void throw_if_failed() const;
+  // Reports the fence with which a transfer failed after its callback had returned.
+  [[noreturn]] static void fail_later(const Tracker& tracker, Side target, const Fence& failure);
 
   std::string describe() const override { return "transfer"; }
 
@@ -40,9 +40,8 @@ class Transfer final : public Object, Fence::Listener {
   Ref<Storage> root_;
   Side target_;
   bool copies_;
-  uint32_t fork_depth_;
   const Thread* runner_;  // while it is in the callback
-  bool failed_later_ = false;
+  Ref<Fence> later_failure_;
   int32_t code_ = TB_CODE_OK;
   char message_[TB_MESSAGE_CAPACITY];
 };

@@ -46,8 +46,7 @@ StoredTensor TensorFile::stored(size_t index) const {
                       });
 }
 
-Ref<Tensor> TensorFile::tensor(size_t index) const {
-  const StoredTensor found = stored(index);
+Ref<Tensor> TensorFile::tensor(size_t index, const StoredTensor& found) const {
   return with_context([&] { return context(index); },
                       [&] {
                         if (found.needs_copy() && options_.no_copy) {

@@ -37,7 +37,7 @@ class TensorFile : public Object {
   const NameIndex& names() const { return names_; }
   // These two throw if the tensor cannot be held.
   StoredTensor stored(size_t index) const;
-  Ref<Tensor> tensor(size_t index) const;
+  Ref<Tensor> tensor(size_t index, const StoredTensor& found) const;
 
   const NameIndex& metadata_keys() const { return metadata_keys_; }
   MetadataValue metadata_value(size_t index) const { return metadata_values_[index]; }

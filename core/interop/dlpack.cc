@@ -148,7 +148,6 @@ Managed* export_dlpack(const Tensor& tensor) {
     fail(TB_CODE_UNIMPLEMENTED, "DLPack has no type for ", tensor.type().name,
          tensor.type().is_block() ? "; convert the tensor, or bitcast it to uint8" : "");
   }
-  tensor.check_exportable("DLPack");
   if (!kVersioned && tensor.is_read_only()) {
     fail(TB_CODE_FAILED_PRECONDITION,
          "the tensor is read-only, which legacy DLPack cannot say; export it versioned, or clone "

@@ -1,6 +1,5 @@
 #include "core/kernels/assign.h"
 
-#include <algorithm>
 #include <vector>
 
 #include "core/kernels/densify.h"
@@ -16,26 +15,10 @@ void check_strings_stay_strings(const ElementType& to, const ElementType& from) 
   }
 }
 
-Ref<Tensor> duplicate_values(const Tensor& from, const Description& description,
-                             const CopyOptions& options, const AllocateOptions& allocation) {
-  const ElementType& type = *description.layout.type;
-  check_has_values(type);
-  const Ref<Tensor> source = densified(from);
-  check_convertible(type, *source);  // before as much is allocated
-  Ref<Tensor> copy = Tensor::allocate_as(description, allocation);
-  // A copy leaves the bits after the last element alone.
-  if (type.is_packed() && copy->count() > 0) copy->data()[copy->byte_size() - 1] = std::byte{0};
-  copy_tensor(*copy, *source, options);
-  return copy;
-}
-
 }  // namespace
 
 void assign(const Tensor& to, const Tensor& from, const CopyOptions& options) {
-  if (!std::ranges::equal(to.dims(), from.dims())) {
-    fail_argument("cannot copy ", describe_shape(from.layout()), " to ",
-                  describe_shape(to.layout()), ": the shapes differ");
-  }
+  check_same_shape(to, from);
   check_strings_stay_strings(to.type(), from.type());
   if (!from.type().is_string()) {
     return copy_tensor(to, from.sparsity() ? *densified(from) : from, options);
@@ -67,7 +50,7 @@ Ref<Tensor> duplicate(const Tensor& from, const ElementType& type, const CopyOpt
   const bool is_constant = std::exchange(allocation.read_only, false);
   Ref<Tensor> copy = type.is_string()
                          ? make_strings(description, StringReader(from).all(), allocation)
-                         : duplicate_values(from, description, options, allocation);
+                         : clone_as(*densified(from), description, options, allocation);
   if (!is_constant) return copy;
   share(copy->storage())->freeze();
   return read_only_view(*copy);

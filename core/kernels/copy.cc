@@ -126,17 +126,6 @@ void copy_values(const Tensor& to, const Tensor& from, const Recipe& recipe) {
   execute(Plan(to.dims(), target, source_of(*snapshot), recipe.varying_axes), recipe);
 }
 
-void check_length(const Tensor& tensor, size_t length) {
-  if (length > static_cast<size_t>(tensor.byte_size())) {
-    fail(TB_CODE_OUT_OF_RANGE, "length is ", length, " bytes, but ",
-         describe_shape(tensor.layout()), " has ", tensor.byte_size());
-  }
-  if (length % unpacked_bytes(tensor.type()) != 0) {
-    fail_argument("length is ", length, " bytes, which is not a whole number of ",
-                  tensor.type().bytes(), "-byte ", tensor.type().name, " elements");
-  }
-}
-
 std::byte spare_bits_within(const Tensor& tensor, size_t length) {
   return length == static_cast<size_t>(tensor.byte_size()) ? spare_bits(tensor) : std::byte{0};
 }
@@ -153,23 +142,37 @@ RowMajorRange prefix(const Tensor& strided, size_t length) {
 
 }  // namespace
 
-void copy_tensor(const Tensor& to, const Tensor& from, CopyOptions options) {
-  if (!std::ranges::equal(to.dims(), from.dims())) {
-    fail_argument("cannot copy ", describe_shape(from.layout()), " to ",
-                  describe_shape(to.layout()), ": the shapes differ");
+void check_same_shape(const Tensor& to, const Tensor& from) {
+  if (std::ranges::equal(to.dims(), from.dims())) return;
+  fail_argument("cannot copy ", describe_shape(from.layout()), " to ", describe_shape(to.layout()),
+                ": the shapes differ");
+}
+
+void check_length(const Tensor& tensor, size_t length) {
+  if (tensor.is_dataless()) tensor.storage().check_on_host();
+  if (length > static_cast<size_t>(tensor.byte_size())) {
+    fail(TB_CODE_OUT_OF_RANGE, "length is ", length, " bytes, but ",
+         describe_shape(tensor.layout()), " has ", tensor.byte_size());
   }
+  if (length % unpacked_bytes(tensor.type()) != 0) {
+    fail_argument("length is ", length, " bytes, which is not a whole number of ",
+                  tensor.type().bytes(), "-byte ", tensor.type().name, " elements");
+  }
+}
+
+void copy_tensor(const Tensor& to, const Tensor& from, CopyOptions options) {
+  check_same_shape(to, from);
   copy_values(to, from, Recipe(to.type(), to.quantization(), from, options));
 }
 
-Ref<Tensor> clone_tensor(const Tensor& from, const ElementType& type, CopyOptions options) {
-  Attributes kept;
-  if (type.id == from.type().id && from.attributes()) {
-    kept.quantization = from.attributes()->quantization;
-  }
-  const Recipe recipe(type, kept.quantization.get(), from, options);
+Ref<Tensor> clone_as(const Tensor& from, const Description& description, CopyOptions options,
+                     const AllocateOptions& allocation) {
+  const ElementType& type = *description.layout.type;
+  check_has_values(type);
+  const Attributes* attributes = description.attributes;
+  const Recipe recipe(type, attributes ? attributes->quantization.get() : nullptr, from, options);
   from.readable_data();  // before as much is allocated
-  Ref<Tensor> clone = Tensor::allocate_as(
-      {.layout = {&type, from.dims()}, .name = from.name(), .attributes = &kept});
+  Ref<Tensor> clone = Tensor::allocate_as(description, allocation);
   if (spare_bits(*clone) != std::byte{0}) clone->data()[clone->byte_size() - 1] = std::byte{0};
   copy_values(*clone, from, recipe);
   return clone;

@@ -15,7 +15,7 @@ class AbsentStorage final : public Storage {
 
  private:
   void destroy(Thread& thread) noexcept override {
-    uncount(thread, Counter::kUncountedBytes);
+    retire(thread, Counter::kUncountedBytes);
     delete this;
   }
 };

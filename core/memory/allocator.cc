@@ -29,7 +29,7 @@ class AllocatorStorage final : public Storage, Deferred {
 
  private:
   void destroy(Thread& thread) noexcept override {
-    uncount(thread, Counter::kAllocatedBytes);
+    retire(thread, Counter::kAllocatedBytes);
     thread.defer(this);
   }
 

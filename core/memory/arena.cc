@@ -23,7 +23,7 @@ class ArenaPart final : public Storage {
 
  private:
   void destroy(Thread& thread) noexcept override {
-    uncount(thread, Counter::kUncountedBytes);
+    retire(thread, Counter::kUncountedBytes);
     delete this;
   }
 

@@ -56,7 +56,7 @@ Ref<Storage> take_back(const TB_Buffer& buffer, bool read_only) {
   if (roots->empty()) fail_argument("buffer is an export that was already released or changed");
   Ref<Storage> storage;
   if (const Storage& root = *roots->begin()->second; roots->size() == 1) {
-    storage = root.slice(reinterpret_cast<uintptr_t>(buffer.data) - root.address(), buffer.length,
+    storage = root.slice(static_cast<const std::byte*>(buffer.data) - root.data(), buffer.length,
                          read_only);
   } else {
     auto holder = WrappedStorage::borrow(Thread::current(), const_cast<void*>(buffer.data),

@@ -16,7 +16,7 @@ class MappedStorage final : public Storage {
 
  private:
   void destroy(Thread& thread) noexcept override {
-    uncount(thread, Counter::kMappedBytes);
+    retire(thread, Counter::kMappedBytes);
     delete this;
   }
 

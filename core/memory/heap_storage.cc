@@ -20,7 +20,7 @@ class SeparateStorage final : public Storage {
 
  private:
   void destroy(Thread& thread) noexcept override {
-    uncount(thread, Counter::kAllocatedBytes);
+    retire(thread, Counter::kAllocatedBytes);
     delete this;
   }
 

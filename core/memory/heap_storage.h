@@ -58,7 +58,7 @@ class HeapStorage final : public Storage {
   HeapStorage(Thread& thread, const Root& root) : Storage(thread, Counter::kAllocatedBytes, root) {}
 
   void destroy(Thread& thread) noexcept override {
-    uncount(thread, Counter::kAllocatedBytes);
+    retire(thread, Counter::kAllocatedBytes);
     thread.blocks.give_back(this, block_size(size()));
   }
 };

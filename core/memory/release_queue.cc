@@ -17,7 +17,7 @@ class ReleaseQueue::QueuedStorage final : public Storage {
 
  private:
   void destroy(Thread& thread) noexcept override {
-    uncount(thread, Counter::kWrappedBytes);
+    retire(thread, Counter::kWrappedBytes);
     queue_->push(token_);
     delete this;
   }

@@ -38,7 +38,7 @@ class SharedStorage final : public Storage {
   }
 
   void destroy(Thread& thread) noexcept override {
-    uncount(thread, counter_for(allocation_type()));
+    retire(thread, counter_for(allocation_type()));
     delete this;
   }
 

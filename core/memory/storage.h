@@ -100,12 +100,12 @@ class Storage : public Object {
     bool comes_late = false;  // see late_root_data()
   };
 
-  // A root counts itself and its bytes when it is made, and uncounts them in destroy(). Counting
+  // A root counts itself and its bytes when it is made, and calls retire() in destroy(). Counting
   // comes first because compilers keep every store that precedes an atomic one.
   Storage(Thread& thread, Counter bytes, const Root& root) noexcept
       : Storage((count(thread, bytes, 1, root.size), root), false) {}
 
-  void uncount(Thread& thread, Counter bytes) const noexcept {
+  void retire(Thread& thread, Counter bytes) const noexcept {
     count(thread, bytes, -1, size_);
     if (RootWatcher* watcher = watcher_.load(std::memory_order_relaxed)) [[unlikely]] {
       watcher->root_is_gone(thread);

@@ -15,7 +15,7 @@ Ref<WrappedStorage> WrappedStorage::borrow_on(Device device, bool host_can_acces
 }
 
 void WrappedStorage::destroy(Thread& thread) noexcept {
-  uncount(thread, Counter::kWrappedBytes);
+  retire(thread, Counter::kWrappedBytes);
   if (deallocator_) return thread.defer(this);
   thread.blocks.give_back(this, sizeof(WrappedStorage));
 }

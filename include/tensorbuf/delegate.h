@@ -2,7 +2,8 @@
 //
 // The library tracks which side is newer, and copies the whole root storage when the other side is
 // needed: once, however many threads ask. If a copy fails, the side that it was for stays out of
-// date, those who waited get the error, and the next use tries again.
+// date, those who waited get the error (or else the next who asks does), and the use after that
+// tries again.
 #ifndef TENSORBUF_DELEGATE_H_
 #define TENSORBUF_DELEGATE_H_
 

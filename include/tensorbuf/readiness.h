@@ -30,11 +30,14 @@ enum {
 /// blocks. `access` is a TB_ACCESS_*.
 ///
 /// `out`, which may be NULL, gets the worker's own view, read-only for TB_ACCESS_READ. Until the
-/// fence is done, that view and those made from it wait only for work that was announced earlier,
-/// or through them.
+/// fence is done, that view and those made from it wait only for other fences' work that was
+/// announced earlier, or through them. Fences nest in that way at most 64 deep.
 ///
-/// If a write's fence fails, its error goes to whoever then needs the bytes, until all of the root
-/// is overwritten or TB_TensorSetChanged accepts them as they are.
+/// Calls on the view tell the library which side the worker writes. If there are none, it assumes
+/// the host, unless that is stale and the access is not an overwrite of the whole root.
+///
+/// If a write's fence fails, its error goes to whoever needs the bytes after it, until all of the
+/// root is overwritten, or TB_TensorSetChanged or TB_TensorSetStale accepts them as they are.
 TB_Status TB_TensorAttachFence(TB_Tensor tensor, TB_Fence fence, int32_t access, TB_Tensor* out);
 
 /// Makes the wait that a copy would for a TB_ACCESS_* on the host, and announces nothing. The

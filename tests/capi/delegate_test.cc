@@ -58,6 +58,57 @@ TEST_CASE_METHOD(NoLeaks, "a copy that goes on after its timeout keeps both side
   }
 }
 
+TEST_CASE_METHOD(NoLeaks, "a caller who polls learns that a copy failed") {
+  Device device;
+  const Work copying;
+  device.before_copy = [&](TB_DelegateCopy& copy) {
+    return device.downloads == 1 ? TB_Retain(copying.fence, &copy.pending) : 0;
+  };
+  const Handle tensor = device.tensor({1});
+  CHECK_FAILS(TB_TensorWaitForReadReady(tensor, 0, nullptr), TB_CODE_DEADLINE_EXCEEDED);
+  copying.end(TB_NewStatus(TB_CODE_UNAVAILABLE, "unplugged"));
+  CHECK_FAILS(TB_TensorWaitForReadReady(tensor, 0, nullptr), TB_CODE_UNAVAILABLE, "unplugged");
+  CHECK(values(tensor) == Ints{1});
+}
+
+TEST_CASE_METHOD(NoLeaks, "an overwrite in parts, on both sides, loses none of them") {
+  Device device;
+  const Handle tensor = device.tensor({0, 0});
+  const Work work;
+  const Handle own = work.attach(tensor, TB_ACCESS_OVERWRITE);
+  const Handle first = make(TB_Index, own, 0, 0), second = make(TB_Index, own, 0, 1);
+  const int32_t nine = 9;
+  SECTION("the device's part under a nested fence") {
+    const Work kernel;
+    device.use(kernel.attach(first, TB_ACCESS_WRITE), TB_ACCESS_WRITE)[0] = 7;
+    kernel.end();
+    ok(TB_TensorWrite(second, &nine, sizeof nine));
+  }
+  SECTION("the host's part through a pointer") {
+    values(own);
+    *static_cast<int32_t*>(TB_TensorMutableData(second)) = nine;
+    ok(TB_TensorSetChanged(own, 1));
+    device.use(first, TB_ACCESS_OVERWRITE)[0] = 7;
+  }
+  work.end();
+  CHECK(values(tensor) == Ints{7, 9});
+}
+
+TEST_CASE_METHOD(NoLeaks, "a delegate's storage serves as a buffer and as a file") {
+  Device device;
+  std::string file = "\x93NUMPY\x01";
+  file += std::string{0, 54, 0} + "{'descr':'>i4','fortran_order':False,'shape':(1,)}   \n";
+  Ints words(17);
+  std::memcpy(words.data(), file.data(), file.size());
+  const Handle tensor = device.tensor(words);
+  TB_Buffer buffer{};
+  ok(TB_StorageToBuffer(make(TB_TensorStorage, tensor), &buffer));
+  const Handle opened =
+      make(TB_OpenFileFromStorage, make(TB_StorageFromBuffer, &buffer, 0), nullptr);
+  device.use(tensor, TB_ACCESS_WRITE).back() = 0x07000000;
+  CHECK(values(make(TB_FileTensorAt, opened, 0)) == Ints{7});
+}
+
 TEST_CASE_METHOD(NoLeaks, "a callback may call back in, but not wait for its own copy") {
   Device device;
   const Handle tensor = device.tensor({1}), other = device.tensor({2});

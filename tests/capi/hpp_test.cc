@@ -170,7 +170,7 @@ TEST_CASE_METHOD(NoLeaks, "C++ writes and opens files") {
 }
 
 TEST_CASE_METHOD(NoLeaks, "C++ describes signatures, variables and quantization") {
-  tb::Description description{TB_INT8, {1, 2}, "", TB_TENSOR_VARIABLE, {TB_UNKNOWN, 2}};
+  tb::Description description{TB_INT8, {1, 2}, "", TB_TENSOR_VARIABLE, {TB_UNKNOWN_DIM, 2}};
   description.quantization = {{0.5F, 2}, {3, -4}, 1};
   const auto state = tb::Tensor::create(description);
   state.reset_variable();

@@ -119,6 +119,50 @@ TEST_CASE_METHOD(NoLeaks, "workers take turns in the order that they were announ
   CHECK((may(last, TB_ACCESS_READ) && !may(tensor, TB_ACCESS_WRITE)));
 }
 
+TEST_CASE_METHOD(NoLeaks, "a worker never waits for its own fence") {
+  const Handle tensor = counting({4});
+  const Work work, nested;
+  const Handle input = work.attach(make(TB_Slice, tensor, 0, 0, 2, 1), TB_ACCESS_READ);
+  const Handle output = work.attach(make(TB_Slice, tensor, 0, 2, 2, 1), TB_ACCESS_WRITE);
+  const Handle helper = nested.attach(output, TB_ACCESS_WRITE);
+  REQUIRE(may(helper, TB_ACCESS_WRITE));
+  nested.end();
+  REQUIRE(may(helper, TB_ACCESS_WRITE));
+  CHECK(TB_StorageMutableData(make(TB_StorageRoot, make(TB_TensorStorage, output))));
+  ok(TB_CopyTensor(helper, input, 0));
+  work.end();
+  CHECK(values(tensor) == Ints{0, 1, 0, 1});
+}
+
+TEST_CASE_METHOD(NoLeaks, "fences nest only so deep") {
+  const Work work;
+  Handle view = counting({1});
+  for (int depth = 0; depth <= 64; ++depth) view = work.attach(view, TB_ACCESS_WRITE);
+  CHECK_FAILS(work.attach(view, TB_ACCESS_WRITE), kExhausted, "64 deep");
+}
+
+TEST_CASE_METHOD(NoLeaks, "a cancelled write neither harms earlier work nor is hidden by it") {
+  const Handle tensor = counting({2});
+  const Work earlier;
+  const int32_t access = GENERATE(as<int32_t>{}, TB_ACCESS_READ, TB_ACCESS_OVERWRITE);
+  const Handle own = earlier.attach(tensor, access);
+  Work().attach(tensor, TB_ACCESS_WRITE);
+  if (access == TB_ACCESS_OVERWRITE) write(own, {0, 1});
+  CHECK(values(own) == Ints{0, 1});
+  earlier.end();
+  CHECK_FAILS(values(tensor), TB_CODE_ABORTED, "released");
+}
+
+TEST_CASE_METHOD(NoLeaks, "bad arguments are refused before any wait") {
+  const Handle tensor = counting({2});
+  const Work work;
+  work.attach(tensor, TB_ACCESS_WRITE);
+  Ints three(3);
+  CHECK_FAILS(write(tensor, three), kOutOfRange);
+  CHECK_FAILS(TB_TensorRead(tensor, three.data(), 12), kOutOfRange);
+  CHECK_FAILS(TB_CopyTensor(tensor, counting({3}), 0), kInvalid, "shapes differ");
+}
+
 TEST_CASE_METHOD(NoLeaks, "pending work keeps the bytes alive") {
   Lender lender;
   const Work work;

@@ -1,0 +1,65 @@
+// A place in the queue of those who use a root's bytes. Lock::kReadiness guards it.
+#pragma once
+
+#include <cstdint>
+#include <list>
+#include <string>
+
+#include "core/devices/delegate.h"
+#include "core/devices/fence.h"
+#include "core/memory/storage.h"
+
+namespace tb {
+
+class Tracker;
+
+// What somebody is about to do with a storage's bytes.
+struct Use {
+  Side side = Side::kHost;
+  bool writes = false;
+  // It replaces all of the root, so what is there now does not matter.
+  bool replaces_root = false;
+};
+
+// A use that takes a while: a fence's work, or a call of the library's own.
+class Turn final : public Object, public Fence::Listener {
+ public:
+  // `fence` is null for a call.
+  Turn(Tracker& tracker, Use use, const Fence* fence);
+
+  // The turn that a use through `storage` is part of: the nearest that is not over, or null.
+  static Turn* of(const Storage& storage);
+
+  // For a call's turn. A fence's ends with the fence.
+  void end(bool has_written) noexcept;
+
+  std::string describe() const override { return "turn"; }
+
+ private:
+  friend class Tracker;
+
+  bool is_queued() const { return home_.empty(); }
+  // Whether this is part of the same work as `other`, which it must then not wait for.
+  bool shares_fence_with(const Turn& other) const;
+  // A worker who has promised to replace everything may do so in parts. Its first part needs
+  // nothing fetched, but is then worth fetching for the next.
+  bool may_discard_bytes() const;
+  void mark_written();
+
+  void settle(const Fence& fence) noexcept override;
+  void finish(Thread& thread) noexcept override;
+
+  Tracker& tracker_;
+  Use use_;
+  Ref<Fence> fence_;
+  Ref<Storage> root_;  // while the fence is pending
+  Ref<Turn> parent_;
+  int32_t depth_ = 0;
+  bool is_over_ = false;
+  bool has_written_ = false;
+  // Holds the turn's node while that is not in the queue, so that queueing cannot fail.
+  std::list<Turn*> home_{this};
+  std::list<Turn*>::iterator place_ = home_.begin();
+};
+
+}  // namespace tb
