@@ -12,9 +12,9 @@ using namespace tb::capi;
 namespace {
 
 bool is_partial_shape(const int64_t* dims, int32_t rank) {
-  if (rank < TB_UNKNOWN || rank > TB_MAX_RANK) return false;
-  return rank <= 0 ||
-         (dims && std::all_of(dims, dims + rank, [](int64_t dim) { return dim >= TB_UNKNOWN; }));
+  if (rank < TB_UNKNOWN_RANK || rank > TB_MAX_RANK) return false;
+  return rank <= 0 || (dims && std::all_of(dims, dims + rank,
+                                           [](int64_t dim) { return dim >= TB_UNKNOWN_DIM; }));
 }
 
 }  // namespace
@@ -22,7 +22,7 @@ bool is_partial_shape(const int64_t* dims, int32_t rank) {
 TB_EXPORT int32_t TB_ShapesAreCompatible(const int64_t* first, int32_t first_rank,
                                          const int64_t* second, int32_t second_rank) {
   if (!is_partial_shape(first, first_rank) || !is_partial_shape(second, second_rank)) return -1;
-  if (first_rank == TB_UNKNOWN || second_rank == TB_UNKNOWN) return 1;
+  if (first_rank == TB_UNKNOWN_RANK || second_rank == TB_UNKNOWN_RANK) return 1;
   return are_compatible(Ints(first, first_rank), Ints(second, second_rank)) ? 1 : 0;
 }
 

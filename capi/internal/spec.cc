@@ -72,6 +72,8 @@ SpecArgument::SpecArgument(const TB_TensorSpec* spec)
   attributes_.is_variable = (spec_.flags & TB_TENSOR_VARIABLE) != 0;
   attributes_.quantization = read_quantization(spec_, layout_);
   if (spec_.sparsity) {
+    if (attributes_.is_variable)
+      fail_argument("spec is a variable, but a sparse tensor cannot be written");
     attributes_.sparsity =
         std::make_shared<Sparsity>(read_struct(spec_.sparsity, "spec->sparsity"), layout_);
   }

@@ -43,7 +43,8 @@ Ref<Tensor> checked_source(DeclaredTensor& declared, const Tensor& tensor) {
     declared.string_width = padded_width(tensor);
     return share(tensor);
   }
-  if (tensor.quantization() && declared.type == &tensor.type()) tensor.check_exportable("the file");
+  const bool holds_fractions = !declared.type->is_integer() && declared.type->id != TB_BOOL;
+  if (tensor.quantization() && !holds_fractions) tensor.check_exportable("the file");
   Ref<Tensor> dense = densified(tensor);
   check_convertible(*declared.type, *dense);
   return dense;

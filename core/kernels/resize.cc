@@ -36,10 +36,10 @@ void copy_common_part(const Tensor& to, const Tensor& from) {
 Ref<Tensor> resize_strings(const Tensor& tensor, const Description& description) {
   const Ints dims = description.layout.dims;
   const StringReader old(tensor);
-  std::vector<std::string_view> strings(measure(description.layout).count);
   if (std::ssize(dims) != tensor.rank() || tensor.count() == 0) {
-    return make_strings(description, strings);
+    return allocate_strings(description, string_capacity(tensor));
   }
+  std::vector<std::string_view> strings(measure(description.layout).count);
   for (int64_t index = 0; index < std::ssize(strings); ++index) {
     int64_t old_index = 0;
     int64_t old_stride = 1;
@@ -52,7 +52,7 @@ Ref<Tensor> resize_strings(const Tensor& tensor, const Description& description)
     }
     if (is_common) strings[index] = old.at(old_index);
   }
-  return make_strings(description, strings);
+  return make_strings(description, strings, {}, string_capacity(tensor));
 }
 
 bool keeps_parameters(const Quantization& quantization, Ints from, Ints to) {

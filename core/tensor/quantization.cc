@@ -88,6 +88,7 @@ Quantization::Quantization(std::vector<float> scales, std::vector<int64_t> zero_
               block_size,
               axis,
               0} {
+  if (is_per_tensor()) public_.axis = 0;
   int64_t stride = 1;
   for (size_t i = grid_.size(); i-- > 0; stride *= grid_[i]) {
     grid_strides_[i] = grid_[i] == 1 ? 0 : stride;
@@ -96,7 +97,7 @@ Quantization::Quantization(std::vector<float> scales, std::vector<int64_t> zero_
 
 bool Quantization::operator==(const Quantization& other) const {
   const auto bits = [](float scale) { return std::bit_cast<uint32_t>(scale); };
-  return block_size() == other.block_size() && (is_per_tensor() || axis() == other.axis()) &&
+  return block_size() == other.block_size() && axis() == other.axis() &&
          std::ranges::equal(scales_, other.scales_, {}, bits, bits) &&
          zero_points_ == other.zero_points_;
 }

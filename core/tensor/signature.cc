@@ -6,7 +6,7 @@ namespace tb {
 
 bool are_compatible(Ints first, Ints second) {
   return std::ranges::equal(first, second, [](int64_t one, int64_t other) {
-    return one == other || one == TB_UNKNOWN || other == TB_UNKNOWN;
+    return one == other || one == TB_UNKNOWN_DIM || other == TB_UNKNOWN_DIM;
   });
 }
 
@@ -35,7 +35,7 @@ Signature Signature::for_view(Ints axes, Ints dims) const {
   if (numbers_.empty()) return *this;
   AxisList numbers(dims);
   for (size_t axis = 0; axis < axes.size(); ++axis) {
-    if (numbers_[axes[axis]] == TB_UNKNOWN) numbers[axis] = TB_UNKNOWN;
+    if (numbers_[axes[axis]] == TB_UNKNOWN_DIM) numbers[axis] = TB_UNKNOWN_DIM;
   }
   return {numbers, dims};
 }

@@ -9,14 +9,14 @@
 
 namespace tb {
 
-// Whether some shape fits both. Either may have TB_UNKNOWN dims.
+// Whether some shape fits both. Either may have TB_UNKNOWN_DIM dims.
 bool are_compatible(Ints first, Ints second);
 
 class Signature {
  public:
   // Every dim is fixed.
   Signature() = default;
-  // Throws, naming the field, unless each number is TB_UNKNOWN or the dim.
+  // Throws, naming the field, unless each number is TB_UNKNOWN_DIM or the dim.
   Signature(Ints numbers, Ints dims);
   static Signature of_unknown_rank();
 

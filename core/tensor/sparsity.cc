@@ -59,20 +59,20 @@ void check_indices(const TB_SparseLevel& level, size_t index, int64_t size) {
 Sparsity::Sparsity(const TB_Sparsity& given, const Layout& layout) : public_(given) {
   const auto rank = static_cast<int32_t>(layout.dims.size());
   if (!layout.type->is_plain()) fail_argument("sparsity is not for the dtype ", layout.type->name);
-  if (given.block_count < 0 || given.block_count > rank) {
-    fail_argument("sparsity.block_count ", given.block_count, " is not between 0 and the rank, ",
-                  rank);
+  if (given.block_map_count < 0 || given.block_map_count > rank) {
+    fail_argument("sparsity.block_map_count ", given.block_map_count,
+                  " is not between 0 and the rank, ", rank);
   }
-  if (given.level_count != rank + given.block_count) {
+  if (given.level_count != rank + given.block_map_count) {
     fail_argument("sparsity.level_count is ", given.level_count, ", but rank ", rank, " and ",
-                  given.block_count, " blocks need ", rank + given.block_count);
+                  given.block_map_count, " blocks need ", rank + given.block_map_count);
   }
   if (!given.levels && given.level_count > 0) fail_argument("sparsity.levels is NULL");
   levels_.assign(given.levels, given.levels + given.level_count);
   public_.struct_size = sizeof public_;
   public_.levels = levels_.data();
   public_.traversal_order = keep(given.traversal_order, levels_.size(), "sparsity.traversal_order");
-  public_.block_map = keep(given.block_map, given.block_count, "sparsity.block_map");
+  public_.block_map = keep(given.block_map, given.block_map_count, "sparsity.block_map");
   check_order(rank);
 
   // For each axis, the blocks' included: its coordinates, and their stride in the dense tensor.

@@ -98,8 +98,9 @@ Ref<Tensor> allocate_strings(const Description& description, size_t capacity,
 }
 
 Ref<Tensor> make_strings(const Description& description, std::span<const std::string_view> strings,
-                         AllocateOptions options) {
-  Ref<Tensor> tensor = allocate_strings(description, total_size(strings), options);
+                         AllocateOptions options, size_t least_capacity) {
+  Ref<Tensor> tensor =
+      allocate_strings(description, std::max(total_size(strings), least_capacity), options);
   encode(strings, tensor->storage().data());
   return tensor;
 }

@@ -41,7 +41,7 @@ Ref<Tensor> allocate_strings(const Description& description, size_t capacity,
 
 // The same, with a copy of one string for each element.
 Ref<Tensor> make_strings(const Description& description, std::span<const std::string_view> strings,
-                         AllocateOptions options = {});
+                         AllocateOptions options = {}, size_t least_capacity = 0);
 
 // Throws what write_strings() would, whatever the strings.
 void check_strings_writable(const Tensor& tensor);

@@ -41,6 +41,12 @@ AxisList pick(Ints numbers, Ints axes) {
 Ref<Tensor> view(const Tensor& tensor, const Layout& layout,
                  const std::optional<Attributes>& attributes, int64_t skipped = 0,
                  bool read_only = false) {
+  read_only |= tensor.is_read_only();
+  const Attributes* kept = attributes ? &*attributes : nullptr;
+  // With no bytes to share, the view is described as it would be allocated.
+  if (tensor.is_dataless()) {
+    return Tensor::dataless({{layout.type, layout.dims}, 0, tensor.name(), read_only, kept});
+  }
   const ElementType& type = tensor.type();
   const int64_t blocks = type.is_block() ? skipped / type.block_length : skipped;
   const __int128_t bits = __int128_t{blocks} * type.bits;
@@ -50,7 +56,7 @@ Ref<Tensor> view(const Tensor& tensor, const Layout& layout,
   }
   return Tensor::over(share(tensor.storage()),
                       {layout, tensor.byte_offset() + static_cast<int64_t>(bits / 8), tensor.name(),
-                       read_only || tensor.is_read_only(), attributes ? &*attributes : nullptr});
+                       read_only, kept});
 }
 
 int64_t dim_of(const Tensor& tensor, int32_t axis) {
@@ -254,15 +260,16 @@ Ref<Tensor> with_quantization(const Tensor& tensor, Quantization::Shared quantiz
 }
 
 Ref<Tensor> raw_view(const Tensor& tensor) {
+  const Attributes attributes{.is_variable = tensor.is_variable()};
   if (tensor.type().is_string()) {
     const int64_t size = tensor.byte_size();
-    return Tensor::over(
-        share(tensor.storage()),
-        {{&element_type(TB_UINT8), {&size, 1}}, 0, tensor.name(), tensor.is_read_only()});
+    const Layout bytes{&element_type(TB_UINT8), {&size, 1}};
+    return Tensor::over(share(tensor.storage()),
+                        {bytes, 0, tensor.name(), tensor.is_read_only(), &attributes});
   }
   if (!tensor.sparsity()) return with_quantization(tensor, nullptr);
   const int64_t count = tensor.sparsity()->value_count();
-  return view(tensor, {&tensor.type(), {&count, 1}}, std::nullopt);
+  return view(tensor, {&tensor.type(), {&count, 1}}, attributes);
 }
 
 }  // namespace tb

@@ -11,7 +11,7 @@ static void check(TB_Status status) {
 }
 
 int main(void) {
-  const int64_t one_row[] = {1, 3}, two_rows[] = {2, 3}, signature[] = {TB_UNKNOWN, 3};
+  const int64_t one_row[] = {1, 3}, two_rows[] = {2, 3}, signature[] = {TB_UNKNOWN_DIM, 3};
   TB_TensorSpec spec = {.struct_size = sizeof spec,
                         .dtype = TB_INT8,
                         .rank = 2,

@@ -78,7 +78,8 @@ TB_Status TB_TensorWrite(TB_Tensor tensor, const void* from, size_t length);
 /// mask and the cgroup's quota allow.
 TB_Status TB_SetMaxThreads(int32_t count);
 
-/// How many threads a large copy may use now.
+/// How many threads a large copy may use now, or -1 if TENSORBUF_NUM_THREADS is no number. Large
+/// copies then fail with TB_CODE_FAILED_PRECONDITION.
 int32_t TB_MaxThreads(void);
 
 #ifdef __cplusplus

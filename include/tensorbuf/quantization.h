@@ -17,7 +17,7 @@ extern "C" {
 #endif
 
 /// One of three forms:
-/// - Per tensor: `count` is 1 and `block_size` is 0. `axis` is ignored.
+/// - Per tensor: `count` is 1 and `block_size` is 0. `axis` is ignored, and described as 0.
 /// - Per channel: `count` is the dim of `axis`, and `block_size` is 0.
 /// - Blockwise: `block_size` neighbours along `axis` share parameters; the last block may be short.
 ///   The parameters are row-major in the tensor's shape, with the number of blocks for that dim.

@@ -13,11 +13,10 @@
 extern "C" {
 #endif
 
-/// A dim or a rank that is not known.
-enum { TB_UNKNOWN = -1 };
+enum { TB_UNKNOWN_DIM = -1, TB_UNKNOWN_RANK = -1 };
 
-/// 1 if some shape fits both of these, otherwise 0. Either may have TB_UNKNOWN for dims, or for its
-/// rank, and its dims are then not read.
+/// 1 if some shape fits both of these, otherwise 0. Either may have TB_UNKNOWN_DIM for dims, or
+/// TB_UNKNOWN_RANK, and its dims are then not read.
 int32_t TB_ShapesAreCompatible(const int64_t* first, int32_t first_rank, const int64_t* second,
                                int32_t second_rank);
 

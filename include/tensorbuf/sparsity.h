@@ -35,10 +35,10 @@ typedef struct TB_SparseLevel {
 typedef struct TB_Sparsity {
   /// `sizeof(TB_Sparsity)`. Fields past this size count as zero.
   size_t struct_size;
-  /// The tensor's rank plus `block_count`.
+  /// The tensor's rank plus `block_map_count`.
   int32_t level_count;
   /// How many axes are cut into blocks. A block's length divides its axis's dim.
-  int32_t block_count;
+  int32_t block_map_count;
   /// The axis that each level walks: the tensor's own in any order, then the blocks' in any order.
   const int32_t* traversal_order;
   /// Axis `rank + j` runs within the blocks of the tensor's axis `block_map[j]`.

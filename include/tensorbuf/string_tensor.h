@@ -2,8 +2,9 @@
 //
 // The library owns the memory, which is laid out as in Arrow: count + 1 offsets of 64 bits, from 0,
 // and then the room for the strings' bytes. TB_RawView gives all of that as TB_UINT8, and
-// TB_TensorByteSize is its size. Views work as for other types, but for TB_Bitcast. A call that
-// finds offsets spoiled through the raw bytes fails with TB_CODE_DATA_LOSS.
+// TB_TensorByteSize is its size. Views work as for other types, but for TB_Bitcast; their raw view
+// and size are their source's. A call that finds offsets spoiled through the raw bytes fails with
+// TB_CODE_DATA_LOSS.
 #ifndef TENSORBUF_STRING_TENSOR_H_
 #define TENSORBUF_STRING_TENSOR_H_
 

@@ -63,7 +63,7 @@ typedef struct TB_TensorSpec {
 
   // The rest serves both making and describing.
 
-  /// `dims` with TB_UNKNOWN for those that TB_Resize may change. NULL if all are fixed.
+  /// `dims` with TB_UNKNOWN_DIM for those that TB_Resize may change. NULL if all are fixed.
   const int64_t* signature;
   /// NULL for none. Only for an integer type.
   const TB_Quantization* quantization;

@@ -2,7 +2,8 @@
 //
 // A view never copies or waits. It keeps the bytes alive, and keeps its source's name, device,
 // quantization, and read-only and variable states. It keeps the signature too, unless it reshapes,
-// broadcasts or bitcasts. For any other strides, use TB_NewTensorFromSpec.
+// broadcasts or bitcasts. A view of a dataless tensor is row-major. For any other strides, use
+// TB_NewTensorFromSpec.
 //
 // These views fail with TB_CODE_FAILED_PRECONDITION:
 // - of a 4- or 2-bit tensor, one that is not contiguous or does not start on a byte;

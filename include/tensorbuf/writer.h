@@ -51,7 +51,7 @@ TB_Status TB_WriterDeclareTensor(TB_Writer writer, const char* name, int32_t dty
 /// them to the declared type as TB_CopyTensor does with `flags`. A sparse tensor is saved dense, a
 /// quantized one is dequantized, and strings are padded with NULs to the longest. It blocks, and
 /// keeps no reference. Fails with TB_CODE_NOT_FOUND or TB_CODE_ALREADY_EXISTS; with
-/// TB_CODE_FAILED_PRECONDITION for a dataless tensor, a quantized one in its own type, or a string
+/// TB_CODE_FAILED_PRECONDITION for a dataless tensor, a quantized one as integers, or a string
 /// that ends in NUL; and with TB_CODE_RESOURCE_EXHAUSTED on a full disk, or if padding would add
 /// 64 MiB to a hundred times the strings' size.
 TB_Status TB_WriterWriteTensor(TB_Writer writer, const char* name, TB_Tensor tensor,

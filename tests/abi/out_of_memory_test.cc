@@ -145,7 +145,7 @@ TEST_CASE("Every function survives running out of memory, and takes nothing") {
 }
 
 TEST_CASE("Every kind of description is made, viewed and cloned while memory runs out") {
-  const int64_t signature[] = {TB_UNKNOWN, 3};
+  const int64_t signature[] = {TB_UNKNOWN_DIM, 3};
   const float scales[] = {1, 2};
   const TB_Quantization quantization = {
       .struct_size = sizeof quantization, .scales = scales, .count = 2};

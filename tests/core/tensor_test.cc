@@ -59,7 +59,7 @@ Numbers numbers(Ints values) { return {values.begin(), values.end()}; }
 
 TEST(ElementTypes, HaveTheNumbersAndNamesThatOtherSystemsUse) {
   // tests/capi/block_test.cc has the table of block types.
-  EXPECT_EQ(std::ranges::count(element_types(), 1, &ElementType::block_length),
+  EXPECT_EQ(std::ranges::count_if(element_types(), &ElementType::is_plain),
             std::ssize(kKnownTypes));
   for (const KnownType& known : kKnownTypes) {
     SCOPED_TRACE(known.name);

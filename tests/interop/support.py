@@ -10,7 +10,7 @@ import tensorbuf as tb
 INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
 FLOATS = ["float16", "float32", "float64"]
 NUMPY_TYPES = ["bool", *INTEGERS, *FLOATS, "complex64", "complex128"]
-PLAIN_TYPES = [dtype for dtype in tb.dtypes() if dtype.block_length == 1]
+PLAIN_TYPES = [dtype for dtype in tb.dtypes() if dtype.bits and dtype.block_length == 1]
 ML_TYPES = [dtype for dtype in PLAIN_TYPES if dtype.bits >= 8 and dtype not in NUMPY_TYPES]
 PACKED_TYPES = [dtype for dtype in PLAIN_TYPES if dtype.bits < 8]
 

@@ -8,6 +8,7 @@ def test_types_map_to_its_numbers():
     theirs = {
         helper.tensor_dtype_to_np_dtype(code).name: code for code in helper.get_all_tensor_dtypes()
     }
+    theirs["string"] = theirs.pop("object")
     for dtype in tb.dtypes():
         assert dtype.to_foreign("onnx") == theirs.get(dtype), dtype
     for name, code in theirs.items():

@@ -22,7 +22,7 @@ def sparsity_of(spec):
     given = spec.sparsity.contents
     return {
         "traversal_order": given.traversal_order[: given.level_count],
-        "block_map": given.block_map[: given.block_count],
+        "block_map": given.block_map[: given.block_map_count],
         "levels": [
             (level.segments[: level.segment_count], level.indices[: level.index_count])
             if level.format

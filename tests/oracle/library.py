@@ -29,7 +29,7 @@ SAVE_COMPRESS = constant("SAVE_COMPRESS")
 
 STRING = constant("STRING")
 TIES_AWAY = constant("COPY_TIES_AWAY")
-UNKNOWN = constant("UNKNOWN")
+UNKNOWN = constant("UNKNOWN_DIM")
 
 Buffer = c_type("TB_Buffer")
 CopyOptions = c_type("TB_CopyOptions")

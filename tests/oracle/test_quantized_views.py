@@ -39,6 +39,7 @@ def dequantize(integers, scales, zero_points, axis, block_size):
 def parameters_of(tb, tensor):
     fields = tb.spec(tensor).quantization[0]
     axis = None if fields.count == 1 and fields.block_size == 0 else fields.axis
+    assert axis is not None or fields.axis == 0
     return (
         fields.scales[: fields.count],
         fields.zero_points[: fields.count],

@@ -110,6 +110,7 @@ def test_resizing_fills_with_zero_points_and_empty_strings(tb):
     words = tb.tensor(STRING, [2, 2], signature=[UNKNOWN, UNKNOWN], string_capacity=10)
     tb.CopyTensor(words, tb.string_tensor([[b"a", b"bb"], [b"ccc", b"dddd"]]), 0)
     assert tb.strings(resize(tb, words, [3, 1])).tolist() == [[b"a"], [b"ccc"], [b""]]
+    assert tb.spec(resize(tb, words, [3, 1])).string_capacity == 10
 
 
 @pytest.mark.parametrize(
@@ -201,6 +202,14 @@ def test_a_dataless_tensor_is_viewed_resized_and_allocated(tb):
     spec = tb.spec(tb.make(tb.NewTensorFromSpec, tb.spec(tensor), 0))
     assert spec.data
     assert (spec.signature[:2], spec.name, spec.scale, spec.zero_point) == tuple(fields.values())
+
+
+@pytest.mark.parametrize("name", [b"float32", b"int4", b"string", b"resource"])
+def test_a_view_of_a_dataless_tensor_is_described_as_it_would_be_allocated(tb, name):
+    tensor = tb.tensor(tb.TypeFromName(name), [4, 3], flags=DATALESS)
+    spec = tb.spec(tb.make(tb.Transpose, tb.make(tb.Slice, tensor, 0, 2, 2, 1), None, 0))
+    alike = tb.spec(tb.tensor(tb.TypeFromName(name), [3, 2], flags=DATALESS))
+    assert (spec.strides[:2], spec.byte_offset, spec.byte_size) == ([2, 1], 0, alike.byte_size)
 
 
 @pytest.mark.parametrize("shape", [[2, 3], [0]])

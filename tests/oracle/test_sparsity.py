@@ -127,6 +127,9 @@ def test_a_huge_tensor_costs_only_what_it_stores(tb):
     levels = [csr_level([0, 1], [2**31 - 2]), csr_level([0, 1], [7])]
     tensor = tb.tensor(np.int8, [2**31 - 1, 2**30], sparsity=sparsity(levels))
     assert tb.shape(tb.make(tb.RawView, tensor)) == (1,)
+    out = ctypes.create_string_buffer(b"xxxx", 4)
+    tb.TensorRead(tensor, out, 4)
+    assert out.raw == bytes(4)
 
 
 def test_it_is_not_written_exported_or_viewed_in_another_shape(tb):

@@ -236,5 +236,7 @@ def test_a_tensor_that_would_be_lost_is_refused_before_anything_changes(
             tb.WriterWriteTensor(writer, b"arr_0", tensor, 0)
         with fails(FAILED_PRECONDITION, "arr_0", words):
             tb.SaveFile(bytes(path), c_array([tensor], c_uint64), 1, flags)
+    with fails(FAILED_PRECONDITION, "arr_0", "quantization"):
+        tb.WriterWriteTensor(writer, b"arr_0", tb.tensor("int16", [2], scale=0.5), 0)
     assert not path.exists()
     assert committed(tb, path, writer, tb.wrap(np.array([1, 2], "int8"))).tolist() == [1, 2]

@@ -124,7 +124,7 @@ TB_Sparsity ToSparsity(nb::handle fields, std::vector<TB_SparseLevel>& levels) {
   const auto block_map = At<nb::bytes>(fields, 1);
   return {.struct_size = sizeof(TB_Sparsity),
           .level_count = static_cast<int32_t>(levels.size()),
-          .block_count = static_cast<int32_t>(CountOf<int32_t>(block_map)),
+          .block_map_count = static_cast<int32_t>(CountOf<int32_t>(block_map)),
           .traversal_order = ItemsOf<int32_t>(At<nb::bytes>(fields, 0)),
           .block_map = ItemsOf<int32_t>(block_map),
           .levels = levels.data()};
@@ -150,7 +150,7 @@ nb::tuple FieldsOf(const TB_Sparsity& sparsity) {
                                  ToBytes(level.indices, level.index_count)));
   }
   return nb::make_tuple(ToBytes(sparsity.traversal_order, sparsity.level_count),
-                        ToBytes(sparsity.block_map, sparsity.block_count), levels);
+                        ToBytes(sparsity.block_map, sparsity.block_map_count), levels);
 }
 
 // `source` is an allocator or None for new memory, a storage with a byte offset for `position`, or

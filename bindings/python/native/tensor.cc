@@ -36,8 +36,8 @@ bool ShapesAreCompatible(nb::handle first, nb::handle second) {
   const Dims one(first.is_none() ? nb::tuple() : first, "first");
   const Dims other(second.is_none() ? nb::tuple() : second, "second");
   const int32_t answer =
-      tb.ShapesAreCompatible(one.data(), first.is_none() ? TB_UNKNOWN : one.rank(), other.data(),
-                             second.is_none() ? TB_UNKNOWN : other.rank());
+      tb.ShapesAreCompatible(one.data(), first.is_none() ? TB_UNKNOWN_RANK : one.rank(),
+                             other.data(), second.is_none() ? TB_UNKNOWN_RANK : other.rank());
   if (answer < 0) throw nb::value_error("a shape has a dim below -1");
   return answer == 1;
 }

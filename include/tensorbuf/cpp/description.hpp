@@ -41,7 +41,7 @@ constexpr int32_t dtype_of() {
 
 using Dims = std::vector<int64_t>;
 
-/// Dims, of which some may be TB_UNKNOWN; or nothing, if even the rank is unknown.
+/// Dims, of which some may be TB_UNKNOWN_DIM; or nothing, if even the rank is unknown.
 using PartialShape = std::optional<Dims>;
 
 inline bool are_compatible(const PartialShape& first, const PartialShape& second) {
@@ -124,7 +124,7 @@ inline Quantization from_c(const TB_Quantization& from) {
 inline Sparsity from_c(const TB_Sparsity& from) {
   Sparsity sparsity{{},
                     list_of(from.traversal_order, from.level_count),
-                    list_of(from.block_map, from.block_count)};
+                    list_of(from.block_map, from.block_map_count)};
   for (const TB_SparseLevel& level : list_of(from.levels, from.level_count)) {
     sparsity.levels.push_back({level.format, level.dense_size,
                                list_of(level.segments, level.segment_count),

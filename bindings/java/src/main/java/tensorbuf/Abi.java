@@ -152,7 +152,7 @@ final class Abi {
   static final class Sparsity {
     static final int SIZE = 40;
     static final int LEVEL_COUNT = 8;
-    static final int BLOCK_COUNT = 12;
+    static final int BLOCK_MAP_COUNT = 12;
     static final int TRAVERSAL_ORDER = 16;
     static final int BLOCK_MAP = 24;
     static final int LEVELS = 32;

@@ -159,7 +159,7 @@ public record Sparsity(int[] traversalOrder, int[] blockMap, List<Level> levels)
         Native.array(struct, Abi.Sparsity.LEVELS, (long) count * Abi.SparseLevel.SIZE);
     return new Sparsity(
         ints(struct, Abi.Sparsity.TRAVERSAL_ORDER, count),
-        ints(struct, Abi.Sparsity.BLOCK_MAP, struct.get(JAVA_INT, Abi.Sparsity.BLOCK_COUNT)),
+        ints(struct, Abi.Sparsity.BLOCK_MAP, struct.get(JAVA_INT, Abi.Sparsity.BLOCK_MAP_COUNT)),
         IntStream.range(0, count).mapToObj(i -> Level.of(level(levels, i))).toList());
   }
 
@@ -170,7 +170,7 @@ public record Sparsity(int[] traversalOrder, int[] blockMap, List<Level> levels)
     }
     MemorySegment struct = Native.sizedStruct(arena, Abi.Sparsity.SIZE);
     struct.set(JAVA_INT, Abi.Sparsity.LEVEL_COUNT, levels.size());
-    struct.set(JAVA_INT, Abi.Sparsity.BLOCK_COUNT, blockMap.length);
+    struct.set(JAVA_INT, Abi.Sparsity.BLOCK_MAP_COUNT, blockMap.length);
     struct.set(ADDRESS, Abi.Sparsity.TRAVERSAL_ORDER, arena.allocateFrom(JAVA_INT, traversalOrder));
     struct.set(ADDRESS, Abi.Sparsity.BLOCK_MAP, arena.allocateFrom(JAVA_INT, blockMap));
     struct.set(ADDRESS, Abi.Sparsity.LEVELS, array);
