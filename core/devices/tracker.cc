@@ -92,21 +92,31 @@ void Tracker::end_turn(Turn& turn) noexcept {
   retire_writes();
 }
 
-// A fence's write takes effect only once the work ahead of it is over. Otherwise cancelling it
+// A fence's write takes effect only once it has nothing left to wait for. Otherwise cancelling it
 // would spoil the bytes for earlier readers, and an earlier writer could hide its failure.
 void Tracker::retire_writes() noexcept {
-  while (!queue_.empty() && queue_.front()->is_over_) {
-    Turn& turn = *queue_.front();
-    const bool has_failed = turn.fence_->code() != TB_CODE_OK;
-    if (has_failed || turn.has_written_) {
-      root_.count_change();
-    } else {
-      note_pointer_write(&turn);  // since the worker never named a side
+  const Turn* oldest_running = nullptr;
+  for (auto place = queue_.begin(); place != queue_.end();) {
+    Turn& turn = **place++;
+    if (oldest_running && !turn.shares_fence_with(*oldest_running)) break;
+    if (turn.is_over_ && !must_wait_for_turns(&turn, turn.use_)) {
+      retire_write(turn);
+    } else if (!oldest_running) {
+      oldest_running = &turn;
     }
-    if (has_failed) failed_write_ = turn.fence_;
-    dequeue(turn);
   }
   publish();
+}
+
+void Tracker::retire_write(Turn& turn) noexcept {
+  const bool has_failed = turn.fence_->code() != TB_CODE_OK;
+  if (has_failed || turn.has_written_) {
+    root_.count_change();
+  } else {
+    note_pointer_write(&turn);  // since the worker never named a side
+  }
+  if (has_failed) failed_write_ = turn.fence_;
+  dequeue(turn);
 }
 
 void Tracker::note_write(Turn* own, Use use) noexcept {

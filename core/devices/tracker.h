@@ -85,6 +85,7 @@ class Tracker final : public RootWatcher, Deferred {
   void count(const Turn& turn, int64_t change);
   void dequeue(Turn& turn) noexcept;
   void retire_writes() noexcept;
+  void retire_write(Turn& turn) noexcept;
   void note_pointer_write(Turn* own) noexcept;
   void publish() noexcept;
 

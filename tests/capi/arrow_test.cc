@@ -351,16 +351,18 @@ TEST_CASE_METHOD(NoLeaks, "A malformed Arrow array is refused") {
 
 TEST_CASE_METHOD(NoLeaks, "Malformed Arrow strings are refused") {
   Producer producer("Z", 2);
+  int64_t offsets[] = {0, 1, 2};
+  producer.leaf().buffers[1] = offsets;
   CHECK_FAILS(producer.import(TB_ARROW_ALLOW_COPY), kInvalid, "buffers");
   producer.leaf().array.n_buffers = 3;
   CHECK_FAILS(producer.import(TB_ARROW_ALLOW_COPY), kInvalid, "NULL");
   producer.leaf().buffers[2] = "ab";
   for (const int64_t offset : {-1, 2}) {
-    producer.memory[0] = offset;
+    offsets[0] = offset;
     CHECK_FAILS(producer.import(TB_ARROW_ALLOW_COPY), kInvalid, "offsets");
   }
   CHECK(producer.releases == 0);
-  producer.memory[0] = 0;
+  offsets[0] = 0;
   const Handle strings = producer.import(TB_ARROW_ALLOW_COPY);
   CHECK(producer.releases == 1);
 }

@@ -66,7 +66,7 @@ TEST_CASE_METHOD(NoLeaks, "Every type has a name, a size and a tensor") {
   CHECK(TB_TypeToForeign(TB_FLOAT32, 0) == -1);
   CHECK(TB_TypeFromForeign(1, 99) == -1);
   CHECK(TB_TypeFromForeign(-1, TB_SYSTEM_GGML) == -1);
-  for (const int32_t dtype : {0, -1, 7, 20, 255, 259, 512, 516, 555, INT32_MAX}) {
+  for (const int32_t dtype : {0, -1, 11, 34, 255, 259, 512, 516, 555, INT32_MAX}) {
     CHECK(TB_TypeBits(dtype) == -1);
     CHECK(TB_TypeBlockLength(dtype) == -1);
     CHECK(TB_TypeName(dtype) == nullptr);
