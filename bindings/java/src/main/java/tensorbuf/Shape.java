@@ -60,7 +60,7 @@ public final class Shape {
 
   /** The rank, or -1 if that is unknown. */
   public int numDimensions() {
-    return isUnknown() ? Abi.UNKNOWN : dims.length;
+    return isUnknown() ? Abi.UNKNOWN_DIM : dims.length;
   }
 
   /** Whether some shape fits both this one and {@code other}. */
@@ -70,7 +70,7 @@ public final class Shape {
     int firstRank = numDimensions();
     int secondRank = other.numDimensions();
     return Native.call(
-            () -> (int) Compatibility.CHECK.invokeExact(first, firstRank, second, secondRank))
+               () -> (int) Compatibility.CHECK.invokeExact(first, firstRank, second, secondRank))
         == 1;
   }
 
