@@ -42,7 +42,7 @@ final class Abi {
 
   static final int LEVEL_CSR = 1;
   static final int NO_BUFFER_HANDLE = -1;
-  static final int UNKNOWN_DIM = -1;
+  static final int UNKNOWN_RANK = -1;
 
   private Abi() {}
 

@@ -60,7 +60,7 @@ public final class Shape {
 
   /** The rank, or -1 if that is unknown. */
   public int numDimensions() {
-    return isUnknown() ? Abi.UNKNOWN_DIM : dims.length;
+    return isUnknown() ? Abi.UNKNOWN_RANK : dims.length;
   }
 
   /** Whether some shape fits both this one and {@code other}. */
