@@ -83,12 +83,14 @@ TEST_CASE_METHOD(NoLeaks, "an overwrite in parts, on both sides, loses none of t
     device.use(kernel.attach(first, TB_ACCESS_WRITE), TB_ACCESS_WRITE)[0] = 7;
     kernel.end();
     ok(TB_TensorWrite(second, &nine, sizeof nine));
+    CHECK(device.downloads == 1);
   }
   SECTION("the host's part through a pointer") {
     values(own);
     *static_cast<int32_t*>(TB_TensorMutableData(second)) = nine;
     ok(TB_TensorSetChanged(own, 1));
     device.use(first, TB_ACCESS_OVERWRITE)[0] = 7;
+    CHECK(device.uploads == 1);
   }
   work.end();
   CHECK(values(tensor) == Ints{7, 9});

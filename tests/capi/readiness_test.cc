@@ -180,13 +180,14 @@ TEST_CASE_METHOD(NoLeaks, "a failed write spoils the bytes until they are replac
   CHECK(!TB_TensorData(tensor));
   CHECK_FAILS(values(tensor), TB_CODE_DATA_LOSS, "torn frame");
   CHECK_FAILS(write(tensor, {5}), TB_CODE_DATA_LOSS, "torn frame");
-  SECTION("by a whole write") { write(tensor, {0, 1}); }
-  SECTION("by the caller's word") { ok(TB_TensorSetChanged(tensor, 1)); }
+  SECTION("by a whole write") { CHECK_NOTHROW(write(tensor, {0, 1})); }
+  SECTION("by the caller's word") { CHECK(TB_TensorSetChanged(tensor, 1) == 0); }
   SECTION("by a worker who writes in parts") {
     const Work retry;
     const Handle own = retry.attach(tensor, TB_ACCESS_OVERWRITE);
     write(own, {0});
     write(make(TB_Index, own, 0, 1), {1});
+    CHECK(!TB_TensorData(tensor));
     retry.end();
   }
   CHECK(values(tensor) == Ints{0, 1});
