@@ -125,7 +125,8 @@ TEST_F(OnnxRuntime, TypesMapToItsNumbers) {
   expect_mapped(kCastableTypes);
   expect_mapped(kNamedOnlyTypes);
   EXPECT_EQ(TB_TypeFromForeign(ONNX_TENSOR_ELEMENT_DATA_TYPE_UNDEFINED, TB_SYSTEM_ONNXRUNTIME), -1);
-  EXPECT_EQ(TB_TypeFromForeign(ONNX_TENSOR_ELEMENT_DATA_TYPE_STRING, TB_SYSTEM_ONNXRUNTIME), -1);
+  EXPECT_EQ(TB_TypeFromForeign(ONNX_TENSOR_ELEMENT_DATA_TYPE_STRING, TB_SYSTEM_ONNXRUNTIME),
+            TB_STRING);
 }
 
 TEST_F(OnnxRuntime, MisreadsItsOwnNumbersForTwoBitTypes) {

@@ -180,8 +180,10 @@ TEST_F(TensorFlow, TypesHaveItsNumbers) {
   };
   expect_same_numbers(kWholeByteTypes);
   expect_same_numbers(kFourBitTypes);
-  for (TF_DataType theirs_alone : {TF_STRING, TF_RESOURCE, TF_VARIANT, TF_QINT8, TF_QUINT8,
-                                   TF_QINT16, TF_QUINT16, TF_QINT32}) {
+  EXPECT_EQ(TB_TypeFromForeign(TF_STRING, TB_SYSTEM_TENSORFLOW), TB_STRING);
+  EXPECT_EQ(TB_TypeFromForeign(TF_RESOURCE, TB_SYSTEM_TENSORFLOW), TB_RESOURCE);
+  EXPECT_EQ(TB_TypeFromForeign(TF_VARIANT, TB_SYSTEM_TENSORFLOW), TB_VARIANT);
+  for (TF_DataType theirs_alone : {TF_QINT8, TF_QUINT8, TF_QINT16, TF_QUINT16, TF_QINT32}) {
     EXPECT_EQ(TB_TypeFromForeign(theirs_alone, TB_SYSTEM_TENSORFLOW), -1);
   }
 }
