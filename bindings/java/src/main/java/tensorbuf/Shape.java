@@ -70,7 +70,7 @@ public final class Shape {
     int firstRank = numDimensions();
     int secondRank = other.numDimensions();
     return Native.call(
-               () -> (int) Compatibility.CHECK.invokeExact(first, firstRank, second, secondRank))
+            () -> (int) Compatibility.CHECK.invokeExact(first, firstRank, second, secondRank))
         == 1;
   }
 
