@@ -80,7 +80,10 @@ void quantize_wide(const std::byte* from, std::byte* to, size_t count, const Set
   const bool ties_away = setting.ties_away;
   const auto integer = [=](float value, float scale, uint64_t zero) {
     const float quotient = std::isnan(value) ? 0 : value / scale;
-    const float steps = std::abs(ties_away ? std::round(quotient) : std::rint(quotient));
+    // std::round would be the only call into libm, whose loading is a quarter of dlopen's time.
+    const float to_even = std::rint(std::abs(quotient));
+    const bool goes_up = ties_away && std::abs(quotient) - to_even == 0.5F;
+    const float steps = goes_up ? to_even + 1 : to_even;
     const uint64_t distance = steps < 0x1p64F ? static_cast<uint64_t>(steps) : UINT64_MAX;
     return static_cast<Unsigned>(quotient < 0 ? zero - std::min(distance, zero - range.lowest)
                                               : zero + std::min(distance, range.highest - zero));
