@@ -80,7 +80,7 @@ void quantize_wide(const std::byte* from, std::byte* to, size_t count, const Set
   const bool ties_away = setting.ties_away;
   const auto integer = [=](float value, float scale, uint64_t zero) {
     const float quotient = std::isnan(value) ? 0 : value / scale;
-    // std::round would be the only call into libm, whose loading is a quarter of dlopen's time.
+    // std::round would be the only call into libm, which dlopen would then have to load.
     const float to_even = std::rint(std::abs(quotient));
     const bool goes_up = ties_away && std::abs(quotient) - to_even == 0.5F;
     const float steps = goes_up ? to_even + 1 : to_even;
