@@ -1,3 +1,7 @@
 add_subdirectory(core)
 add_subdirectory(capi)
 add_subdirectory(abi)
+add_subdirectory(freeze)
+add_subdirectory(plugins)
+add_subdirectory(model)
+add_subdirectory(fuzz)
