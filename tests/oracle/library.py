@@ -1,6 +1,7 @@
 """The C API through plain ctypes, so that no binding stands between it and the oracles."""
 
 import ctypes
+import os
 from ctypes import byref, c_char_p, c_float, c_int32, c_int64, c_size_t
 from ctypes import c_uint64 as c_handle
 
@@ -9,7 +10,7 @@ from headers import FUNCTIONS, ROOT, c_type, constant, parameter_types
 from numpy.lib.array_utils import byte_bounds
 from reference import bits_of, pack, unpack
 
-PATH = ROOT / "build/lib/libtensorbuf.so"
+PATH = os.environ.get("TENSORBUF_LIBRARY", ROOT / "build/lib/libtensorbuf.so")
 
 DATA_LOSS = constant("CODE_DATA_LOSS")
 FAILED_PRECONDITION = constant("CODE_FAILED_PRECONDITION")
