@@ -1,21 +1,24 @@
-# Finding dependencies, with errors that say what to install.
+# Finding dependencies, with errors that say what to install. The cache entries have a prefix,
+# since a parent project shares the cache, and FindZLIB has a ZLIB_LIBRARY of its own.
 
 # Sets ${name}_INCLUDE to the folder that holds `header`.
 function(tensorbuf_find_header name header package)
-  find_path(${name}_INCLUDE ${header})
-  if(NOT ${name}_INCLUDE)
+  find_path(TENSORBUF_${name}_INCLUDE ${header})
+  if(NOT TENSORBUF_${name}_INCLUDE)
     message(FATAL_ERROR "tensorbuf needs ${header}: install ${package} (Debian, Ubuntu) or its "
-                        "equivalent, or set ${name}_INCLUDE.")
+                        "equivalent, or set TENSORBUF_${name}_INCLUDE.")
   endif()
+  set(${name}_INCLUDE ${TENSORBUF_${name}_INCLUDE} PARENT_SCOPE)
 endfunction()
 
 # Sets ${name}_LIBRARY to the path of `library`.
 function(tensorbuf_find_library name library package)
-  find_library(${name}_LIBRARY ${library})
-  if(NOT ${name}_LIBRARY)
+  find_library(TENSORBUF_${name}_LIBRARY ${library})
+  if(NOT TENSORBUF_${name}_LIBRARY)
     message(FATAL_ERROR "tensorbuf needs the library ${library}: install ${package} (Debian, "
-                        "Ubuntu) or its equivalent, or set ${name}_LIBRARY.")
+                        "Ubuntu) or its equivalent, or set TENSORBUF_${name}_LIBRARY.")
   endif()
+  set(${name}_LIBRARY ${TENSORBUF_${name}_LIBRARY} PARENT_SCOPE)
 endfunction()
 
 macro(tensorbuf_find_package name package)
