@@ -5,6 +5,9 @@ add_executable(debug_scenarios debug_scenarios.c)
 target_compile_options(debug_scenarios PRIVATE -O0)
 target_link_libraries(debug_scenarios PRIVATE tensorbuf)
 set_target_properties(debug_scenarios PROPERTIES ENABLE_EXPORTS ON)
+# The words of the command that runs it, as the inside of a list of C strings.
+set(debug_scenarios_command ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:debug_scenarios>)
+list(JOIN debug_scenarios_command "\",\"" debug_scenarios_command)
 
 file(GLOB tests CONFIGURE_DEPENDS *_test.cc)
 add_executable(capi_test support.cc ${tests})
@@ -12,7 +15,7 @@ target_include_directories(capi_test PRIVATE ${PROJECT_SOURCE_DIR})
 target_include_directories(capi_test SYSTEM PRIVATE ${ZLIB_INCLUDE})
 target_compile_options(capi_test PRIVATE -O0 -Wno-missing-field-initializers)
 target_compile_definitions(capi_test PRIVATE CATCH_CONFIG_FAST_COMPILE
-  DEBUG_SCENARIOS="$<TARGET_FILE:debug_scenarios>")
+  "DEBUG_SCENARIOS=\"${debug_scenarios_command}\"")
 target_link_libraries(capi_test PRIVATE tensorbuf Catch2::Catch2WithMain Threads::Threads
   ${ZLIB_LIBRARY})
 add_dependencies(capi_test debug_scenarios)

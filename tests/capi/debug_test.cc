@@ -10,18 +10,18 @@ namespace test {
 namespace {
 
 // What the scenario writes to standard error. It must exit with 0 and leave standard output alone.
-std::string report(std::string scenario, std::string setting = "TENSORBUF_DEBUG=1") {
+std::string report(const std::string& scenario, std::string setting = "TENSORBUF_DEBUG=1") {
   const TempFile output("");
   const TempFile errors("");
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, output.path(), O_WRONLY, 0);
   posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, errors.path(), O_WRONLY, 0);
-  std::string program = DEBUG_SCENARIOS;
-  char* const arguments[] = {program.data(), scenario.data(), nullptr};
+  const char* const words[] = {DEBUG_SCENARIOS, scenario.c_str(), nullptr};
+  char* const* arguments = const_cast<char* const*>(words);
   char* const environment[] = {setting.data(), nullptr};
   pid_t child = 0;
-  REQUIRE(posix_spawn(&child, program.c_str(), &actions, nullptr, arguments, environment) == 0);
+  REQUIRE(posix_spawn(&child, arguments[0], &actions, nullptr, arguments, environment) == 0);
   posix_spawn_file_actions_destroy(&actions);
   int status = -1;
   waitpid(child, &status, 0);
