@@ -16,16 +16,6 @@ write_sample() {
   printf '\0\0\xe0\x40\0\0\x00\x41\0\0\x10\x41\0\0\x20\x41'
 }
 
-# at_least MINIMUM COMMAND...: whether the command runs and prints that version or a later one.
-at_least() {
-  local minimum=$1 text
-  shift
-  text=$("$@" 2>/dev/null) && [[ $text =~ [0-9]+(\.[0-9]+)* ]] &&
-    printf '%s\n' "$minimum" "${BASH_REMATCH[0]}" | sort --version-sort --check=quiet
-}
-
-use_conda() { try_conda "$@" && PATH=$BUILD/conda/$1/bin:$PATH; }
-
 # Each get_LANGUAGE puts a toolchain on PATH, or returns 1.
 
 get_c() { try_packages gcc libffi-dev pkg-config; }
@@ -36,11 +26,6 @@ get_java() {
   try_packages libjna-java && [[ -e $JNA ]] || return 1
   at_least 17 javac --version || try_packages default-jdk-headless
   at_least 17 javac --version || use_conda smoke-java openjdk=17
-}
-
-get_rust() {
-  at_least 1.63 rustc --version || try_packages cargo
-  at_least 1.63 rustc --version || use_conda smoke-rust rust
 }
 
 # Debian 12's Go is 1.19, and lending Go memory takes the runtime.Pinner of 1.21.
@@ -111,13 +96,6 @@ lint_python() {
 }
 
 lint_java() { build_java; }
-
-lint_rust() {
-  { cargo clippy --version && cargo fmt --version; } &>/dev/null || use_conda smoke-rust rust ||
-    need_packages rust-clippy rustfmt
-  cargo fmt --check
-  cargo clippy --quiet --locked -- -D warnings
-}
 
 lint_go() {
   [[ -z $(gofmt -l .) ]] || die "gofmt would change: $(gofmt -l .)"

@@ -79,6 +79,30 @@ try_conda() {
     echo "$*" >"$prefix/specs"
 }
 
+# at_least MINIMUM COMMAND...: whether the command runs and prints that version or a later one.
+at_least() {
+  local minimum=$1 text
+  shift
+  text=$("$@" 2>/dev/null) && [[ $text =~ [0-9]+(\.[0-9]+)* ]] &&
+    printf '%s\n' "$minimum" "${BASH_REMATCH[0]}" | sort --version-sort --check=quiet
+}
+
+use_conda() { try_conda "$@" && PATH=$BUILD/conda/$1/bin:$PATH; }
+
+# Puts a Rust toolchain on PATH, or returns 1.
+get_rust() {
+  at_least 1.63 rustc --version || try_packages cargo
+  at_least 1.63 rustc --version || use_conda smoke-rust rust
+}
+
+# Checks the crate in the current folder.
+lint_rust() {
+  { cargo clippy --version && cargo fmt --version; } &>/dev/null || use_conda smoke-rust rust ||
+    need_packages rust-clippy rustfmt
+  cargo fmt --check
+  cargo clippy --quiet --locked -- -D warnings
+}
+
 # no_toolchain LANGUAGE: names a language that cannot be tested here. In CI that is a failure.
 no_toolchain() {
   [[ ${CI:-} != true ]] || die "could not get a toolchain for $1"
