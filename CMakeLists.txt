@@ -9,13 +9,15 @@ option(TENSORBUF_INSTALL "Install the libraries, headers and package files" ${PR
 option(TENSORBUF_WERROR "Treat warnings as errors" OFF)
 set(TENSORBUF_SANITIZE "" CACHE STRING "The value of -fsanitize=, such as address,undefined")
 
-if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
-  set(CMAKE_BUILD_TYPE Release)
+if(PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+  if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release)
+  endif()
 endif()
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_EXTENSIONS OFF)
-set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
 add_compile_options(-Wall -Wextra -Wshadow $<$<BOOL:${TENSORBUF_WERROR}>:-Werror>)
