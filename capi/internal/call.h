@@ -171,15 +171,24 @@ constexpr Answer no_answer() {
   }
 }
 
-// A getter that looks at the object. `get` must be quick, and take no reference.
-template <class T, class Get>
-auto peek(TB_Handle handle, Get get, const char* function = __builtin_FUNCTION()) {
+// A getter that looks at an object of one of these kinds. `get` is given the Peek, must be quick,
+// and takes no reference.
+template <class Get>
+auto peek_any(TB_Handle handle, Kinds wanted, Get get,
+              const char* function = __builtin_FUNCTION()) {
   {
     const Peek held(handle);
-    if (is_among(held.kind(), kKindsOf<T>)) return get(static_cast<T&>(held.object()));
+    if (is_among(held.kind(), wanted)) return get(held);
   }
-  note_getter_misuse(handle, kKindsOf<T>, function);
-  return no_answer<std::invoke_result_t<Get, T&>>();
+  note_getter_misuse(handle, wanted, function);
+  return no_answer<std::invoke_result_t<Get, const Peek&>>();
+}
+
+// The same for one type, which `get` is given.
+template <class T, class Get>
+auto peek(TB_Handle handle, Get get, const char* function = __builtin_FUNCTION()) {
+  const auto get_typed = [&](const Peek& held) { return get(static_cast<T&>(held.object())); };
+  return peek_any(handle, kKindsOf<T>, get_typed, function);
 }
 
 // A getter that writes the text that `make` gives, as snprintf does.

@@ -6,6 +6,7 @@
 #include <string>
 #include <utility>
 
+#include "core/base/status.h"
 #include "core/base/text.h"
 #include "tensorbuf/status.h"
 
@@ -37,6 +38,14 @@ template <class... Pieces>
 // NOLINTNEXTLINE(performance-unnecessary-value-param)
 [[noreturn, gnu::cold, gnu::noinline]] void fail_argument(Pieces... pieces) {
   throw_error(TB_CODE_INVALID_ARGUMENT, {pieces...});
+}
+
+// Throws a status that the user's code gave, with its message after these pieces.
+template <class... Pieces>
+[[noreturn, gnu::cold]] void fail_status(TB_Status status, const Pieces&... pieces) {
+  char reason[TB_MESSAGE_CAPACITY];
+  copy_status_message(status, reason, sizeof reason);
+  fail(status_code(status), pieces..., ": ", reason);
 }
 
 // Runs `work`, and puts `context()` and a colon before the message of any Error from it.

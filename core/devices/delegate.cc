@@ -3,7 +3,6 @@
 #include <memory>
 
 #include "core/base/error.h"
-#include "core/base/status.h"
 
 namespace tb {
 
@@ -17,10 +16,7 @@ Delegate::Delegate(const TB_DelegateSpec& spec, bool keep_modules) : spec_(spec)
 }
 
 void Delegate::check(TB_Status status, std::string_view action) const {
-  if (status == 0) return;
-  char reason[TB_MESSAGE_CAPACITY];
-  copy_status_message(status, reason, sizeof reason);
-  fail(status_code(status), describe(), " could not ", action, ": ", reason);
+  if (status != 0) fail_status(status, describe(), " could not ", action);
 }
 
 int64_t Delegate::allocate(size_t size) const {

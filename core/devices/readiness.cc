@@ -111,9 +111,8 @@ bool is_dense(const Tensor& tensor) {
 }
 
 bool covers_root(const Tensor& tensor) {
-  const bool has_spare_bits = tensor.count() % 8 * tensor.type().bits % 8 != 0;
   return tensor.byte_size() == tensor.storage().root().size() && !tensor.sparsity() &&
-         !has_spare_bits && is_dense(tensor) &&
+         tensor.spare_bits() == std::byte{0} && is_dense(tensor) &&
          (!tensor.type().is_string() || tensor.attributes()->stored_strings == tensor.count());
 }
 
@@ -197,7 +196,7 @@ void HostWork::commit() noexcept {
 }
 
 Ref<Tensor> attach_fence(const Tensor& tensor, Fence& fence, int32_t access) {
-  if (tensor.is_dataless()) tensor.storage().check_on_host();
+  tensor.storage().check_has_data();
   const Use use = use_of(tensor, Side::kHost, access);
   Tracker& tracker = Tracker::of(tensor.storage());
   Ref<Turn> turn(new Turn(tracker, use, &fence));

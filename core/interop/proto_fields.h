@@ -3,8 +3,6 @@
 
 #include <cstdint>
 
-#include "core/tensor/element_type.h"
-
 namespace tb::proto {
 
 // TensorDescription starts as TensorProto does.
@@ -38,11 +36,5 @@ enum AllocationField : uint8_t {
   kHasSingleReference = 5,
   kPtr = 6,
 };
-
-// TensorFlow gives each 4- or 2-bit value a byte. Converting between uint8 and this type moves
-// just those bits.
-inline const ElementType& bits_of_packed(const ElementType& type) {
-  return element_type(type.bits == 4 ? TB_UINT4 : TB_UINT2);
-}
 
 }  // namespace tb::proto

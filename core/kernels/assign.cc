@@ -18,7 +18,6 @@ void check_strings_stay_strings(const ElementType& to, const ElementType& from) 
 }  // namespace
 
 void assign(const Tensor& to, const Tensor& from, const CopyOptions& options) {
-  check_same_shape(to, from);
   check_strings_stay_strings(to.type(), from.type());
   if (!from.type().is_string()) {
     return copy_tensor(to, from.sparsity() ? *densified(from) : from, options);

@@ -7,6 +7,7 @@
 
 namespace tb {
 
+// The shapes are equal.
 void assign(const Tensor& to, const Tensor& from, const CopyOptions& options);
 
 // Sets every element to zero, to its zero point or to the empty string.

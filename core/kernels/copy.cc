@@ -22,12 +22,6 @@ Operand target_of(const Tensor& tensor) {
   return {&tensor.type(), tensor.writable_data(), tensor.strides().data()};
 }
 
-// The bits of a packed tensor's last byte that hold no element. They may be a parent tensor's.
-std::byte spare_bits(const Tensor& tensor) {
-  const int64_t used = tensor.count() % 8 * tensor.type().bits % 8;
-  return used == 0 ? std::byte{0} : std::byte{0xFF} << used;
-}
-
 // Like memmove, but keeps the target's `spare` bits in the last byte.
 void move_bytes(std::byte* to, const std::byte* from, int64_t size, std::byte spare,
                 int32_t max_threads = 0) {
@@ -55,9 +49,7 @@ bool is_move(const Tensor& to, const Tensor& from, const Conversion& conversion)
 
 bool may_overlap(const Tensor& tensor, std::span<const std::byte> bytes) {
   const Extent extent = measure(tensor.layout());
-  const auto first = reinterpret_cast<uintptr_t>(tensor.data());
-  const auto other = reinterpret_cast<uintptr_t>(bytes.data());
-  return first + extent.begin < other + bytes.size() && other < first + extent.end;
+  return overlap({tensor.data() + extent.begin, tensor.data() + extent.end}, bytes);
 }
 
 // Whether the copy is one short run of values, which needs no plan.
@@ -66,10 +58,9 @@ bool is_short_run(const Tensor& to, const Tensor& from, const Recipe& recipe) {
       from.type().is_packed() || recipe.varying_axes != 0) {
     return false;
   }
-  const auto target = reinterpret_cast<uintptr_t>(to.data());
-  const auto source = reinterpret_cast<uintptr_t>(from.data());
   return to.byte_size() < kThreadedBytes - from.byte_size() &&
-         (target >= source + from.byte_size() || source >= target + to.byte_size());
+         !overlap({to.data(), to.data() + to.byte_size()},
+                  {from.data(), from.data() + from.byte_size()});
 }
 
 void copy_to_box(const Box& box, const Recipe& recipe) {
@@ -114,7 +105,8 @@ void copy_values(const Tensor& to, const Tensor& from, const Recipe& recipe) {
   if (to.count() == 0) return;
   if (from.type().is_block() && !to.type().is_block()) return dequantize_values(to, from, recipe);
   if (is_move(to, from, recipe.conversion)) {
-    return move_bytes(target.data, source.data, to.byte_size(), spare_bits(to), recipe.max_threads);
+    return move_bytes(target.data, source.data, to.byte_size(), to.spare_bits(),
+                      recipe.max_threads);
   }
   if (is_short_run(to, from, recipe)) {
     const DefaultFloatEnvironment environment;
@@ -127,7 +119,7 @@ void copy_values(const Tensor& to, const Tensor& from, const Recipe& recipe) {
 }
 
 std::byte spare_bits_within(const Tensor& tensor, size_t length) {
-  return length == static_cast<size_t>(tensor.byte_size()) ? spare_bits(tensor) : std::byte{0};
+  return length == static_cast<size_t>(tensor.byte_size()) ? tensor.spare_bits() : std::byte{0};
 }
 
 // Memory to stand in for `bytes` if they may overlap the strided tensor; otherwise null.
@@ -149,7 +141,7 @@ void check_same_shape(const Tensor& to, const Tensor& from) {
 }
 
 void check_length(const Tensor& tensor, size_t length) {
-  if (tensor.is_dataless()) tensor.storage().check_on_host();
+  tensor.storage().check_has_data();
   if (length > static_cast<size_t>(tensor.byte_size())) {
     fail(TB_CODE_OUT_OF_RANGE, "length is ", length, " bytes, but ",
          describe_shape(tensor.layout()), " has ", tensor.byte_size());
@@ -173,7 +165,7 @@ Ref<Tensor> clone_as(const Tensor& from, const Description& description, CopyOpt
   const Recipe recipe(type, attributes ? attributes->quantization.get() : nullptr, from, options);
   from.readable_data();  // before as much is allocated
   Ref<Tensor> clone = Tensor::allocate_as(description, allocation);
-  if (spare_bits(*clone) != std::byte{0}) clone->data()[clone->byte_size() - 1] = std::byte{0};
+  if (clone->spare_bits() != std::byte{0}) clone->data()[clone->byte_size() - 1] = std::byte{0};
   copy_values(*clone, from, recipe);
   return clone;
 }

@@ -27,7 +27,7 @@ void copy_common_part(const Tensor& to, const Tensor& from) {
   if (type.is_block()) return copy_common_part(*bitcast(to, byte), *bitcast(from, byte));
   if (!type.is_packed()) return copy_tensor(*common_part(to, from), *common_part(from, to));
   // Packed elements cannot be sliced, so each gets a byte for the while.
-  const ElementType& code = element_type(type.bits == 4 ? TB_UINT4 : TB_UINT2);
+  const ElementType& code = bits_of_packed(type);
   const Ref<Tensor> wide = clone_tensor(*bitcast(to, code), byte);
   copy_common_part(*wide, *clone_tensor(*bitcast(from, code), byte));
   copy_tensor(*bitcast(to, code), *wide);

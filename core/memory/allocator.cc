@@ -5,7 +5,6 @@
 #include <memory>
 
 #include "core/base/error.h"
-#include "core/base/status.h"
 
 namespace tb {
 namespace {
@@ -59,11 +58,10 @@ Ref<Storage> Allocator::allocate(Thread& thread, size_t size,
   size_t allocated_bytes = 0;
   const TB_Status status = callbacks_.allocate(request_size(size), options.alignment,
                                                callbacks_.arg, &data, &allocated_bytes);
-  if (status != 0 || !data) {
-    char reason[TB_MESSAGE_CAPACITY] = "it gave NULL";
-    if (status != 0) copy_status_message(status, reason, sizeof reason);
-    fail(status != 0 ? status_code(status) : TB_CODE_RESOURCE_EXHAUSTED, describe(),
-         " could not allocate ", size, " bytes: ", reason);
+  if (status != 0) fail_status(status, describe(), " could not allocate ", size, " bytes");
+  if (!data) {
+    fail(TB_CODE_RESOURCE_EXHAUSTED, describe(), " could not allocate ", size,
+         " bytes: it gave NULL");
   }
 
   const bool is_aligned = reinterpret_cast<uintptr_t>(data) % options.alignment == 0;

@@ -20,10 +20,14 @@ std::byte* Storage::late_data() const {
   return start ? start + address_ : nullptr;
 }
 
-void Storage::check_on_host() const {
+void Storage::check_has_data() const {
   if (allocation_type_ == TB_ALLOCATION_NONE) {
     fail(TB_CODE_FAILED_PRECONDITION, "the tensor is dataless; allocate one from its spec");
   }
+}
+
+void Storage::check_on_host() const {
+  check_has_data();
   if (allocation_type_ == TB_ALLOCATION_DEVICE) {
     fail(TB_CODE_FAILED_PRECONDITION, "the bytes are on a device (DLPack device type ",
          device().type, ", id ", device().id, "), which tensorbuf does not touch");

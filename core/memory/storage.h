@@ -57,6 +57,8 @@ class Storage : public Object {
     return address_is_pointer_ ? reinterpret_cast<std::byte*>(address_) : nullptr;
   }
 
+  // Throws if this stands in for a dataless tensor's bytes.
+  void check_has_data() const;
   // Throws unless the host can have the bytes.
   void check_on_host() const;
   // data(), after that check.

@@ -65,6 +65,12 @@ inline const ElementType& element_type(int32_t id) {
   return *type;
 }
 
+// The unsigned type as wide as a 4- or 2-bit one. Converting between it and uint8 moves just the
+// bits, and so gives each value a byte or takes that away.
+inline const ElementType& bits_of_packed(const ElementType& type) {
+  return element_type(type.bits == 4 ? TB_UINT4 : TB_UINT2);
+}
+
 const ElementType* find_foreign_type(int32_t code, int32_t system);
 
 // The type that a column of the table calls `name`, as in (&ElementType::npy, "f4").

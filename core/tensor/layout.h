@@ -81,6 +81,12 @@ inline Extent measure_row_major(const ElementType& type, Ints dims) {
   return {count, byte_size, 0, byte_size, true};
 }
 
+inline bool overlap(std::span<const std::byte> first, std::span<const std::byte> second) {
+  const auto one = reinterpret_cast<uintptr_t>(first.data());
+  const auto other = reinterpret_cast<uintptr_t>(second.data());
+  return one < other + second.size() && other < one + first.size();
+}
+
 // As "float32[2, 3]".
 std::string describe_shape(const Layout& layout);
 

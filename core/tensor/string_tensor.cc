@@ -29,12 +29,6 @@ size_t total_size(std::span<const std::string_view> strings) {
   return total;
 }
 
-bool overlaps(std::string_view string, std::span<const std::byte> bytes) {
-  const auto first = reinterpret_cast<uintptr_t>(string.data());
-  const auto other = reinterpret_cast<uintptr_t>(bytes.data());
-  return first < other + bytes.size() && other < first + string.size();
-}
-
 // The strings fit, and lie elsewhere.
 void encode(std::span<const std::string_view> strings, std::byte* offsets) {
   auto* room = reinterpret_cast<char*>(offsets + offsets_size(std::ssize(strings)));
@@ -122,9 +116,10 @@ void write_strings(const Tensor& tensor, std::span<const std::string_view> strin
     fail(TB_CODE_OUT_OF_RANGE, "the strings take ", size, " bytes, but the tensor has room for ",
          string_capacity(tensor));
   }
-  if (std::ranges::none_of(strings, [&](auto string) { return overlaps(string, bytes); })) {
-    return encode(strings, bytes.data());
-  }
+  const auto lies_within = [&](std::string_view string) {
+    return overlap(std::as_bytes(std::span(string)), bytes);
+  };
+  if (std::ranges::none_of(strings, lies_within)) return encode(strings, bytes.data());
   const Ref<Tensor> staged = make_strings({tensor.layout()}, strings);
   std::ranges::copy(staged->storage().host_bytes(), bytes.begin());
 }

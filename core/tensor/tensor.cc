@@ -99,7 +99,7 @@ void Tensor::check_writable() const {
 }
 
 void Tensor::check_exportable(const char* receiver) const {
-  if (is_dataless()) storage_->check_on_host();
+  storage_->check_has_data();
   if (quantization()) {
     fail(TB_CODE_FAILED_PRECONDITION, receiver, " would lose the quantization of ", describe(),
          "; dequantize it, or take its raw view");

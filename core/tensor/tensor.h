@@ -59,6 +59,11 @@ class Tensor final : public Object {
   int64_t count() const { return count_; }
   int64_t byte_size() const { return byte_size_; }
   int64_t byte_offset() const { return static_cast<int64_t>(address_ - storage_->address()); }
+  // The bits of a packed tensor's last byte that hold no element. They may be a parent tensor's.
+  std::byte spare_bits() const {
+    const int64_t used = count_ % 8 * type_->bits % 8;
+    return used == 0 ? std::byte{0} : std::byte{0xFF} << used;
+  }
   bool is_contiguous() const { return contiguous_; }
   bool is_read_only() const { return read_only_; }
   const Storage& storage() const { return *storage_; }
