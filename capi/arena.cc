@@ -38,8 +38,8 @@ TB_EXPORT int64_t TB_ArenaOffset(TB_Arena arena, int64_t index) {
   });
 }
 
-TB_EXPORT TB_Status TB_ArenaTensor(TB_Arena arena, int64_t index, const TB_TensorSpec* spec,
-                                   TB_Tensor* out) {
+TB_EXPORT TB_Status TB_NewArenaTensor(TB_Arena arena, int64_t index, const TB_TensorSpec* spec,
+                                      TB_Tensor* out) {
   return create(out, [&](const Call& call) {
     const Pinned<Arena> source(call, arena, "arena");
     const SpecArgument wanted(spec);

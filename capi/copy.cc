@@ -5,6 +5,7 @@
 #include "core/devices/readiness.h"
 #include "core/kernels/assign.h"
 #include "core/kernels/densify.h"
+#include "core/os/workers.h"
 
 using namespace tb;
 using namespace tb::capi;
@@ -80,4 +81,17 @@ TB_EXPORT TB_Status TB_TensorWrite(TB_Tensor tensor, const void* from, size_t le
     write_bytes(*target, {bytes, length});
     work.commit();
   });
+}
+
+TB_EXPORT TB_Status TB_SetMaxThreads(int32_t count) {
+  return guard([&](const Call& /*call*/) {
+    if (count < 0) fail_argument("count is ", count, ", but must not be negative");
+    os::set_max_threads(count);
+  });
+}
+
+TB_EXPORT int32_t TB_MaxThreads() {
+  int32_t count = -1;
+  guard([&](const Call& /*call*/) { count = os::max_threads(); });
+  return count;
 }

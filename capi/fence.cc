@@ -36,14 +36,6 @@ TB_EXPORT TB_Status TB_WaitForFence(TB_Fence fence, int64_t timeout_ns) {
   });
 }
 
-TB_EXPORT TB_Status TB_FenceDescriptor(TB_Fence fence, int32_t* descriptor) {
-  if (descriptor) *descriptor = -1;
-  return guard([&](const Call& call) {
-    non_null(descriptor, "descriptor");
-    *descriptor = Pinned<Fence>(call, fence, "fence")->descriptor();
-  });
-}
-
 TB_EXPORT TB_Status TB_OnFenceDone(TB_Fence fence, void (*callback)(TB_Status result, void* arg),
                                    void* arg, uint32_t flags) {
   return guard([&](const Call& call) {

@@ -1,6 +1,8 @@
 #include "tensorbuf/handle.h"
 
 #include "capi/internal/call.h"
+#include "core/devices/fence.h"
+#include "core/memory/release_queue.h"
 #include "core/tensor/view.h"
 
 using namespace tb;
@@ -9,15 +11,13 @@ using namespace tb::capi;
 namespace {
 
 // Runs `get` on the storage or tensor behind a handle.
-template <class Answer, class Get>
-Answer peek_memory(TB_Handle handle, Get get, const char* function = __builtin_FUNCTION()) {
-  {
-    const Peek held(handle);
-    if (held.kind() == TB_KIND_STORAGE) return get(static_cast<const Storage&>(held.object()));
-    if (held.kind() == TB_KIND_TENSOR) return get(static_cast<const Tensor&>(held.object()));
-  }
-  note_getter_misuse(handle, kStorageOrTensor, function);
-  return no_answer<Answer>();
+template <class Get>
+auto peek_memory(TB_Handle handle, Get get, const char* function = __builtin_FUNCTION()) {
+  const auto get_typed = [&](const Peek& held) {
+    return held.kind() == TB_KIND_STORAGE ? get(static_cast<const Storage&>(held.object()))
+                                          : get(static_cast<const Tensor&>(held.object()));
+  };
+  return peek_any(handle, kStorageOrTensor, get_typed, function);
 }
 
 const Storage* root_of(const Storage& storage) { return &storage.root(); }
@@ -55,26 +55,34 @@ TB_EXPORT void TB_ReleaseDeallocator(void* /*data*/, size_t /*length*/, void* ar
 }
 
 TB_EXPORT int32_t TB_HandleKind(TB_Handle handle) {
-  if (const int32_t kind = Peek(handle).kind(); kind != 0) return kind;
-  note_getter_misuse(handle, kAnyKind, __func__);
-  return -1;
+  return peek_any(handle, kAnyKind, [](const Peek& held) { return held.kind(); });
 }
 
 TB_EXPORT int32_t TB_SharesRoot(TB_Handle first, TB_Handle second) {
   const auto root = [](const auto& object) { return root_of(object); };
-  const auto* first_root = peek_memory<const Storage*>(first, root);
-  const auto* second_root = peek_memory<const Storage*>(second, root);
+  const auto* first_root = peek_memory(first, root);
+  const auto* second_root = peek_memory(second, root);
   // Had the first been released in between, the second's root could be new at the same address.
   if (!first_root || !second_root || !is_live(first)) return -1;
   return first_root == second_root ? 1 : 0;
 }
 
 TB_EXPORT int32_t TB_IsOnlyReference(TB_Handle handle) {
-  return peek_memory<int32_t>(
-      handle, [](const auto& object) { return object.is_only_reference() ? 1 : 0; });
+  return peek_memory(handle, [](const auto& object) { return object.is_only_reference() ? 1 : 0; });
 }
 
 TB_EXPORT int64_t TB_Describe(TB_Handle handle, char* out, size_t capacity) {
   return peek_text<Object>(handle, out, capacity,
                            [](const Object& object) { return object.describe(); });
+}
+
+TB_EXPORT TB_Status TB_GetPollDescriptor(TB_Handle fence_or_queue, int32_t* descriptor) {
+  if (descriptor) *descriptor = -1;
+  return guard([&](const Call& call) {
+    non_null(descriptor, "descriptor");
+    const Pinned<Object> source(call, fence_or_queue, "fence_or_queue",
+                                kKindsOf<Fence> | kKindsOf<ReleaseQueue>);
+    *descriptor = source.kind() == TB_KIND_FENCE ? static_cast<Fence&>(*source).descriptor()
+                                                 : static_cast<ReleaseQueue&>(*source).descriptor();
+  });
 }

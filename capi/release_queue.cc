@@ -19,10 +19,6 @@ TB_EXPORT TB_Status TB_NewQueuedStorage(void* data, size_t size, TB_ReleaseQueue
   });
 }
 
-TB_EXPORT int32_t TB_ReleaseQueueDescriptor(TB_ReleaseQueue queue) {
-  return peek<ReleaseQueue>(queue, [](ReleaseQueue& held) { return held.descriptor(); });
-}
-
 TB_EXPORT TB_Status TB_DrainReleaseQueue(TB_ReleaseQueue queue, int64_t timeout_ns,
                                          uint64_t* tokens, size_t capacity, size_t* count) {
   return guard([&](const Call& call) {

@@ -69,7 +69,7 @@ TB_EXPORT TB_Status TB_GetTensorSpec(TB_Tensor tensor, TB_TensorSpec* spec) {
 TB_EXPORT TB_Status TB_TensorStorage(TB_Tensor tensor, TB_Storage* out) {
   return create(out, [&](const Call& call) {
     const Pinned<Tensor> source(call, tensor, "tensor");
-    if (source->is_dataless()) source->storage().check_on_host();
+    source->storage().check_has_data();
     return source->storage().restricted(source->is_read_only());
   });
 }

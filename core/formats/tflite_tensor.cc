@@ -195,7 +195,7 @@ void read_sparsity(const FlatTable& sparsity, TfliteDescription& description) {
   for (const FlatTable& table : sparsity.tables(kDimMetadata)) {
     TfliteDescription::Level level{table.number<uint8_t>(kFormat),
                                    table.number<int32_t>(kDenseSize)};
-    if (level.format == TB_LEVEL_CSR) {
+    if (level.format == TB_SPARSE_LEVEL_CSR) {
       level.segments = read_index_vector(table, kArraySegments);
       level.indices = read_index_vector(table, kArrayIndices);
     }

@@ -168,7 +168,7 @@ void export_arrow(const Tensor& tensor, ArrowExportOptions options, ArrowSchema&
   const bool has_rows = tensor.rank() > 1;
   const int64_t row_size = measure({&type, tensor.dims().subspan(1)}).count;
   if (row_size > INT32_MAX) {
-    fail(TB_CODE_FAILED_PRECONDITION, "a row of ", row_size, " elements is over Arrow's limit");
+    fail(TB_CODE_OUT_OF_RANGE, "a row of ", row_size, " elements is over Arrow's limit");
   }
 
   std::vector<int32_t> order = physical_order(tensor);

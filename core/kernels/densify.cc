@@ -23,7 +23,7 @@ class Scatter {
     if (depth == sparsity_.levels().size()) return put(position, element, 1);
     const TB_SparseLevel& level = sparsity_.levels()[depth];
     const int64_t stride = sparsity_.stride(depth);
-    if (level.format == TB_LEVEL_CSR) {
+    if (level.format == TB_SPARSE_LEVEL_CSR) {
       for (int32_t i = level.segments[position]; i < level.segments[position + 1]; ++i) {
         walk(depth + 1, i, element + level.indices[i] * stride);
       }

@@ -118,14 +118,15 @@ void Sparsity::check_order(int32_t rank) const {
 // `value_count_` is the number of positions before the level, and then after it.
 void Sparsity::keep_level(size_t index, int64_t size) {
   TB_SparseLevel& level = levels_[index];
-  if (level.format != TB_LEVEL_DENSE && level.format != TB_LEVEL_CSR) {
+  if (level.format != TB_SPARSE_LEVEL_DENSE && level.format != TB_SPARSE_LEVEL_CSR) {
     fail_argument(level_field(index, "format"), " is ", level.format, ", neither dense nor CSR");
   }
-  if (level.dense_size != size && (level.format == TB_LEVEL_DENSE || level.dense_size != 0)) {
+  if (level.dense_size != size &&
+      (level.format == TB_SPARSE_LEVEL_DENSE || level.dense_size != 0)) {
     fail_argument(level_field(index, "dense_size"), " is ", level.dense_size, ", but its axis has ",
                   size, " coordinates");
   }
-  if (level.format == TB_LEVEL_DENSE) {
+  if (level.format == TB_SPARSE_LEVEL_DENSE) {
     if (level.segment_count != 0 || level.index_count != 0) {
       fail_argument(level_field(index, "format"), " is dense, but it has segments or indices");
     }

@@ -30,7 +30,7 @@ int main(void) {
   TB_Arena arena;
   TB_Tensor input;
   check(TB_NewArena(&request, 1, 0, 0, &arena));
-  check(TB_ArenaTensor(arena, 0, &spec, &input));
+  check(TB_NewArenaTensor(arena, 0, &spec, &input));
 
   float values[] = {0, 0.5F, 1, -1, 2, 1000};
   TB_Tensor floats;

@@ -30,15 +30,23 @@ typedef struct TB_MemoryStats {
   int64_t mapped_bytes;
 } TB_MemoryStats;
 
-/// The handles that have been issued and not released.
+/// How many handles have been issued and not released.
+/// - Ownership: nothing moves.
+/// - Errors: none.
+/// - Blocks: no. Copies: no.
 int64_t TB_LiveHandleCount(void);
 
 /// Fills `stats`, whose `struct_size` the caller has set.
+/// - Ownership: nothing moves.
+/// - Errors: the usual.
+/// - Blocks: no. Copies: no.
 TB_Status TB_GetMemoryStats(TB_MemoryStats* stats);
 
 /// Writes up to `capacity` live handles to `handles`, and sets `*count` to how many are live, which
-/// may be more. They stay their owners': pass them to TB_Describe, and do not release them.
-/// `handles` may be NULL if `capacity` is 0.
+/// may be more. `handles` may be NULL if `capacity` is 0.
+/// - Ownership: the handles stay their owners': pass them to TB_Describe, and do not release them.
+/// - Errors: the usual.
+/// - Blocks: no. Copies: no.
 TB_Status TB_ListLiveHandles(TB_Handle* handles, size_t capacity, size_t* count);
 
 #ifdef __cplusplus

@@ -34,10 +34,16 @@ typedef struct TB_AllocatorSpec {
 } TB_AllocatorSpec;
 
 /// Makes an allocator. Its storages keep it alive. `flags` is 0 or TB_MEMORY_KEEP_MODULE.
+/// - Ownership: gives `*out`. After success it takes `spec->arg`, for `destroy`.
+/// - Errors: the usual.
+/// - Blocks: no. Copies: no.
 TB_Status TB_NewAllocator(const TB_AllocatorSpec* spec, uint32_t flags, TB_Allocator* out);
 
 /// Makes an allocator that keeps released blocks for reuse, which spares large ones their page
 /// faults. It keeps at most `max_idle_bytes`, and frees them when it goes.
+/// - Ownership: gives `*out`.
+/// - Errors: the usual.
+/// - Blocks: no. Copies: no.
 TB_Status TB_NewPoolAllocator(size_t max_idle_bytes, TB_Allocator* out);
 
 #ifdef __cplusplus

@@ -22,21 +22,26 @@ enum {
   TB_ARROW_UTF8 = 0x200000
 };
 
-/// Fills the caller's two structs; the consumer releases each, on any thread. Rank 1 gives a plain
-/// array. A higher rank gives an `arrow.fixed_shape_tensor` with a row for each position on axis 0;
-/// the other axes may be transposed. Without TB_ARROW_ALLOW_COPY, a bool of rank 1 gives
-/// `arrow.bool8`. It waits like TB_TensorRead. Fails with TB_CODE_UNIMPLEMENTED for a type that
-/// Arrow lacks, and with TB_CODE_FAILED_PRECONDITION for rank 0, device memory, a quantized, sparse
-/// or dataless tensor, strings that are not the UTF-8 that was asked for, or if it would have to
-/// copy and may not.
+/// Fills the caller's two structs. Rank 1 gives a plain array. A higher rank gives an
+/// `arrow.fixed_shape_tensor` with a row for each position on axis 0; the other axes may be
+/// transposed. Without TB_ARROW_ALLOW_COPY, a bool of rank 1 gives `arrow.bool8`. Flags:
+/// TB_ARROW_ALLOW_COPY, TB_ARROW_UTF8.
+/// - Ownership: gives `*schema` and `*array`; the consumer releases each, on any thread.
+/// - Errors: a wait's; TB_CODE_UNIMPLEMENTED for a type that Arrow lacks; TB_CODE_OUT_OF_RANGE for
+///   a row of 2^31 elements or more; TB_CODE_FAILED_PRECONDITION for rank 0, device memory, a
+///   quantized, sparse or dataless tensor, strings that are not the UTF-8 that was asked for, or if
+///   it would have to copy and may not.
+/// - Blocks: for the bytes. Copies: only with TB_ARROW_ALLOW_COPY.
 TB_Status TB_ToArrow(TB_Tensor tensor, uint32_t flags, struct ArrowSchema* schema,
                      struct ArrowArray* array);
 
 /// Imports a plain array, nested fixed-size lists or an `arrow.fixed_shape_tensor` as a read-only
-/// tensor. `binary`, `string` and their large forms give TB_STRING. Success moves `array` (its
-/// `release` becomes NULL) and releases it when it is no longer needed; failure leaves it alone.
-/// `schema` stays the caller's. Fails with TB_CODE_UNIMPLEMENTED for other types, and with
-/// TB_CODE_FAILED_PRECONDITION for nulls or if it would have to copy and may not.
+/// tensor. `binary`, `string` and their large forms give TB_STRING. Flags: TB_ARROW_ALLOW_COPY.
+/// - Ownership: gives `*out`. After success it takes `*array`, whose `release` becomes NULL;
+///   failure leaves it alone. `schema` stays the caller's.
+/// - Errors: TB_CODE_UNIMPLEMENTED for other types; TB_CODE_FAILED_PRECONDITION for nulls, or if it
+///   would have to copy and may not.
+/// - Blocks: no. Copies: only with TB_ARROW_ALLOW_COPY.
 TB_Status TB_FromArrow(const struct ArrowSchema* schema, struct ArrowArray* array, uint32_t flags,
                        TB_Tensor* out);
 

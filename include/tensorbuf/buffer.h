@@ -11,24 +11,36 @@ extern "C" {
 /// A plain struct with no checks and no reference count. Callers may set the fields. TensorFlow and
 /// tensorbuf may read and fill each other's structs, but each deletes only those that it made.
 typedef struct TB_Buffer {
+  /// The bytes, and how many there are.
   const void* data;
   size_t length;
   /// NULL if the bytes are borrowed.
   void (*data_deallocator)(void* data, size_t length);
 } TB_Buffer;
 
-/// A new struct with every field zero, or NULL if memory is short. Free it with TB_DeleteBuffer.
+/// A new struct with every field zero.
+/// - Ownership: gives the struct, for TB_DeleteBuffer.
+/// - Errors: NULL if memory is short.
+/// - Blocks: no. Copies: no.
 TB_Buffer* TB_NewBuffer(void);
 
-/// A new struct that owns a copy of `length` bytes, with no terminator added. NULL if memory is
-/// short, or if `data` is NULL and `length` is not 0. Free it with TB_DeleteBuffer.
+/// A new struct that owns a copy of `length` bytes, with no terminator added.
+/// - Ownership: gives the struct, for TB_DeleteBuffer.
+/// - Errors: NULL if memory is short, or if `data` is NULL and `length` is not 0.
+/// - Blocks: no. Copies: yes.
 TB_Buffer* TB_NewBufferFromString(const void* data, size_t length);
 
 /// Calls the deallocator, if any, with the current data and length, then frees the struct, which
-/// must come from one of the two functions above. NULL is ignored. Deleting twice is not checked.
+/// must come from TB_NewBuffer or TB_NewBufferFromString. NULL is ignored.
+/// - Ownership: takes `buffer`.
+/// - Errors: none; deleting twice is not checked.
+/// - Blocks: no. Copies: no.
 void TB_DeleteBuffer(TB_Buffer* buffer);
 
-/// A copy of the three fields; ownership does not move. All zero if `buffer` is NULL.
+/// The three fields, by value. All are zero if `buffer` is NULL.
+/// - Ownership: lends the bytes, which stay the buffer's.
+/// - Errors: none.
+/// - Blocks: no. Copies: no.
 TB_Buffer TB_GetBuffer(const TB_Buffer* buffer);
 
 #ifdef __cplusplus

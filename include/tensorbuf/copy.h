@@ -1,9 +1,8 @@
 // Copying and converting a tensor's values.
 //
-// Each call first waits until the host may use the bytes (see tensorbuf/readiness.h), and fails
-// with any error of that wait. It fails with TB_CODE_FAILED_PRECONDITION if it would write through
-// a read-only handle or to a sparse tensor, or touch a dataless tensor or device memory. The
-// library does not order calls that touch the same bytes at once, unless fences do.
+// A copy's errors are a wait's, and TB_CODE_FAILED_PRECONDITION if it would write through a
+// read-only handle or to a sparse tensor, or touch a dataless tensor or device memory. The library
+// does not order calls that touch the same bytes at once, unless fences do.
 #ifndef TENSORBUF_COPY_H_
 #define TENSORBUF_COPY_H_
 
@@ -18,7 +17,7 @@
 extern "C" {
 #endif
 
-/// Zero is each field's default.
+/// For TB_CopyTensorWithOptions. Zero is each field's default.
 typedef struct TB_CopyOptions {
   /// `sizeof(TB_CopyOptions)`. Fields past this size count as zero.
   size_t struct_size;
@@ -39,7 +38,7 @@ typedef struct TB_CopyOptions {
 } TB_CopyOptions;
 
 /// Copies values between tensors of equal shape: any strides, any two types, quantized or not, from
-/// dense or sparse, overlapping or not.
+/// dense or sparse, overlapping or not. Flags: TB_COPY_*.
 ///
 /// - To a float: one rounding, to nearest even. Overflow gives infinity, or NaN in a type without
 ///   it, as in ml_dtypes, unless `flags` has TB_COPY_SATURATE.
@@ -55,31 +54,52 @@ typedef struct TB_CopyOptions {
 ///   converted. Any other conversion from or to a TB_GGML_* type is TB_CODE_UNIMPLEMENTED.
 ///
 /// Where elements of `to` share an address, the last in row-major order wins.
+///
+/// - Ownership: nothing moves.
+/// - Errors: a copy's; TB_CODE_UNIMPLEMENTED as said above.
+/// - Blocks: for the bytes. Copies: yes.
 TB_Status TB_CopyTensor(TB_Tensor to, TB_Tensor from, uint32_t flags);
 
-/// The same with options, which may be NULL.
+/// TB_CopyTensor with options, which may be NULL.
+/// - Ownership: nothing moves.
+/// - Errors: those of TB_CopyTensor.
+/// - Blocks: for the bytes. Copies: yes.
 TB_Status TB_CopyTensorWithOptions(TB_Tensor to, TB_Tensor from, const TB_CopyOptions* options);
 
 /// A dense, contiguous copy in new memory, converted as by TB_CopyTensor. It keeps the name, the
 /// signature and the variable state. A `dtype` of 0, or the tensor's own, keeps the type and the
 /// quantization. Flags: TB_COPY_*, TB_MEMORY_SHARED, and TB_MEMORY_READ_ONLY for a constant.
+/// - Ownership: gives `*out`.
+/// - Errors: those of TB_CopyTensor.
+/// - Blocks: for the bytes. Copies: yes.
 TB_Status TB_CloneTensor(TB_Tensor tensor, int32_t dtype, uint32_t flags, TB_Tensor* out);
 
 /// Copies the first `length` bytes, in row-major order, out of a tensor of any strides. They must
-/// be whole elements or blocks, and are not dequantized. Not for strings. Fails with
-/// TB_CODE_OUT_OF_RANGE if `length` is over TB_TensorByteSize.
+/// be whole elements or blocks, and are not dequantized. Not for strings.
+/// - Ownership: nothing moves.
+/// - Errors: a copy's; TB_CODE_OUT_OF_RANGE if `length` is over TB_TensorByteSize.
+/// - Blocks: for the bytes. Copies: yes.
 TB_Status TB_TensorRead(TB_Tensor tensor, void* to, size_t length);
 
-/// The same, into the tensor.
+/// The reverse of TB_TensorRead: copies into the first `length` bytes of the tensor.
+/// - Ownership: nothing moves.
+/// - Errors: those of TB_TensorRead.
+/// - Blocks: for the bytes. Copies: yes.
 TB_Status TB_TensorWrite(TB_Tensor tensor, const void* from, size_t length);
 
 /// Caps the threads that work on a large copy, the caller's included. 1 starts none. 0 restores the
 /// default: TENSORBUF_NUM_THREADS if that is set. They never outnumber the CPUs that the affinity
 /// mask and the cgroup's quota allow.
+/// - Ownership: nothing moves.
+/// - Errors: the usual.
+/// - Blocks: no. Copies: no.
 TB_Status TB_SetMaxThreads(int32_t count);
 
-/// How many threads a large copy may use now, or -1 if TENSORBUF_NUM_THREADS is no number. Large
-/// copies then fail with TB_CODE_FAILED_PRECONDITION.
+/// How many threads a large copy may use now.
+/// - Ownership: nothing moves.
+/// - Errors: -1 if memory is short, or if TENSORBUF_NUM_THREADS is no number. With such a value,
+///   large copies fail with TB_CODE_FAILED_PRECONDITION.
+/// - Blocks: no. Copies: no.
 int32_t TB_MaxThreads(void);
 
 #ifdef __cplusplus

@@ -62,48 +62,73 @@ typedef struct TB_DelegateSpec {
 } TB_DelegateSpec;
 
 /// Makes a delegate. Its storages keep it alive. `flags` is 0 or TB_MEMORY_KEEP_MODULE.
+/// - Ownership: gives `*out`. After success it takes `spec->arg`, for `destroy`.
+/// - Errors: the usual.
+/// - Blocks: no. Copies: no.
 TB_Status TB_NewDelegate(const TB_DelegateSpec* spec, uint32_t flags, TB_Delegate* out);
 
 /// Fills `spec`, whose `struct_size` the caller has set, with what the delegate was made from, so
-/// that a plugin can know its own by their callbacks. `name` is valid until the handle is released.
+/// that a plugin can know its own by their callbacks.
+/// - Ownership: lends `spec->name` until this handle is released.
+/// - Errors: the usual.
+/// - Blocks: no. Copies: no.
 TB_Status TB_GetDelegateSpec(TB_Delegate delegate, TB_DelegateSpec* spec);
 
 /// A storage for an existing buffer of `size` bytes, which count as the newest, or for a new buffer
 /// if `buffer_handle` is TB_NO_BUFFER_HANDLE. The host side is allocated when it is first needed,
-/// from `allocator` (0 for the default one). After failure an existing buffer is not freed. Fails
-/// with the delegate's code, or TB_CODE_UNIMPLEMENTED if it cannot allocate. Flags:
-/// TB_MEMORY_READ_ONLY.
+/// from `allocator` (0 for the default one). Flags: TB_MEMORY_READ_ONLY.
+/// - Ownership: gives `*out`. After success it takes an existing buffer, for `free_buffer`.
+/// - Errors: the delegate's; TB_CODE_UNIMPLEMENTED if it has no `allocate` and needs one.
+/// - Blocks: no. Copies: no.
 TB_Status TB_NewDelegateStorage(TB_Delegate delegate, int64_t buffer_handle, size_t size,
                                 TB_Allocator allocator, uint32_t flags, TB_Storage* out);
 
-/// Gives a host storage, or a tensor's, an existing or a new buffer likewise, for the rest of its
-/// life. The host's bytes count as the newest. Fails with TB_CODE_ALREADY_EXISTS if it has one, and
-/// with TB_CODE_FAILED_PRECONDITION if the storage is only part of its root.
+/// Gives a host storage, or a tensor's, a buffer for the rest of its life: an existing one, or a
+/// new one if `buffer_handle` is TB_NO_BUFFER_HANDLE. The host's bytes count as the newest.
+/// - Ownership: after success it takes an existing buffer, for `free_buffer`.
+/// - Errors: those of TB_NewDelegateStorage; TB_CODE_ALREADY_EXISTS if the storage has a buffer;
+///   TB_CODE_FAILED_PRECONDITION if it is only part of its root, or is not host memory.
+/// - Blocks: no. Copies: no.
 TB_Status TB_BindDelegate(TB_Handle storage_or_tensor, TB_Delegate delegate, int64_t buffer_handle);
 
-/// A new handle to the tensor's delegate, or 0 if it has none.
+/// The tensor's delegate, or 0 if it has none.
+/// - Ownership: gives `*out`.
+/// - Errors: the usual.
+/// - Blocks: no. Copies: no.
 TB_Status TB_TensorDelegate(TB_Tensor tensor, TB_Delegate* out);
 
-/// The buffer handle, whatever the buffer holds, or TB_NO_BUFFER_HANDLE.
+/// The buffer handle, whatever the buffer holds.
+/// - Ownership: lends the buffer until this handle is released.
+/// - Errors: TB_NO_BUFFER_HANDLE (-1) for a bad handle, or if the tensor has no delegate.
+/// - Blocks: no. Copies: no.
 int64_t TB_TensorBufferHandle(TB_Tensor tensor);
 
 /// Waits until the device may make a TB_ACCESS_*, bringing the buffer up to date if that needs it.
 /// A write makes the host stale. Then gives the buffer handle, and where element [0, 0, ...] is in
-/// that buffer, in bytes; either pointer may be NULL. The timeout is as for TB_WaitForFence, and a
-/// copy that has begun goes on after it.
+/// that buffer, in bytes; either pointer may be NULL. A copy that has begun goes on after a
+/// timeout.
 ///
 /// If other threads use the tensor during the device's work, call this on the view that
-/// TB_TensorAttachFence gives. Fails with TB_CODE_FAILED_PRECONDITION unless the tensor is bound to
-/// `delegate`, with TB_CODE_UNIMPLEMENTED if that lacks `copy_to`, or with a copy's or fence's
-/// code.
+/// TB_TensorAttachFence gives.
+///
+/// - Ownership: lends the buffer until this handle is released.
+/// - Errors: a wait's; TB_CODE_DEADLINE_EXCEEDED; TB_CODE_FAILED_PRECONDITION unless the tensor is
+///   bound to `delegate`, or for a write through a read-only handle; TB_CODE_UNIMPLEMENTED if the
+///   delegate has no `copy_to` and needs one.
+/// - Blocks: for the bytes, for up to `timeout_ns`. Copies: to the device, if that is out of date.
 TB_Status TB_TensorWaitForDeviceReady(TB_Tensor tensor, TB_Delegate delegate, int32_t access,
                                       int64_t timeout_ns, int64_t* buffer_handle, size_t* offset);
 
 /// 1 if the delegate's buffer has newer bytes than the host, otherwise 0.
+/// - Ownership: nothing moves.
+/// - Errors: -1 for a bad handle.
+/// - Blocks: no. Copies: no.
 int32_t TB_TensorIsStale(TB_Tensor tensor);
 
-/// Tells of a write to the buffer, all of which then counts as the newest. Fails with
-/// TB_CODE_FAILED_PRECONDITION if the tensor is read-only or has no delegate.
+/// Tells of a write to the buffer, all of which then counts as the newest.
+/// - Ownership: nothing moves.
+/// - Errors: TB_CODE_FAILED_PRECONDITION if the tensor is read-only or has no delegate.
+/// - Blocks: no. Copies: no.
 TB_Status TB_TensorSetStale(TB_Tensor tensor);
 
 #ifdef __cplusplus

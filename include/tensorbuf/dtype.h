@@ -89,27 +89,47 @@ enum {
   TB_SYSTEM_ONNXRUNTIME = 7     ///< ONNXTensorElementDataType, which differs from ONNX above 23
 };
 
-/// The type at `index` in the list of all types, or -1 past its end.
+/// The type at `index` in the list of all types.
+/// - Ownership: nothing moves.
+/// - Errors: -1 outside the list.
+/// - Blocks: no. Copies: no.
 int32_t TB_TypeAt(int32_t index);
 
 /// The bits in one element, or in one block of a TB_GGML_* type. 0 for TB_STRING, TB_RESOURCE and
 /// TB_VARIANT.
+/// - Ownership: nothing moves.
+/// - Errors: -1 for an unknown type.
+/// - Blocks: no. Copies: no.
 int32_t TB_TypeBits(int32_t dtype);
 
 /// How many elements those bits hold: 1 unless it is a TB_GGML_* type.
+/// - Ownership: nothing moves.
+/// - Errors: -1 for an unknown type.
+/// - Blocks: no. Copies: no.
 int32_t TB_TypeBlockLength(int32_t dtype);
 
-/// The type's name in NumPy and ml_dtypes, such as "bfloat16", or else one like "ggml_q4_0". The
-/// text is never freed.
+/// The type's name in NumPy and ml_dtypes, such as "bfloat16", or else one like "ggml_q4_0".
+/// - Ownership: lends the text for ever.
+/// - Errors: NULL for an unknown type.
+/// - Blocks: no. Copies: no.
 const char* TB_TypeName(int32_t dtype);
 
-/// The type that TB_TypeName calls `name`, or -1.
+/// The type that TB_TypeName calls `name`.
+/// - Ownership: nothing moves.
+/// - Errors: -1 if there is none.
+/// - Blocks: no. Copies: no.
 int32_t TB_TypeFromName(const char* name);
 
-/// The type's number in a TB_SYSTEM_*, or -1 if that system lacks the type.
+/// The type's number in a TB_SYSTEM_*.
+/// - Ownership: nothing moves.
+/// - Errors: -1 if that system lacks the type, or either is unknown.
+/// - Blocks: no. Copies: no.
 int32_t TB_TypeToForeign(int32_t dtype, int32_t system);
 
-/// The type that a TB_SYSTEM_* numbers `code`, or -1 if tensorbuf lacks it.
+/// The type that a TB_SYSTEM_* numbers `code`.
+/// - Ownership: nothing moves.
+/// - Errors: -1 if tensorbuf lacks the type, or the system is unknown.
+/// - Blocks: no. Copies: no.
 int32_t TB_TypeFromForeign(int32_t code, int32_t system);
 
 #ifdef __cplusplus

@@ -25,7 +25,8 @@ enum {
   TB_OPEN_NO_COPY = 0x400
 };
 
-/// Zero is each field's default. Going over a limit is TB_CODE_RESOURCE_EXHAUSTED.
+/// How to open a file. Zero is each field's default. Going over a limit is
+/// TB_CODE_RESOURCE_EXHAUSTED.
 typedef struct TB_OpenOptions {
   /// `sizeof(TB_OpenOptions)`. Fields past this size count as zero.
   size_t struct_size;
@@ -49,6 +50,7 @@ typedef struct TB_OpenOptions {
 typedef struct TB_Metadata {
   /// Set by the caller to `sizeof(TB_Metadata)`. Nothing past this size is written.
   size_t struct_size;
+  /// The lengths are in bytes, without the NUL.
   const char* key;
   size_t key_length;
   const char* value;
@@ -62,51 +64,87 @@ typedef struct TB_Metadata {
 
 /// Maps a file read-only, tells its format from its content, and checks its header. `path` may also
 /// be the index of a sharded model, or a model's folder. No descriptor stays open. If another
-/// program truncates a mapped file, reading the lost part raises SIGBUS.
-///
-/// Fails with TB_CODE_NOT_FOUND, TB_CODE_PERMISSION_DENIED, TB_CODE_UNIMPLEMENTED for a kind of
-/// file that is not read (a pickle is never run), or TB_CODE_DATA_LOSS if it is cut off, damaged,
-/// no tensor file at all, or uses a tensor's name twice (which a .tflite file may). The message
-/// gives the path and the cause.
+/// program truncates a mapped file, reading the lost part raises SIGBUS. Flags: TB_OPEN_*.
+/// - Ownership: gives `*out`.
+/// - Errors: the system's; TB_CODE_UNIMPLEMENTED for a kind of file that is not read (a pickle is
+///   never run); TB_CODE_DATA_LOSS if it is cut off, damaged, no tensor file at all, or uses a
+///   tensor's name twice (which a .tflite file may). The message gives the path and the cause.
+/// - Blocks: for the disk. Copies: only with TB_OPEN_IN_MEMORY.
 TB_Status TB_OpenFile(const char* path, uint32_t flags, TB_File* out);
 
-/// The same with options, which may be NULL.
+/// TB_OpenFile with options, which may be NULL.
+/// - Ownership: gives `*out`.
+/// - Errors: those of TB_OpenFile.
+/// - Blocks: for the disk. Copies: only with TB_OPEN_IN_MEMORY.
 TB_Status TB_OpenFileWithOptions(const char* path, const TB_OpenOptions* options, TB_File* out);
 
-/// Opens a file whose bytes are in `storage`, with no copy. Its tensors keep the storage alive, and
-/// are read-only if it is. `options` may be NULL; its only flag is TB_OPEN_NO_COPY.
+/// Opens a file whose bytes are in `storage`. Its tensors keep the storage alive, and are read-only
+/// if it is. `options` may be NULL; its only flag is TB_OPEN_NO_COPY.
+/// - Ownership: gives `*out`.
+/// - Errors: those of TB_OpenFile; a wait's; TB_CODE_FAILED_PRECONDITION for device memory.
+/// - Blocks: for the bytes. Copies: no.
 TB_Status TB_OpenFileFromStorage(TB_Storage storage, const TB_OpenOptions* options, TB_File* out);
 
+/// How many tensors the file lists.
+/// - Ownership: nothing moves.
+/// - Errors: -1 for a bad handle.
+/// - Blocks: no. Copies: no.
 int64_t TB_FileTensorCount(TB_File file);
 
-/// The name of the tensor at `index`, in the file's own order. Valid until `file` is released. An
-/// npy file has no names: its array is "arr_0", and any that follow it are "arr_1" and so on. A
-/// .tflite file lists one subgraph's tensors after another's, and its metadata tells which.
+/// The name of the tensor at `index`, in the file's own order. An npy file has no names: its array
+/// is "arr_0", and any that follow it are "arr_1" and so on. A .tflite file lists one subgraph's
+/// tensors after another's, and its metadata tells which.
+/// - Ownership: lends the text until this handle is released.
+/// - Errors: NULL for a bad handle or index.
+/// - Blocks: no. Copies: no.
 const char* TB_FileTensorName(TB_File file, int64_t index);
 
-/// The index of the first tensor with this name, or -1 if there is none.
+/// The index of the first tensor with this name.
+/// - Ownership: nothing moves.
+/// - Errors: -1 for a bad argument, or if there is none.
+/// - Blocks: no. Copies: no.
 int64_t TB_FileTensorIndex(TB_File file, const char* name);
 
 /// The tensor at `index`, which outlives the file's handle. Its `allocation_type` tells whether it
-/// is mapped or was copied; a compressed, big-endian or string one is copied at each call. A
-/// .tflite tensor that is not a constant is dataless. Fails with TB_CODE_OUT_OF_RANGE,
-/// TB_CODE_DATA_LOSS, or TB_CODE_UNIMPLEMENTED for a tensor that the library cannot hold. The
-/// file's other tensors are not affected.
+/// is mapped or was copied. A .tflite tensor that is not a constant is dataless.
+/// - Ownership: gives `*out`.
+/// - Errors: TB_CODE_OUT_OF_RANGE; TB_CODE_DATA_LOSS; TB_CODE_UNIMPLEMENTED for a tensor that the
+///   library cannot hold; TB_CODE_FAILED_PRECONDITION for a copy under TB_OPEN_NO_COPY; a wait's.
+///   The file's other tensors are not affected.
+/// - Blocks: for the bytes, if it copies. Copies: a compressed, big-endian or string tensor, at
+///   each call.
 TB_Status TB_FileTensorAt(TB_File file, int64_t index, TB_Tensor* out);
 
-/// The same by name. Fails with TB_CODE_NOT_FOUND.
+/// TB_FileTensorAt for the first tensor with this name.
+/// - Ownership: gives `*out`.
+/// - Errors: TB_CODE_NOT_FOUND; those of TB_FileTensorAt.
+/// - Blocks: for the bytes, if it copies. Copies: as TB_FileTensorAt does.
 TB_Status TB_FindTensor(TB_File file, const char* name, TB_Tensor* out);
 
 /// Describes what TB_FileTensorAt would give, without touching or inflating its bytes. `strides`
-/// and `data` are NULL, and the other pointers are valid until `file` is released.
+/// and `data` are NULL.
+/// - Ownership: lends what the spec points to until this handle is released.
+/// - Errors: TB_CODE_OUT_OF_RANGE, TB_CODE_DATA_LOSS or TB_CODE_UNIMPLEMENTED, as for
+///   TB_FileTensorAt.
+/// - Blocks: no. Copies: no.
 TB_Status TB_GetFileTensorSpec(TB_File file, int64_t index, TB_TensorSpec* spec);
 
+/// How many entries the file's metadata has.
+/// - Ownership: nothing moves.
+/// - Errors: -1 for a bad handle.
+/// - Blocks: no. Copies: no.
 int64_t TB_FileMetadataCount(TB_File file);
 
-/// Fills `entry`, whose `struct_size` the caller has set. Fails with TB_CODE_OUT_OF_RANGE.
+/// Fills `entry`, whose `struct_size` the caller has set, in the file's own order.
+/// - Ownership: lends the key and the value until this handle is released.
+/// - Errors: TB_CODE_OUT_OF_RANGE.
+/// - Blocks: no. Copies: no.
 TB_Status TB_FileMetadataAt(TB_File file, int64_t index, TB_Metadata* entry);
 
-/// The same by key. Fails with TB_CODE_NOT_FOUND.
+/// TB_FileMetadataAt for the entry with this key.
+/// - Ownership: lends the key and the value until this handle is released.
+/// - Errors: TB_CODE_NOT_FOUND.
+/// - Blocks: no. Copies: no.
 TB_Status TB_FindMetadata(TB_File file, const char* key, TB_Metadata* entry);
 
 #ifdef __cplusplus

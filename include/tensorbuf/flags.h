@@ -1,4 +1,5 @@
-// The flags that calls take together. Each function lists those that it takes.
+// The flags that several calls take. Each function names those that it takes, and those for files,
+// Arrow and arenas are in their own headers.
 //
 // No two flags in the API share a bit, so one passed to the wrong function is refused. These are in
 // one enum because C++ does not let `|` join two.

@@ -32,6 +32,7 @@ typedef TB_Handle TB_Delegate;
 typedef TB_Handle TB_Fence;
 typedef TB_Handle TB_Signal;
 
+/// What TB_HandleKind answers. Later releases may add kinds.
 enum {
   TB_KIND_STORAGE = 1,
   TB_KIND_TENSOR = 2,
@@ -50,35 +51,67 @@ enum {
 typedef void (*TB_Deallocator)(void* data, size_t length, void* arg);
 
 /// Gives a new handle to the same object, for another owner.
+/// - Ownership: gives `*out`.
+/// - Errors: the usual.
+/// - Blocks: no. Copies: no.
 TB_Status TB_Retain(TB_Handle handle, TB_Handle* out);
 
 /// Like TB_Retain for a storage or tensor, but nothing can be written through the new handle, nor
 /// through any view, storage, root or export reached from it.
+/// - Ownership: gives `*out`.
+/// - Errors: the usual.
+/// - Blocks: no. Copies: no.
 TB_Status TB_RetainReadOnly(TB_Handle handle, TB_Handle* out);
 
 /// Ends a handle of any kind. The object goes when nothing else refers to it and no running call
-/// uses it. Releasing 0 succeeds; releasing a handle again fails and harms nothing.
+/// uses it; its deallocator may run inside this call. Releasing 0 succeeds; releasing a handle
+/// again fails and harms nothing.
+/// - Ownership: takes `handle`.
+/// - Errors: the usual.
+/// - Blocks: no. Copies: no.
 TB_Status TB_Release(TB_Handle handle);
 
 /// A TB_Deallocator that releases the handle in `arg` (cast through `uintptr_t`) and ignores the
 /// rest. With it another runtime can own a tensor without calling into a managed language.
+/// - Ownership: takes the handle in `arg`.
+/// - Errors: none; a bad handle is ignored.
+/// - Blocks: no. Copies: no.
 void TB_ReleaseDeallocator(void* data, size_t length, void* arg);
 
 /// The handle's TB_KIND_*.
+/// - Ownership: nothing moves.
+/// - Errors: -1 for a bad handle.
+/// - Blocks: no. Copies: no.
 int32_t TB_HandleKind(TB_Handle handle);
 
 /// 1 if two storages or tensors are cut from the same root storage, otherwise 0.
+/// - Ownership: nothing moves.
+/// - Errors: -1 for a bad handle.
+/// - Blocks: no. Copies: no.
 int32_t TB_SharesRoot(TB_Handle first, TB_Handle second);
 
 /// 1 if no other handle, view or export reaches the bytes of this storage or tensor, otherwise 0.
 /// The library cannot see who else uses wrapped or imported memory, even an import of its own
 /// export, so check `owns_memory` too before taking the bytes for something else.
+/// - Ownership: nothing moves.
+/// - Errors: -1 for a bad handle.
+/// - Blocks: no. Copies: no.
 int32_t TB_IsOnlyReference(TB_Handle handle);
 
 /// Writes a one-line description for people, such as `tensor "w" float32[2, 3], 24 bytes, mapped,
 /// read-only`. Like `snprintf`, it cuts the text to fit and returns the whole length without the
 /// NUL; `out` may be NULL if `capacity` is 0. The wording may change between releases.
+/// - Ownership: nothing moves.
+/// - Errors: -1 for a bad argument, or if memory is short.
+/// - Blocks: no. Copies: no.
 int64_t TB_Describe(TB_Handle handle, char* out, size_t capacity);
+
+/// A descriptor for an event loop. A fence's polls readable once the fence is done, and is opened
+/// at the first call. A release queue's polls readable while tokens are queued.
+/// - Ownership: lends `*descriptor` until this handle is released: do not read, write or close it.
+/// - Errors: the usual, after which `*descriptor` is -1.
+/// - Blocks: no. Copies: no.
+TB_Status TB_GetPollDescriptor(TB_Handle fence_or_queue, int32_t* descriptor);
 
 #ifdef __cplusplus
 }

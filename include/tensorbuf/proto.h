@@ -14,23 +14,32 @@
 extern "C" {
 #endif
 
-/// The AllocationDescription of the root of a storage, or of a tensor's. Fails with
-/// TB_CODE_FAILED_PRECONDITION for a dataless tensor.
+/// The AllocationDescription of the root of a storage, or of a tensor's.
+/// - Ownership: gives `buffer` new bytes, with a deallocator.
+/// - Errors: TB_CODE_FAILED_PRECONDITION for a dataless tensor.
+/// - Blocks: no. Copies: no.
 TB_Status TB_FillAllocationDescription(TB_Handle storage_or_tensor, TB_Buffer* buffer);
 
-/// The TensorDescription: type, shape and any allocation. Fails with TB_CODE_UNIMPLEMENTED for a
-/// type that TensorFlow lacks.
+/// The TensorDescription: type, shape and any allocation.
+/// - Ownership: gives `buffer` new bytes, with a deallocator.
+/// - Errors: TB_CODE_UNIMPLEMENTED for a type that TensorFlow lacks.
+/// - Blocks: no. Copies: no.
 TB_Status TB_FillTensorDescription(TB_Tensor tensor, TB_Buffer* buffer);
 
-/// A TensorProto with a copy of the values, dense and row-major. It waits like TB_TensorRead. Fails
-/// with TB_CODE_UNIMPLEMENTED for a type that TensorFlow lacks, TB_CODE_FAILED_PRECONDITION for a
-/// quantized or dataless tensor, and TB_CODE_OUT_OF_RANGE if it would take 2 GiB or more.
+/// A TensorProto with the values, dense and row-major.
+/// - Ownership: gives `buffer` new bytes, with a deallocator.
+/// - Errors: a wait's; TB_CODE_UNIMPLEMENTED for a type that TensorFlow lacks;
+///   TB_CODE_FAILED_PRECONDITION for a quantized or dataless tensor, or device memory;
+///   TB_CODE_OUT_OF_RANGE if it would take 2 GiB or more.
+/// - Blocks: for the bytes. Copies: yes.
 TB_Status TB_ToTensorProto(TB_Tensor tensor, TB_Buffer* buffer);
 
-/// Copies a TensorProto's values to a new tensor. A proto may leave out values, which then repeat
-/// its last one; more than `max_implied_bytes` of those (0 for 256 MiB) is
-/// TB_CODE_RESOURCE_EXHAUSTED. Fails with TB_CODE_DATA_LOSS if it is damaged or inconsistent, and
-/// with TB_CODE_UNIMPLEMENTED for a type that tensorbuf cannot hold.
+/// Makes a tensor from a TensorProto. A proto may leave out values, which then repeat its last one.
+/// - Ownership: gives `*out`.
+/// - Errors: TB_CODE_DATA_LOSS if it is damaged or inconsistent; TB_CODE_UNIMPLEMENTED for a type
+///   that tensorbuf cannot hold; TB_CODE_RESOURCE_EXHAUSTED if it leaves out more than
+///   `max_implied_bytes` (0 for 256 MiB).
+/// - Blocks: no. Copies: yes.
 TB_Status TB_FromTensorProto(const void* data, size_t length, size_t max_implied_bytes,
                              TB_Tensor* out);
 

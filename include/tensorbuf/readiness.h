@@ -17,6 +17,7 @@
 extern "C" {
 #endif
 
+/// What some work does with the bytes.
 enum {
   TB_ACCESS_READ = 1,
   /// Changes some of the bytes, and may read them.
@@ -26,8 +27,8 @@ enum {
 };
 
 /// Announces work on the bytes that lasts until `fence` is done, and keeps them alive until then.
-/// Others' reads wait for a pending write, and their writes wait for a pending read too. It never
-/// blocks. `access` is a TB_ACCESS_*.
+/// Others' reads wait for a pending write, and their writes wait for a pending read too.
+/// `access` is a TB_ACCESS_*.
 ///
 /// `out`, which may be NULL, gets the worker's own view, read-only for TB_ACCESS_READ. Until the
 /// fence is done, that view and those made from it wait only for other fences' work that was
@@ -38,20 +39,39 @@ enum {
 ///
 /// If a write's fence fails, its error goes to whoever needs the bytes after it, until all of the
 /// root is overwritten, or TB_TensorSetChanged or TB_TensorSetStale accepts them as they are.
+///
+/// - Ownership: gives `*out`.
+/// - Errors: TB_CODE_FAILED_PRECONDITION for a dataless tensor, or a write through a read-only
+///   handle.
+/// - Blocks: no. Copies: no.
 TB_Status TB_TensorAttachFence(TB_Tensor tensor, TB_Fence fence, int32_t access, TB_Tensor* out);
 
-/// Makes the wait that a copy would for a TB_ACCESS_* on the host, and announces nothing. The
-/// timeout and the errors are those of TB_TensorWaitForReadReady.
+/// Makes the wait that a copy would for a TB_ACCESS_* on the host. Unlike
+/// TB_TensorWaitForWriteReady it announces no write, so it serves to put a timeout before any call
+/// that blocks for the bytes.
+/// - Ownership: nothing moves.
+/// - Errors: a wait's; TB_CODE_DEADLINE_EXCEEDED; TB_CODE_FAILED_PRECONDITION for a write through a
+///   read-only handle.
+/// - Blocks: for the bytes, for up to `timeout_ns`. Copies: no.
 TB_Status TB_TensorWaitForAccess(TB_Tensor tensor, int32_t access, int64_t timeout_ns);
 
 /// A number that starts at 0, and grows with each write that the library makes or is told of.
+/// - Ownership: nothing moves.
+/// - Errors: -1 for a bad handle.
+/// - Blocks: no. Copies: no.
 int64_t TB_TensorVersion(TB_Tensor tensor);
 
 /// 1 if the bytes are new, or their version has grown, since the flag was last cleared; else 0.
+/// - Ownership: nothing moves.
+/// - Errors: -1 for a bad handle.
+/// - Blocks: no. Copies: no.
 int32_t TB_TensorHasChanged(TB_Tensor tensor);
 
 /// 0 clears the flag. 1 tells of a write that the library could not see: through an old pointer, an
 /// export or another process. The host's bytes then count as the newest, unless they are stale.
+/// - Ownership: nothing moves.
+/// - Errors: the usual.
+/// - Blocks: no. Copies: no.
 TB_Status TB_TensorSetChanged(TB_Tensor tensor, int32_t changed);
 
 #ifdef __cplusplus

@@ -13,18 +13,24 @@
 extern "C" {
 #endif
 
+/// For a dim, or a rank, that is not fixed.
 enum { TB_UNKNOWN_DIM = -1, TB_UNKNOWN_RANK = -1 };
 
 /// 1 if some shape fits both of these, otherwise 0. Either may have TB_UNKNOWN_DIM for dims, or
 /// TB_UNKNOWN_RANK, and its dims are then not read.
+/// - Ownership: nothing moves.
+/// - Errors: -1 if either is no such shape.
+/// - Blocks: no. Copies: no.
 int32_t TB_ShapesAreCompatible(const int64_t* first, int32_t first_rank, const int64_t* second,
                                int32_t second_rank);
 
 /// A row-major tensor with other dims, in new memory, and otherwise described like `tensor`, which
-/// stays as it is. It copies the elements at the positions that both shapes have, and the rest are
-/// zero (the zero point, or empty strings). A dataless tensor gives a dataless one. It waits like
-/// TB_TensorRead. Fails with TB_CODE_FAILED_PRECONDITION for a sparse tensor, or if it would change
-/// a fixed dim or one that the quantization depends on.
+/// stays as it is. It has the elements at the positions that both shapes have, and the rest are
+/// zero (the zero point, or empty strings). A dataless tensor gives a dataless one.
+/// - Ownership: gives `*out`.
+/// - Errors: a wait's; TB_CODE_FAILED_PRECONDITION for a sparse tensor or device memory, or if it
+///   would change a fixed dim or one that the quantization depends on.
+/// - Blocks: for the bytes. Copies: yes.
 TB_Status TB_Resize(TB_Tensor tensor, const int64_t* dims, int32_t rank, TB_Tensor* out);
 
 #ifdef __cplusplus

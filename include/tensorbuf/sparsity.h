@@ -14,13 +14,15 @@
 extern "C" {
 #endif
 
-enum { TB_LEVEL_DENSE = 0, TB_LEVEL_CSR = 1 };
+/// How a level stores its coordinates.
+enum { TB_SPARSE_LEVEL_DENSE = 0, TB_SPARSE_LEVEL_CSR = 1 };
 
 /// The walk starts at position 0. From position p, a dense level leads to `p * dense_size + c` for
 /// each coordinate c. A CSR level leads to each i in [`segments[p]`, `segments[p + 1]`), whose
 /// coordinate is `indices[i]`. A position after the last level is the index of a stored value.
+/// This struct goes in arrays, so it never grows.
 typedef struct TB_SparseLevel {
-  /// A TB_LEVEL_*.
+  /// A TB_SPARSE_LEVEL_*.
   int32_t format;
   /// The number of coordinates. It may be 0 for a CSR level that does not walk a block.
   int32_t dense_size;
@@ -32,6 +34,7 @@ typedef struct TB_SparseLevel {
   size_t index_count;
 } TB_SparseLevel;
 
+/// The levels of a sparse tensor, and the axes that they walk.
 typedef struct TB_Sparsity {
   /// `sizeof(TB_Sparsity)`. Fields past this size count as zero.
   size_t struct_size;
@@ -43,6 +46,7 @@ typedef struct TB_Sparsity {
   const int32_t* traversal_order;
   /// Axis `rank + j` runs within the blocks of the tensor's axis `block_map[j]`.
   const int32_t* block_map;
+  /// In the order of the walk.
   const TB_SparseLevel* levels;
 } TB_Sparsity;
 

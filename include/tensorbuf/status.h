@@ -13,9 +13,7 @@ extern "C" {
 /// There is nothing to free. An error never equals its code, so do not compare the two.
 ///
 /// A call that fails takes nothing and changes nothing. It sets the handle or pointer that it would
-/// have given to 0, and leaves a struct that it would have filled as it was. Any call may fail with
-/// TB_CODE_INVALID_ARGUMENT (a bad handle, a NULL pointer, an unknown flag) or
-/// TB_CODE_RESOURCE_EXHAUSTED; comments name only the other codes.
+/// have given to 0, and leaves a struct that it would have filled as it was.
 typedef int32_t TB_Status;
 
 /// The numbers are those of TensorFlow's TF_Code.
@@ -42,16 +40,25 @@ enum {
 /// Every message fits in this many bytes, its NUL included.
 enum { TB_MESSAGE_CAPACITY = 1024 };
 
-/// The TB_CODE_* of a status or of a bare code; TB_CODE_UNKNOWN for any other number.
+/// The TB_CODE_* of a status or of a bare code; TB_CODE_UNKNOWN if the number holds none.
+/// - Ownership: nothing moves.
+/// - Errors: none.
+/// - Blocks: no. Copies: no.
 int32_t TB_GetCode(TB_Status status);
 
 /// Copies the status's message to `out`, NUL-terminated and cut between characters to fit, and
 /// returns `out`. The library keeps the last 4,096 messages; an older status gives its code's name.
 /// Writes nothing if `out` is NULL or `capacity` is 0.
+/// - Ownership: nothing moves.
+/// - Errors: none.
+/// - Blocks: no. Copies: no.
 const char* TB_Message(TB_Status status, char* out, size_t capacity);
 
 /// Makes a status for a callback to return, copying `message`, which may be NULL. TB_CODE_OK gives
 /// 0, and a number that is no code becomes TB_CODE_UNKNOWN.
+/// - Ownership: nothing moves.
+/// - Errors: none.
+/// - Blocks: no. Copies: no.
 TB_Status TB_NewStatus(int32_t code, const char* message);
 
 #ifdef __cplusplus

@@ -19,26 +19,42 @@
 extern "C" {
 #endif
 
-/// Copies a string for each element, in row-major order. With NULL for `lengths`, each string ends
-/// at its NUL. To set room aside and fill it later, use TB_NewTensorFromSpec.
+/// Makes a tensor from a string for each element, in row-major order. With NULL for `lengths`, each
+/// string ends at its NUL. To set room aside and fill it later, use TB_NewTensorFromSpec.
+/// - Ownership: gives `*out`.
+/// - Errors: the usual.
+/// - Blocks: no. Copies: yes.
 TB_Status TB_NewStringTensor(const int64_t* dims, int32_t rank, const char* const* strings,
                              const size_t* lengths, TB_Tensor* out);
 
-/// Replaces all the strings, given as for TB_NewStringTensor. It waits like TB_TensorWrite. Fails
-/// with TB_CODE_OUT_OF_RANGE if they exceed the tensor's room, and with TB_CODE_FAILED_PRECONDITION
-/// if it is read-only, or a view that leaves out or reorders strings.
+/// Replaces all the strings, given as for TB_NewStringTensor.
+/// - Ownership: nothing moves.
+/// - Errors: a wait's; TB_CODE_OUT_OF_RANGE if they exceed the tensor's room;
+///   TB_CODE_FAILED_PRECONDITION if it holds no strings, is read-only, or is a view that leaves out
+///   or reorders some.
+/// - Blocks: for the bytes. Copies: yes.
 TB_Status TB_TensorWriteStrings(TB_Tensor tensor, const char* const* strings,
                                 const size_t* lengths);
 
-/// The string at `index` in row-major order, with no copy and no NUL after it. The pointer is valid
-/// until the handle is released. It waits like TB_TensorRead. Fails with TB_CODE_OUT_OF_RANGE.
+/// The string at `index` in row-major order, with no NUL after it.
+/// - Ownership: lends `*data` until this handle is released.
+/// - Errors: a wait's; TB_CODE_OUT_OF_RANGE; TB_CODE_FAILED_PRECONDITION if the tensor holds no
+///   strings.
+/// - Blocks: for the bytes. Copies: no.
 TB_Status TB_TensorStringAt(TB_Tensor tensor, int64_t index, const char** data, size_t* length);
 
-/// Fills `buffer`, whose `data` must be NULL, with a copy in the form of a string TfLiteTensor's
-/// data. Fails with TB_CODE_OUT_OF_RANGE if that would take 2 GiB or more.
+/// Fills `buffer`, whose `data` must be NULL, with the strings in the form of a TfLiteTensor's
+/// data.
+/// - Ownership: gives `buffer` new bytes, with a deallocator.
+/// - Errors: a wait's; TB_CODE_FAILED_PRECONDITION if the tensor holds no strings;
+///   TB_CODE_OUT_OF_RANGE if they would take 2 GiB or more.
+/// - Blocks: for the bytes. Copies: yes.
 TB_Status TB_ToTFLiteStrings(TB_Tensor tensor, TB_Buffer* buffer);
 
-/// Copies the strings out of that form. Fails with TB_CODE_DATA_LOSS if it is damaged.
+/// Makes a string tensor from a TfLiteTensor's data.
+/// - Ownership: gives `*out`.
+/// - Errors: TB_CODE_DATA_LOSS if it is damaged.
+/// - Blocks: no. Copies: yes.
 TB_Status TB_FromTFLiteStrings(const int64_t* dims, int32_t rank, const void* data, size_t length,
                                TB_Tensor* out);
 

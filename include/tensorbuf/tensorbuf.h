@@ -1,4 +1,27 @@
 // The whole C API of tensorbuf.
+//
+// Arguments go in one order: the object, the other inputs, flags, and last the outputs. A
+// `timeout_ns` of 0 does not wait, and a negative one is none. Any thread may make any call.
+//
+// Each function's comment ends with its contract:
+// - Ownership: what the call takes from its caller, gives (a handle, which the caller releases, or
+//   something to free as stated) or lends. Any other argument is only borrowed for the call.
+// - Errors: the codes beyond the usual ones, or what a getter answers instead.
+// - Blocks: whether it may wait for another thread, a device or a disk. Brief locks, page faults
+//   and the callbacks that it runs do not count. "For the bytes" is the wait for a storage's
+//   pending fences and for its delegate's copy (see tensorbuf/readiness.h).
+// - Copies: whether it copies elements, apart from such a delegate's copy. What a call keeps of
+//   names, dims and other parameters is always copied.
+//
+// These groups of errors recur:
+// - The usual, which any status may be: TB_CODE_INVALID_ARGUMENT for a bad handle, a NULL pointer,
+//   an unknown flag or a value that makes no sense, and TB_CODE_RESOURCE_EXHAUSTED for a limit or a
+//   lack of memory, descriptors or disk space.
+// - A wait's: the code and message of a failed fence, or of a delegate's failed copy.
+// - The allocator's, the delegate's: whatever its callback returned, or TB_CODE_INTERNAL if that
+//   broke its contract.
+// - The system's: the code nearest to `errno`, such as TB_CODE_NOT_FOUND or
+//   TB_CODE_PERMISSION_DENIED.
 #ifndef TENSORBUF_TENSORBUF_H_
 #define TENSORBUF_TENSORBUF_H_
 

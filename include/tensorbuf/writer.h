@@ -4,9 +4,10 @@
 // tensor being written need exist, and the writer adds about a megabyte to it, or a dense copy if
 // it is sparse. Releasing a writer before its commit discards everything.
 //
-// A call out of that order, or during another thread's call on the same writer, fails with
-// TB_CODE_FAILED_PRECONDITION. So does every call after a write or commit has run out of memory
-// or been refused by the system: the file is then incomplete, and the writer can only be released.
+// A writer's errors are TB_CODE_FAILED_PRECONDITION for a call out of that order, for one during
+// another thread's call on the same writer, and for every call after a write or commit has run out
+// of memory or been refused by the system. The file is then incomplete, and the writer can only be
+// released.
 #ifndef TENSORBUF_WRITER_H_
 #define TENSORBUF_WRITER_H_
 
@@ -21,6 +22,7 @@
 extern "C" {
 #endif
 
+/// The formats that can be written.
 enum { TB_FORMAT_SAFETENSORS = 1, TB_FORMAT_NPY = 2, TB_FORMAT_NPZ = 3 };
 
 enum {
@@ -28,39 +30,58 @@ enum {
   TB_SAVE_COMPRESS = 0x1000000
 };
 
-/// Saves tensors as they are, under their own names, in the format that the path's suffix names.
-/// It is a whole writer's work in one call, with the same guarantees and errors.
+/// Saves tensors as they are, under their own names, in the format that the path's suffix names. It
+/// is a whole writer's work in one call, with the same guarantees. Flags: TB_SAVE_COMPRESS.
+/// - Ownership: nothing moves.
+/// - Errors: those of a writer's calls.
+/// - Blocks: for the bytes and the disk. Copies: yes.
 TB_Status TB_SaveFile(const char* path, const TB_Tensor* tensors, size_t count, uint32_t flags);
 
 /// Starts a file at `path`, or in memory if `path` is NULL. `format` is a TB_FORMAT_*, or 0 for the
-/// one that the path's suffix names. Nothing at `path` changes until the commit. Fails with
-/// TB_CODE_NOT_FOUND if the folder is missing, or TB_CODE_PERMISSION_DENIED.
+/// one that the path's suffix names. Nothing at `path` changes until the commit. Flags:
+/// TB_SAVE_COMPRESS.
+/// - Ownership: gives `*out`.
+/// - Errors: the system's, such as TB_CODE_NOT_FOUND if the folder is missing.
+/// - Blocks: for the disk. Copies: no.
 TB_Status TB_NewWriter(const char* path, int32_t format, uint32_t flags, TB_Writer* out);
 
-/// Adds a key and a value, both UTF-8. Fails with TB_CODE_ALREADY_EXISTS, or TB_CODE_UNIMPLEMENTED
-/// in a format other than safetensors, which would lose them.
+/// Adds a key and a value, both UTF-8.
+/// - Ownership: nothing moves.
+/// - Errors: a writer's; TB_CODE_ALREADY_EXISTS; TB_CODE_UNIMPLEMENTED in a format other than
+///   safetensors, which would lose them.
+/// - Blocks: no. Copies: no.
 TB_Status TB_WriterAddMetadata(TB_Writer writer, const char* key, const char* value);
 
 /// Declares a tensor that the file will hold, under a UTF-8 name. An npy file holds exactly one,
-/// and does not store its name. Fails with TB_CODE_ALREADY_EXISTS, or TB_CODE_UNIMPLEMENTED for a
-/// type that the format lacks.
+/// and does not store its name.
+/// - Ownership: nothing moves.
+/// - Errors: a writer's; TB_CODE_ALREADY_EXISTS; TB_CODE_UNIMPLEMENTED for a type that the format
+///   lacks.
+/// - Blocks: no. Copies: no.
 TB_Status TB_WriterDeclareTensor(TB_Writer writer, const char* name, int32_t dtype,
                                  const int64_t* dims, int32_t rank);
 
 /// Writes the values declared under `name` from a tensor of that shape and any strides, converting
 /// them to the declared type as TB_CopyTensor does with `flags`. A sparse tensor is saved dense, a
-/// quantized one is dequantized, and strings are padded with NULs to the longest. It blocks, and
-/// keeps no reference. Fails with TB_CODE_NOT_FOUND or TB_CODE_ALREADY_EXISTS; with
-/// TB_CODE_FAILED_PRECONDITION for a dataless tensor, a quantized one as integers, or a string
-/// that ends in NUL; and with TB_CODE_RESOURCE_EXHAUSTED on a full disk, or if padding would add
-/// 64 MiB to a hundred times the strings' size.
+/// quantized one is dequantized, and strings are padded with NULs to the longest. It keeps no
+/// reference to the tensor.
+/// - Ownership: nothing moves.
+/// - Errors: a writer's; the system's; those of TB_CopyTensor; TB_CODE_NOT_FOUND or
+///   TB_CODE_ALREADY_EXISTS for the name; TB_CODE_FAILED_PRECONDITION for a quantized tensor as
+///   integers, or a string that ends in NUL; TB_CODE_RESOURCE_EXHAUSTED if padding would add 64 MiB
+///   to a hundred times the strings' size.
+/// - Blocks: for the bytes and the disk. Copies: yes.
 TB_Status TB_WriterWriteTensor(TB_Writer writer, const char* name, TB_Tensor tensor,
                                uint32_t flags);
 
-/// Finishes the file; the writer still needs its release. With a path, `buffer` is NULL, and the
-/// call blocks until the file is on the disk and has replaced any old one in a single step. It
-/// follows a symbolic link, keeps the old file's permissions, and leaves mappings of it valid.
-/// Without a path, it fills `buffer`, whose `data` must be NULL.
+/// Finishes the file. With a path, `buffer` is NULL, and the call returns when the file is on the
+/// disk and has replaced any old one in a single step. It follows a symbolic link, keeps the old
+/// file's permissions, and leaves mappings of it valid. Without a path, it fills `buffer`, whose
+/// `data` must be NULL.
+/// - Ownership: gives `buffer` the file's bytes, with a deallocator. The writer still needs its
+///   release.
+/// - Errors: a writer's; the system's.
+/// - Blocks: for the disk. Copies: no.
 TB_Status TB_WriterCommit(TB_Writer writer, TB_Buffer* buffer);
 
 #ifdef __cplusplus

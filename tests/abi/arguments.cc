@@ -134,6 +134,8 @@ bool Argument::make_handle(const Function& function, const Parameter& parameter,
     kinds_ = {kKindOfType.at(parameter.type)};
   } else if (parameter.type == "TB_Handle" && kNeedBytes.contains(function.name)) {
     kinds_ = {TB_KIND_STORAGE, TB_KIND_TENSOR};
+  } else if (parameter.name == "fence_or_queue") {
+    kinds_ = {TB_KIND_FENCE, TB_KIND_RELEASE_QUEUE};
   } else if (parameter.type == "TB_Handle" ||
              (function.name == "TB_ReleaseDeallocator" && parameter.name == "arg")) {
     for (const auto& [name, kind] : kKindOfType) kinds_.push_back(kind);

@@ -150,7 +150,8 @@ TEST_CASE("Every kind of description is made, viewed and cloned while memory run
   const TB_Quantization quantization = {
       .struct_size = sizeof quantization, .scales = scales, .count = 2};
   const int32_t ramp[] = {0, 1, 2};
-  const TB_SparseLevel levels[] = {{TB_LEVEL_DENSE, 2}, {TB_LEVEL_CSR, 0, ramp, 3, ramp, 2}};
+  const TB_SparseLevel levels[] = {{TB_SPARSE_LEVEL_DENSE, 2},
+                                   {TB_SPARSE_LEVEL_CSR, 0, ramp, 3, ramp, 2}};
   const TB_Sparsity sparsity = {sizeof sparsity, 2, 0, ramp, nullptr, levels};
   for (TB_TensorSpec spec :
        {TB_TensorSpec{.dtype = TB_INT8, .signature = signature},

@@ -31,7 +31,7 @@ void write(TB_Tensor tensor, const Ints& content) {
 TEST_CASE_METHOD(NoLeaks, "a fence is signalled once, and tells waiters, pollers and callbacks") {
   const Work work;
   int32_t descriptor = -1;
-  ok(TB_FenceDescriptor(work.fence, &descriptor));
+  ok(TB_GetPollDescriptor(work.fence, &descriptor));
   std::vector<TB_Status> results;
   const auto record = [](TB_Status result, void* arg) {
     static_cast<std::vector<TB_Status>*>(arg)->push_back(result);

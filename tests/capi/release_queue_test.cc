@@ -29,8 +29,14 @@ Tokens drain(TB_ReleaseQueue queue, int64_t timeout_ns = 0, size_t capacity = 16
   return tokens;
 }
 
+int descriptor_of(TB_ReleaseQueue queue) {
+  int32_t descriptor = -1;
+  ok(TB_GetPollDescriptor(queue, &descriptor));
+  return descriptor;
+}
+
 bool polls_readable(TB_ReleaseQueue queue) {
-  pollfd request = {.fd = TB_ReleaseQueueDescriptor(queue), .events = POLLIN};
+  pollfd request = {.fd = descriptor_of(queue), .events = POLLIN};
   return poll(&request, 1, 0) == 1 && request.revents == POLLIN;
 }
 
@@ -54,7 +60,7 @@ TEST_CASE_METHOD(NoLeaks, "A token is queued once, when the last reference goes"
 TEST_CASE_METHOD(NoLeaks,
                  "Tokens come oldest first, and the descriptor is readable until the end") {
   const Handle queue = make(TB_NewReleaseQueue);
-  CHECK((fcntl(TB_ReleaseQueueDescriptor(queue), F_GETFD) & FD_CLOEXEC) != 0);
+  CHECK((fcntl(descriptor_of(queue), F_GETFD) & FD_CLOEXEC) != 0);
   Handle made_first = lend(queue, 9);
   CHECK_FALSE(polls_readable(queue));
   for (const uint64_t token : {5, 5, 3}) lend(queue, token).release();

@@ -41,7 +41,7 @@ def new_arena(tb, requests, flags=0):
 
 
 def arena_tensor(tb, arena, index, size, **fields):
-    return tb.make(tb.ArenaTensor, arena, index, tb.new_spec(np.uint8, [size], **fields))
+    return tb.make(tb.NewArenaTensor, arena, index, tb.new_spec(np.uint8, [size], **fields))
 
 
 def random_requests(rng, lifetime, count):
@@ -168,8 +168,8 @@ def test_the_block_lives_until_its_last_tensor_is_released(tb):
     arena, first, second = ctypes.c_uint64(), ctypes.c_uint64(), ctypes.c_uint64()
     requests = c_array([Request(1 << 20), Request(1 << 20)], Request)
     tb.NewArena(requests, 2, 0, constant("MEMORY_ZEROED"), arena)
-    tb.ArenaTensor(arena, 0, tb.new_spec(np.float32, [4]), first)
-    tb.ArenaTensor(arena, 1, tb.new_spec(np.uint8, [1 << 20]), second)
+    tb.NewArenaTensor(arena, 0, tb.new_spec(np.float32, [4]), first)
+    tb.NewArenaTensor(arena, 1, tb.new_spec(np.uint8, [1 << 20]), second)
     for handle in arena, first:
         tb.Release(handle)
         assert allocated_bytes() == 2 << 20

@@ -200,4 +200,4 @@ def test_a_delegate_outlives_dlclose():
 
 def test_it_exports_exactly_its_header_s_functions():
     exported = re.findall(r" [^A] (\S+)", output("nm", "--dynamic", "--defined-only", PLUGIN_PATH))
-    assert set(exported) == {f"TBCL_{name}@@TENSORBUF_OPENCL_0.1" for name in PLUGIN_FUNCTIONS}
+    assert set(exported) == {f"TBCL_{name}@@TENSORBUF_OPENCL_1.0" for name in PLUGIN_FUNCTIONS}

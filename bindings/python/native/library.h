@@ -14,7 +14,7 @@
   X(TypeAt) X(TypeBits) X(TypeBlockLength) X(TypeName) X(TypeToForeign) X(TypeFromForeign)        \
   X(NewBuffer) X(NewBufferFromString) X(DeleteBuffer) X(StorageFromBuffer) X(StorageToBuffer)     \
   X(NewAllocator) X(NewPoolAllocator) X(PlanArena) X(NewArena) X(ArenaSize) X(ArenaOffset)        \
-  X(ArenaTensor)                                                                                  \
+  X(NewArenaTensor)                                                                               \
   X(AllocateStorage) X(NewStorage) X(MapStorage) X(SliceStorage) X(StorageRoot) X(StorageData)    \
   X(StorageSize) X(GetStorageInfo) X(ExportSharedStorage) X(ImportSharedStorage)                  \
   X(NewTensorFromSpec) X(AllocateTensor) X(GetTensorSpec) X(TensorStorage) X(TensorByteSize)      \
@@ -25,7 +25,7 @@
   X(SetMaxThreads)                                                                                \
   X(NewStringTensor) X(TensorStringAt) X(ToTFLiteStrings) X(FromTFLiteStrings)                    \
   X(FillAllocationDescription) X(FillTensorDescription) X(ToTensorProto) X(FromTensorProto)       \
-  X(NewFence) X(SignalFence) X(FenceIsDone) X(WaitForFence) X(FenceDescriptor) X(OnFenceDone)     \
+  X(NewFence) X(SignalFence) X(FenceIsDone) X(WaitForFence) X(GetPollDescriptor) X(OnFenceDone)   \
   X(TensorAttachFence) X(TensorWaitForReadReady) X(TensorWaitForWriteReady)                       \
   X(TensorWaitForAccess) X(TensorVersion) X(TensorHasChanged) X(TensorSetChanged)                 \
   X(NewDelegate) X(NewDelegateStorage) X(BindDelegate) X(TensorDelegate)                          \

@@ -183,7 +183,7 @@ nb::object NewTensor(nb::handle shape, nb::handle dtype, std::string_view name, 
   const TB_Handle memory = GetOrNone(source);
   switch (tb.HandleKind(memory)) {
     case TB_KIND_ARENA:
-      return Make(TB_KIND_TENSOR, tb.ArenaTensor, memory, position, &spec);
+      return Make(TB_KIND_TENSOR, tb.NewArenaTensor, memory, position, &spec);
     case TB_KIND_STORAGE:
       spec.byte_offset = position;
       return FromSpec(spec, memory);

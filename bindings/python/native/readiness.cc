@@ -57,7 +57,7 @@ void WaitForFence(const Handle& fence, int64_t timeout_ns) {
 
 int32_t FenceDescriptor(const Handle& fence) {
   int32_t descriptor = -1;
-  Check(tb.FenceDescriptor(fence.Get(), &descriptor));
+  Check(tb.GetPollDescriptor(fence.Get(), &descriptor));
   return descriptor;
 }
 

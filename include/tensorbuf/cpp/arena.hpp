@@ -48,7 +48,8 @@ class Arena : public detail::Handle<Arena, TB_KIND_ARENA> {
   int64_t size() const noexcept { return TB_ArenaSize(handle()); }
   int64_t offset(int64_t index) const noexcept { return TB_ArenaOffset(handle(), index); }
   Tensor tensor(int64_t index, const Description& description) const {
-    return detail::make<Tensor>(TB_ArenaTensor, handle(), index, detail::SpecOf(description).get());
+    return detail::make<Tensor>(TB_NewArenaTensor, handle(), index,
+                                detail::SpecOf(description).get());
   }
 };
 

@@ -60,13 +60,13 @@ struct Quantization {
 
 /// As TB_SparseLevel.
 struct SparseLevel {
-  static SparseLevel dense(int32_t size) { return {TB_LEVEL_DENSE, size}; }
+  static SparseLevel dense(int32_t size) { return {TB_SPARSE_LEVEL_DENSE, size}; }
   static SparseLevel csr(std::vector<int32_t> segments, std::vector<int32_t> indices,
                          int32_t size = 0) {
-    return {TB_LEVEL_CSR, size, std::move(segments), std::move(indices)};
+    return {TB_SPARSE_LEVEL_CSR, size, std::move(segments), std::move(indices)};
   }
 
-  int32_t format = TB_LEVEL_DENSE;
+  int32_t format = TB_SPARSE_LEVEL_DENSE;
   int32_t dense_size = 0;
   std::vector<int32_t> segments{};
   std::vector<int32_t> indices{};

@@ -19,11 +19,7 @@ class Fence : public detail::Handle<Fence, TB_KIND_FENCE> {
   bool is_done() const noexcept { return TB_FenceIsDone(handle()) == 1; }
   /// Throws the fence's error, or TB_CODE_DEADLINE_EXCEEDED.
   void wait(int64_t timeout_ns = -1) const { check(TB_WaitForFence(handle(), timeout_ns)); }
-  int descriptor() const {
-    int32_t lent = -1;
-    check(TB_FenceDescriptor(handle(), &lent));
-    return lent;
-  }
+  int descriptor() const { return detail::poll_descriptor(handle()); }
 
   /// Calls `callback(TB_Status)` once the fence is done, and then destroys it. It must not throw.
   template <class Callback>

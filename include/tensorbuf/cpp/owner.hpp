@@ -69,6 +69,12 @@ std::optional<std::string> text_of(Function function, TB_Handle handle) {
   }
 }
 
+inline int poll_descriptor(TB_Handle fence_or_queue) {
+  int32_t lent = -1;
+  check(TB_GetPollDescriptor(fence_or_queue, &lent));
+  return lent;
+}
+
 // GCC's std::to_string has a unique static table, which would keep a plugin from unloading.
 inline std::string decimal(size_t number) {
   return (number > 9 ? decimal(number / 10) : "") + static_cast<char>('0' + number % 10);

@@ -137,7 +137,7 @@ class ReleaseQueue : public detail::Handle<ReleaseQueue, TB_KIND_RELEASE_QUEUE> 
   Storage wrap(void* data, size_t size, uint64_t token, uint32_t flags = 0) const {
     return detail::make<Storage>(TB_NewQueuedStorage, data, size, handle(), token, flags);
   }
-  int descriptor() const noexcept { return TB_ReleaseQueueDescriptor(handle()); }
+  int descriptor() const { return detail::poll_descriptor(handle()); }
   std::vector<uint64_t> drain(int64_t timeout_ns = 0, size_t capacity = 256) const {
     std::vector<uint64_t> tokens(capacity);
     size_t count = 0;

@@ -9,7 +9,7 @@ foreach(unmet 999 0.0.1...0.0.2)
     message(FATAL_ERROR "tensorbuf ${tensorbuf_VERSION} was accepted as version ${unmet}")
   endif()
 endforeach()
-find_package(tensorbuf 0.1 REQUIRED)
+find_package(tensorbuf 1.0 REQUIRED)
 
 add_executable(shared ${SOURCE})
 target_link_libraries(shared PRIVATE tensorbuf::tensorbuf)

@@ -15,28 +15,45 @@
 extern "C" {
 #endif
 
-/// Makes a delegate that allocates in the context of `queue` and copies through it. It retains the
-/// queue. With NULL it makes its own, on the default device of the first platform that has one, or
-/// fails with TB_CODE_UNAVAILABLE.
+/// Makes a delegate that allocates in the context of `queue` and copies through it. With NULL it
+/// makes its own queue, on the default device of the first platform that has one.
+/// - Ownership: gives `*out`. It retains `queue`, which stays the caller's too.
+/// - Errors: OpenCL's; TB_CODE_UNAVAILABLE if there is no device.
+/// - Blocks: no. Copies: no.
 TB_Status TBCL_NewDelegate(cl_command_queue queue, TB_Delegate* out);
 
-/// The queue, which is lent while the delegate lives. Ask it for the context and the device.
+/// The delegate's queue. Ask it for the context and the device.
+/// - Ownership: lends `*queue` while the delegate lives.
+/// - Errors: the usual.
+/// - Blocks: no. Copies: no.
 TB_Status TBCL_DelegateQueue(TB_Delegate delegate, cl_command_queue* queue);
 
-/// TB_NewDelegateStorage for all of a buffer of the delegate's context, which it retains.
+/// TB_NewDelegateStorage for all of a buffer of the delegate's context.
+/// - Ownership: gives `*out`. It retains `buffer`, which stays the caller's too.
+/// - Errors: OpenCL's.
+/// - Blocks: no. Copies: no.
 TB_Status TBCL_NewStorage(TB_Delegate delegate, cl_mem buffer, TB_Allocator allocator,
                           uint32_t flags, TB_Storage* out);
 
-/// TB_TensorWaitForDeviceReady, giving a kernel's arguments: the buffer, which is lent until the
-/// tensor is released, and where element [0, 0, ...] is in it, in bytes. `offset` may not be NULL.
+/// TB_TensorWaitForDeviceReady, giving a kernel's arguments: the buffer, and where element [0, 0,
+/// ...] is in it, in bytes. `offset` may not be NULL.
+/// - Ownership: lends `*buffer` until the tensor is released.
+/// - Errors: those of TB_TensorWaitForDeviceReady.
+/// - Blocks: for the bytes, for up to `timeout_ns`. Copies: to the device, if that is out of date.
 TB_Status TBCL_TensorBuffer(TB_Tensor tensor, TB_Delegate delegate, int32_t access,
                             int64_t timeout_ns, cl_mem* buffer, size_t* offset);
 
 /// Gives the signal once the event has completed, or TB_CODE_INTERNAL if it ends in an error. The
-/// event's queue is flushed. Both arguments stay the caller's, and may be released at once.
+/// event's queue is flushed.
+/// - Ownership: nothing moves; both arguments may be released at once.
+/// - Errors: OpenCL's.
+/// - Blocks: no. Copies: no.
 TB_Status TBCL_SignalOnEvent(cl_event event, TB_Signal signal);
 
-/// The same for a new fence.
+/// TBCL_SignalOnEvent for a new fence.
+/// - Ownership: gives `*out`.
+/// - Errors: OpenCL's.
+/// - Blocks: no. Copies: no.
 TB_Status TBCL_FenceFromEvent(cl_event event, TB_Fence* out);
 
 #ifdef __cplusplus

@@ -40,7 +40,7 @@ final class Abi {
   static final int ARENA_PERSISTENT = 0x10000000;
   static final int SHARED_KEEP_DESCRIPTOR = 0x20000000;
 
-  static final int LEVEL_CSR = 1;
+  static final int SPARSE_LEVEL_CSR = 1;
   static final int NO_BUFFER_HANDLE = -1;
   static final int UNKNOWN_RANK = -1;
 

@@ -36,8 +36,6 @@ public final class Fence extends Resource {
   private static final MethodHandle NEW = Native.function("TB_NewFence", ADDRESS, ADDRESS);
   private static final MethodHandle IS_DONE = Native.critical("TB_FenceIsDone", JAVA_LONG);
   private static final MethodHandle WAIT = Native.function("TB_WaitForFence", JAVA_LONG, JAVA_LONG);
-  private static final MethodHandle DESCRIPTOR =
-      Native.function("TB_FenceDescriptor", JAVA_LONG, ADDRESS);
 
   Fence(long handle) {
     super(new Ownership(handle));
@@ -119,8 +117,7 @@ public final class Fence extends Resource {
 
   /** A descriptor that polls readable once the fence is done. Do not read, write or close it. */
   public int descriptor() {
-    // The library's 32 bits are the low half of the word: every supported machine is little-endian.
-    return (int) call(fence -> Native.result((_, out) -> (int) DESCRIPTOR.invokeExact(fence, out)));
+    return (int) call(Handles::pollDescriptor);
   }
 
   /** The result. Dependents of this future may run on the watcher's thread, and must not block. */

@@ -15,6 +15,8 @@ public final class Handles {
   private static final MethodHandle KIND = Native.function("TB_HandleKind", JAVA_LONG);
   private static final MethodHandle DESCRIBE =
       Native.longFunction("TB_Describe", JAVA_LONG, ADDRESS, JAVA_LONG);
+  private static final MethodHandle POLL_DESCRIPTOR =
+      Native.function("TB_GetPollDescriptor", JAVA_LONG, ADDRESS);
 
   private Handles() {}
 
@@ -76,6 +78,11 @@ public final class Handles {
   /** The handle's description, or null if it is not live. */
   static String describe(long handle) {
     return Native.printed(DESCRIBE, handle);
+  }
+
+  static int pollDescriptor(long fenceOrQueue) {
+    // The library's 32 bits are the low half of the word: every supported machine is little-endian.
+    return (int) Native.result((_, out) -> (int) POLL_DESCRIPTOR.invokeExact(fenceOrQueue, out));
   }
 
   private static Resource wrap(long handle) {

@@ -22,8 +22,6 @@ public final class ReleaseQueue extends Resource {
   private static final MethodHandle WRAP =
       Native.function(
           "TB_NewQueuedStorage", ADDRESS, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_INT, ADDRESS);
-  private static final MethodHandle DESCRIPTOR =
-      Native.function("TB_ReleaseQueueDescriptor", JAVA_LONG);
   private static final MethodHandle DRAIN =
       Native.function("TB_DrainReleaseQueue", JAVA_LONG, JAVA_LONG, ADDRESS, JAVA_LONG, ADDRESS);
 
@@ -85,6 +83,6 @@ public final class ReleaseQueue extends Resource {
 
   /** A descriptor that polls readable while tokens are queued. Do not read, write or close it. */
   public int descriptor() {
-    return (int) call(queue -> (int) DESCRIPTOR.invokeExact(queue));
+    return (int) call(Handles::pollDescriptor);
   }
 }

@@ -94,7 +94,7 @@ public record Sparsity(int[] traversalOrder, int[] blockMap, List<Level> levels)
     private void fill(MemorySegment struct, Arena arena) {
       struct.set(JAVA_INT, Abi.SparseLevel.DENSE_SIZE, denseSize);
       if (!isDense()) {
-        struct.set(JAVA_INT, Abi.SparseLevel.FORMAT, Abi.LEVEL_CSR);
+        struct.set(JAVA_INT, Abi.SparseLevel.FORMAT, Abi.SPARSE_LEVEL_CSR);
         struct.set(ADDRESS, Abi.SparseLevel.SEGMENTS, arena.allocateFrom(JAVA_INT, segments));
         struct.set(JAVA_LONG, Abi.SparseLevel.SEGMENT_COUNT, segments.length);
         struct.set(ADDRESS, Abi.SparseLevel.INDICES, arena.allocateFrom(JAVA_INT, indices));

@@ -58,7 +58,7 @@ public final class TensorArena extends Resource {
   private static final MethodHandle SIZE = Native.getter("TB_ArenaSize", JAVA_LONG);
   private static final MethodHandle OFFSET = Native.getter("TB_ArenaOffset", JAVA_LONG, JAVA_LONG);
   static final MethodHandle TENSOR =
-      Native.function("TB_ArenaTensor", JAVA_LONG, JAVA_LONG, ADDRESS, ADDRESS);
+      Native.function("TB_NewArenaTensor", JAVA_LONG, JAVA_LONG, ADDRESS, ADDRESS);
 
   TensorArena(long handle) {
     super(new Ownership(handle));

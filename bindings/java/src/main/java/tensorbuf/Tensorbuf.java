@@ -22,7 +22,7 @@ public final class Tensorbuf {
   private Tensorbuf() {}
 
   /**
-   * The library's version, such as "0.1.0". Like any use of this package it loads the library, so
+   * The library's version, such as "1.0.0". Like any use of this package it loads the library, so
    * call it before loading a plugin that has no other way to find libtensorbuf.so.1.
    */
   public static String version() {
