@@ -1,4 +1,9 @@
-# Every example is built and run as a test. A single file here needs no entry of its own.
+# Every example is built and run as a test. A single file here needs no entry of its own, and finds
+# the demo's sample at model.safetensors.
+add_test(NAME example_sample
+  COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/demo/make_sample.py model.safetensors)
+set_tests_properties(example_sample PROPERTIES FIXTURES_SETUP example_sample)
+
 file(GLOB examples CONFIGURE_DEPENDS *.c *.cc)
 foreach(source ${examples})
   get_filename_component(name ${source} NAME)
@@ -6,8 +11,9 @@ foreach(source ${examples})
   add_executable(${name} ${source})
   # The oldest standard that tensorbuf.hpp promises to work with.
   set_target_properties(${name} PROPERTIES CXX_STANDARD 17)
-  target_link_libraries(${name} PRIVATE tensorbuf::tensorbuf)
+  target_link_libraries(${name} PRIVATE tensorbuf::tensorbuf Threads::Threads)
   add_test(NAME ${name} COMMAND ${name})
+  set_tests_properties(${name} PROPERTIES FIXTURES_REQUIRED example_sample)
 endforeach()
 
 add_subdirectory(demo)

@@ -1,15 +1,9 @@
 // Converts a file's float32 tensors to bfloat16, one tensor at a time.
 // With no arguments, it converts a small file of its own in place.
 #include <stdio.h>
-#include <stdlib.h>
 #include <tensorbuf/tensorbuf.h>
 
-static void check(TB_Status status) {
-  if (status == 0) return;
-  char message[TB_MESSAGE_CAPACITY];
-  fprintf(stderr, "%s\n", TB_Message(status, message, sizeof message));
-  exit(1);
-}
+#include "check.h"
 
 static void convert(const char* from, const char* to) {
   TB_File file;

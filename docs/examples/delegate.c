@@ -1,8 +1,9 @@
 // A delegate whose "device" is an array, and a "kernel" that doubles a tensor there behind a fence.
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <tensorbuf/tensorbuf.h>
+
+#include "check.h"
 
 static float device[4];
 static int copies;
@@ -17,13 +18,6 @@ static TB_Status copy_to(TB_DelegateCopy* copy, void* arg) {
   memcpy(arg, copy->host, copy->size);
   ++copies;
   return 0;
-}
-
-static void check(TB_Status status) {
-  if (status == 0) return;
-  char message[TB_MESSAGE_CAPACITY];
-  fprintf(stderr, "%s\n", TB_Message(status, message, sizeof message));
-  exit(1);
 }
 
 int main(void) {

@@ -1,14 +1,8 @@
 // Describe a quantized input with a free batch size, resize it, and give it a place in an arena.
 #include <stdio.h>
-#include <stdlib.h>
 #include <tensorbuf/tensorbuf.h>
 
-static void check(TB_Status status) {
-  if (status == 0) return;
-  char message[TB_MESSAGE_CAPACITY];
-  fprintf(stderr, "%s\n", TB_Message(status, message, sizeof message));
-  exit(1);
-}
+#include "check.h"
 
 int main(void) {
   const int64_t one_row[] = {1, 3}, two_rows[] = {2, 3}, signature[] = {TB_UNKNOWN_DIM, 3};

@@ -1,21 +1,17 @@
-// Make a tensor, take a view, and release them in the "wrong" order, once too often.
+// Maps a file and describes its first tensor: first_tensor [FILE].
 #include <stdio.h>
 #include <tensorbuf/tensorbuf.h>
 
-int main(void) {
-  float values[] = {0, 1, 2, 3, 4, 5};
-  const int64_t dims[] = {2, 3};
-  TB_Tensor matrix, row;
-  if (TB_NewTensor(TB_FLOAT32, dims, 2, values, sizeof values, NULL, NULL, &matrix)) return 1;
-  if (TB_Index(matrix, 0, 1, &row)) return 1;
+int main(int argc, char** argv) {
+  TB_File file = 0;
+  TB_Tensor tensor = 0;
+  TB_Status status = TB_OpenFile(argc > 1 ? argv[1] : "model.safetensors", 0, &file);
+  if (status == 0) status = TB_FileTensorAt(file, 0, &tensor);
+  TB_Release(file);  // the tensor keeps the mapping
 
-  TB_Release(matrix);
-  const TB_Status again = TB_Release(matrix);  // an error, not a crash
-  char message[TB_MESSAGE_CAPACITY];
-  puts(TB_Message(again, message, sizeof message));
-
-  const float* data = TB_TensorData(row);  // the view is still good
-  printf("%g %g %g\n", data[0], data[1], data[2]);
-  TB_Release(row);
-  return again != 0 && data == &values[3] && TB_LiveHandleCount() == 0 ? 0 : 1;
+  char text[TB_MESSAGE_CAPACITY];
+  if (status == 0) TB_Describe(tensor, text, sizeof text);
+  puts(status == 0 ? text : TB_Message(status, text, sizeof text));
+  TB_Release(tensor);
+  return status != 0;
 }

@@ -1,11 +1,12 @@
 // Passes a tensor to another process over a Unix socket. The receiver doubles it in place.
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <tensorbuf/tensorbuf.h>
 #include <unistd.h>
+
+#include "check.h"
 
 // What travels beside the descriptor. The receiver need not trust it: tensorbuf checks it all.
 typedef struct Description {
@@ -13,17 +14,6 @@ typedef struct Description {
   int32_t dtype, rank;
   int64_t dims[TB_MAX_RANK], strides[TB_MAX_RANK];
 } Description;
-
-static void expect(int holds, const char* complaint) {
-  if (holds) return;
-  fprintf(stderr, "%s\n", complaint);
-  exit(1);
-}
-
-static void check(TB_Status status) {
-  char message[TB_MESSAGE_CAPACITY];
-  expect(status == 0, TB_Message(status, message, sizeof message));
-}
 
 static void send_tensor(int socket, TB_Tensor tensor) {
   TB_TensorSpec spec = {.struct_size = sizeof spec};

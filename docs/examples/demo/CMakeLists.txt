@@ -6,9 +6,6 @@ target_link_libraries(demo_host PRIVATE ${CMAKE_DL_LIBS})
 add_library(demo_plugin MODULE plugin.c)
 target_link_libraries(demo_plugin PRIVATE tensorbuf::tensorbuf)
 
-add_test(NAME example_demo_sample
-  COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/make_sample.py sample.safetensors)
 add_test(NAME example_demo
-  COMMAND demo_host $<TARGET_FILE:tensorbuf> $<TARGET_FILE:demo_plugin> sample.safetensors)
-set_tests_properties(example_demo_sample PROPERTIES FIXTURES_SETUP demo_sample)
-set_tests_properties(example_demo PROPERTIES FIXTURES_REQUIRED demo_sample)
+  COMMAND demo_host $<TARGET_FILE:tensorbuf> $<TARGET_FILE:demo_plugin> ../model.safetensors)
+set_tests_properties(example_demo PROPERTIES FIXTURES_REQUIRED example_sample)
