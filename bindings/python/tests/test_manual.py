@@ -1,4 +1,4 @@
-"""The examples in docs/python*.md and docs/command.md."""
+"""The manual's Python sessions, its program for multiprocessing, and its commands."""
 
 import doctest
 import re
@@ -8,17 +8,20 @@ from pathlib import Path
 
 import pytest
 
-DOCS = Path(__file__).parents[3] / "docs"
+ROOT = Path(__file__).parents[3]
+DOCS = ROOT / "docs"
+PAGES = [ROOT / "README.md", *sorted(DOCS.rglob("*.md"))]
 
 
 def blocks(page, language):
     return "\n".join(re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.S | re.M))
 
 
-@pytest.mark.parametrize("name", ["python.md", "python-descriptions.md", "python-elsewhere.md"])
-def test_the_examples_print_what_the_manual_says(name, tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page, "pycon")], ids=lambda page: page.name
+)
+def test_the_examples_print_what_the_manual_says(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    page = DOCS / name
     test = doctest.DocTestParser().get_doctest(blocks(page, "pycon"), {}, page.name, str(page), 0)
     failed, attempted = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(test)
     assert attempted > 0 and failed == 0
