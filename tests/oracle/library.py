@@ -14,6 +14,7 @@ PATH = os.environ.get("TENSORBUF_LIBRARY", ROOT / "build/lib/libtensorbuf.so")
 
 DATA_LOSS = constant("CODE_DATA_LOSS")
 FAILED_PRECONDITION = constant("CODE_FAILED_PRECONDITION")
+INTERNAL = constant("CODE_INTERNAL")
 INVALID_ARGUMENT = constant("CODE_INVALID_ARGUMENT")
 NOT_FOUND = constant("CODE_NOT_FOUND")
 OUT_OF_RANGE = constant("CODE_OUT_OF_RANGE")
@@ -101,7 +102,7 @@ class Library:
 
     def __init__(self, path):
         self._handles = []
-        self._arrays = []
+        self._kept = []
         self._dll = ctypes.CDLL(str(path))
 
     def __getattr__(self, name):
@@ -123,13 +124,21 @@ class Library:
     def make(self, function, *arguments):
         handle = c_handle()
         function(*arguments, byref(handle))
-        self._handles.append(handle.value)
-        return handle.value
+        return self.own(handle.value)
+
+    def own(self, handle):
+        self._handles.append(handle)
+        return handle
+
+    def keep(self, value):
+        """Keeps memory or callbacks alive until the handles are released."""
+        self._kept.append(value)
+        return value
 
     def release_all(self):
         while self._handles:
             self.Release(self._handles.pop())
-        self._arrays.clear()
+        self._kept.clear()
 
     def type_id(self, dtype):
         return self.TypeFromName(np.dtype(dtype).name.encode())
@@ -148,7 +157,7 @@ class Library:
 
     def tensor_over(self, array, dtype, shape, strides=None, **fields):
         """A tensor that borrows the array's memory and starts at its first element."""
-        self._arrays.append(array)
+        self.keep(array)
         low, high = byte_bounds(array) if array.size else (address(array),) * 2
         flags = 0 if array.flags.writeable else READ_ONLY
         storage = self.make(self.NewStorage, low, high - low, None, None, flags)
@@ -190,6 +199,11 @@ class Library:
         if buffer.data_deallocator:
             buffer.data_deallocator(buffer.data, buffer.length)
         return data
+
+    def describe(self, handle):
+        text = ctypes.create_string_buffer(self.Describe(handle, None, 0) + 1)
+        self.Describe(handle, text, len(text))
+        return text.value.decode()
 
     def spec(self, tensor):
         spec = sized(Spec)
