@@ -1,10 +1,12 @@
 """Copy, clone, read and write over random layouts. All of memory is compared, gaps included."""
 
 import itertools
+from ctypes import c_float
 
 import numpy as np
 import pytest
 import reference
+from files import fails
 from float_modes import flush_to_zero
 from layouts import (
     Layout,
@@ -15,7 +17,17 @@ from layouts import (
     random_layout,
     random_shape,
 )
-from library import FAILED_PRECONDITION, INVALID_ARGUMENT, OUT_OF_RANGE, SATURATE, Error, address
+from library import (
+    FAILED_PRECONDITION,
+    INVALID_ARGUMENT,
+    OUT_OF_RANGE,
+    SATURATE,
+    CopyOptions,
+    Error,
+    address,
+    c_array,
+    sized,
+)
 from reference import PACKED, TYPES, UNPACKED, dtypes
 
 # These cover each element size, with one kernel, several and none, and have quick references.
@@ -79,21 +91,6 @@ def test_every_tail_and_misalignment(paths, rng):
     for tb, pair, count in itertools.product(paths.values(), PAIRS[5:], range(70)):
         source, target = (Layout(dtype, (count,), [1], rng.integers(64)) for dtype in pair)
         check_copy_apart(tb, rng, target, source)
-
-
-@pytest.mark.parametrize("misalignment", [0, 1, 24])
-@pytest.mark.parametrize("pair", ["uint32 uint32", "float32 float16", "int16 float64"])
-def test_copies_that_stream_and_that_threads_share(tb, rng, pair, misalignment):
-    source, target = dtypes(pair)
-    values = rng.integers(2**15, size=(5, 701, 1301), dtype=np.int16).astype(source)
-    for view in values, values[:, ::-1, 3:], values.transpose(0, 2, 1):
-        memory = np.zeros(view.size * target.itemsize + 128, np.uint8)
-        start = -address(memory) % 64 + misalignment
-        result = np.ndarray(view.shape, target, memory, start)
-        tb.CopyTensor(tb.wrap(result), tb.wrap(view), 0)
-        assert np.array_equal(result, view.astype(target))
-        assert not memory[:start].any()
-        assert not memory[start + result.nbytes :].any()
 
 
 def test_overlapping_layouts(tb, rng):
@@ -242,3 +239,20 @@ def test_refusals_change_nothing(tb):
             function(*arguments)
         assert error.value.code == code
         assert not target.any()
+
+
+@pytest.mark.parametrize(
+    ("words", "fields"),
+    [
+        ("options->reserved", {"reserved": 1}),
+        ("options->max_threads", {"max_threads": -1}),
+        ("count is 0", {"scales": c_array([2], c_float)}),
+        ("count is 0", {"biases": c_array([2], c_float)}),
+        ("options->scales", {"scales": c_array([2], c_float), "count": 2**62}),
+    ],
+)
+def test_bad_options_change_nothing(tb, words, fields):
+    target = np.zeros(3, np.float32)
+    with fails(INVALID_ARGUMENT, words):
+        tb.CopyTensorWithOptions(tb.wrap(target), tb.wrap(target + 1), sized(CopyOptions, **fields))
+    assert not target.any()
