@@ -5,8 +5,9 @@ import weakref
 
 import numpy as np
 import pytest
+from files import fails
 from layouts import random_array, random_shape
-from library import FAILED_PRECONDITION, Error, address
+from library import FAILED_PRECONDITION, INVALID_ARGUMENT, Error, address
 from reference import assert_same_bits, dtypes
 
 TYPES = dtypes(
@@ -95,3 +96,49 @@ def test_the_legacy_form_cannot_carry_read_only(tb):
     with pytest.raises(Error) as error:
         to_numpy(tb, tb.wrap(np.frombuffer(b"abcd", np.uint8)), versioned=False)
     assert error.value.code == FAILED_PRECONDITION
+
+
+class DLTensor(ctypes.Structure):
+    _fields_ = (
+        ("data", ctypes.c_void_p),
+        ("device_type", ctypes.c_int32),
+        ("device_id", ctypes.c_int32),
+        ("ndim", ctypes.c_int32),
+        ("dtype", ctypes.c_uint32),
+        ("shape", ctypes.c_void_p),
+        ("strides", ctypes.c_void_p),
+        ("byte_offset", ctypes.c_uint64),
+    )
+
+
+def from_numpy_on(tb, array, device_type):
+    """Imports NumPy's legacy export, which starts with a DLTensor, as if it were on a device."""
+    capsule = array.__dlpack__()
+    description = DLTensor.from_address(capsule_pointer(capsule, NAMES[False]))
+    description.device_type = device_type
+    tensor = tb.make(tb.FromLegacyDLPack, ctypes.addressof(description))
+    rename_capsule(capsule, USED_NAMES[False])
+    return tensor
+
+
+@pytest.mark.parametrize(
+    ("device_type", "is_on_host"),
+    [(2, False), (3, True), (10, False), (11, True), (13, False)],
+    ids=["cuda", "cuda_host", "rocm", "rocm_host", "cuda_managed"],
+)
+def test_of_a_gpus_memory_only_the_pinned_kind_is_read(tb, device_type, is_on_host):
+    array = np.arange(4, dtype=np.int32)
+    view = tb.make(tb.Slice, from_numpy_on(tb, array, device_type), 0, 1, 3, 1)
+    assert tb.TensorData(view) == (address(array) + 4 if is_on_host else None)
+
+    managed = ctypes.c_void_p()
+    tb.ToLegacyDLPack(view, ctypes.byref(managed))
+    tb.make(tb.FromLegacyDLPack, managed)
+    again = DLTensor.from_address(managed.value)
+    assert again.device_type == device_type
+    assert (again.data, again.byte_offset) == (address(array) + 4, 0)
+
+
+def test_a_device_type_that_was_left_at_zero(tb):
+    with fails(INVALID_ARGUMENT, "device_type 0"):
+        from_numpy_on(tb, np.arange(4), 0)

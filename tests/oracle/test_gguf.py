@@ -1,5 +1,6 @@
 """GGUF files and quantized values, against the gguf package."""
 
+import ctypes
 import math
 import struct
 
@@ -21,7 +22,7 @@ from files import (
 from gguf import GGMLQuantizationType as Quantization
 from gguf import GGUFValueType as Value
 from layouts import random_bytes
-from library import MAPPED, UNIMPLEMENTED, c_array
+from library import DATA_LOSS, MAPPED, UNIMPLEMENTED, c_array
 from reference import assert_same_bits, dtypes, random_values
 
 DEQUANTIZED = ["Q4_0", "Q4_1", "Q5_0", "Q5_1", "Q8_0", "Q4_K", "Q5_K", "Q6_K"]
@@ -66,6 +67,20 @@ def test_plain_tensors(tb, rng, tmp_path, version, alignment):
     file = open_file(tb, path)
     assert names_of(tb, file) == list(arrays)
     assert_holds(tb, file, arrays)
+
+
+@pytest.mark.parametrize(
+    ("value", "kind"), [(0, Value.UINT32), (12, Value.UINT32), (32, Value.UINT64)]
+)
+def test_an_alignment_that_the_package_refuses(tb, tmp_path, value, kind):
+    path = tmp_path / "aligned.gguf"
+    writer = gguf.GGUFWriter(path, "test")
+    writer.add_key_value("general.alignment", value, kind)
+    finish_gguf(writer)
+    with pytest.raises(ValueError, match="alignment"):
+        gguf.GGUFReader(path)
+    with fails(DATA_LOSS, path, "general.alignment"):
+        open_file(tb, path)
 
 
 def test_metadata_of_every_type(tb, rng, tmp_path):
@@ -151,6 +166,11 @@ def test_dequantized_values(paths, rng, tmp_path, name):
         tb.WriterWriteTensor(writer, b"", tensor, 0)
         tb.WriterCommit(writer, None)
         assert_same_numbers(reference_load(saved)["arr_0"], expected)
+
+
+def test_blocks_are_not_exported_as_numbers(tb):
+    with fails(UNIMPLEMENTED, "ggml_q4_0", "bitcast it to uint8"):
+        tb.ToDLPack(tb.tensor(tb.TypeFromName(b"ggml_q4_0"), [32]), ctypes.c_void_p())
 
 
 def test_an_unknown_type_hides_no_other_tensor(tb, tmp_path):

@@ -85,6 +85,10 @@ def test_headers_of_other_writers(tb, tmp_path, header):
         ("'<f4'", f"'shape': {(1,) * 65}", UNIMPLEMENTED, "rank"),
         ("'<f4'", "'shape': (1,), 'more': 1", DATA_LOSS, '"more"'),
         ("'<f4'", "", DATA_LOSS, "lacks"),
+        ("'<f4'", "'shape': (1,), 'shape': (2,)", DATA_LOSS, 'repeated key "shape"'),
+        ("'<f4'", "'shape': (1,), 'descr': '<i4'", DATA_LOSS, 'repeated key "descr"'),
+        ("'<f4'", "'shape': (1,), 'fortran_order': True", DATA_LOSS, 'key "fortran_order"'),
+        ("'|S-1'", "'shape': (1,)", DATA_LOSS, "no valid width"),
         ("print('run')", "'shape': ()", DATA_LOSS, "a string"),
         ("''", "'shape': ()", UNIMPLEMENTED, "unknown type"),
         ("'<'", "'shape': ()", UNIMPLEMENTED, "unknown type"),
@@ -105,8 +109,9 @@ def test_an_untyped_array_is_read_only_when_its_type_is_named(tb, tmp_path, dtyp
     np.save(path, array)
     with fails(UNIMPLEMENTED, path, "untyped_dtype"):
         open_file(tb, path)
-    with fails(UNIMPLEMENTED, path, "size of float32"):
-        open_file(tb, path, untyped_dtype=tb.type_id(np.float32))
+    for wrong in "float32", "int4":
+        with fails(UNIMPLEMENTED, path, f"size of {wrong}"):
+            open_file(tb, path, untyped_dtype=tb.type_id(wrong))
     assert_holds(tb, open_file(tb, path, untyped_dtype=tb.type_id(dtype)), {"arr_0": array})
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import errno
 import gzip
 import io
 import json
@@ -26,7 +27,9 @@ from files import (
 from library import (
     DATA_LOSS,
     FAILED_PRECONDITION,
+    INVALID_ARGUMENT,
     MAPPED,
+    NOT_FOUND,
     OPEN_COPY_ON_WRITE,
     OPEN_IN_MEMORY,
     OPEN_NO_COPY,
@@ -81,6 +84,17 @@ def test_forbidding_copies(tb, tmp_path, suffix, cause):
         find(tb, file, "arr_0")
 
 
+def test_paths_that_cannot_name_a_file(tb, tmp_path):
+    (tmp_path / "file").touch()
+    for path, code, cause in [
+        ("", NOT_FOUND, "path is empty"),
+        (tmp_path / "file/a.npy", NOT_FOUND, os.strerror(errno.ENOTDIR)),
+        (tmp_path / f"{'n' * 300}.npy", INVALID_ARGUMENT, os.strerror(errno.ENAMETOOLONG)),
+    ]:
+        with fails(code, cause):
+            open_file(tb, path)
+
+
 class MakesAFolder:
     def __reduce__(self):
         return os.mkdir, ("ran",)
@@ -92,7 +106,8 @@ def test_a_pickle_is_named_and_never_run(tb, tmp_path, monkeypatch, protocol):
     data = pickle.dumps({"weights": MakesAFolder()}, protocol)
     (tmp_path / "old.bin").write_bytes(data)
     write_zip(tmp_path / "new.pt", {"archive/data.pkl": data, "archive/data/0": b""})
-    for name in "old.bin", "new.pt":
+    write_zip(tmp_path / "flat.pt", {"data.pkl": data})
+    for name in "old.bin", "new.pt", "flat.pt":
         with fails(UNIMPLEMENTED, name, "pickle"):
             open_file(tb, name)
     assert not (tmp_path / "ran").exists()

@@ -268,6 +268,12 @@ def test_equal_parameters_copy_the_bits(tb):
     assert_same_bits(converted(tb, values, values.dtype, same, same), values)
 
 
+def test_equal_scales_with_other_zero_points_are_requantized(tb):
+    source, target = np.array([-3, 0, 125], np.int8), np.zeros(3, np.int8)
+    tb.CopyTensor(tb.wrap(target, scale=0.5, zero_point=5), tb.wrap(source, scale=0.5), 0)
+    assert target.tolist() == [2, 5, 127]
+
+
 def test_a_clone_keeps_the_quantization_with_the_type(tb, rng):
     values = reference.random_values(rng, np.dtype(np.int8), (40, 6)).T
     parameters = Parameters(rng.uniform(1, 2, (6, 3)), rng.integers(9, size=(6, 3)), 1, 16)

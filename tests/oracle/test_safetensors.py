@@ -1,14 +1,16 @@
 """Files written by the safetensors package, and a real model."""
 
+import struct
+
 import ml_dtypes
 import numpy as np
 import pytest
 import safetensors
 import safetensors.numpy
-from files import SAFETENSORS_TYPES, metadata_of, open_file, tensors_of
+from files import SAFETENSORS_TYPES, fails, metadata_of, open_file, tensors_of
 from huggingface_hub import hf_hub_download
 from layouts import random_shape
-from library import OPEN_IN_MEMORY
+from library import DATA_LOSS, OPEN_IN_MEMORY, RESOURCE_EXHAUSTED
 from reference import assert_same_bits, random_values
 
 both_modes = pytest.mark.parametrize("flags", [0, OPEN_IN_MEMORY], ids=["mapped", "in_memory"])
@@ -40,6 +42,35 @@ def test_a_file_with_no_tensors(tb, tmp_path):
     safetensors.numpy.save_file({}, path)
     file = open_file(tb, path)
     assert (tensors_of(tb, file), metadata_of(tb, file)) == ({}, {})
+
+
+def write_with_more_fields(path, fields):
+    """One empty tensor, whose entry ends with this JSON."""
+    header = f'{{"w": {{"dtype": "U8", "shape": [0], "data_offsets": [0, 0], {fields}}}}}'
+    path.write_bytes(struct.pack("<Q", len(header)) + header.encode())
+    return path
+
+
+@pytest.mark.parametrize(
+    ("key", "value"), [("dtype", '"U8"'), ("shape", "[0]"), ("data_offsets", "[0, 0]")]
+)
+def test_a_repeated_field_is_refused_as_in_the_package(tb, tmp_path, key, value):
+    path = write_with_more_fields(tmp_path / "twice", f'"{key}": {value}')
+    with pytest.raises(safetensors.SafetensorError):
+        safetensors.deserialize(path.read_bytes())
+    with fails(DATA_LOSS, path, f'tensor "w" has "{key}" twice'):
+        open_file(tb, path)
+
+
+def test_unknown_fields_are_passed_over_as_in_the_package(tb, tmp_path):
+    path = write_with_more_fields(tmp_path / "more", '"a": null, "b": [null, {"shape": true}]')
+    assert tensors_of(tb, open_file(tb, path)).keys() == safetensors.numpy.load_file(path).keys()
+
+
+def test_no_nesting_limit_lets_a_header_overflow_the_stack(tb, tmp_path):
+    path = write_with_more_fields(tmp_path / "deep", '"a": ' + "[" * 10**6 + "]" * 10**6)
+    with fails(RESOURCE_EXHAUSTED, path, "nesting is over 256"):
+        open_file(tb, path, max_nesting=2**62)
 
 
 @pytest.fixture(scope="module")

@@ -61,6 +61,20 @@ def test_hugging_faces_cache(tb, tmp_path):
         assert_holds(tb, open_file(tb, path), WEIGHTS)
 
 
+def test_a_cache_whose_download_is_incomplete(tb, tmp_path):
+    for folder in "snapshots", "refs":
+        (tmp_path / folder).mkdir()
+    with fails(NOT_FOUND, "snapshots", "no safetensors or GGUF"):
+        open_file(tb, tmp_path)
+
+    write_model(tmp_path / "snapshots/old")
+    (tmp_path / "refs/other").write_text("new")
+    assert_holds(tb, open_file(tb, tmp_path), WEIGHTS)
+    (tmp_path / "refs/main").write_text("new\n")
+    with fails(NOT_FOUND, "refs/main", 'missing snapshot "new"'):
+        open_file(tb, tmp_path)
+
+
 @pytest.mark.parametrize(
     "name", ["adapter.safetensors", "model-00001-of-00001.safetensors", "a.gguf"]
 )
@@ -140,3 +154,16 @@ def test_an_indexs_metadata_of_every_type(tb, rng, tmp_path):
 def test_a_shard_name_that_is_no_string(tb, tmp_path, shard):
     with fails(DATA_LOSS, INDEX, 'the shard of "w" is not a string'):
         open_file(tb, write_index(tmp_path, {"w": shard}))
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_an_index_that_an_editor_saved_as_utf16(tb, tmp_path, encoding):
+    (tmp_path / INDEX).write_text('\ufeff{"weight_map": {}}', encoding)
+    with fails(DATA_LOSS, INDEX, "UTF-16"):
+        open_file(tb, tmp_path)
+
+
+def test_a_line_before_an_index_is_not_taken_for_a_headers_length(tb, tmp_path):
+    (tmp_path / INDEX).write_text('# model\n{"weight_map": {}}')
+    with fails(DATA_LOSS, INDEX, 'starts with "# model'):
+        open_file(tb, tmp_path)

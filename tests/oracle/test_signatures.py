@@ -3,6 +3,7 @@
 import ctypes
 import itertools
 
+import gguf
 import numpy as np
 import pytest
 from files import fails
@@ -113,6 +114,34 @@ def test_resizing_fills_with_zero_points_and_empty_strings(tb):
     assert tb.spec(resize(tb, words, [3, 1])).string_capacity == 10
 
 
+def test_strings_with_no_position_in_common_keep_only_their_room(tb):
+    words = tb.tensor(STRING, [2], flags=UNKNOWN_RANK, string_capacity=3)
+    tb.CopyTensor(words, tb.string_tensor([b"a", b"bb"]), 0)
+    for result in resize(tb, words, [1, 2]), resize(tb, resize(tb, words, [0]), [2]):
+        assert tb.strings(result).ravel().tolist() == [b"", b""]
+        assert tb.spec(result).string_capacity == 3
+    assert "any rank" in tb.describe(words)
+
+
+def test_per_axis_scales_fix_the_rank(tb):
+    tensor = tb.tensor(np.int8, [2, 3], flags=UNKNOWN_RANK, quantization=quantization([1, 2]))
+    with fails(FAILED_PRECONDITION, "other scales"):
+        resize(tb, tensor, [2, 3, 1])
+
+
+def test_blocks_are_resized_and_reset_whole(tb, rng):
+    kind = gguf.GGMLQuantizationType.Q8_0
+    blocks = gguf.quantize(rng.normal(size=(2, 64)).astype(np.float32), kind)
+    values = gguf.dequantize(blocks, kind)
+    fields = {"signature": [UNKNOWN, UNKNOWN], "flags": VARIABLE}
+    tensor = tb.tensor_over(blocks, constant("GGML_Q8_0"), values.shape, **fields)
+    for dims in [3, 32], [1, 96]:
+        result = tb.clone(resize(tb, tensor, dims), np.float32)
+        assert_same_bits(tb.array(result), resized(values, dims))
+    tb.ResetVariable(tb.make(tb.Index, tensor, 0, 1))
+    assert_same_bits(gguf.dequantize(blocks, kind), resized(values[:1], values.shape))
+
+
 @pytest.mark.parametrize(
     "fields",
     [
@@ -167,6 +196,13 @@ def test_a_variable_resets_to_its_zero_points(tb, dtype):
         tb.CopyTensor(tb.make(tb.RawView, tensor), tb.wrap(np.full((2, 3), 7)), 0)
         tb.ResetVariable(tensor)
         np.testing.assert_array_equal(tb.array(tensor), np.broadcast_to(expected, (2, 3)))
+
+
+def test_a_variable_of_strings_resets_to_empty_ones(tb):
+    words = tb.tensor(STRING, [2], flags=VARIABLE, string_capacity=3)
+    tb.CopyTensor(words, tb.string_tensor([b"a", b"bb"]), 0)
+    tb.ResetVariable(words)
+    assert (tb.strings(words).tolist(), tb.spec(words).string_capacity) == ([b"", b""], 3)
 
 
 def test_only_the_elements_of_a_writable_variable_are_reset(tb):
@@ -241,3 +277,5 @@ def test_types_without_a_size_are_only_described(tb, name):
     assert (tb.TensorElementCount(tensor), tb.TensorByteSize(tensor)) == (2, 0)
     with fails(INVALID_ARGUMENT, name.lower()):
         tb.make(tb.NewTensorFromSpec, tb.spec(tensor), 0)
+    with fails(FAILED_PRECONDITION, "cannot bitcast", name.lower()):
+        tb.make(tb.Bitcast, tensor, tb.type_id(np.uint8))

@@ -13,8 +13,10 @@ from library import (
     INVALID_ARGUMENT,
     OUT_OF_RANGE,
     STRING,
+    CopyOptions,
     Error,
     c_array,
+    sized,
     string_arguments,
 )
 from views import VIEWS
@@ -91,10 +93,10 @@ def test_a_write_replaces_all_the_strings_within_the_room_or_none(tb):
     tensor = tb.string_tensor([[b"a", b"b"], [b"c", b"d"]])
     with fails(OUT_OF_RANGE):
         write(tb, tensor, [b"", b"", b"", b"12345"])
-    with fails(INVALID_ARGUMENT, "lengths"):
-        tb.TensorWriteStrings(
-            tensor, string_arguments([b""] * 4)[0], c_array([2**63] * 4, ctypes.c_size_t)
-        )
+    for length in 2**63, 2**62:
+        lengths = c_array([length] * 4, ctypes.c_size_t)
+        with fails(INVALID_ARGUMENT, "lengths"):
+            tb.TensorWriteStrings(tensor, string_arguments([b""] * 4)[0], lengths)
     for refused in [
         tb.make(tb.RetainReadOnly, tensor),
         tb.make(tb.Transpose, tensor, None, 0),
@@ -126,6 +128,15 @@ def test_strings_and_numbers_do_not_mix(tb):
     ]:
         with pytest.raises(Error, match="string"):
             function(*arguments)
+
+
+@pytest.mark.parametrize("field", ["scales", "biases"])
+def test_strings_are_not_scaled(tb, field):
+    target = tb.string_tensor([b"1"])
+    options = sized(CopyOptions, count=1, **{field: c_array([2], ctypes.c_float)})
+    with fails(INVALID_ARGUMENT, "scales or biases", "strings"):
+        tb.CopyTensorWithOptions(target, tb.string_tensor([b"2"]), options)
+    assert tb.strings(target).tolist() == [b"1"]
 
 
 def test_an_index_must_be_in_the_tensor(tb):

@@ -179,6 +179,13 @@ def test_sparse_values(tb, opened, index_type):
     assert tb.array(tb.clone(tensor, "int8")).tolist() == MATRIX
 
 
+def test_tensors_that_differ_only_in_their_indices_keep_their_own(tb, opened):
+    file = opened(of_tensors(in_blocks(), with_rows(csr([0, 2, 3], [0, 1, 0]))))
+    moved = [*MATRIX[:2], [5, 0, 0, 0], [0, 6, 0, 0]]
+    for index, expected in enumerate([MATRIX, moved]):
+        assert tb.array(tb.clone(file_tensor(tb, file, index)[0], "int8")).tolist() == expected
+
+
 def test_a_sparse_tensor_may_store_nothing(tb, opened):
     file = opened(of_tensors({**with_rows(csr([0, 0, 0], [])), "data": b""}))
     assert not tb.array(tb.clone(file_tensor(tb, file, 0)[0], "int8")).any()
@@ -250,6 +257,12 @@ BAD_TENSORS = [
     ({"quantization": blockwise(3, 2, 2)}, UNIMPLEMENTED, "not a dense constant"),
     ({"quantization": blockwise(1, 2, 2), "shape": [4, 2]}, DATA_LOSS, "last axis"),
     ({"quantization": blockwise(1, 2, 2, block_shape=[2, 1])}, UNIMPLEMENTED, "block_shape"),
+    (
+        {"shape": [2, 2, 2], "quantization": {**blockwise(1, 2, 2), "quantized_dimension": 1}},
+        UNIMPLEMENTED,
+        "quantized_dimension is 1",
+    ),
+    ({**in_blocks(block_map=[0, 0, 0]), "shape": [16]}, DATA_LOSS, "block_map has more"),
     ({**in_blocks(), "data": None}, DATA_LOSS, "sparsity, but its buffer"),
     ({**in_blocks(), "data": bytes(11)}, DATA_LOSS, "sparsity stores 12"),
     (in_blocks(traversal_order=[0, 1, 2]), DATA_LOSS, "traversal_order 3"),

@@ -2,6 +2,7 @@
 
 import ctypes
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 from ctypes import c_uint64
 
 import ml_dtypes
@@ -26,10 +27,13 @@ from files import (
 from layouts import pick, random_array, random_shape
 from library import (
     FAILED_PRECONDITION,
+    INVALID_ARGUMENT,
+    RESOURCE_EXHAUSTED,
     SATURATE,
     SAVE_COMPRESS,
     UNIMPLEMENTED,
     Buffer,
+    Error,
     c_array,
     constant,
     csr_level,
@@ -240,3 +244,46 @@ def test_a_tensor_that_would_be_lost_is_refused_before_anything_changes(
         tb.WriterWriteTensor(writer, b"arr_0", tb.tensor("int16", [2], scale=0.5), 0)
     assert not path.exists()
     assert committed(tb, path, writer, tb.wrap(np.array([1, 2], "int8"))).tolist() == [1, 2]
+
+
+def test_sizes_that_overflow_only_together(tb, tmp_path):
+    writer = declared(tb, tmp_path / "a.safetensors", 0, "int8", [1])
+    for name in b"a", b"b", b"c":
+        tb.WriterDeclareTensor(writer, name, tb.type_id("int8"), c_array([2**62 - 1]), 1)
+    with fails(INVALID_ARGUMENT, "total size overflows"):
+        tb.WriterWriteTensor(writer, b"arr_0", tb.tensor("int8", [1]), 0)
+
+
+def test_a_header_that_readers_would_refuse_is_not_written(tb, tmp_path):
+    path = tmp_path / "a.safetensors"
+    # JSON spells each of these with six bytes.
+    with fails(RESOURCE_EXHAUSTED, "header", "100000000"):
+        save(tb, path, {}, metadata={"notes": "\1" * 17_000_000})
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_threads_that_share_a_writer_are_refused_and_not_mixed(tb, rng, tmp_path):
+    arrays = {f"arr_{i}": rng.random(100_000) for i in range(4)}
+    tensors, refusals = {name: tb.wrap(array) for name, array in arrays.items()}, set()
+
+    def write(writer, name):
+        while True:
+            try:
+                return tb.WriterWriteTensor(writer, name.encode(), tensors[name], 0)
+            except Error as error:
+                if "another thread is using" not in str(error):
+                    raise
+                refusals.add(error.code)
+
+    for _ in range(100):
+        writer = tb.make(tb.NewWriter, bytes(tmp_path / "a.npz"), 0, SAVE_COMPRESS)
+        for name, array in arrays.items():
+            dims = c_array(array.shape)
+            tb.WriterDeclareTensor(writer, name.encode(), tb.type_id(array.dtype), dims, 1)
+        with ThreadPoolExecutor(len(arrays)) as pool:
+            list(pool.map(write, [writer] * len(arrays), arrays))
+        if refusals:
+            break
+    assert refusals == {FAILED_PRECONDITION}
+    tb.WriterCommit(writer, None)
+    np.testing.assert_equal(reference_load(tmp_path / "a.npz"), arrays)
