@@ -73,12 +73,12 @@ def quantization(scales, zero_points=None, axis=0, block_size=0):
 
 
 def dense_level(size):
-    return SparseLevel(constant("LEVEL_DENSE"), size)
+    return SparseLevel(constant("SPARSE_LEVEL_DENSE"), size)
 
 
 def csr_level(segments, indices, dense_size=0):
     lists = c_array(segments, c_int32), len(segments), c_array(indices, c_int32), len(indices)
-    return SparseLevel(constant("LEVEL_CSR"), dense_size, *lists)
+    return SparseLevel(constant("SPARSE_LEVEL_CSR"), dense_size, *lists)
 
 
 def sparsity(levels, traversal_order=None, block_map=()):
