@@ -93,7 +93,7 @@ def test_a_write_replaces_all_the_strings_within_the_room_or_none(tb):
     tensor = tb.string_tensor([[b"a", b"b"], [b"c", b"d"]])
     with fails(OUT_OF_RANGE):
         write(tb, tensor, [b"", b"", b"", b"12345"])
-    for length in 2**63, 2**62:
+    for length in 2**63, 2**61:
         lengths = c_array([length] * 4, ctypes.c_size_t)
         with fails(INVALID_ARGUMENT, "lengths"):
             tb.TensorWriteStrings(tensor, string_arguments([b""] * 4)[0], lengths)
