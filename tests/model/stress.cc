@@ -1,0 +1,129 @@
+// Random operations on 8 threads: `model_stress OPERATIONS`. Every tenth is a misuse.
+//
+// Each is drawn either for a world of the thread's own, which the model checks exactly, or for the
+// stock that all threads share.
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cinttypes>
+#include <cstdio>
+#include <cstdlib>
+#include <thread>
+
+#include "tests/model/ledger.h"
+#include "tests/model/loans.h"
+#include "tests/model/races.h"
+#include "tests/model/world.h"
+
+using namespace model;
+
+namespace {
+
+constexpr int64_t kThreads = 8;
+constexpr int64_t kBatch = 100;
+constexpr int64_t kSamples = 10;
+// A shorter run is still warming up its caches when it ends.
+constexpr int64_t kLeastToJudgeMemory = 10'000'000;
+constexpr int64_t kAllowedGrowthKiB = 1024;
+
+struct Run {
+  int64_t operations;
+  std::atomic<int64_t> claimed{0};
+  std::array<int64_t, kSamples> resident_kib{};
+
+  std::atomic<int64_t> done{0};
+  std::atomic<int64_t> misuses{0};
+  std::atomic<int64_t> on_stock{0};
+  std::atomic<int64_t> races_lost{0};
+  std::atomic<int64_t> model_callbacks{0};
+};
+
+int64_t resident_kib() {
+  FILE* file = std::fopen("/proc/self/statm", "r");
+  if (!file) fail("cannot open /proc/self/statm");
+  int64_t pages = 0;
+  check_equal(std::fscanf(file, "%*d %" SCNd64, &pages), 1);
+  std::fclose(file);
+  return pages * sysconf(_SC_PAGESIZE) / 1024;
+}
+
+void work(Run& run, Stock& stock, uint64_t seed) {
+  progress = {seed};
+  int64_t done = 0, misuses = 0, on_stock = 0;
+  {
+    Choices choices(seed);
+    World world(choices, false);
+    const int64_t between_samples = run.operations / kSamples;
+    for (;;) {
+      const int64_t end = run.claimed.fetch_add(kBatch, std::memory_order_relaxed) + kBatch;
+      if (end > run.operations) break;
+      for (int64_t i = 0; i < kBatch; ++i, ++done) {
+        const bool is_misuse = i % 10 == 9;
+        const bool is_shared = choices.one_in(2);
+        while (is_shared ? !step_on_stock(stock, choices, is_misuse) : !world.step(is_misuse)) {
+        }
+        misuses += is_misuse;
+        on_stock += is_shared;
+      }
+      if (end % between_samples == 0) run.resident_kib[end / between_samples - 1] = resident_kib();
+    }
+  }
+  run.done += done;
+  run.misuses += misuses;
+  run.on_stock += on_stock;
+  run.races_lost += lost_races;
+  run.model_callbacks += ledger().settled;
+}
+
+void print(const char* label, int64_t number) { std::printf("%12" PRId64 "  %s\n", number, label); }
+
+void report(const Run& run) {
+  const loans::Totals loans = loans::totals();
+  print("threads", kThreads);
+  print("operations", run.done);
+  print("  misuses, each refused", run.misuses);
+  print("  on shared handles", run.on_stock);
+  print("calls that lost a race with a release, and were refused", run.races_lost);
+  print("callbacks of a thread's own objects, each when it was due", run.model_callbacks);
+  print("shared blocks lent", loans.lent);
+  print("  returned", loans.returned);
+  print("  returned on another thread", loans.returned_elsewhere);
+  print("live handles", memory_stats().live_handles);
+  print("live storages", memory_stats().live_storages);
+  std::printf("resident KiB after each tenth:");
+  for (const int64_t kib : run.resident_kib) std::printf(" %" PRId64, kib);
+  std::puts(run.operations < kLeastToJudgeMemory ? " (too short a run to judge)" : "");
+  std::fflush(stdout);
+}
+
+void judge(const Run& run) {
+  progress.operation = "judge the run";
+  check_nothing_is_live();
+  check_equal(loans::totals().returned, loans::totals().lent);
+  if (loans::totals().returned_elsewhere == 0) fail("no last release crossed threads");
+  if (run.operations < kLeastToJudgeMemory) return;
+  const int64_t peak = *std::max_element(run.resident_kib.begin(), run.resident_kib.end());
+  if (peak > run.resident_kib[0] + kAllowedGrowthKiB) fail("memory grew after the first tenth");
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  char* rest = nullptr;
+  Run run{argc == 2 ? std::strtoll(argv[1], &rest, 10) : 0};
+  if (run.operations <= 0 || *rest != '\0' || run.operations % (kBatch * kSamples) != 0) {
+    std::fputs("usage: model_stress OPERATIONS (a multiple of 1000)\n", stderr);
+    return 2;
+  }
+  {
+    Stock stock;
+    std::array<std::jthread, kThreads> threads;
+    for (int64_t i = 0; i < kThreads; ++i) {
+      threads[i] = std::jthread([&, i] { work(run, stock, i + 1); });
+    }
+  }
+  report(run);
+  judge(run);
+}
