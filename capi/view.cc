@@ -66,11 +66,3 @@ TB_EXPORT TB_Status TB_Rename(TB_Tensor tensor, const char* name, TB_Tensor* out
 TB_EXPORT TB_Status TB_RawView(TB_Tensor tensor, TB_Tensor* out) {
   return create_view(tensor, out, raw_view);
 }
-
-TB_EXPORT TB_Status TB_WithQuantization(TB_Tensor tensor, const TB_Quantization* quantization,
-                                        TB_Tensor* out) {
-  return create_view(tensor, out, [&](const Tensor& source) {
-    return with_quantization(
-        source, Quantization::make(read_struct(quantization, "quantization"), source.layout()));
-  });
-}

@@ -72,12 +72,12 @@ inline Layout row_major(int32_t dtype, const int64_t* dims, int32_t rank) {
 
 inline void expect_no_flags(uint32_t flags) { static_cast<void>(Flags(flags, 0)); }
 
-// The bounds catch a struct_size that was never set.
+// The bounds catch a struct_size that was never set. Whole words cannot split a pointer.
 template <class Struct>
 size_t caller_size(const Struct* caller, const char* name) {
   constexpr size_t kMaxStructSize = 4096;
   const size_t size = non_null(caller, name)->struct_size;
-  if (size < sizeof(size_t) || size > kMaxStructSize) {
+  if (size < sizeof(size_t) || size > kMaxStructSize || size % sizeof(size_t) != 0) {
     fail_argument(name, "->struct_size is ", size, "; set it to the struct's size, ",
                   sizeof(Struct));
   }

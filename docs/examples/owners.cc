@@ -56,7 +56,7 @@ void fill_on_a_thread(const tb::Tensor& tensor) {
   producer.join();
 }
 
-struct Registers : tb::Device {
+struct Registers : tb::Backend {
   float values[4] = {};
 
   tb::Fence copy_from(const TB_DelegateCopy& copy) override {

@@ -18,6 +18,7 @@ extern "C" {
 typedef struct TB_MemoryStats {
   /// Set by the caller to `sizeof(TB_MemoryStats)`. Nothing past this size is written.
   size_t struct_size;
+  /// As TB_LiveHandleCount.
   int64_t live_handles;
   /// Root storages, those that only an export still holds included.
   int64_t live_storages;
@@ -27,6 +28,7 @@ typedef struct TB_MemoryStats {
   int64_t peak_allocated_bytes;
   /// Wrapped and imported memory, on any device.
   int64_t wrapped_bytes;
+  /// Mapped files, and imported shared memory.
   int64_t mapped_bytes;
 } TB_MemoryStats;
 

@@ -35,7 +35,7 @@ typedef struct TB_AllocatorSpec {
 
 /// Makes an allocator. Its storages keep it alive. `flags` is 0 or TB_MEMORY_KEEP_MODULE.
 /// - Ownership: gives `*out`. After success it takes `spec->arg`, for `destroy`.
-/// - Errors: the usual.
+/// - Errors: that of TB_MEMORY_KEEP_MODULE.
 /// - Blocks: no. Copies: no.
 TB_Status TB_NewAllocator(const TB_AllocatorSpec* spec, uint32_t flags, TB_Allocator* out);
 

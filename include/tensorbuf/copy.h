@@ -1,8 +1,11 @@
 // Copying and converting a tensor's values.
 //
 // A copy's errors are a wait's, and TB_CODE_FAILED_PRECONDITION if it would write through a
-// read-only handle or to a sparse tensor, or touch a dataless tensor or device memory. The library
-// does not order calls that touch the same bytes at once, unless fences do.
+// read-only handle or to a sparse tensor, or touch a dataless tensor or device memory. Any call
+// that copies elements also gives that code if TENSORBUF_ISA is invalid, or for a large copy
+// TENSORBUF_NUM_THREADS.
+//
+// The library does not order calls that touch the same bytes at once, unless fences do.
 #ifndef TENSORBUF_COPY_H_
 #define TENSORBUF_COPY_H_
 
@@ -56,7 +59,8 @@ typedef struct TB_CopyOptions {
 /// Where elements of `to` share an address, the last in row-major order wins.
 ///
 /// - Ownership: nothing moves.
-/// - Errors: a copy's; TB_CODE_UNIMPLEMENTED as said above.
+/// - Errors: a copy's; TB_CODE_UNIMPLEMENTED as said above; TB_CODE_OUT_OF_RANGE if strings exceed
+///   the room of `to`.
 /// - Blocks: for the bytes. Copies: yes.
 TB_Status TB_CopyTensor(TB_Tensor to, TB_Tensor from, uint32_t flags);
 
@@ -75,9 +79,10 @@ TB_Status TB_CopyTensorWithOptions(TB_Tensor to, TB_Tensor from, const TB_CopyOp
 TB_Status TB_CloneTensor(TB_Tensor tensor, int32_t dtype, uint32_t flags, TB_Tensor* out);
 
 /// Copies the first `length` bytes, in row-major order, out of a tensor of any strides. They must
-/// be whole elements or blocks, and are not dequantized. Not for strings.
+/// be whole elements or blocks, and are not dequantized.
 /// - Ownership: nothing moves.
-/// - Errors: a copy's; TB_CODE_OUT_OF_RANGE if `length` is over TB_TensorByteSize.
+/// - Errors: a copy's; TB_CODE_OUT_OF_RANGE if `length` is over TB_TensorByteSize;
+///   TB_CODE_FAILED_PRECONDITION for strings.
 /// - Blocks: for the bytes. Copies: yes.
 TB_Status TB_TensorRead(TB_Tensor tensor, void* to, size_t length);
 
@@ -97,8 +102,7 @@ TB_Status TB_SetMaxThreads(int32_t count);
 
 /// How many threads a large copy may use now.
 /// - Ownership: nothing moves.
-/// - Errors: -1 if memory is short, or if TENSORBUF_NUM_THREADS is no number. With such a value,
-///   large copies fail with TB_CODE_FAILED_PRECONDITION.
+/// - Errors: -1 if memory is short, or if TENSORBUF_NUM_THREADS is no number.
 /// - Blocks: no. Copies: no.
 int32_t TB_MaxThreads(void);
 

@@ -26,6 +26,7 @@ enum { TB_NO_BUFFER_HANDLE = -1 };
 typedef struct TB_DelegateCopy {
   /// Set by the library. Later releases may add fields.
   size_t struct_size;
+  /// The delegate's side of the copy.
   int64_t buffer_handle;
   /// Valid until the copy is over. `copy_to` must not write there.
   void* host;
@@ -63,13 +64,13 @@ typedef struct TB_DelegateSpec {
 
 /// Makes a delegate. Its storages keep it alive. `flags` is 0 or TB_MEMORY_KEEP_MODULE.
 /// - Ownership: gives `*out`. After success it takes `spec->arg`, for `destroy`.
-/// - Errors: the usual.
+/// - Errors: that of TB_MEMORY_KEEP_MODULE.
 /// - Blocks: no. Copies: no.
 TB_Status TB_NewDelegate(const TB_DelegateSpec* spec, uint32_t flags, TB_Delegate* out);
 
 /// Fills `spec`, whose `struct_size` the caller has set, with what the delegate was made from, so
 /// that a plugin can know its own by their callbacks.
-/// - Ownership: lends `spec->name` until this handle is released.
+/// - Ownership: lends `spec->name` and `spec->arg` until this handle is released.
 /// - Errors: the usual.
 /// - Blocks: no. Copies: no.
 TB_Status TB_GetDelegateSpec(TB_Delegate delegate, TB_DelegateSpec* spec);
@@ -114,7 +115,7 @@ int64_t TB_TensorBufferHandle(TB_Tensor tensor);
 /// - Ownership: lends the buffer until this handle is released.
 /// - Errors: a wait's; TB_CODE_DEADLINE_EXCEEDED; TB_CODE_FAILED_PRECONDITION unless the tensor is
 ///   bound to `delegate`, or for a write through a read-only handle; TB_CODE_UNIMPLEMENTED if the
-///   delegate has no `copy_to` and needs one.
+///   delegate has no `copy_to` and needs one. After any, `*buffer_handle` is TB_NO_BUFFER_HANDLE.
 /// - Blocks: for the bytes, for up to `timeout_ns`. Copies: to the device, if that is out of date.
 TB_Status TB_TensorWaitForDeviceReady(TB_Tensor tensor, TB_Delegate delegate, int32_t access,
                                       int64_t timeout_ns, int64_t* buffer_handle, size_t* offset);

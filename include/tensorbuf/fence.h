@@ -42,7 +42,7 @@ TB_Status TB_WaitForFence(TB_Fence fence, int64_t timeout_ns);
 /// is done, and otherwise on the thread that ends it, whichever handles are released by then. The
 /// rules for a TB_Deallocator apply. `flags` is 0 or TB_MEMORY_KEEP_MODULE.
 /// - Ownership: after success it takes `arg`, which `callback` gets once. After failure, never.
-/// - Errors: the usual.
+/// - Errors: that of TB_MEMORY_KEEP_MODULE.
 /// - Blocks: no. Copies: no.
 TB_Status TB_OnFenceDone(TB_Fence fence, void (*callback)(TB_Status result, void* arg), void* arg,
                          uint32_t flags);

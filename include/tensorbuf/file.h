@@ -122,7 +122,7 @@ TB_Status TB_FileTensorAt(TB_File file, int64_t index, TB_Tensor* out);
 TB_Status TB_FindTensor(TB_File file, const char* name, TB_Tensor* out);
 
 /// Describes what TB_FileTensorAt would give, without touching or inflating its bytes. `strides`
-/// and `data` are NULL.
+/// and `data` are NULL and `byte_offset` is 0, even if the tensor is column-major.
 /// - Ownership: lends what the spec points to until this handle is released.
 /// - Errors: TB_CODE_OUT_OF_RANGE, TB_CODE_DATA_LOSS or TB_CODE_UNIMPLEMENTED, as for
 ///   TB_FileTensorAt.

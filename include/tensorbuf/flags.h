@@ -1,8 +1,8 @@
 // The flags that several calls take. Each function names those that it takes, and those for files,
 // Arrow and arenas are in their own headers.
 //
-// No two flags in the API share a bit, so one passed to the wrong function is refused. These are in
-// one enum because C++ does not let `|` join two.
+// No two flags of release 1.0 share a bit, so one passed to the wrong function is refused; later
+// ones may. These are in one enum because C++ does not let `|` join two.
 #ifndef TENSORBUF_FLAGS_H_
 #define TENSORBUF_FLAGS_H_
 
@@ -16,7 +16,8 @@ enum {
   /// cannot be held, and gives TB_CODE_FAILED_PRECONDITION.
   TB_MEMORY_KEEP_MODULE = 4,
   /// New memory can be passed to other processes (see tensorbuf/shared.h). It is zeroed, is all
-  /// claimed from the system at once, and holds a descriptor. Not with an allocator.
+  /// claimed from the system at once, and holds a descriptor. Not with an allocator. Its errors
+  /// are the system's.
   TB_MEMORY_SHARED = 8,
 
   /// The tensor is state that lasts between runs. See TB_ResetVariable.

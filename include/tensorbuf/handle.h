@@ -68,7 +68,7 @@ TB_Status TB_RetainReadOnly(TB_Handle handle, TB_Handle* out);
 /// again fails and harms nothing.
 /// - Ownership: takes `handle`.
 /// - Errors: the usual.
-/// - Blocks: no. Copies: no.
+/// - Blocks: for the disk, if it discards a writer's file. Copies: no.
 TB_Status TB_Release(TB_Handle handle);
 
 /// A TB_Deallocator that releases the handle in `arg` (cast through `uintptr_t`) and ignores the

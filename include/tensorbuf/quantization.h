@@ -30,6 +30,7 @@ typedef struct TB_Quantization {
   const int64_t* zero_points;
   /// The number of scales, and of zero points.
   size_t count;
+  /// 0 unless it is blockwise.
   int64_t block_size;
   /// In [0, rank).
   int32_t axis;

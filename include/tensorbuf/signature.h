@@ -24,12 +24,14 @@ enum { TB_UNKNOWN_DIM = -1, TB_UNKNOWN_RANK = -1 };
 int32_t TB_ShapesAreCompatible(const int64_t* first, int32_t first_rank, const int64_t* second,
                                int32_t second_rank);
 
-/// A row-major tensor with other dims, in new memory, and otherwise described like `tensor`, which
-/// stays as it is. It has the elements at the positions that both shapes have, and the rest are
-/// zero (the zero point, or empty strings). A dataless tensor gives a dataless one.
+/// A writable, row-major tensor with other dims, in new memory, and otherwise described like
+/// `tensor`, which stays as it is. It has the elements at the positions that both shapes have, and
+/// the rest are zero (the zero point, or empty strings). With another rank, all are. A dataless
+/// tensor gives a dataless one.
 /// - Ownership: gives `*out`.
-/// - Errors: a wait's; TB_CODE_FAILED_PRECONDITION for a sparse tensor or device memory, or if it
-///   would change a fixed dim or one that the quantization depends on.
+/// - Errors: a wait's; TB_CODE_FAILED_PRECONDITION for a sparse tensor or device memory, for dims
+///   that are not whole TB_GGML_* blocks, or if it would change a fixed dim or one that the
+///   quantization depends on.
 /// - Blocks: for the bytes. Copies: yes.
 TB_Status TB_Resize(TB_Tensor tensor, const int64_t* dims, int32_t rank, TB_Tensor* out);
 

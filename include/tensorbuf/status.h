@@ -12,8 +12,9 @@ extern "C" {
 /// 0 for success. Anything else is an error: read it with TB_GetCode and TB_Message, on any thread.
 /// There is nothing to free. An error never equals its code, so do not compare the two.
 ///
-/// A call that fails takes nothing and changes nothing. It sets the handle or pointer that it would
-/// have given to 0, and leaves a struct that it would have filled as it was.
+/// A call that fails takes nothing and changes nothing. Unless its comment says otherwise, it sets
+/// the handle or pointer that it would have given to 0, and leaves a struct that it would have
+/// filled as it was.
 typedef int32_t TB_Status;
 
 /// The numbers are those of TensorFlow's TF_Code.

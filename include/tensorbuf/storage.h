@@ -69,7 +69,7 @@ TB_Status TB_AllocateStorage(size_t size, size_t alignment, TB_Allocator allocat
 /// must outlive every reference. Flags: TB_MEMORY_READ_ONLY, TB_MEMORY_KEEP_MODULE.
 /// - Ownership: gives `*out`. After success it takes `data`: `deallocator` gets `data`, `size` and
 ///   `arg` once. After failure, never.
-/// - Errors: the usual.
+/// - Errors: that of TB_MEMORY_KEEP_MODULE.
 /// - Blocks: no. Copies: no.
 TB_Status TB_NewStorage(void* data, size_t size, TB_Deallocator deallocator, void* arg,
                         uint32_t flags, TB_Storage* out);
@@ -125,7 +125,7 @@ TB_Status TB_GetStorageInfo(TB_Storage storage, TB_StorageInfo* info);
 /// Flags: TB_MEMORY_READ_ONLY, TB_MEMORY_KEEP_MODULE.
 /// - Ownership: gives `*out`. After success it takes the bytes and their deallocator. The struct,
 ///   which may be a TF_Buffer, stays the caller's.
-/// - Errors: the usual.
+/// - Errors: that of TB_MEMORY_KEEP_MODULE.
 /// - Blocks: no. Copies: no.
 TB_Status TB_StorageFromBuffer(TB_Buffer* buffer, uint32_t flags, TB_Storage* out);
 

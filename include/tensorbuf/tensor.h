@@ -22,7 +22,8 @@ enum { TB_MAX_RANK = 64 };
 
 /// Makes a tensor (TB_NewTensorFromSpec) or describes one (TB_GetTensorSpec). Zero is each field's
 /// default. When making, what the pointers lead to is copied; when describing, it is valid until
-/// the handle is released.
+/// the handle is released. A described `quantization` or `sparsity` is the library's, and may be
+/// longer than your struct: after copying one, set the copy's `struct_size`.
 typedef struct TB_TensorSpec {
   /// Set by the caller to `sizeof(TB_TensorSpec)`. Nothing past this size is read or written.
   size_t struct_size;
@@ -47,8 +48,8 @@ typedef struct TB_TensorSpec {
   uint32_t flags;
 
   // The next eight are filled by describing. Making takes nothing from them, but refuses to
-  // allocate for a spec whose `device_type` is not the CPU, or whose `data` the caller has set by
-  // hand.
+  // allocate for a spec whose `device_type` is not the CPU, or that has `data` but no
+  // `allocation_type`, as if it were set by hand.
 
   /// 1 if the elements are row-major with no gaps.
   int32_t is_contiguous;
@@ -87,7 +88,7 @@ typedef struct TB_TensorSpec {
 /// Allocates a row-major tensor, 64-byte aligned and not zeroed. `dims` may be NULL for rank 0. For
 /// TB_STRING, see TB_NewStringTensor.
 /// - Ownership: gives `*out`.
-/// - Errors: the usual.
+/// - Errors: TB_CODE_FAILED_PRECONDITION if the last dim is not whole TB_GGML_* blocks.
 /// - Blocks: no. Copies: no.
 TB_Status TB_AllocateTensor(int32_t dtype, const int64_t* dims, int32_t rank, TB_Tensor* out);
 
@@ -95,15 +96,19 @@ TB_Status TB_AllocateTensor(int32_t dtype, const int64_t* dims, int32_t rank, TB
 /// elements. With a NULL deallocator the memory is borrowed, and must outlive every reference.
 /// - Ownership: gives `*out`. After success it takes `data`: `deallocator` gets `data`, `length`
 ///   and `arg` once. After failure, never.
-/// - Errors: the usual.
+/// - Errors: TB_CODE_FAILED_PRECONDITION if the last dim is not whole TB_GGML_* blocks.
 /// - Blocks: no. Copies: no.
 TB_Status TB_NewTensor(int32_t dtype, const int64_t* dims, int32_t rank, void* data, size_t length,
                        TB_Deallocator deallocator, void* arg, TB_Tensor* out);
 
-/// Makes a tensor over `storage`, which it keeps alive, or over new memory if `storage` is 0.
+/// Makes a tensor over `storage`, which it keeps alive, or over new memory if `storage` is 0. A
+/// described spec has its tensor's strides, gaps included, and may have TB_MEMORY_READ_ONLY. To
+/// allocate a writable row-major tensor from one, or to change its dims, set `strides` to NULL and
+/// clear that flag.
 /// - Ownership: gives `*out`.
 /// - Errors: the allocator's; TB_CODE_OUT_OF_RANGE if an element would lie outside the storage;
-///   TB_CODE_FAILED_PRECONDITION for a layout that a packed type cannot have.
+///   TB_CODE_FAILED_PRECONDITION for a layout that a packed type cannot have; TB_CODE_UNIMPLEMENTED
+///   for allocating on a device.
 /// - Blocks: no. Copies: no.
 TB_Status TB_NewTensorFromSpec(const TB_TensorSpec* spec, TB_Storage storage, TB_Tensor* out);
 
@@ -182,8 +187,8 @@ void* TB_TensorMutableData(TB_Tensor tensor);
 /// NULL for `data` to wait only, which suits any layout. A delegate's copy that has begun goes on
 /// after a timeout.
 /// - Ownership: lends `*data` until this handle is released.
-/// - Errors: a wait's; TB_CODE_DEADLINE_EXCEEDED; TB_CODE_FAILED_PRECONDITION, with the reason, if
-///   there is no such pointer.
+/// - Errors: a wait's; TB_CODE_DEADLINE_EXCEEDED; TB_CODE_FAILED_PRECONDITION, with the reason, for
+///   a dataless tensor or device memory, or if `data` is given and there is no such pointer.
 /// - Blocks: for the bytes, for up to `timeout_ns`. Copies: no.
 TB_Status TB_TensorWaitForReadReady(TB_Tensor tensor, int64_t timeout_ns, const void** data);
 
@@ -197,8 +202,8 @@ TB_Status TB_TensorWaitForWriteReady(TB_Tensor tensor, int64_t timeout_ns, void*
 
 /// Sets every element to zero, or to its zero point if quantized.
 /// - Ownership: nothing moves.
-/// - Errors: a wait's; TB_CODE_FAILED_PRECONDITION unless the tensor is a writable
-///   TB_TENSOR_VARIABLE.
+/// - Errors: a copy's (see tensorbuf/copy.h); TB_CODE_FAILED_PRECONDITION unless the tensor is a
+///   writable TB_TENSOR_VARIABLE.
 /// - Blocks: for the bytes. Copies: no.
 TB_Status TB_ResetVariable(TB_Tensor tensor);
 

@@ -1,7 +1,8 @@
 // The whole C API of tensorbuf.
 //
 // Arguments go in one order: the object, the other inputs, flags, and last the outputs. A
-// `timeout_ns` of 0 does not wait, and a negative one is none. Any thread may make any call.
+// `timeout_ns` of 0 does not wait, and a negative one is none. It does not bound a delegate's
+// callback, which the call may run itself. Any thread may make any call.
 //
 // Each function's comment ends with its contract:
 // - Ownership: what the call takes from its caller, gives (a handle, which the caller releases, or
@@ -17,7 +18,8 @@
 // - The usual, which any status may be: TB_CODE_INVALID_ARGUMENT for a bad handle, a NULL pointer,
 //   an unknown flag or a value that makes no sense, and TB_CODE_RESOURCE_EXHAUSTED for a limit or a
 //   lack of memory, descriptors or disk space.
-// - A wait's: the code and message of a failed fence, or of a delegate's failed copy.
+// - A wait's: the code and message of a failed fence, of a delegate's failed copy, or of the
+//   allocator of a delegate storage's host side.
 // - The allocator's, the delegate's: whatever its callback returned, or TB_CODE_INTERNAL if that
 //   broke its contract.
 // - The system's: the code nearest to `errno`, such as TB_CODE_NOT_FOUND or

@@ -5,13 +5,17 @@
 #ifndef TENSORBUF_TENSORBUF_HPP_
 #define TENSORBUF_TENSORBUF_HPP_
 
+#include "tensorbuf/cpp/allocator.hpp"
 #include "tensorbuf/cpp/arena.hpp"
+#include "tensorbuf/cpp/buffer.hpp"
 #include "tensorbuf/cpp/delegate.hpp"
 #include "tensorbuf/cpp/description.hpp"
 #include "tensorbuf/cpp/fence.hpp"
 #include "tensorbuf/cpp/file.hpp"
 #include "tensorbuf/cpp/owner.hpp"
+#include "tensorbuf/cpp/release_queue.hpp"
 #include "tensorbuf/cpp/storage.hpp"
 #include "tensorbuf/cpp/tensor.hpp"
+#include "tensorbuf/cpp/writer.hpp"
 
 #endif

@@ -68,8 +68,8 @@ TB_Status TB_WriterDeclareTensor(TB_Writer writer, const char* name, int32_t dty
 /// - Ownership: nothing moves.
 /// - Errors: a writer's; the system's; those of TB_CopyTensor; TB_CODE_NOT_FOUND or
 ///   TB_CODE_ALREADY_EXISTS for the name; TB_CODE_FAILED_PRECONDITION for a quantized tensor as
-///   integers, or a string that ends in NUL; TB_CODE_RESOURCE_EXHAUSTED if padding would add 64 MiB
-///   to a hundred times the strings' size.
+///   integers, or a string that ends in NUL; TB_CODE_OUT_OF_RANGE for a string of 2 GiB or more;
+///   TB_CODE_RESOURCE_EXHAUSTED if padding would add 64 MiB to a hundred times the strings' size.
 /// - Blocks: for the bytes and the disk. Copies: yes.
 TB_Status TB_WriterWriteTensor(TB_Writer writer, const char* name, TB_Tensor tensor,
                                uint32_t flags);
@@ -80,7 +80,8 @@ TB_Status TB_WriterWriteTensor(TB_Writer writer, const char* name, TB_Tensor ten
 /// `data` must be NULL.
 /// - Ownership: gives `buffer` the file's bytes, with a deallocator. The writer still needs its
 ///   release.
-/// - Errors: a writer's; the system's.
+/// - Errors: a writer's; the system's. If only the folder's sync fails, the new file is already in
+///   place.
 /// - Blocks: for the disk. Copies: no.
 TB_Status TB_WriterCommit(TB_Writer writer, TB_Buffer* buffer);
 

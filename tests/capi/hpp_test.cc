@@ -143,7 +143,7 @@ TEST_CASE_METHOD(NoLeaks, "C++ allocators and release queues") {
   const auto queue = tb::ReleaseQueue::create();
   queue.wrap(block, sizeof block, 7);
   CHECK(queue.descriptor() >= 0);
-  CHECK(queue.drain() == std::vector<uint64_t>{7});
+  CHECK(queue.drain(0) == std::vector<uint64_t>{7});
 }
 
 TEST_CASE_METHOD(NoLeaks, "C++ writes and opens files") {
@@ -176,12 +176,12 @@ TEST_CASE_METHOD(NoLeaks, "C++ describes signatures, variables and quantization"
   state.reset_variable();
   CHECK(state.is_variable());
   CHECK(state.unique_name().starts_with("tensor#"));
-  CHECK(tb::are_compatible(state.signature(), tb::Dims{9, 2}));
-  CHECK_FALSE(tb::are_compatible(state.signature(), tb::Dims{1, 3}));
-  CHECK(state.resize({2, 2}).raw().base<int8_t>()[3] == -4);
+  CHECK(tb::shapes_are_compatible(state.signature(), tb::Dims{9, 2}));
+  CHECK_FALSE(tb::shapes_are_compatible(state.signature(), tb::Dims{1, 3}));
+  CHECK(state.resize({2, 2}).raw_view().base<int8_t>()[3] == -4);
   CHECK(state.transpose().quantization().value_or(tb::Quantization{{}, {}, 9}).axis == 0);
   CHECK(state.with_quantization({{4}}).clone(TB_FLOAT32).base<float>()[0] == 12);
-  CHECK_FALSE(state.raw().quantization());
+  CHECK_FALSE(state.raw_view().quantization());
   CHECK(counting({2}).signature() == tb::Dims{2});
   CHECK_FALSE(tb::Tensor::create({TB_INT8, {2}, "", TB_TENSOR_UNKNOWN_RANK}).signature());
 }
@@ -275,7 +275,7 @@ TEST_CASE_METHOD(NoLeaks, "C++ gives no pointer to bytes that a fence holds back
 }
 
 TEST_CASE_METHOD(NoLeaks, "A C++ object serves as a delegate, and stale bytes have no pointer") {
-  struct OneBuffer : tb::Device {
+  struct OneBuffer : tb::Backend {
     explicit OneBuffer(std::shared_ptr<Ints> shared) : memory(std::move(shared)) {}
     int64_t allocate(size_t size) override {
       return size == 8 ? 5 : throw std::length_error("8 bytes only");

@@ -181,6 +181,8 @@ TEST_CASE_METHOD(NoLeaks, "A spec may be older or newer than the library's") {
   CHECK(old.struct_size == offsetof(TB_TensorSpec, strides));
   CHECK(old.dims[0] == 3);
   CHECK(old.strides == junk.strides);
+  old.struct_size = offsetof(TB_TensorSpec, dims) + 4;  // half of a pointer
+  CHECK_FAILS(make(TB_NewTensorFromSpec, &old, 0), kInvalid, "struct_size");
   old.struct_size = 0;
   CHECK_FAILS(make(TB_NewTensorFromSpec, &old, 0), kInvalid, "struct_size");
   CHECK_FAILS(TB_GetTensorSpec(tensor, &old), kInvalid, "struct_size");

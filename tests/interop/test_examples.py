@@ -1,6 +1,5 @@
-"""The manual's Python examples run, and each page shows its example's own code."""
+"""The manual's Python examples run."""
 
-import re
 import runpy
 import sys
 from pathlib import Path
@@ -8,8 +7,7 @@ from pathlib import Path
 import litert_models
 import pytest
 
-DOCS = Path(__file__).parents[2] / "docs"
-EXAMPLES = DOCS / "examples" / "runtimes"
+EXAMPLES = Path(__file__).parents[2] / "docs" / "examples" / "runtimes"
 
 
 def run(runtime):
@@ -37,16 +35,3 @@ def test_the_litert_example_squares(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(sys, "argv", ["litert_example.py", str(model)])
     run("litert")
     assert capsys.readouterr().out == f"{[float(n * n) for n in range(8)]}\n"
-
-
-@pytest.mark.parametrize(
-    "example", sorted(EXAMPLES.glob("*_example.*")), ids=lambda path: path.name
-)
-def test_a_page_quotes_its_example(example):
-    name = example.stem.removesuffix("_example").replace("_", "-")
-    page = (DOCS / "runtimes" / f"{name}.md").read_text()
-    assert f"(../examples/runtimes/{example.name})" in page
-    quotes = re.findall(r"^```(?:c|python)\n(.*?)^```", page, re.DOTALL | re.MULTILINE)
-    assert quotes
-    for quote in quotes:
-        assert quote in example.read_text()

@@ -166,8 +166,8 @@ void BindCopy(nb::module_& m) {
   m.def("strings", Strings);
   m.def("to_tflite_strings", Encoded<&Library::ToTFLiteStrings>);
   m.def("from_tflite_strings", FromTFLiteStrings);
-  m.def("allocation_proto", Described<&Library::FillAllocationDescription>);
-  m.def("description_proto", Described<&Library::FillTensorDescription>);
+  m.def("allocation_description", Described<&Library::FillAllocationDescription>);
+  m.def("tensor_description", Described<&Library::FillTensorDescription>);
   m.def("to_proto", Encoded<&Library::ToTensorProto>);
   m.def("from_proto", FromProto);
 }

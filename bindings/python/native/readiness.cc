@@ -118,7 +118,7 @@ void BindReadiness(nb::module_& m) {
     return Make(TB_KIND_TENSOR, tb.TensorAttachFence, tensor.Get(), fence.Get(), access);
   });
   m.def("wait_until_ready", WaitUntilReady);
-  m.def("wait_for_device", WaitForDevice);
+  m.def("wait_for_device_ready", WaitForDevice);
   m.def("tensor_version",
         [](const Handle& tensor) { return CheckAnswer(tb.TensorVersion(tensor.Get())); });
   m.def("has_changed",

@@ -5,7 +5,7 @@ from ._allocator import Allocator
 from ._arena import Arena, ArenaRequest
 from ._buffer import Buffer
 from ._convert import array, asarray, from_arrow, from_dlpack, from_proto, from_tflite_strings
-from ._copies import max_threads, set_max_threads
+from ._copies import CopyOptions, max_threads, set_max_threads
 from ._delegate import Delegate
 from ._dtype import DType, DTypeLike, dtypes
 from ._fence import Fence, Signal
@@ -19,22 +19,26 @@ from ._library import (
     live_handles,
     memory_stats,
 )
-from ._making import dataless, shapes_are_compatible
+from ._making import Description, dataless, shapes_are_compatible
 from ._native import empty, zeros
-from ._parameters import Quantization, SparseLevel, Sparsity
+from ._quantization import Quantization
 from ._sparse import from_scipy, sparse
+from ._sparsity import SparseLevel, Sparsity
 from ._storage import Storage
-from ._tensor import Tensor
+from ._tensor import ArrowExport, Tensor
 from ._writer import Writer, save
 
 __all__ = [
     "Allocator",
     "Arena",
     "ArenaRequest",
+    "ArrowExport",
     "Buffer",
+    "CopyOptions",
     "DType",
     "DTypeLike",
     "Delegate",
+    "Description",
     "Fence",
     "File",
     "MemoryStats",

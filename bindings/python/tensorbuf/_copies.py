@@ -12,7 +12,7 @@ from ._resource import memory_flags, unsigned
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-    from ._parameters import Quantization
+    from ._quantization import Quantization
     from ._tensor import Tensor
 
 _MOST_THREADS = 2**31 - 1
@@ -24,7 +24,7 @@ class CopyOptions(TypedDict, total=False):
     scale: object
     bias: object
     axis: int | None
-    threads: int | None
+    max_threads: int | None
 
 
 def max_threads() -> int:
@@ -47,7 +47,7 @@ def copy_into(
     scale: object = None,
     bias: object = None,
     axis: int | None = None,
-    threads: int | None = None,
+    max_threads: int | None = None,
 ) -> None:
     scales, biases = _scales_and_biases(scale, bias, axis)
     # Python's integers must fit the target's type only if they go there as they are.
@@ -59,7 +59,7 @@ def copy_into(
         target,
         _indexing.stretch(values, target.shape),
         flags,
-        _thread_cap(threads, "threads"),
+        _thread_cap(max_threads, "max_threads"),
         scales,
         biases,
         0 if axis is None else _parameters.axis_of(axis, target.ndim),

@@ -5,12 +5,13 @@ from __future__ import annotations
 from types import EllipsisType
 from typing import TYPE_CHECKING
 
-from . import _making, _native, _parameters
+from . import _making, _native, _quantization, _sparsity
 from ._dtype import BY_CODE, DType
 from ._resource import MEMORY_READ_ONLY, Memory
 
 if TYPE_CHECKING:
-    from ._parameters import Quantization, Sparsity
+    from ._quantization import Quantization
+    from ._sparsity import Sparsity
     from ._storage import Storage
 
 
@@ -114,7 +115,7 @@ class Described(Memory):
     def quantization(self) -> Quantization | None:
         """A copy of the parameters. A ggml type has none here: its blocks hold their own."""
         _, _, fields, _ = _native.tensor_attributes(self, quantization=True)
-        return None if fields is None else _parameters.quantization_from(*fields)
+        return None if fields is None else _quantization.quantization_from(*fields)
 
     @property
     def is_sparse(self) -> bool:
@@ -124,7 +125,7 @@ class Described(Memory):
     def sparsity(self) -> Sparsity | None:
         """A copy of the levels and their order."""
         _, _, _, fields = _native.tensor_attributes(self, sparsity=True)
-        return None if fields is None else _parameters.sparsity_from(*fields)
+        return None if fields is None else _sparsity.sparsity_from(*fields)
 
     @property
     def capacity(self) -> int | None:

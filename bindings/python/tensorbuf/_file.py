@@ -8,7 +8,8 @@ import operator
 import os
 import re
 from collections.abc import ItemsView, Iterator, KeysView, Mapping, ValuesView
-from typing import TYPE_CHECKING, Any, NamedTuple, final
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, final
 
 from . import _making, _native
 from ._dtype import BY_CODE, DType, DTypeLike, type_code
@@ -42,7 +43,9 @@ _ALLOCATION_MAPPED = 1
 _LIMITS = {"max_header_bytes": 0, "max_nesting": 0, "max_tensor_count": 0, "max_inflated_bytes": 0}
 
 
-class TensorInfo(NamedTuple):
+@final
+@dataclass(frozen=True)
+class TensorInfo:
     """What a file says of a tensor. One that is not `mapped` is in the process's own memory.
 
     `description` has its signature, variable state, quantization and sparsity, if it has any, as

@@ -6,7 +6,7 @@ import operator
 from types import EllipsisType
 from typing import TYPE_CHECKING, SupportsIndex, TypeAlias
 
-from . import _native, _parameters
+from . import _native, _quantization
 from ._dtype import kind_of
 
 if TYPE_CHECKING:
@@ -58,7 +58,9 @@ def stretch(source: Tensor, shape: tuple[int, ...]) -> Tensor:
         return source
     if quantization := source.quantization:
         integers = stretch(source.raw_view(), shape)
-        return integers.with_quantization(_parameters.broadcast(quantization, source.shape, shape))
+        return integers.with_quantization(
+            _quantization.broadcast(quantization, source.shape, shape)
+        )
     # A view cannot repeat these.
     if source.dtype.block_length > 1:
         source = source.dequantize()

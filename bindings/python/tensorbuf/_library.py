@@ -1,7 +1,8 @@
 """The shared library behind the package: where it is, and what is live in it."""
 
 import os
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import final
 
 from . import _native
 
@@ -28,7 +29,9 @@ def library_version() -> tuple[int, int, int]:
     return _split_version(_native.LIBRARY_VERSION)
 
 
-class MemoryStats(NamedTuple):
+@final
+@dataclass(frozen=True)
+class MemoryStats:
     """What is live in this process, whichever language made it. Views add no bytes."""
 
     live_handles: int

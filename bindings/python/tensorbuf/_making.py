@@ -8,7 +8,7 @@ from collections.abc import Sequence, Sized
 from types import EllipsisType
 from typing import TYPE_CHECKING, Any, SupportsIndex, TypeAlias, TypedDict
 
-from . import _native, _parameters
+from . import _native, _quantization, _sparsity
 from ._dtype import DTypeLike
 from ._resource import memory_flags, unsigned
 
@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 
     from ._allocator import Allocator
     from ._arena import Arena
-    from ._parameters import Quantization, Sparsity
+    from ._quantization import Quantization
+    from ._sparsity import Sparsity
     from ._storage import Storage
     from ._tensor import Tensor
 
@@ -67,8 +68,8 @@ def make(
     parts = (
         strides,
         None if signature is None else _known_dims(signature),
-        None if quantization is None else _parameters.quantization_fields(quantization, dims),
-        None if sparsity is None else _parameters.sparsity_fields(sparsity),
+        None if quantization is None else _quantization.quantization_fields(quantization, dims),
+        None if sparsity is None else _sparsity.sparsity_fields(sparsity),
     )
     sizes = unsigned(alignment, "alignment"), unsigned(capacity, "capacity")
     return _native.new_tensor(shape, dtype, name, flags, source, position, *sizes, parts)
@@ -138,9 +139,9 @@ def description_from(
     if flags & TENSOR_VARIABLE:
         description["variable"] = True
     if quantization is not None:
-        description["quantization"] = _parameters.quantization_from(*quantization)
+        description["quantization"] = _quantization.quantization_from(*quantization)
     if sparsity is not None:
-        description["sparsity"] = _parameters.sparsity_from(*sparsity)
+        description["sparsity"] = _sparsity.sparsity_from(*sparsity)
     return description
 
 

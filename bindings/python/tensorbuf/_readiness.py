@@ -23,7 +23,7 @@ class Tracked(Described):
 
     __slots__ = ()
 
-    def attach(self, fence: Fence, access: Access) -> Self:
+    def attach_fence(self, fence: Fence, access: Access) -> Self:
         """Announces work that lasts until the fence is done, and gives the worker's own view.
 
         Others' reads wait for a write, and their writes for a read too. The view waits only for
@@ -36,7 +36,7 @@ class Tracked(Described):
         """Waits up to `timeout` seconds until the host may read the bytes, or announces a write."""
         _native.wait_until_ready(self, bool(write), to_nanoseconds(timeout))
 
-    def wait_for_device(
+    def wait_for_device_ready(
         self, delegate: Delegate, access: Access, *, timeout: float | None = None
     ) -> tuple[int, int]:
         """Waits until the delegate may use its buffer; a write makes the host stale.
@@ -44,7 +44,7 @@ class Tracked(Described):
         Gives the buffer handle, and the byte offset of element [0, 0, ...] in that buffer.
         """
         code = _access_code(access)
-        return _native.wait_for_device(self, delegate, code, to_nanoseconds(timeout))
+        return _native.wait_for_device_ready(self, delegate, code, to_nanoseconds(timeout))
 
     @property
     def delegate(self) -> Delegate | None:

@@ -115,6 +115,6 @@ class Memory(Resource):
         """Whether no other handle, view or export reaches these bytes."""
         return _native.is_only_reference(self)
 
-    def allocation_proto(self) -> bytes:
+    def allocation_description(self) -> bytes:
         """TensorFlow's AllocationDescription of the storage."""
-        return _native.allocation_proto(self)
+        return _native.allocation_description(self)

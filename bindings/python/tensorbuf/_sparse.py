@@ -6,14 +6,14 @@ import importlib
 import sys
 from typing import TYPE_CHECKING, Any
 
-from . import _convert, _making, _parameters
+from . import _convert, _making, _sparsity
 from ._dtype import kind_of
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     from ._making import Shape
-    from ._parameters import Sparsity
+    from ._sparsity import Sparsity
     from ._tensor import Tensor
 
 
@@ -42,9 +42,9 @@ def from_scipy(matrix: Any, /) -> Tensor:  # noqa: ANN401
     if matrix.format != "csr" or not matrix.has_canonical_format:
         matrix = matrix.tocsr(copy=True)
         matrix.sum_duplicates()
-    rows = _parameters.SparseLevel(matrix.shape[0])
-    columns = _parameters.SparseLevel(segments=matrix.indptr, indices=matrix.indices[: matrix.nnz])
-    return sparse(matrix.data[: matrix.nnz], matrix.shape, _parameters.Sparsity([rows, columns]))
+    rows = _sparsity.SparseLevel(matrix.shape[0])
+    columns = _sparsity.SparseLevel(segments=matrix.indptr, indices=matrix.indices[: matrix.nnz])
+    return sparse(matrix.data[: matrix.nnz], matrix.shape, _sparsity.Sparsity([rows, columns]))
 
 
 def to_scipy(tensor: Tensor) -> Any:  # noqa: ANN401

@@ -15,17 +15,17 @@ if TYPE_CHECKING:
     from ._allocator import Allocator
 
 Path: TypeAlias = str | bytes | os.PathLike[str] | os.PathLike[bytes]
-Origin: TypeAlias = Literal[
-    "mapped", "arena", "persistent_arena", "allocated", "constant", "wrapped", "device"
+AllocationType: TypeAlias = Literal[
+    "mapped", "arena", "arena_persistent", "dynamic", "persistent_read_only", "custom", "device"
 ]
 
-_ORIGINS: dict[int, Origin] = {
+_ALLOCATION_TYPES: dict[int, AllocationType] = {
     1: "mapped",
     2: "arena",
-    3: "persistent_arena",
-    4: "allocated",
-    5: "constant",
-    6: "wrapped",
+    3: "arena_persistent",
+    4: "dynamic",
+    5: "persistent_read_only",
+    6: "custom",
     8: "device",
 }
 
@@ -112,9 +112,9 @@ class Storage(Memory, kind=1):
         return info.device_type, info.device_id
 
     @property
-    def origin(self) -> Origin:
-        """Where the root's bytes come from."""
-        return _ORIGINS[_native.storage_info(self).allocation_type]
+    def allocation_type(self) -> AllocationType:
+        """Where the root's bytes come from: "dynamic" if allocated, "custom" if wrapped."""
+        return _ALLOCATION_TYPES[_native.storage_info(self).allocation_type]
 
     @property
     def owns_memory(self) -> bool:

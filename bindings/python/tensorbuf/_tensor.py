@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, SupportsIndex, final
 
 from . import _convert, _copies, _indexing, _lists, _making, _native, _numpy, _pickling, _sparse
 from ._dtype import DType, DTypeLike, is_float_type, type_code
-from ._parameters import Quantization, quantization_fields
+from ._quantization import Quantization, quantization_fields
 from ._readiness import Tracked
 from ._resource import unsigned
 from ._storage import Storage
@@ -164,7 +164,7 @@ class Tensor(Tracked, kind=2):
             **_making.description_of(self),
         )
 
-    def reset(self) -> None:
+    def reset_variable(self) -> None:
         """Sets a variable's values to zero."""
         _native.reset_variable(self)
 
@@ -173,7 +173,7 @@ class Tensor(Tracked, kind=2):
 
         `saturate` clamps values that are out of range. `ties_away` quantizes as TensorFlow Lite
         does. `scale` and `bias`, each a number or one for each position on `axis`, turn each value
-        into `value * scale + bias`. `threads` caps the threads that work on the copy.
+        into `value * scale + bias`. `max_threads` caps the threads that work on the copy.
         """
         _copies.copy_into(self, source, **options)
 
@@ -224,9 +224,9 @@ class Tensor(Tracked, kind=2):
         """TensorFlow's TensorProto, with a copy of the values."""
         return _native.to_proto(self)
 
-    def description_proto(self) -> bytes:
+    def tensor_description(self) -> bytes:
         """TensorFlow's TensorDescription: the type, the shape and the allocation."""
-        return _native.description_proto(self)
+        return _native.tensor_description(self)
 
     def to_tflite_strings(self) -> bytes:
         """A copy of the strings, in the form of a TfLiteTensor's data."""

@@ -17,7 +17,7 @@ def test_scale_and_bias_equal_numpy(scale, bias):
     t = tb.asarray(IMAGE).with_name("x").astype("float32", scale=scale, bias=bias, axis=-1)
     assert (t.name, t.tolist()) == ("x", expected.tolist())
     planes = tb.empty((3, 5, 7), "float32")
-    planes.copy_from(IMAGE.transpose(2, 0, 1), scale=scale, bias=bias, axis=0, threads=1)
+    planes.copy_from(IMAGE.transpose(2, 0, 1), scale=scale, bias=bias, axis=0, max_threads=1)
     assert planes.tolist() == expected.transpose(2, 0, 1).tolist()
 
 
@@ -29,7 +29,7 @@ def test_scale_and_bias_equal_numpy(scale, bias):
         ({"scale": [1, 2, 3], "bias": [1, 2], "axis": 2}, "bias has 2"),
         ({"bias": []}, "bias has 0"),
         ({"scale": 1, "axis": 3}, "axis 3"),
-        ({"threads": 0}, "threads"),
+        ({"max_threads": 0}, "max_threads"),
     ],
 )
 def test_bad_options_are_named(options, words):
@@ -57,4 +57,8 @@ def test_a_pool_reuses_its_blocks():
 
 def test_a_read_only_copy_is_a_constant():
     t = tb.asarray(IMAGE).copy(readonly=True)
-    assert (t.readonly, t.storage.origin, t.tolist()) == (True, "constant", IMAGE.tolist())
+    assert (t.readonly, t.storage.allocation_type, t.tolist()) == (
+        True,
+        "persistent_read_only",
+        IMAGE.tolist(),
+    )

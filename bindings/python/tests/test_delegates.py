@@ -79,8 +79,8 @@ def test_bytes_move_only_when_the_other_side_needs_them(device):
     delegate, t = device.delegate(), tb.array([1, 2, 3], "uint8")
     assert (t.delegate, t.buffer_handle, t.stale) == (None, None, False)
     delegate.bind(t)
-    assert t[1:].wait_for_device(t.delegate, "read") == (t.buffer_handle, 1)
-    number, _ = t.wait_for_device(delegate, "write")
+    assert t[1:].wait_for_device_ready(t.delegate, "read") == (t.buffer_handle, 1)
+    number, _ = t.wait_for_device_ready(delegate, "write")
     device.buffers[number] *= 2
     assert (t.stale, t.address, device.log) == (True, None, ["to"])
     assert "[1, 2" not in repr(t) and device.log == ["to"]
@@ -90,7 +90,7 @@ def test_bytes_move_only_when_the_other_side_needs_them(device):
     t.set_stale()
     t[...] = 7
     assert device.log == ["to", "from"]
-    t.wait_for_device(delegate, "write")
+    t.wait_for_device_ready(delegate, "write")
     device.buffers[number] += 1
     t[0] = 0
     assert (t.tolist(), device.log) == ([0, 8, 8], ["to", "from"] * 2)

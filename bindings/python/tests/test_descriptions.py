@@ -60,10 +60,10 @@ def test_a_variable_starts_at_and_resets_to_its_zero_point():
     assert t.is_variable and t.raw_view().tolist() == [[1, 0, -3]]
     t[...] = 300
     assert t.raw_view().tolist() == [[127, 127, 72]]
-    t.reset()
+    t.reset_variable()
     assert t.tolist() == [[0, 0, 0]]
     with pytest.raises(ValueError, match="variable"):
-        tb.zeros(1, "int8").reset()
+        tb.zeros(1, "int8").reset_variable()
 
 
 @pytest.mark.parametrize(
@@ -350,7 +350,7 @@ def test_an_arena_overlays_only_what_is_not_used_together():
     arrays = list(enumerate(map(np.asarray, tensors)))
     pairs = itertools.combinations(arrays, 2)
     assert [(i, j) for (i, a), (j, b) in pairs if np.shares_memory(a, b)] == [(0, 2)]
-    assert [t.storage.origin for t in tensors[2:]] == ["arena", "persistent_arena"]
+    assert [t.storage.allocation_type for t in tensors[2:]] == ["arena", "arena_persistent"]
     assert not any(array.any() for _, array in arrays)
     with pytest.raises(ValueError, match="request 1"):
         tb.Arena([(1, 0, 0), (-1, 0, 0)])
@@ -361,8 +361,11 @@ def test_protos():
     head, t = b"\x08\x01\x12\x04\x12\x02\x08\x02", tb.array([1, 2], "float32")
     assert t.to_proto() == head + b"\x22\x08" + np.float32([1, 2]).tobytes()
     assert tb.from_proto(head + b"\x2d" + np.float32(3).tobytes()).tolist() == [3, 3]
-    assert t.allocation_proto().startswith(b"\x08\x08") and b"default" in t.allocation_proto()
-    assert t.description_proto().startswith(head + b"\x22")
+    assert (
+        t.allocation_description().startswith(b"\x08\x08")
+        and b"default" in t.allocation_description()
+    )
+    assert t.tensor_description().startswith(head + b"\x22")
     with pytest.raises(MemoryError):
         tb.from_proto(head, max_implied_bytes=4)
     with pytest.raises(ValueError):

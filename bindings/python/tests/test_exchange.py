@@ -202,7 +202,7 @@ def test_device_memory_passes_through_untouched():
     capsule = np.arange(2).__dlpack__(max_version=(1, 0))
     field(capsule, ctypes.c_int32, 40).value = 2  # CUDA
     t = tb.from_dlpack(capsule)
-    assert (t.device, t.address, t.storage.origin) == ((2, 0), None, "device")
+    assert (t.device, t.address, t.storage.allocation_type) == ((2, 0), None, "device")
     assert "int64" in repr(t)
     assert tb.from_dlpack(t.__dlpack__(stream=1)).device == (2, 0)
     for touch in (

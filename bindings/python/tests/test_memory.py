@@ -5,6 +5,7 @@ import json
 import mmap
 import struct
 from collections.abc import Mapping
+from dataclasses import astuple, replace
 
 import numpy as np
 import pytest
@@ -24,7 +25,11 @@ def model(tmp_path):
 def test_storages():
     root = tb.Storage.allocate(16, zeroed=True, alignment=256)
     assert (bytes(root), root.address % 256, root.device) == (bytes(16), 0, (1, 0))
-    assert (root.origin, root.owns_memory, root.allocator_name) == ("allocated", True, "default")
+    assert (root.allocation_type, root.owns_memory, root.allocator_name) == (
+        "dynamic",
+        True,
+        "default",
+    )
     assert root.is_only_reference()
     part = root[4:][4:-4]
     assert (len(part), part.root_offset, part.address) == (4, 8, root.address + 8)
@@ -32,7 +37,11 @@ def test_storages():
     memoryview(root)[:] = bytes(range(16))
     assert tb.Tensor.from_storage(root, 3, "uint8", strides=-2, offset=5).tolist() == [5, 3, 1]
     wrapped = tb.Storage.wrap(b"ab")
-    assert (wrapped.origin, wrapped.readonly, wrapped.allocator_name) == ("wrapped", True, None)
+    assert (wrapped.allocation_type, wrapped.readonly, wrapped.allocator_name) == (
+        "custom",
+        True,
+        None,
+    )
 
 
 @pytest.mark.parametrize(
@@ -59,7 +68,7 @@ def test_mapping(model):
     contents = model.read_bytes()
     assert bytes(tb.Storage.map(model)) == contents
     part = tb.Storage.map(model, 3, 5)
-    assert (bytes(part), part.origin, part.readonly) == (contents[3:8], "mapped", True)
+    assert (bytes(part), part.allocation_type, part.readonly) == (contents[3:8], "mapped", True)
 
 
 def test_a_file_is_a_mapping(model):
@@ -77,14 +86,16 @@ def test_a_file_is_a_mapping(model):
         with pytest.raises(TypeError):
             file["w"] = file["w"]
         w = file["w"]
-    assert w.readonly and w.storage.origin == "mapped" and w.tolist() == TENSORS["w"].tolist()
+    assert (
+        w.readonly and w.storage.allocation_type == "mapped" and w.tolist() == TENSORS["w"].tolist()
+    )
 
 
 def test_files_in_memory(model):
     assert not tb.open(bytes(model), in_memory=True)["w"].readonly
     contents = np.fromfile(model, "uint8")
     assert np.shares_memory(tb.File.from_bytes(contents)["w"].numpy(), contents)
-    assert tb.File.from_bytes(tb.Storage.map(model))["w"].storage.origin == "mapped"
+    assert tb.File.from_bytes(tb.Storage.map(model))["w"].storage.allocation_type == "mapped"
 
 
 def test_a_tensor_that_cannot_be_held_is_still_listed():
@@ -169,6 +180,6 @@ def test_an_allocators_failure_is_reported(allocate, error, message):
 def test_accounting(model):
     before = tb.memory_stats()
     held = [tb.empty(100, "int8", name="held"), tb.asarray(bytes(20)), tb.Storage.map(model, 0, 3)]
-    grown = tb.MemoryStats(*np.subtract(tb.memory_stats(), before))
-    assert grown._replace(peak_allocated_bytes=0) == (3, 3, 100, 0, 20, 3)
+    grown = tb.MemoryStats(*np.subtract(astuple(tb.memory_stats()), astuple(before)))
+    assert replace(grown, peak_allocated_bytes=0) == tb.MemoryStats(3, 3, 100, 0, 20, 3)
     assert '"held"' in tb.live_handles()[held[0].handle]

@@ -5,6 +5,7 @@ import json
 import math
 import pickle
 import struct
+from dataclasses import astuple
 
 import ml_dtypes
 import numpy as np
@@ -37,7 +38,7 @@ def test_writes_stay_in_the_process(option, mapped, tmp_path):
     file = tb.open(tmp_path / "a.npy", **{option: True})
     file["arr_0"][0, 0] = 9
     assert file["arr_0"][0, 0].item() == 9 and np.load(tmp_path / "a.npy")[0, 0] == 0
-    assert file.info("arr_0") == ("arr_0", "float32", (2, 3), 24, mapped, True, {})
+    assert astuple(file.info("arr_0")) == ("arr_0", "float32", (2, 3), 24, mapped, True, {})
 
 
 def test_describing_and_membership_copy_nothing(compressed):
@@ -45,7 +46,15 @@ def test_describing_and_membership_copy_nothing(compressed):
         tb.open(compressed, allow_copy=False),
         tb.File.from_bytes(compressed.read_bytes(), allow_copy=False),
     ):
-        assert "w" in file and file.info("w") == ("w", "float32", (2, 3), 24, False, True, {})
+        assert "w" in file and astuple(file.info("w")) == (
+            "w",
+            "float32",
+            (2, 3),
+            24,
+            False,
+            True,
+            {},
+        )
         with pytest.raises(ValueError, match="compressed"):
             file["w"]
         with pytest.raises(KeyError):
@@ -170,8 +179,16 @@ def test_every_tensor_of_a_tflite_model_has_a_key(tflite_model):
     with pytest.raises(IndexError):
         model.at(5)
     quantization = tb.Quantization([0.5, 2], [1, 0], axis=1)
-    assert model.info("w")[-3:] == (True, True, {"quantization": quantization})
-    assert model.info("")[-3:] == (False, False, {"signature": (-1, 3), "variable": True})
+    assert tuple(vars(model.info("w")).values())[-3:] == (
+        True,
+        True,
+        {"quantization": quantization},
+    )
+    assert tuple(vars(model.info("")).values())[-3:] == (
+        False,
+        False,
+        {"signature": (-1, 3), "variable": True},
+    )
     state = model[""].resize(2, 3).allocate()
     state[0] = 1
     assert state.is_variable and state.tolist() == [[1, 1, 1], [0, 0, 0]]

@@ -81,7 +81,7 @@ def test_tensors_travel_between_dask_workers():
     def change(made):
         maker, t = made
         t[0, 0] = -1
-        return maker, os.getpid(), t.storage.origin, t
+        return maker, os.getpid(), t.storage.allocation_type, t
 
     local = {"host": "127.0.0.1", "dashboard_address": None}
     scheduler = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
@@ -95,7 +95,7 @@ def test_tensors_travel_between_dask_workers():
         made = client.submit(make, workers=[first])
         maker, changer, origin, t = client.submit(change, made, workers=[second]).result()
         assert len({maker, changer, os.getpid()}) == 3
-        assert origin == "wrapped"
+        assert origin == "custom"
         expected = (np.arange(2**20).reshape(2**10, -1) % 251).T
         expected[0, 0] = -1
         assert t.dtype == "bfloat16"

@@ -46,7 +46,7 @@ def test_every_way_to_make_one():
 def test_a_workers_own_view_travels_while_its_fence_is_pending():
     t, (done, fence) = filled(1), tb.Fence.create()
     with done:
-        sent(t.attach(fence, "write")[2:])[...] = 5
+        sent(t.attach_fence(fence, "write")[2:])[...] = 5
     assert t.tolist() == [1, 1, 5, 5]
 
 

@@ -58,7 +58,7 @@ def test_allocating_keeps_the_room():
     assert (t.allocate().capacity, t.allocate(capacity=0).capacity) == (100, 0)
 
 
-@pytest.mark.parametrize("options", [{}, {"saturate": True}, {"threads": 1}])
+@pytest.mark.parametrize("options", [{}, {"saturate": True}, {"max_threads": 1}])
 def test_a_copy_has_room_for_repeated_strings(options):
     repeated = tb.array(["abcd"]).broadcast_to((2,))
     assert repeated.astype("string", **options).tolist() == [b"abcd", b"abcd"]

@@ -61,7 +61,7 @@ READS = {
 WRITES = {
     "assignment": lambda t: t.copy_from(0),
     "write": lambda t: t.write(bytes(4)),
-    "reset": tb.Tensor.reset,
+    "reset": tb.Tensor.reset_variable,
     "readinto": lambda t: io.BytesIO(bytes(4)).readinto(t),
     "announcement": lambda t: (t.wait_until_ready(write=True), t.numpy().fill(0)),
 }
@@ -152,7 +152,7 @@ def test_every_read_waits_for_a_writer(read):
     t = tb.zeros(4, "uint8", shared=True)
     t.numpy()
     done, fence = tb.Fence.create()
-    own = t.attach(fence, "write")
+    own = t.attach_fence(fence, "write")
     assert t.address is t.storage.address is None and "[0" not in repr(t)
     assert_ends_on_ctrl_c(read, t)
     with soon(lambda: (own.copy_from(VALUES), done.succeed())):
@@ -163,7 +163,7 @@ def test_every_read_waits_for_a_writer(read):
 def test_no_read_gives_what_a_failed_writer_left(read):
     t = tb.zeros(4, "uint8")
     done, fence = tb.Fence.create()
-    t.attach(fence, "write")
+    t.attach_fence(fence, "write")
     done.fail(OSError("unplugged"))
     with pytest.raises(RuntimeError, match="unplugged"):
         read(t)
@@ -177,7 +177,7 @@ def test_every_write_waits_for_a_reader(write):
     t, seen = tb.zeros(4, "uint8", variable=True), []
     t[...] = VALUES
     done, fence = tb.Fence.create()
-    own, version = t.attach(fence, "read"), t.version
+    own, version = t.attach_fence(fence, "read"), t.version
     assert_ends_on_ctrl_c(write, t)
     assert t.tolist() == VALUES and t.version == version
     with soon(lambda: (seen.extend(own.tolist()), done.succeed())):
@@ -188,13 +188,13 @@ def test_every_write_waits_for_a_reader(write):
 def test_explicit_waits_obey_ctrl_c_and_timeouts():
     t = tb.array(["a"])
     _done, fence = tb.Fence.create()
-    t.attach(fence, "overwrite")
+    t.attach_fence(fence, "overwrite")
     for wait in (fence.wait, t.wait_until_ready, t.tolist, t.to_tflite_strings):
         assert_ends_on_ctrl_c(wait)
     with pytest.raises(TimeoutError):
         t.wait_until_ready(timeout=0.06)
     with pytest.raises(ValueError, match="'append'"):
-        t.attach(fence, "append")
+        t.attach_fence(fence, "append")
 
 
 def test_changed_and_version_belong_to_all_views():

@@ -11,7 +11,7 @@
 #include "tensorbuf/cpp/tensor.hpp"
 
 namespace tensorbuf {
-inline namespace v1 {
+inline namespace TENSORBUF_CPP_ABI {
 
 /// A request for bytes that are in use from one step to another, both included.
 inline TB_ArenaRequest transient(size_t size, int64_t first_use, int64_t last_use,
@@ -53,7 +53,7 @@ class Arena : public detail::Handle<Arena, TB_KIND_ARENA> {
   }
 };
 
-}  // namespace v1
+}  // namespace TENSORBUF_CPP_ABI
 }  // namespace tensorbuf
 
 #endif

@@ -13,20 +13,20 @@
 #include "tensorbuf/cpp/storage.hpp"
 
 namespace tensorbuf {
-inline namespace v1 {
+inline namespace TENSORBUF_CPP_ABI {
 
 /// The callbacks of TB_DelegateSpec. They may throw, and may run on several threads at once. A copy
 /// returns no fence if it has finished.
-class Device {
+class Backend {
  public:
-  virtual ~Device() = default;
+  virtual ~Backend() = default;
 
   virtual int64_t allocate(size_t /*size*/) {
-    throw Error(TB_CODE_UNIMPLEMENTED, "the device has no allocate");
+    throw Error(TB_CODE_UNIMPLEMENTED, "the backend has no allocate");
   }
   virtual Fence copy_from(const TB_DelegateCopy& copy) = 0;
   virtual Fence copy_to(const TB_DelegateCopy& /*copy*/) {
-    throw Error(TB_CODE_UNIMPLEMENTED, "the device has no copy_to");
+    throw Error(TB_CODE_UNIMPLEMENTED, "the backend has no copy_to");
   }
   virtual void free_buffer(int64_t /*buffer_handle*/) noexcept {}
 };
@@ -58,27 +58,27 @@ class Delegate : public detail::Handle<Delegate, TB_KIND_DELEGATE> {
  public:
   Delegate() noexcept {}
 
-  /// The device is destroyed when the delegate's handles and all its storages are gone.
-  static Delegate create(const std::string& name, std::unique_ptr<Device> device,
+  /// The backend is destroyed when the delegate's handles and all its storages are gone.
+  static Delegate create(const std::string& name, std::unique_ptr<Backend> backend,
                          uint32_t flags = 0) {
-    if (!device) throw Error(TB_CODE_INVALID_ARGUMENT, "device is null");
+    if (!backend) throw Error(TB_CODE_INVALID_ARGUMENT, "backend is null");
     TB_DelegateSpec spec{};
     spec.struct_size = sizeof spec;
     spec.name = detail::c_text(name);
     spec.allocate = [](size_t size, void* arg, int64_t* buffer) {
-      return detail::status_of([&] { *buffer = device_at(arg).allocate(size); });
+      return detail::status_of([&] { *buffer = backend_at(arg).allocate(size); });
     };
     spec.copy_from = [](TB_DelegateCopy* copy, void* arg) {
-      return detail::status_of([&] { copy->pending = device_at(arg).copy_from(*copy).detach(); });
+      return detail::status_of([&] { copy->pending = backend_at(arg).copy_from(*copy).detach(); });
     };
     spec.copy_to = [](TB_DelegateCopy* copy, void* arg) {
-      return detail::status_of([&] { copy->pending = device_at(arg).copy_to(*copy).detach(); });
+      return detail::status_of([&] { copy->pending = backend_at(arg).copy_to(*copy).detach(); });
     };
-    spec.free_buffer = [](int64_t buffer, void* arg) { device_at(arg).free_buffer(buffer); };
-    spec.destroy = [](void* arg) { delete &device_at(arg); };
-    spec.arg = device.get();
+    spec.free_buffer = [](int64_t buffer, void* arg) { backend_at(arg).free_buffer(buffer); };
+    spec.destroy = [](void* arg) { delete &backend_at(arg); };
+    spec.arg = backend.get();
     auto delegate = detail::make<Delegate>(TB_NewDelegate, &spec, flags);
-    [[maybe_unused]] const auto* given_to_the_library = device.release();
+    [[maybe_unused]] const auto* given_to_the_library = backend.release();
     return delegate;
   }
 
@@ -104,10 +104,10 @@ class Delegate : public detail::Handle<Delegate, TB_KIND_DELEGATE> {
   }
 
  private:
-  static Device& device_at(void* arg) { return *static_cast<Device*>(arg); }
+  static Backend& backend_at(void* arg) { return *static_cast<Backend*>(arg); }
 };
 
-}  // namespace v1
+}  // namespace TENSORBUF_CPP_ABI
 }  // namespace tensorbuf
 
 #endif

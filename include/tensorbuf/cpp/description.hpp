@@ -14,7 +14,7 @@
 #include "tensorbuf/cpp/owner.hpp"
 
 namespace tensorbuf {
-inline namespace v1 {
+inline namespace TENSORBUF_CPP_ABI {
 
 /// The element type of a C++ type. Specialize it for your own, such as a float16 struct.
 template <class T>
@@ -44,7 +44,7 @@ using Dims = std::vector<int64_t>;
 /// Dims, of which some may be TB_UNKNOWN_DIM; or nothing, if even the rank is unknown.
 using PartialShape = std::optional<Dims>;
 
-inline bool are_compatible(const PartialShape& first, const PartialShape& second) {
+inline bool shapes_are_compatible(const PartialShape& first, const PartialShape& second) {
   if (!first || !second) return true;
   return TB_ShapesAreCompatible(first->data(), detail::rank_of(*first), second->data(),
                                 detail::rank_of(*second)) == 1;
@@ -175,7 +175,7 @@ class SpecOf {
 
 }  // namespace detail
 
-}  // namespace v1
+}  // namespace TENSORBUF_CPP_ABI
 }  // namespace tensorbuf
 
 #endif

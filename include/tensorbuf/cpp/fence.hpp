@@ -10,7 +10,7 @@
 #include "tensorbuf/cpp/owner.hpp"
 
 namespace tensorbuf {
-inline namespace v1 {
+inline namespace TENSORBUF_CPP_ABI {
 
 class Fence : public detail::Handle<Fence, TB_KIND_FENCE> {
  public:
@@ -51,7 +51,7 @@ inline std::pair<Signal, Fence> new_fence() {
   return {Signal::adopt(signal), Fence::adopt(fence)};
 }
 
-}  // namespace v1
+}  // namespace TENSORBUF_CPP_ABI
 }  // namespace tensorbuf
 
 #endif

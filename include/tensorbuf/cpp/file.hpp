@@ -1,4 +1,4 @@
-// Opening and saving tensor files.
+// Opening tensor files.
 #ifndef TENSORBUF_CPP_FILE_HPP_
 #define TENSORBUF_CPP_FILE_HPP_
 
@@ -11,7 +11,7 @@
 #include "tensorbuf/cpp/tensor.hpp"
 
 namespace tensorbuf {
-inline namespace v1 {
+inline namespace TENSORBUF_CPP_ABI {
 
 class File : public detail::Handle<File, TB_KIND_FILE> {
  public:
@@ -72,40 +72,7 @@ class File : public detail::Handle<File, TB_KIND_FILE> {
   }
 };
 
-class Writer : public detail::Handle<Writer, TB_KIND_WRITER> {
- public:
-  Writer() noexcept {}
-
-  static Writer to_path(const std::string& path, int32_t format = 0, uint32_t flags = 0) {
-    return detail::make<Writer>(TB_NewWriter, detail::c_text(path), format, flags);
-  }
-  static Writer to_memory(int32_t format, uint32_t flags = 0) {
-    return detail::make<Writer>(TB_NewWriter, nullptr, format, flags);
-  }
-
-  void add_metadata(const std::string& key, const std::string& value) const {
-    check(TB_WriterAddMetadata(handle(), detail::c_text(key), detail::c_text(value)));
-  }
-  void declare(const std::string& name, int32_t dtype, const Dims& dims) const {
-    check(TB_WriterDeclareTensor(handle(), detail::c_text(name), dtype, dims.data(),
-                                 detail::rank_of(dims)));
-  }
-  void write(const std::string& name, const Tensor& tensor, uint32_t flags = 0) const {
-    check(TB_WriterWriteTensor(handle(), detail::c_text(name), tensor.handle(), flags));
-  }
-  void commit() const { check(TB_WriterCommit(handle(), nullptr)); }
-  Buffer commit_to_buffer() const { return detail::fill_buffer(TB_WriterCommit, handle()); }
-};
-
-/// Saves the tensors under their own names.
-inline void save(const std::string& path, const std::vector<Tensor>& tensors, uint32_t flags = 0) {
-  std::vector<TB_Tensor> handles;
-  handles.reserve(tensors.size());
-  for (const Tensor& tensor : tensors) handles.push_back(tensor.handle());
-  check(TB_SaveFile(detail::c_text(path), handles.data(), handles.size(), flags));
-}
-
-}  // namespace v1
+}  // namespace TENSORBUF_CPP_ABI
 }  // namespace tensorbuf
 
 #endif

@@ -1,22 +1,29 @@
-// Errors, buffers, and what the owners of all kinds of handle share.
+// Errors, and what the owners of all kinds of handle share.
 #ifndef TENSORBUF_CPP_OWNER_HPP_
 #define TENSORBUF_CPP_OWNER_HPP_
 
 #include <cstddef>
 #include <cstdint>
-#include <memory>
-#include <new>
 #include <optional>
 #include <stdexcept>
 #include <string>
-#include <string_view>
 #include <utility>
 #include <vector>
 
 #include "tensorbuf/tensorbuf.h"
 
+// The loader merges inline functions of equal name across modules, so the name says what their
+// layouts depend on: the standard library, and the last release that changed one.
+#if defined(_LIBCPP_VERSION)
+#define TENSORBUF_CPP_ABI v1_libcxx
+#elif _GLIBCXX_USE_CXX11_ABI
+#define TENSORBUF_CPP_ABI v1
+#else
+#define TENSORBUF_CPP_ABI v1_cxx98
+#endif
+
 namespace tensorbuf {
-inline namespace v1 {
+inline namespace TENSORBUF_CPP_ABI {
 
 class Error : public std::runtime_error {
  public:
@@ -158,39 +165,9 @@ class Handle {
   TB_Handle handle_ = 0;
 };
 
-struct DeleteBuffer {
-  void operator()(TB_Buffer* buffer) const { TB_DeleteBuffer(buffer); }
-};
-
 }  // namespace detail
 
-using Buffer = std::unique_ptr<TB_Buffer, detail::DeleteBuffer>;
-
-/// An empty buffer, for a call to fill.
-inline Buffer new_buffer() {
-  Buffer buffer(TB_NewBuffer());
-  return buffer ? std::move(buffer) : throw std::bad_alloc();
-}
-
-/// A buffer that owns a copy of `bytes`.
-inline Buffer new_buffer(std::string_view bytes) {
-  Buffer buffer(TB_NewBufferFromString(bytes.data(), bytes.size()));
-  return buffer ? std::move(buffer) : throw std::bad_alloc();
-}
-
-namespace detail {
-
-// Calls a C function whose last parameter is a buffer to fill.
-template <class Function, class... Arguments>
-Buffer fill_buffer(Function function, Arguments... arguments) {
-  Buffer buffer = new_buffer();
-  check(function(arguments..., buffer.get()));
-  return buffer;
-}
-
-}  // namespace detail
-
-}  // namespace v1
+}  // namespace TENSORBUF_CPP_ABI
 }  // namespace tensorbuf
 
 #endif

@@ -1,4 +1,4 @@
-// Storages, and where their bytes come from and go back to.
+// Storages, and what tensors share with them.
 #ifndef TENSORBUF_CPP_STORAGE_HPP_
 #define TENSORBUF_CPP_STORAGE_HPP_
 
@@ -6,12 +6,12 @@
 #include <cstdint>
 #include <string>
 #include <type_traits>
-#include <vector>
 
-#include "tensorbuf/cpp/owner.hpp"
+#include "tensorbuf/cpp/allocator.hpp"
+#include "tensorbuf/cpp/buffer.hpp"
 
 namespace tensorbuf {
-inline namespace v1 {
+inline namespace TENSORBUF_CPP_ABI {
 
 namespace detail {
 
@@ -57,22 +57,6 @@ class Memory : public Handle<Owner, kKind> {
 };
 
 }  // namespace detail
-
-inline TB_MemoryStats memory_stats() { return detail::fill<TB_MemoryStats>(TB_GetMemoryStats); }
-
-class Allocator : public detail::Handle<Allocator, TB_KIND_ALLOCATOR> {
- public:
-  Allocator() noexcept {}
-
-  /// Sets `struct_size` itself.
-  static Allocator create(TB_AllocatorSpec spec, uint32_t flags = 0) {
-    spec.struct_size = sizeof spec;
-    return detail::make<Allocator>(TB_NewAllocator, &spec, flags);
-  }
-  static Allocator pool(size_t max_idle_bytes) {
-    return detail::make<Allocator>(TB_NewPoolAllocator, max_idle_bytes);
-  }
-};
 
 /// Where a storage lies in shared memory.
 struct SharedRange {
@@ -128,26 +112,7 @@ class Storage : public detail::Memory<Storage, TB_KIND_STORAGE> {
   }
 };
 
-class ReleaseQueue : public detail::Handle<ReleaseQueue, TB_KIND_RELEASE_QUEUE> {
- public:
-  ReleaseQueue() noexcept {}
-
-  static ReleaseQueue create() { return detail::make<ReleaseQueue>(TB_NewReleaseQueue); }
-
-  Storage wrap(void* data, size_t size, uint64_t token, uint32_t flags = 0) const {
-    return detail::make<Storage>(TB_NewQueuedStorage, data, size, handle(), token, flags);
-  }
-  int descriptor() const { return detail::poll_descriptor(handle()); }
-  std::vector<uint64_t> drain(int64_t timeout_ns = 0, size_t capacity = 256) const {
-    std::vector<uint64_t> tokens(capacity);
-    size_t count = 0;
-    check(TB_DrainReleaseQueue(handle(), timeout_ns, tokens.data(), capacity, &count));
-    tokens.resize(count);
-    return tokens;
-  }
-};
-
-}  // namespace v1
+}  // namespace TENSORBUF_CPP_ABI
 }  // namespace tensorbuf
 
 #endif

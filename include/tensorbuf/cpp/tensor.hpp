@@ -16,7 +16,7 @@
 #include "tensorbuf/cpp/storage.hpp"
 
 namespace tensorbuf {
-inline namespace v1 {
+inline namespace TENSORBUF_CPP_ABI {
 
 /// As TB_CopyOptions. Either list may be empty.
 struct CopyOptions {
@@ -168,7 +168,7 @@ class Tensor : public detail::Memory<Tensor, TB_KIND_TENSOR> {
   }
   Tensor bitcast(int32_t to) const { return derive(TB_Bitcast, to); }
   Tensor rename(const std::string& to) const { return derive(TB_Rename, detail::c_text(to)); }
-  Tensor raw() const { return derive(TB_RawView); }
+  Tensor raw_view() const { return derive(TB_RawView); }
   Tensor with_quantization(const Quantization& to) const {
     const TB_Quantization parameters = detail::to_c(to);
     return derive(TB_WithQuantization, &parameters);
@@ -267,7 +267,7 @@ class Tensor : public detail::Memory<Tensor, TB_KIND_TENSOR> {
   }
 };
 
-}  // namespace v1
+}  // namespace TENSORBUF_CPP_ABI
 }  // namespace tensorbuf
 
 #endif

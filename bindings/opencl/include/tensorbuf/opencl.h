@@ -1,8 +1,9 @@
 // A delegate for OpenCL 1.2 and later, in a library of its own: libtensorbuf_opencl.
 //
 // Its buffer handles are cl_mem references, cast through intptr_t; an empty storage's is NULL. Each
-// copy comes after all that was enqueued before it, in an out-of-order queue too. An OpenCL error
-// becomes a status that names the call and the number.
+// copy comes after all that was enqueued before it, in an out-of-order queue too. OpenCL's errors
+// are TB_CODE_RESOURCE_EXHAUSTED, TB_CODE_UNAVAILABLE, TB_CODE_INVALID_ARGUMENT or else
+// TB_CODE_INTERNAL, with a message that names the call and the number.
 #ifndef TENSORBUF_OPENCL_H_
 #define TENSORBUF_OPENCL_H_
 
@@ -19,7 +20,7 @@ extern "C" {
 /// makes its own queue, on the default device of the first platform that has one.
 /// - Ownership: gives `*out`. It retains `queue`, which stays the caller's too.
 /// - Errors: OpenCL's; TB_CODE_UNAVAILABLE if there is no device.
-/// - Blocks: no. Copies: no.
+/// - Blocks: with NULL, for the driver. Copies: no.
 TB_Status TBCL_NewDelegate(cl_command_queue queue, TB_Delegate* out);
 
 /// The delegate's queue. Ask it for the context and the device.
@@ -44,9 +45,10 @@ TB_Status TBCL_TensorBuffer(TB_Tensor tensor, TB_Delegate delegate, int32_t acce
                             int64_t timeout_ns, cl_mem* buffer, size_t* offset);
 
 /// Gives the signal once the event has completed, or TB_CODE_INTERNAL if it ends in an error. The
-/// event's queue is flushed.
+/// event's queue is flushed. A pending event takes a thread until it ends.
 /// - Ownership: nothing moves; both arguments may be released at once.
-/// - Errors: OpenCL's.
+/// - Errors: OpenCL's; TB_CODE_FAILED_PRECONDITION if the event has ended and the signal was
+///   already given.
 /// - Blocks: no. Copies: no.
 TB_Status TBCL_SignalOnEvent(cl_event event, TB_Signal signal);
 

@@ -70,7 +70,7 @@ def _json_object(key: str, entry: TensorInfo | _Unreadable) -> dict[str, object]
     """What only .tflite files have is left out where it says nothing."""
     if isinstance(entry, _Unreadable):
         return {"name": key, "error": entry.error}
-    fields = {**entry._asdict(), **entry.description, "name": key}
+    fields = {**vars(entry), **entry.description, "name": key}
     del fields["description"]
     if entry.has_data:
         del fields["has_data"]

@@ -10,7 +10,7 @@ from .._dtype import kind_of
 from .._file import File
 from .._lists import format_value, widest
 from .._making import description_of
-from .._parameters import is_per_tensor
+from .._quantization import is_per_tensor
 from .._tensor import Tensor
 from .terminal import columns, format_description, format_size, printable
 

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from .._making import Description
-    from .._parameters import Quantization
+    from .._quantization import Quantization
 
 _UNITS = ("B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB")
 _MAX_COLUMN_WIDTH = 80

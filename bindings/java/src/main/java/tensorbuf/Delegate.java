@@ -133,16 +133,16 @@ public final class Delegate extends Resource {
   /**
    * Waits until the device may work on a tensor, and brings its buffer up to date if that needs it.
    * A write makes the host stale. If other threads use the tensor during the work, pass the view
-   * from {@link Tensor#attach}.
+   * from {@link Tensor#attachFence}.
    *
    * @throws IllegalStateException unless the tensor is bound to this delegate
    */
-  public Location waitForReady(Tensor tensor, Access access) {
+  public Location waitForDeviceReady(Tensor tensor, Access access) {
     return await(tensor, access, Readiness.NO_TIMEOUT, Status::check);
   }
 
   /** The same for at most {@code timeout}. A copy that has begun goes on after that. */
-  public Location waitForReady(Tensor tensor, Access access, Duration timeout)
+  public Location waitForDeviceReady(Tensor tensor, Access access, Duration timeout)
       throws TimeoutException {
     return await(tensor, access, Native.nanos(timeout), Status::checkWait);
   }

@@ -25,7 +25,7 @@ public final class Fence extends Resource {
    * @param fence for those who wait
    * @param signal for whoever does the work
    */
-  public record Pair(Fence fence, Signal signal) implements AutoCloseable {
+  public record Pair(Signal signal, Fence fence) implements AutoCloseable {
     @Override
     public void close() {
       signal.close();
@@ -46,7 +46,7 @@ public final class Fence extends Resource {
     try (Arena scratch = Arena.ofConfined()) {
       MemorySegment signal = scratch.allocate(JAVA_LONG);
       long fence = Native.result((_, out) -> (int) NEW.invokeExact(signal, out));
-      return new Pair(new Fence(fence), new Signal(signal.get(JAVA_LONG, 0)));
+      return new Pair(new Signal(signal.get(JAVA_LONG, 0)), new Fence(fence));
     }
   }
 

@@ -229,7 +229,7 @@ public abstract sealed class Tensor extends Memory permits RawTensor, TType {
    * @return the worker's own view, which waits only for work that was announced earlier, and is
    *     read-only for a read
    */
-  public final RawTensor attach(Fence fence, Access access) {
+  public final RawTensor attachFence(Fence fence, Access access) {
     return fence.query(
         f -> make((h, out) -> (int) Readiness.ATTACH.invokeExact(h, f, access.number, out)));
   }

@@ -115,7 +115,7 @@ class DelegateTest extends Concurrent {
             for (int round = 0; round < 2; round++) { // first stale, then with both sides equal
               writer.accept(tensor);
               gadget.buffers.getLast()[0] = 0;
-              delegate.waitForReady(tensor, Access.READ);
+              delegate.waitForDeviceReady(tensor, Access.READ);
               assertArrayEquals(new float[] {9, 1, 2, 3}, gadget.buffers.getLast());
               assertTrue(gadget.lastHost.isReadOnly());
             }
@@ -138,11 +138,11 @@ class DelegateTest extends Concurrent {
       }
       collect();
       try (Delegate delegate = row.delegate().orElseThrow()) {
-        assertEquals(new Delegate.Location(0, 8), delegate.waitForReady(row, Access.WRITE));
+        assertEquals(new Delegate.Location(0, 8), delegate.waitForDeviceReady(row, Access.WRITE));
         assertEquals(OptionalLong.of(0), tensor.bufferHandle());
         gadget.buffers.getFirst()[2] = 5;
         assertValues(row, 5, 3);
-        delegate.waitForReady(tensor, Access.OVERWRITE, Duration.ZERO);
+        delegate.waitForDeviceReady(tensor, Access.OVERWRITE, Duration.ZERO);
         tensor.write(MemorySegment.ofArray(new float[4]));
       }
     }
@@ -156,7 +156,7 @@ class DelegateTest extends Concurrent {
     try (Delegate delegate = Delegate.of("gadget", gadget);
         TFloat32 tensor = onDevice(delegate, gadget);
         Fence.Pair pair = Fence.create();
-        TFloat32 worker = tensor.attach(pair.fence(), Access.OVERWRITE).as(TFloat32.class)) {
+        TFloat32 worker = tensor.attachFence(pair.fence(), Access.OVERWRITE).as(TFloat32.class)) {
       worker.setFloat(4, 0, 0).setFloat(5, 0, 1).setFloat(6, 1, 0).setFloat(7, 1, 1);
       pair.signal().complete();
       assertValues(tensor, 4, 5, 6, 7);
@@ -208,10 +208,12 @@ class DelegateTest extends Concurrent {
     try (Delegate delegate = Delegate.of("bare", (_, _) -> null);
         TFloat32 tensor = range(1)) {
       assertThrows(UnsupportedOperationException.class, () -> delegate.allocate(4));
-      assertThrows(IllegalStateException.class, () -> delegate.waitForReady(tensor, Access.READ));
+      assertThrows(
+          IllegalStateException.class, () -> delegate.waitForDeviceReady(tensor, Access.READ));
       delegate.bind(tensor, 0);
       assertThrows(
-          UnsupportedOperationException.class, () -> delegate.waitForReady(tensor, Access.READ));
+          UnsupportedOperationException.class,
+          () -> delegate.waitForDeviceReady(tensor, Access.READ));
       assertThrows(IllegalArgumentException.class, () -> delegate.adopt(-1, 4));
     }
   }
@@ -229,9 +231,9 @@ class DelegateTest extends Concurrent {
           Future<?> device =
               threads.submit(
                   () -> {
-                    try (RawTensor worker = tensor.attach(pair.fence(), Access.WRITE)) {
+                    try (RawTensor worker = tensor.attachFence(pair.fence(), Access.WRITE)) {
                       delegate.bind(tensor);
-                      delegate.waitForReady(worker, Access.WRITE);
+                      delegate.waitForDeviceReady(worker, Access.WRITE);
                     } finally {
                       pair.signal().complete();
                     }

@@ -99,7 +99,7 @@ class ReadinessTest extends Concurrent {
     for (Function<TFloat32, Float> reader : readers()) {
       try (TFloat32 tensor = range(2, 2);
           Fence.Pair pair = Fence.create();
-          RawTensor worker = tensor.attach(pair.fence(), Access.WRITE)) {
+          RawTensor worker = tensor.attachFence(pair.fence(), Access.WRITE)) {
         Future<Float> value = parked(() -> reader.apply(tensor));
         worker.as(TFloat32.class).setFloat(7, 0, 0);
         pair.signal().complete();
@@ -113,7 +113,7 @@ class ReadinessTest extends Concurrent {
     for (Consumer<TFloat32> writer : writers()) {
       try (TFloat32 tensor = range(2, 2);
           Fence.Pair pair = Fence.create();
-          RawTensor worker = tensor.attach(pair.fence(), Access.READ)) {
+          RawTensor worker = tensor.attachFence(pair.fence(), Access.READ)) {
         long version = tensor.version();
         tensor.setChanged(false);
         Future<?> write = parked(Executors.callable(() -> writer.accept(tensor)));
@@ -132,7 +132,7 @@ class ReadinessTest extends Concurrent {
   void crowdOfVirtualThreadsNeedsFewPlatformOnes() throws Exception {
     try (TFloat32 tensor = range(2);
         Fence.Pair pair = Fence.create()) {
-      tensor.attach(pair.fence(), Access.WRITE).close();
+      tensor.attachFence(pair.fence(), Access.WRITE).close();
       int threads = Thread.getAllStackTraces().size() + Runtime.getRuntime().availableProcessors();
       List<Future<Float>> values = new ArrayList<>();
       for (int i = 0; i < 200; i++) {
@@ -157,10 +157,10 @@ class ReadinessTest extends Concurrent {
     try (TFloat32 tensor = range(2);
         Fence.Pair reading = Fence.create();
         Fence.Pair writing = Fence.create()) {
-      tensor.attach(reading.fence(), Access.READ).close();
+      tensor.attachFence(reading.fence(), Access.READ).close();
       tensor.waitForReadReady(Duration.ZERO);
       assertThrows(TimeoutException.class, () -> tensor.waitForWriteReady(BRIEF));
-      tensor.attach(writing.fence(), Access.OVERWRITE).close();
+      tensor.attachFence(writing.fence(), Access.OVERWRITE).close();
       assertThrows(TimeoutException.class, () -> tensor.waitForReadReady(Duration.ofDays(-1)));
       reading.signal().complete();
       writing.signal().complete();
@@ -176,7 +176,7 @@ class ReadinessTest extends Concurrent {
     for (Consumer<TFloat32> cure : cures) {
       try (TFloat32 tensor = range(2, 2);
           Fence.Pair pair = Fence.create()) {
-        tensor.attach(pair.fence(), Access.WRITE).close();
+        tensor.attachFence(pair.fence(), Access.WRITE).close();
         pair.signal().fail(new IOException("no disk"));
         readers()
             .forEach(
@@ -192,7 +192,7 @@ class ReadinessTest extends Concurrent {
   void stringsWaitToo() throws Exception {
     try (TString tensor = TString.vectorOf("old");
         Fence.Pair pair = Fence.create();
-        RawTensor worker = tensor.attach(pair.fence(), Access.WRITE)) {
+        RawTensor worker = tensor.attachFence(pair.fence(), Access.WRITE)) {
       Future<String> value = parked(() -> tensor.getString(0));
       worker.as(TString.class).setString("n", 0).setString("new", 0);
       pair.signal().complete();
