@@ -21,8 +21,9 @@ TB_EXPORT TB_Status TB_GetMemoryStats(TB_MemoryStats* stats) {
 }
 
 TB_EXPORT TB_Status TB_ListLiveHandles(TB_Handle* handles, size_t capacity, size_t* count) {
+  if (count) *count = 0;
   return guard([&](const Call& /*call*/) {
-    size_t& live = output(count, "count");
-    live = list_live_handles(array_argument(handles, capacity, "handles"));
+    non_null(count, "count");
+    *count = list_live_handles(array_argument(handles, capacity, "handles"));
   });
 }

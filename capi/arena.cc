@@ -11,10 +11,11 @@ using namespace tb::capi;
 
 TB_EXPORT TB_Status TB_PlanArena(const TB_ArenaRequest* requests, size_t count, size_t* offsets,
                                  size_t* size) {
+  if (size) *size = 0;
   return guard([&](const Call& /*call*/) {
-    size_t& spanned = output(size, "size");
-    spanned = plan_arena(array_argument(requests, count, "requests"),
-                         array_argument(offsets, count, "offsets"));
+    non_null(size, "size");
+    *size = plan_arena(array_argument(requests, count, "requests"),
+                       array_argument(offsets, count, "offsets"));
   });
 }
 

@@ -91,12 +91,13 @@ TB_EXPORT TB_Status TB_BindDelegate(TB_Handle storage_or_tensor, TB_Delegate del
 }
 
 TB_EXPORT TB_Status TB_TensorDelegate(TB_Tensor tensor, TB_Delegate* out) {
+  if (out) *out = 0;
   return guard([&](const Call& call) {
-    TB_Delegate& result = output(out);
+    non_null(out, "out");
     const Pinned<Tensor> source(call, tensor, "tensor");
     if (const Delegate* delegate = delegate_of(source->storage())) {
       NewHandle handle(call.thread);
-      result = issue(call, handle, share(*delegate));
+      *out = issue(call, handle, share(*delegate));
     }
   });
 }

@@ -11,13 +11,14 @@ namespace {
 
 template <class Managed>
 TB_Status to_dlpack(TB_Tensor tensor, Managed** out, const char* function = __builtin_FUNCTION()) {
+  if (out) *out = nullptr;
   return guard(
       [&](const Call& call) {
-        Managed*& managed = output(out);
+        non_null(out, "out");
         const Pinned<Tensor> source(call, tensor, "tensor");
         source->check_exportable("DLPack");
         wait_until_ready(source->storage());
-        managed = export_dlpack<Managed>(*source);
+        *out = export_dlpack<Managed>(*source);
       },
       function);
 }

@@ -21,11 +21,12 @@ TB_EXPORT TB_Status TB_NewQueuedStorage(void* data, size_t size, TB_ReleaseQueue
 
 TB_EXPORT TB_Status TB_DrainReleaseQueue(TB_ReleaseQueue queue, int64_t timeout_ns,
                                          uint64_t* tokens, size_t capacity, size_t* count) {
+  if (count) *count = 0;
   return guard([&](const Call& call) {
-    size_t& drained = output(count, "count");
+    non_null(count, "count");
     const Pinned<ReleaseQueue> source(call, queue, "queue");
     if (capacity == 0) fail_argument("capacity is 0");
-    drained = source->drain(array_argument(tokens, capacity, "tokens"), os::Deadline(timeout_ns),
-                            [queue] { return !is_live(queue); });
+    *count = source->drain(array_argument(tokens, capacity, "tokens"), os::Deadline(timeout_ns),
+                           [queue] { return !is_live(queue); });
   });
 }

@@ -21,12 +21,6 @@ T* non_null(T* pointer, const char* name) {
   return pointer;
 }
 
-// An output, zeroed at once so that every failure leaves it so.
-template <class T>
-T& output(T* out, const char* name = "out") {
-  return *non_null(out, name) = T{};
-}
-
 // The pointer may be NULL if the count is 0.
 template <class T>
 std::span<T> array_argument(T* values, size_t count, const char* name) {
