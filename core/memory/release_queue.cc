@@ -64,7 +64,7 @@ size_t ReleaseQueue::drain(std::span<uint64_t> tokens, os::Deadline deadline,
   }
 }
 
-int ReleaseQueue::descriptor() noexcept {
+int ReleaseQueue::descriptor() {
   const Locked locked(Lock::kReleaseQueues);
   return has_tokens_.descriptor();
 }

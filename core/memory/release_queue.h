@@ -22,7 +22,7 @@ class ReleaseQueue final : public Object {
   size_t drain(std::span<uint64_t> tokens, os::Deadline deadline,
                const std::function<bool()>& is_cancelled);
 
-  int descriptor() noexcept;
+  int descriptor();
 
   void wake_waiters() noexcept override { changes_.notify(); }
   std::string describe() const override;

@@ -69,13 +69,17 @@ std::vector<ControlGroup> find_control_groups(std::string_view controller,
 }
 
 std::string read_kernel_text(const std::string& path) {
-  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  const Descriptor file(uninterrupted(open, path.c_str(), O_RDONLY | O_CLOEXEC));
   std::string text;
   char piece[4096];
-  for (ssize_t size = 0; (size = read(file.number(), piece, sizeof piece)) > 0;) {
+  while (file.is_open()) {
+    const ssize_t size = uninterrupted(read, file.number(), piece, sizeof piece);
+    if (size == 0) return text;
+    if (size < 0) break;
     text.append(piece, size);
   }
-  return text;
+  if (errno == ENOMEM || errno == EMFILE || errno == ENFILE) fail_errno("read", path);
+  return {};
 }
 
 std::string_view field_at(std::string_view line, int index) {

@@ -17,7 +17,8 @@ struct ControlGroup {
 std::vector<ControlGroup> find_control_groups(std::string_view controller,
                                               const std::string& process_folder);
 
-// These files report no size, so InputFile cannot read them. Empty on failure.
+// These files report no size, so InputFile cannot read them. Empty if the file is missing or
+// forbidden. Throws if memory or descriptors are short, which must not pass for "no limit".
 std::string read_kernel_text(const std::string& path);
 
 // Fields are parted by single spaces.

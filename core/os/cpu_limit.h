@@ -30,7 +30,7 @@ class Affinity {
 inline constexpr int32_t kNoQuota = INT32_MAX;
 
 // The lowest CPU quota among a process's cgroups and their ancestors, in whole CPUs but at least 1.
-// What cannot be read sets no quota.
+// What is missing or forbidden sets no quota. Throws what read_kernel_text() does.
 int32_t read_cpu_quota(const std::string& process_folder = "/proc/self");
 
 }  // namespace tb::os

@@ -53,29 +53,27 @@ PollableFlag::PollableFlag() : descriptor_(new_event(false)), fork_depth_(fork_d
   if (!descriptor_.is_open()) fail_errno("make an event descriptor");
 }
 
-int PollableFlag::descriptor() noexcept {
-  detach_from_parent();
+int PollableFlag::descriptor() {
+  if (!detach_from_parent()) fail_errno("make an event descriptor");
   return descriptor_.number();
 }
 
 void PollableFlag::set(bool value) noexcept {
-  detach_from_parent();
+  const bool is_own = detach_from_parent();
   if (value == value_) return;
   value_ = value;
   uint64_t count = 1;
-  if (fork_depth_ == fork_depth()) {
-    syscall(value ? SYS_write : SYS_read, descriptor_.number(), &count, sizeof count);
-  }
+  if (is_own) syscall(value ? SYS_write : SYS_read, descriptor_.number(), &count, sizeof count);
 }
 
 // A fork's child shares the parent's event, and would set and clear the parent's flag. It gets its
 // own under the same number; if that fails, it leaves the event alone and tries again next time.
-void PollableFlag::detach_from_parent() noexcept {
-  if (fork_depth_ == fork_depth()) return;
+bool PollableFlag::detach_from_parent() noexcept {
+  if (fork_depth_ == fork_depth()) return true;
   const Descriptor own = new_event(value_);
-  if (own.is_open() && dup3(own.number(), descriptor_.number(), O_CLOEXEC) >= 0) {
-    fork_depth_ = fork_depth();
-  }
+  if (!own.is_open() || dup3(own.number(), descriptor_.number(), O_CLOEXEC) < 0) return false;
+  fork_depth_ = fork_depth();
+  return true;
 }
 
 }  // namespace tb::os

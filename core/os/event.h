@@ -39,11 +39,12 @@ class PollableFlag {
  public:
   PollableFlag();
 
-  int descriptor() noexcept;
+  // Throws in a fork's child that cannot get an event of its own.
+  int descriptor();
   void set(bool value) noexcept;
 
  private:
-  void detach_from_parent() noexcept;
+  bool detach_from_parent() noexcept;
 
   Descriptor descriptor_;
   uint32_t fork_depth_;

@@ -5,8 +5,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <cerrno>
-
 #include "core/base/error.h"
 
 namespace tb::os {
@@ -29,9 +27,10 @@ std::optional<InputFile> InputFile::unless_folder(std::string path) {
 bool InputFile::open_unless_folder(std::string path) {
   path_ = std::move(path);
   if (path_.empty()) fail(TB_CODE_NOT_FOUND, "path is empty");
-  descriptor_ = Descriptor(open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
+  descriptor_ =
+      Descriptor(uninterrupted(open, path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
   struct stat status{};
-  if (!descriptor_.is_open() || fstat(descriptor_.number(), &status) != 0) {
+  if (!descriptor_.is_open() || uninterrupted(fstat, descriptor_.number(), &status) != 0) {
     fail_errno("open", path_);
   }
   if (S_ISDIR(status.st_mode)) return false;
@@ -55,9 +54,8 @@ Mapping InputFile::map(int64_t offset, int64_t size, bool writable) const {
 
 void InputFile::read(std::span<std::byte> out) const {
   for (size_t done = 0; done < out.size();) {
-    const ssize_t count =
-        pread(descriptor_.number(), &out[done], out.size() - done, static_cast<off_t>(done));
-    if (count < 0 && errno == EINTR) continue;
+    const ssize_t count = uninterrupted(pread, descriptor_.number(), &out[done], out.size() - done,
+                                        static_cast<off_t>(done));
     if (count < 0) fail_errno("read", path_);
     if (count == 0) {
       fail(TB_CODE_DATA_LOSS, quote(path_), " ended after ", done, " of its ", size_, " bytes");

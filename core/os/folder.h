@@ -6,6 +6,7 @@
 
 namespace tb::os {
 
+// Throws if the system cannot tell.
 bool is_folder(const std::string& path);
 
 // Sorted, and without hidden ones, which in a model's folder are other programs' leftovers.

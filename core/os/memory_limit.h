@@ -7,7 +7,7 @@
 namespace tb::os {
 
 // The least that is left in the machine and under each cgroup's limit, in bytes. Cached files count
-// as free, and swap does not. What cannot be read sets no limit.
+// as free, and swap does not. What is missing or forbidden sets no limit.
 int64_t read_available_memory(const std::string& proc_folder = "/proc");
 
 }  // namespace tb::os

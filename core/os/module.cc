@@ -3,6 +3,9 @@
 #include <dlfcn.h>
 #include <link.h>
 
+#include <cerrno>
+#include <new>
+
 #include "core/base/error.h"
 
 namespace tb::os {
@@ -16,8 +19,10 @@ ModuleHold hold_module_at(void* code) {
       owner->l_name[0] == '\0') {
     return nullptr;
   }
+  errno = 0;
   // The loader matches the name against what it has loaded, so the file may be gone by now.
   ModuleHold hold(dlopen(owner->l_name, RTLD_LAZY | RTLD_NOLOAD));
+  if (!hold && errno == ENOMEM) throw std::bad_alloc();
   link_map* held = nullptr;
   if (!hold || dlinfo(hold.get(), RTLD_DI_LINKMAP, static_cast<void*>(&held)) != 0 ||
       held != owner) {

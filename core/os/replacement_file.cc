@@ -23,8 +23,9 @@ std::string follow_links(const std::string& given) {
   std::string path = given;
   for (int links = 0; links <= kMaxLinks; ++links) {
     std::string target(PATH_MAX, '\0');
-    const ssize_t length = readlink(path.c_str(), target.data(), target.size());
-    if (length < 0) return path;
+    const ssize_t length = uninterrupted(readlink, path.c_str(), target.data(), target.size());
+    if (length < 0 && (errno == EINVAL || errno == ENOENT)) return path;
+    if (length < 0) fail_errno("save to", given);
     target.resize(length);
     path = target.starts_with('/') ? target : folder_of(path).append(target);
   }
@@ -35,10 +36,11 @@ std::string follow_links(const std::string& given) {
 // Following links by hand passes by the kernel's own judgement of them, so ask for it.
 void check_link(const std::string& link, const std::string& target) {
   struct stat status{};
-  if (stat(link.c_str(), &status) != 0) {
+  if (uninterrupted(stat, link.c_str(), &status) != 0) {
     // Such as a stranger's link in /tmp, under fs.protected_symlinks.
     if (errno != ENOENT) fail_errno("save to", link);
-  } else if (stat(target.c_str(), &status) != 0) {
+  } else if (uninterrupted(stat, target.c_str(), &status) != 0) {
+    if (errno != ENOENT) fail_errno("save to", link);
     // Such as /dev/stdout, or /proc/self/fd/3 for a deleted file.
     fail_argument(quote(link), " leads to a pipe or a file with no name, which cannot be replaced");
   }
@@ -49,7 +51,7 @@ void check_link(const std::string& link, const std::string& target) {
 ReplacementFile::TemporaryName::~TemporaryName() {
   // A fork's child must not remove what its parent is still writing.
   if (!name.empty() && made_at_fork_depth == fork_depth())
-    unlinkat(folder.number(), name.c_str(), 0);
+    uninterrupted(unlinkat, folder.number(), name.c_str(), 0);
 }
 
 ReplacementFile::ReplacementFile(std::string path) : path_(std::move(path)) {
@@ -58,25 +60,26 @@ ReplacementFile::ReplacementFile(std::string path) : path_(std::move(path)) {
   if (target != path_) check_link(path_, target);
   const std::string folder = folder_of(target);
   name_ = target.size() > folder.size() ? target.substr(folder.size()) : ".";
-  folder_ =
-      Descriptor(open(folder.empty() ? "." : folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  folder_ = Descriptor(uninterrupted(open, folder.empty() ? "." : folder.c_str(),
+                                     O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   if (!folder_.is_open()) fail_errno("open the folder of", path_);
   // A replacement stays private until it has the old file's permissions.
-  create(check_old_file());
-  copy_permissions();
+  const std::optional<struct stat> old = check_old_file();
+  create(old.has_value());
+  if (old) copy_permissions(*old);
 }
 
-// Whether there is one. Renaming could replace anything, so refuse what a plain write would.
-bool ReplacementFile::check_old_file() const {
+// Nothing if there is none. Renaming could replace anything, so refuse what a plain write would.
+std::optional<struct stat> ReplacementFile::check_old_file() const {
   struct stat old{};
-  if (fstatat(folder_.number(), name_.c_str(), &old, 0) != 0) {
-    if (errno == ENOENT) return false;
+  if (uninterrupted(fstatat, folder_.number(), name_.c_str(), &old, 0) != 0) {
+    if (errno == ENOENT) return std::nullopt;
     fail_errno("save to", path_);
   }
   if (!S_ISREG(old.st_mode)) fail_argument(quote(path_), " exists and is not a regular file");
-  if (faccessat(folder_.number(), name_.c_str(), W_OK, AT_EACCESS) != 0)
+  if (uninterrupted(faccessat, folder_.number(), name_.c_str(), W_OK, AT_EACCESS) != 0)
     fail_errno("replace", path_);
-  return true;
+  return old;
 }
 
 std::string ReplacementFile::path_in_proc() const {
@@ -93,47 +96,68 @@ void ReplacementFile::take_temporary_name(Create create_as) {
 
 void ReplacementFile::create(bool is_private) {
   const mode_t mode = is_private ? 0600 : 0666;
-  file_ = Descriptor(openat(folder_.number(), ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, mode));
+  file_ = Descriptor(
+      uninterrupted(openat, folder_.number(), ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, mode));
   // A file with no name can be given one only through /proc.
   if (file_.is_open() && access(path_in_proc().c_str(), F_OK) == 0) return;
   file_ = Descriptor();
   take_temporary_name([&](const char* name) {
-    file_ =
-        Descriptor(openat(folder_.number(), name, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, mode));
+    file_ = Descriptor(uninterrupted(openat, folder_.number(), name,
+                                     O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, mode));
     return file_.is_open();
   });
 }
 
-void ReplacementFile::copy_permissions() const {
-  struct stat old{};
-  if (fstatat(folder_.number(), name_.c_str(), &old, 0) != 0) return;
-  const int file = file_.number();
-  // Only root may give a file away, but a member may keep its group. If even that is refused, the
-  // group that the file has instead must not inherit the old group's rights.
-  if (fchown(file, old.st_uid, old.st_gid) != 0 && fchown(file, -1, old.st_gid) != 0) {
-    old.st_mode &= ~S_IRWXG | (old.st_mode & S_IRWXO) << 3;
+void ReplacementFile::copy_permissions(const struct stat& old) const {
+  mode_t mode = old.st_mode & ALLPERMS;
+  const bool keeps_group = copy_owner(old);
+  // Rights that were another group's, or only an access list's mask, must not go to this group.
+  if (!copy_access_list() || !keeps_group) mode &= ~S_IRWXG | (mode & S_IRWXO) << 3;
+  if (uninterrupted(fchmod, file_.number(), mode) != 0) {
+    fail_unless_refused("keep the permissions of");
   }
-  // With an access list, the mode's group bits are only its mask, so the list must come along.
-  const char* const kAccessList = "system.posix_acl_access";
-  const Descriptor old_file(
-      openat(folder_.number(), name_.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+}
+
+// Only root may give a file away, but a member may keep its group. False if even that is refused.
+bool ReplacementFile::copy_owner(const struct stat& old) const {
+  for (const uid_t owner : {old.st_uid, static_cast<uid_t>(-1)}) {
+    if (uninterrupted(fchown, file_.number(), owner, old.st_gid) == 0) return true;
+    fail_unless_refused("keep the owner of");
+  }
+  return false;
+}
+
+// False if the old file may not be read, so that its list is unknown.
+bool ReplacementFile::copy_access_list() const {
+  const char* const kName = "system.posix_acl_access";
+  const char* const kAction = "keep the access list of";
   std::string list(XATTR_SIZE_MAX, '\0');
-  const ssize_t length = fgetxattr(old_file.number(), kAccessList, list.data(), list.size());
-  if (length <= 0) fremovexattr(file, kAccessList);
-  if (length > 0 && fsetxattr(file, kAccessList, list.data(), length, 0) != 0) {
-    fail_errno("keep the access list of", path_);
+  const Descriptor old(
+      uninterrupted(openat, folder_.number(), name_.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+  const ssize_t length =
+      old.is_open() ? uninterrupted(fgetxattr, old.number(), kName, list.data(), list.size()) : -1;
+  if (length < 0) fail_unless_refused(kAction);
+  const int file = file_.number();
+  if (length > 0 && uninterrupted(fsetxattr, file, kName, list.data(), length, 0) != 0) {
+    fail_errno(kAction, path_);
   }
-  // File systems without modes, such as FAT, refuse.
-  if (fchmod(file, old.st_mode & ALLPERMS) != 0 && errno != EPERM && errno != ENOTSUP) {
-    fail_errno("keep the permissions of", path_);
+  // The folder may have given the new file a list.
+  if (length <= 0 && uninterrupted(fremovexattr, file, kName) != 0) fail_unless_refused(kAction);
+  return old.is_open();
+}
+
+// Passes over what this user may not do, and what a file system such as FAT does not have.
+void ReplacementFile::fail_unless_refused(std::string_view action) const {
+  for (const int refusal : {EPERM, EACCES, EINVAL, ENOTSUP, ENOSYS, ENODATA, ENOENT}) {
+    if (errno == refusal) return;
   }
+  fail_errno(action, path_);
 }
 
 void ReplacementFile::write_at(int64_t offset, std::span<const std::byte> bytes) {
   bytes_since_writeback_ += bytes.size();
   while (!bytes.empty()) {
-    const ssize_t count = pwrite(file_.number(), bytes.data(), bytes.size(), offset);
-    if (count < 0 && errno == EINTR) continue;
+    const ssize_t count = uninterrupted(pwrite, file_.number(), bytes.data(), bytes.size(), offset);
     if (count < 0) fail_errno("write", path_);
     bytes = bytes.subspan(count);
     offset += count;
@@ -146,20 +170,21 @@ void ReplacementFile::write_at(int64_t offset, std::span<const std::byte> bytes)
 }
 
 void ReplacementFile::commit() {
-  if (check_old_file()) copy_permissions();
-  if (fsync(file_.number()) != 0) fail_errno("write", path_);
+  if (const std::optional<struct stat> old = check_old_file()) copy_permissions(*old);
+  if (uninterrupted(fsync, file_.number()) != 0) fail_errno("write", path_);
   if (temporary_.name.empty()) {
     take_temporary_name([&](const char* name) {
-      return linkat(AT_FDCWD, path_in_proc().c_str(), folder_.number(), name, AT_SYMLINK_FOLLOW) ==
-             0;
+      return uninterrupted(linkat, AT_FDCWD, path_in_proc().c_str(), folder_.number(), name,
+                           AT_SYMLINK_FOLLOW) == 0;
     });
   }
-  if (renameat(folder_.number(), temporary_.name.c_str(), folder_.number(), name_.c_str()) != 0) {
+  if (uninterrupted(renameat, folder_.number(), temporary_.name.c_str(), folder_.number(),
+                    name_.c_str()) != 0) {
     fail_errno("replace", path_);
   }
   temporary_.name.clear();
   // Some file systems cannot sync a folder.
-  if (fsync(folder_.number()) != 0 && errno != EINVAL) {
+  if (uninterrupted(fsync, folder_.number()) != 0 && errno != EINVAL) {
     fail_errno("confirm that the disk holds the new", path_);
   }
 }

@@ -2,8 +2,11 @@
 // the old file or all of the new one.
 #pragma once
 
+#include <sys/stat.h>
+
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 
@@ -18,6 +21,8 @@ class ReplacementFile {
   explicit ReplacementFile(std::string path);
 
   void write_at(int64_t offset, std::span<const std::byte> bytes);
+  // If it throws, the path holds the old file, unless only the last step failed: syncing the
+  // folder.
   void commit();
 
  private:
@@ -33,9 +38,12 @@ class ReplacementFile {
     uint32_t made_at_fork_depth = 0;
   };
 
-  bool check_old_file() const;
+  std::optional<struct stat> check_old_file() const;
   void create(bool is_private);
-  void copy_permissions() const;
+  void copy_permissions(const struct stat& old) const;
+  bool copy_owner(const struct stat& old) const;
+  bool copy_access_list() const;
+  void fail_unless_refused(std::string_view action) const;
   template <class Create>
   void take_temporary_name(Create create_as);
   std::string path_in_proc() const;

@@ -50,18 +50,28 @@ void check_room(int64_t missing, int64_t size) {
   since_asking = 0;
 }
 
-// In steps, so as to notice when others take the memory meanwhile.
+// A signal undoes the whole of a call, so under a profiler's timer a long one would never end.
+void claim_range(int descriptor, int64_t start, int64_t end) {
+  for (int64_t step = end - start; start < end;) {
+    step = std::min(step, end - start);
+    if (fallocate(descriptor, 0, start, step) == 0) {
+      start += step;
+      step *= 2;
+    } else if (errno == EINTR) {
+      step = std::max(step / 2, page_size());
+    } else {
+      fail_errno("allocate shared memory");
+    }
+  }
+}
+
+// In parts, so as to notice when others take the memory meanwhile.
 void claim_pages(int descriptor, int64_t size) {
-  int64_t step = 32 * kMebibyte;
   for (int64_t claimed = 0; claimed < size;) {
     check_room(size - claimed, size);
-    step = std::min(step, size - claimed);
-    while (fallocate(descriptor, 0, claimed, step) != 0) {
-      if (errno != EINTR) fail_errno("allocate shared memory");
-      // A signal undoes the whole step, so under a profiler's timer a long one would never end.
-      step = (step + 1) / 2;
-    }
-    claimed += step;
+    const int64_t part = std::min(32 * kMebibyte, size - claimed);
+    claim_range(descriptor, claimed, claimed + part);
+    claimed += part;
   }
 }
 
@@ -95,7 +105,7 @@ SharedMemory::SharedMemory(int descriptor) : descriptor_(descriptor) {
   // Only now that the seal is known can the size be trusted.
   struct statfs system{};
   struct stat status{};
-  if (fstatfs(descriptor, &system) != 0 || fstat(descriptor, &status) != 0) {
+  if (fstatfs(descriptor, &system) != 0 || uninterrupted(fstat, descriptor, &status) != 0) {
     fail_errno("examine shared memory");
   }
   if (system.f_type != TMPFS_MAGIC) refuse("is of huge pages, which raise SIGBUS if they run out");
@@ -134,7 +144,7 @@ int duplicate_shared_memory(int descriptor, bool read_only) {
   // Duplicates share their access mode, so losing the right to write takes a new open().
   if (read_only && (fcntl(descriptor, F_GETFL) & O_ACCMODE) != O_RDONLY) {
     const std::string path = concat("/proc/thread-self/fd/", descriptor);
-    const int opened = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+    const int opened = uninterrupted(open, path.c_str(), O_RDONLY | O_CLOEXEC);
     if (opened < 0) fail_errno("make a read-only descriptor from", path);
     return opened;
   }

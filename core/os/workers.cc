@@ -29,14 +29,22 @@ int32_t read_once(std::atomic<int32_t>& cell, Read read) {
   return cell.load();
 }
 
+// A copy needs no other thread, so it goes without while the quota cannot be read.
+int32_t quota_or_one() {
+  try {
+    return read_once(cpu_quota, [] { return read_cpu_quota(); });
+  } catch (const std::exception&) {
+    return 1;
+  }
+}
+
 int32_t thread_limit(const Affinity& affinity) {
   int32_t cap = chosen_cap.load();
   if (cap == 0) {
     cap = read_once(environment_cap,
                     [] { return parse_thread_cap(std::getenv("TENSORBUF_NUM_THREADS")); });
   }
-  const int32_t quota = read_once(cpu_quota, [] { return read_cpu_quota(); });
-  return std::min({cap, quota, std::max(affinity.count(), 1)});
+  return std::min({cap, quota_or_one(), std::max(affinity.count(), 1)});
 }
 
 // It lives on its caller's stack.
