@@ -2,26 +2,33 @@
 tensorbuf_find_package(Catch2 catch2)
 tensorbuf_find_package(Python3 python3)
 tensorbuf_find_header(FFI ffi.h libffi-dev)
+tensorbuf_find_library(FFI ffi libffi-dev)
 
 file(GLOB headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/tensorbuf/*.h)
 add_custom_command(OUTPUT functions.inc DEPENDS declarations.py ${headers}
   COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/declarations.py functions.inc)
 add_custom_target(abi_functions DEPENDS functions.inc)
 
-add_executable(abi_test arguments.cc call.cc library.cc objects.cc abi_test.cc)
-add_dependencies(abi_test abi_functions tensorbuf)
-target_include_directories(abi_test PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include
+add_library(abi_calls STATIC arguments.cc call.cc library.cc objects.cc)
+add_dependencies(abi_calls abi_functions tensorbuf)
+target_include_directories(abi_calls PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include
   ${CMAKE_CURRENT_BINARY_DIR} ${FFI_INCLUDE})
-target_compile_options(abi_test PRIVATE -O0 -Wno-missing-field-initializers)
-target_compile_definitions(abi_test PRIVATE CATCH_CONFIG_FAST_COMPILE
+target_compile_options(abi_calls PUBLIC -O0 -Wno-missing-field-initializers)
+target_compile_definitions(abi_calls PUBLIC CATCH_CONFIG_FAST_COMPILE
   LIBRARY_PATH="$<TARGET_FILE:tensorbuf>")
-target_link_libraries(abi_test PRIVATE Catch2::Catch2WithMain Threads::Threads ffi ${CMAKE_DL_LIBS})
-target_precompile_headers(abi_test PRIVATE <catch2/catch.hpp>)
+target_link_libraries(abi_calls PUBLIC Threads::Threads ${FFI_LIBRARY} ${CMAKE_DL_LIBS})
+
+add_executable(abi_test abi_test.cc struct_size_test.cc)
+target_link_libraries(abi_test PRIVATE abi_calls Catch2::Catch2WithMain)
 add_test(NAME abi COMMAND abi_test --warn NoAssertions)
 
-# A sanitizer takes over malloc, and adds symbols and dependencies of its own.
+# A sanitizer takes over malloc and the system calls, and adds symbols and dependencies of its own.
 if(NOT TENSORBUF_SANITIZE)
-  target_sources(abi_test PRIVATE out_of_memory_test.cc)
-  add_test(NAME abi_binary COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/binary_test.py
-    $<TARGET_FILE:tensorbuf> ${CMAKE_C_COMPILER} ${CMAKE_CXX_COMPILER})
+  add_subdirectory(faults)
+  # This reads the library with the host's tools.
+  if(NOT CMAKE_CROSSCOMPILING)
+    add_test(NAME abi_binary COMMAND Python3::Interpreter -B
+      ${CMAKE_CURRENT_SOURCE_DIR}/binary_test.py $<TARGET_FILE:tensorbuf>
+      ${CMAKE_C_COMPILER} ${CMAKE_CXX_COMPILER})
+  endif()
 endif()

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <iostream>
 #include <random>
 #include <semaphore>
 #include <thread>
@@ -12,17 +13,6 @@
 
 namespace test {
 namespace {
-
-// Calls `visit(function, index)` for every parameter of every function.
-template <class Visit>
-void for_each_parameter(Visit visit) {
-  for (const Function& function : functions()) {
-    for (size_t index = 0; index < function.parameters.size(); ++index) {
-      INFO(function.name << ", parameter " << function.parameters[index].name);
-      check_balanced([&] { visit(function, index); });
-    }
-  }
-}
 
 // Calls the function, again and again if it can be, while another thread releases one of its
 // handles.
@@ -126,13 +116,11 @@ TEST_CASE("Two fresh copies of the library refuse each other's handles") {
 
 TEST_CASE("Every function succeeds with good arguments, of each kind that it takes") {
   for (const Function& function : functions()) {
-    size_t choices = 1;
+    const size_t choices = Call(function).choices();
     for (size_t choice = 0; choice < choices; ++choice) {
       CAPTURE(function.name, choice);
       check_balanced([&] {
         Call call(function, choice);
-        for (const Argument& each : call.arguments)
-          choices = std::max(choices, each.kinds().size());
         call.run();
         check_succeeded(function, call);
       });
@@ -151,13 +139,14 @@ TEST_CASE("Every function takes 0 or NULL where its header says so") {
 }
 
 TEST_CASE("Every function refuses each bad argument, names it, and changes nothing") {
-  for_each_parameter([](const Function& function, size_t index) {
+  size_t tried = 0;
+  for_each_parameter([&](const Function& function, size_t index) {
     const size_t count = Call(function).arguments[index].bad_values().size();
     for (size_t i = 0; i < count; ++i) {
       Call call(function);
       const BadValue bad = call.arguments[index].bad_values()[i];
       INFO("bad value: " << bad.label);
-      const std::string before = live();
+      const std::string before = live() + call.state();
       const int paid = ledger.paid;
       call.replace(index, bad.value);
       call.run();
@@ -165,10 +154,13 @@ TEST_CASE("Every function refuses each bad argument, names it, and changes nothi
       if (function.result == "TB_Status") {
         CHECK_THAT(text, Catch::Contains(function.parameters[index].name));
       }
-      CHECK(live() == before);
+      CHECK(live() + call.state() == before);
       CHECK(ledger.paid == paid);
     }
+    tried += count;
   });
+  std::cout << "functions swept: " << functions().size() << "\nbad arguments tried: " << tried
+            << "\n";
 }
 
 TEST_CASE("Every call that takes a handle may race its release") {

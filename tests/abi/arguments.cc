@@ -112,7 +112,10 @@ T* Argument::point_to_output(T after_failure) {
 template <class Struct>
 void Argument::point_to_sized(Struct good) {
   bad_values_.push_back({"struct_size 0", bits(keep(Struct{}))});
-  point_to(good)->struct_size = sizeof good;
+  struct_size = good.struct_size = sizeof good;
+  Struct* given = point_to(good);
+  is_left_right = [=] { return bytes_of(*given) == bytes_of(good); };
+  settle = [=] { *given = good; };
 }
 
 // An input that a successful call takes, and gives back through a callback.
@@ -272,14 +275,13 @@ bool Argument::make_callbacks(const Parameter& parameter) {
 }
 
 bool Argument::make_struct(const Parameter& parameter) {
-  static const float scales[] = {1, 2};
   const std::string& name = parameter.type;
   if (name == "const TB_TensorSpec*" || name == "TB_TensorSpec*") {
     point_to_sized(kTensorSpec);
   } else if (name == "const TB_Quantization*") {
-    point_to_sized(TB_Quantization{.scales = scales, .count = 2});
+    point_to_sized(kPerChannel);
   } else if (name == "const TB_CopyOptions*") {
-    point_to_sized(TB_CopyOptions{.scales = scales, .count = 2});
+    point_to_sized(TB_CopyOptions{.scales = kPerChannel.scales, .count = 2});
   } else if (name == "const TB_OpenOptions*") {
     point_to_sized(TB_OpenOptions{});
   } else if (name == "TB_DelegateSpec*") {

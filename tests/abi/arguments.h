@@ -39,6 +39,8 @@ class Argument {
 
   ffi_type* type = &ffi_type_pointer;
   uint64_t value = 0;
+  // If the value points to a struct that starts with its size, that size.
+  size_t struct_size = 0;
   // Whether the argument is as a failed call must leave it: zeroed if an output, else untouched.
   std::function<bool()> is_left_right = [] { return true; };
   // Frees what a successful call gave, and notes what it took.

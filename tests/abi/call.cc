@@ -1,5 +1,6 @@
 #include "tests/abi/call.h"
 
+#include <algorithm>
 #include <bit>
 #include <stdexcept>
 
@@ -23,7 +24,7 @@ ffi_type* result_type(const std::string& name) {
 }  // namespace
 
 Call::Call(const Function& function, size_t choice)
-    : function_(function), address_(symbol(function.name)) {
+    : function_(function), address_(symbol(function.name.c_str())) {
   std::vector<TB_Handle> handles;
   for (const Parameter& parameter : function.parameters) {
     const Argument& argument = arguments.emplace_back(function, parameter, choice);
@@ -37,6 +38,20 @@ Call::Call(const Function& function, size_t choice)
                    types_.data()) != FFI_OK) {
     throw std::logic_error("libffi cannot call " + function.name);
   }
+}
+
+size_t Call::choices() const {
+  size_t most = 1;
+  for (const Argument& argument : arguments) most = std::max(most, argument.kinds().size());
+  return most;
+}
+
+std::string Call::state() const {
+  std::string states;
+  for (const Argument& argument : arguments) {
+    if (!argument.kinds().empty()) states += state_of(argument.handle()) + "\n";
+  }
+  return states;
 }
 
 void Call::run() {

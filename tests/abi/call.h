@@ -17,6 +17,11 @@ class Call {
   // Starts with good arguments. `choice` picks the kind of each handle that may have several.
   explicit Call(const Function& function, size_t choice = 0);
 
+  // How many values of `choice` give different calls.
+  size_t choices() const;
+  // Of the objects that the handles among the arguments stand for.
+  std::string state() const;
+
   // Passes `value` in place of an argument's own.
   void replace(size_t index, uint64_t value) { values_[index] = value; }
 

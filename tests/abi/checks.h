@@ -22,6 +22,17 @@ void check_balanced(Body body) {
   CHECK(ledger.paid_in_getter == 0);
 }
 
+// Calls `visit(function, index)` for every parameter of every function.
+template <class Visit>
+void for_each_parameter(Visit visit) {
+  for (const Function& function : functions()) {
+    for (size_t index = 0; index < function.parameters.size(); ++index) {
+      INFO(function.name << ", parameter " << function.parameters[index].name);
+      check_balanced([&] { visit(function, index); });
+    }
+  }
+}
+
 inline void check_succeeded(const Function& function, Call& call) {
   INFO((function.is_getter() ? "" : message(static_cast<TB_Status>(call.answer()))));
   REQUIRE_FALSE(call.refused());

@@ -13,10 +13,17 @@ const std::vector<Function>& functions() {
   return declared;
 }
 
-void* symbol(const std::string& name) {
-  static void* const library = dlopen(LIBRARY_PATH, RTLD_NOW | RTLD_LOCAL);
-  void* address = library ? dlsym(library, name.c_str()) : nullptr;
-  if (!address) throw std::runtime_error("cannot find " + name + " in " LIBRARY_PATH);
+void* loaded_library = nullptr;
+
+void load_library(const char* path) {
+  loaded_library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+  if (!loaded_library) throw std::runtime_error(dlerror());
+}
+
+void* symbol(const char* name) {
+  if (!loaded_library) load_library(LIBRARY_PATH);
+  void* address = dlsym(loaded_library, name);
+  if (!address) throw std::runtime_error(dlerror());
   return address;
 }
 
@@ -36,6 +43,25 @@ std::string live() {
          " storages, " +
          std::to_string(stats.allocated_bytes + stats.wrapped_bytes + stats.mapped_bytes) +
          " bytes";
+}
+
+std::string description_of(TB_Handle handle) {
+  char text[TB_MESSAGE_CAPACITY];
+  API(TB_Describe)(handle, text, sizeof text);
+  return text;
+}
+
+std::string state_of(TB_Handle handle) {
+  std::string state = description_of(handle);
+  if (API(TB_HandleKind)(handle) != TB_KIND_TENSOR) return state;
+  state += ", version " + std::to_string(API(TB_TensorVersion)(handle)) + ", ";
+  TB_Storage storage = 0;
+  ok(API(TB_TensorStorage)(handle, &storage));
+  if (const void* bytes = API(TB_StorageData)(storage)) {
+    state.append(static_cast<const char*>(bytes), API(TB_StorageSize)(storage));
+  }
+  ok(API(TB_Release)(storage));
+  return state;
 }
 
 }  // namespace test

@@ -7,11 +7,7 @@
 #include "tensorbuf/tensorbuf.h"
 
 // A typed pointer to one of the library's functions, for setting a test up.
-#define API(name)                                                                            \
-  ([] {                                                                                      \
-    static const auto resolved = reinterpret_cast<decltype(&(name))>(::test::symbol(#name)); \
-    return resolved;                                                                         \
-  }())
+#define API(name) (reinterpret_cast<decltype(&(name))>(::test::symbol(#name)))
 
 namespace test {
 
@@ -31,7 +27,12 @@ struct Function {
 // Read from the headers at build time.
 const std::vector<Function>& functions();
 
-void* symbol(const std::string& name);
+// What dlopen gave for the copy that symbol() looks in. By default that is the built file.
+extern void* loaded_library;
+void load_library(const char* path);
+
+// Allocates nothing once the library is loaded.
+void* symbol(const char* name);
 
 std::string message(TB_Status status);
 
@@ -40,5 +41,10 @@ void ok(TB_Status status);
 
 // Live handles, storages and bytes, as a text to compare.
 std::string live();
+
+std::string description_of(TB_Handle handle);
+
+// The description and, of a tensor, the version and all the bytes of its storage.
+std::string state_of(TB_Handle handle);
 
 }  // namespace test

@@ -52,6 +52,15 @@ const TB_DelegateSpec kDelegateSpec = {
     .free_buffer = [](int64_t, void*) { pay(); },
     .destroy = [](void*) { pay(); }};
 
+constexpr float kScales[] = {1, 2};
+const TB_Quantization kPerChannel = {
+    .struct_size = sizeof kPerChannel, .scales = kScales, .count = 2};
+
+constexpr int32_t kRamp[] = {0, 1, 2};
+constexpr TB_SparseLevel kLevels[] = {{TB_SPARSE_LEVEL_DENSE, 2},
+                                      {TB_SPARSE_LEVEL_CSR, 0, kRamp, 3, kRamp, 2}};
+const TB_Sparsity kSparsity = {sizeof kSparsity, 2, 0, kRamp, nullptr, kLevels};
+
 namespace {
 
 const std::set<std::string> kNeedStrings = {"TB_TensorStringAt", "TB_TensorWriteStrings",

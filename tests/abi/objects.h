@@ -32,6 +32,8 @@ extern const std::string kModel;
 extern const TB_TensorSpec kTensorSpec;
 extern const TB_AllocatorSpec kAllocatorSpec;
 extern const TB_DelegateSpec kDelegateSpec;
+extern const TB_Quantization kPerChannel;
+extern const TB_Sparsity kSparsity;
 
 // Makes an object of a TB_KIND_*, which is in the ledger if that kind can have a callback. It has
 // whatever `function` needs of it.

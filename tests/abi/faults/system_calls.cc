@@ -1,0 +1,171 @@
+#include "tests/abi/faults/system_calls.h"
+
+#include <elf.h>
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <span>
+
+#include "tensorbuf/status.h"
+#include "tests/capi/files.h"
+
+namespace test {
+namespace {
+
+constexpr Failure kNoMemory{ENOMEM, TB_CODE_RESOURCE_EXHAUSTED};
+constexpr Failure kNoDescriptor{EMFILE, TB_CODE_RESOURCE_EXHAUSTED};
+constexpr Failure kDiskFull{ENOSPC, TB_CODE_RESOURCE_EXHAUSTED};
+constexpr Failure kOverQuota{EDQUOT, TB_CODE_RESOURCE_EXHAUSTED};
+constexpr Failure kDenied{EACCES, TB_CODE_PERMISSION_DENIED};
+constexpr Failure kForbidden{EPERM, TB_CODE_PERMISSION_DENIED};
+constexpr Failure kReadOnlyDisk{EROFS, TB_CODE_PERMISSION_DENIED};
+constexpr Failure kBrokenDisk{EIO, TB_CODE_UNAVAILABLE};
+// FUSE and network file systems let a signal interrupt any call on a file.
+constexpr Failure kInterrupted{EINTR};
+
+constexpr Failure out_of_memory(int error) {
+  return {error, TB_CODE_RESOURCE_EXHAUSTED, "out of memory"};
+}
+
+// Patterns for what only computes, or takes no more than memory from malloc.
+constexpr const char* kNoSystemCalls[] = {
+    // The heap.
+    "aligned_alloc", "calloc", "free", "posix_memalign", "realloc",
+    // The compiler's runtime.
+    "_Unwind_*", "__*[dt]i[234]", "__cxa_*", "__errno_location", "__libc_single_threaded",
+    "__stack_chk_*", "__tls_get_addr",
+    // What libstdc++ has for an exception that nobody catches.
+    "abort", "fputc", "fputs", "fwrite", "stderr",
+    // Text, bytes and numbers.
+    "*getauxval", "*getenv", "*sprintf*", "__mem*_chk", "__sched_cpucount", "bcmp", "gettext",
+    "mem*chr", "memcmp", "memcpy", "memmove", "memset", "str*cmp", "strchr", "strerror*", "strlen",
+    // zlib.
+    "crc32_z", "deflate*", "inflate*"};
+
+template <class T>
+std::span<const T> table_in(const std::string& file, size_t offset, size_t count) {
+  return {reinterpret_cast<const T*>(&file[offset]), count};
+}
+
+}  // namespace
+
+const std::vector<FallibleCall>& fallible_calls() {
+  static const std::vector<FallibleCall> calls = {
+      {kAllocation, {{ENOMEM, TB_CODE_RESOURCE_EXHAUSTED, ""}}, true},
+
+      // Reading.
+      {"open", {kNoDescriptor, kDenied, kBrokenDisk, kInterrupted}},
+      {"fstat", {kBrokenDisk, kNoMemory, kInterrupted}},
+      {"stat", {kBrokenDisk, kNoMemory, kInterrupted}},
+      {"mmap", {kNoMemory, {ENODEV, TB_CODE_UNAVAILABLE}}},
+      {"pread", {kBrokenDisk, kInterrupted, {kShortTransfer}}},
+      {"opendir", {kNoDescriptor, kDenied, kInterrupted}},
+      {"readdir", {kBrokenDisk, kInterrupted}},
+      {"syscall close", {{EIO}, kInterrupted}},
+
+      // Saving.
+      {"readlink", {kBrokenDisk, kNoMemory, kInterrupted}},
+      {"fstatat", {kBrokenDisk, kNoMemory, kInterrupted}},
+      {"faccessat", {kDenied, kReadOnlyDisk, kInterrupted}},
+      {"openat O_TMPFILE", {{EOPNOTSUPP}, {EISDIR}, kInterrupted}},
+      {"access", {{ENOENT}}},
+      {"openat O_CREAT", {kDiskFull, kNoDescriptor, kDenied, kInterrupted}},
+      {"openat O_RDONLY", {kNoDescriptor, kBrokenDisk, {EACCES}, kInterrupted}},
+      {"fchown", {kBrokenDisk, kOverQuota, {EPERM}, kInterrupted}},
+      {"fgetxattr", {kBrokenDisk, kNoMemory, kInterrupted}},
+      {"fsetxattr", {kDiskFull, kInterrupted}},
+      {"fremovexattr", {kBrokenDisk, {EOPNOTSUPP}, kInterrupted}},
+      {"fchmod", {kBrokenDisk, {EPERM}, kInterrupted}},
+      {"pwrite", {kDiskFull, kOverQuota, kBrokenDisk, kInterrupted, {kShortTransfer}}},
+      {"sync_file_range", {{EIO}, {ENOSYS}}},
+      {"fsync", {kBrokenDisk, kDiskFull, kInterrupted}},
+      {"fsync of a folder", {kBrokenDisk, {EINVAL}, kInterrupted}},
+      {"linkat", {kDiskFull, kForbidden, kInterrupted}},
+      {"renameat", {kBrokenDisk, kForbidden, {EBUSY, TB_CODE_UNAVAILABLE}, kInterrupted}},
+      {"unlinkat", {{EIO}, kInterrupted}},
+
+      // Memory.
+      {"madvise", {{EINVAL}, {EAGAIN}}},
+      {"getrlimit", {{EPERM}}},
+      {"memfd_create", {kNoDescriptor, kNoMemory, {ENOSYS, TB_CODE_UNAVAILABLE}}},
+      {"fallocate", {kDiskFull, kNoMemory, kInterrupted}},
+      {"fchmod of shared memory", {kForbidden}},
+      {"fcntl F_ADD_SEALS", {kForbidden}},
+      {"fcntl F_DUPFD_CLOEXEC", {kNoDescriptor}},
+      {"fstatfs", {kNoMemory}},
+
+      // The limits of the machine and the cgroups.
+      {"open of a limit", {kNoDescriptor, kNoMemory, {EACCES}, kInterrupted}, true},
+      {"read", {kNoMemory, kInterrupted, {kShortTransfer}}, true},
+
+      // Threads and events.
+      {"pthread_key_create", {out_of_memory(EAGAIN)}, true},
+      {"pthread_setspecific", {out_of_memory(ENOMEM)}, true},
+      {"pthread_create", {{EAGAIN}}},
+      {"pthread_setname_np", {{EPERM}}},
+      {"sched_getaffinity", {{EINVAL}}},
+      {"sched_setaffinity", {{EPERM}}},
+      {"syscall futex wait", {kInterrupted, {EAGAIN}}},
+      {"eventfd", {kNoDescriptor, kNoMemory}, true},
+      {"dup3", {{EBUSY, TB_CODE_UNAVAILABLE}}, true},
+
+      {"syscall getrandom", {{ENOSYS}, {EAGAIN}, kInterrupted}},
+      {"dlopen", {out_of_memory(ENOMEM)}}};
+  return calls;
+}
+
+const std::map<std::string_view, std::string_view>& infallible_calls() {
+  static const std::map<std::string_view, std::string_view> calls = {
+      {"__register_atfork", "it runs at load, and fails only if malloc does"},
+      {"backtrace", "it gives fewer frames instead"},
+      {"clock_gettime", "the monotonic clock always exists"},
+      {"closedir", "the folder is closed whatever it says"},
+      {"dladdr1", "it only says whether a module holds the address"},
+      {"dlclose", "the handle is from dlopen"},
+      {"dlinfo", "the handle is from dlopen"},
+      {"fcntl F_GETFL", "it only says whether the descriptor is open"},
+      {"fcntl F_GET_SEALS", "it only says whether the descriptor is a memfd"},
+      {"munmap", "it removes the whole of a mapping"},
+      {"pthread_detach", "the thread is new"},
+      {"pthread_mutex_lock", "the mutex is a plain one"},
+      {"pthread_mutex_unlock", "the mutex is a plain one"},
+      {"pthread_self", "it has no errors"},
+      {"pthread_sigmask", "its arguments are constants"},
+      {"sched_yield", "it has no errors on Linux"},
+      {"sigfillset", "it has no errors"},
+      {"syscall futex wake", "the word is the library's own"},
+      {"syscall read", "it is of an eventfd that is set, and does not block"},
+      {"syscall write", "it is to an eventfd that is clear, or of a report that may be lost"},
+      {"sysconf", "there is always a page size"}};
+  return calls;
+}
+
+std::vector<std::string> library_imports() {
+  const std::string file = read_file(LIBRARY_PATH);
+  const Elf64_Ehdr& header = table_in<Elf64_Ehdr>(file, 0, 1)[0];
+  const auto sections = table_in<Elf64_Shdr>(file, header.e_shoff, header.e_shnum);
+  const Elf64_Shdr& table = *std::ranges::find(sections, SHT_DYNSYM, &Elf64_Shdr::sh_type);
+  std::vector<std::string> imports;
+  for (const Elf64_Sym& symbol :
+       table_in<Elf64_Sym>(file, table.sh_offset, table.sh_size / table.sh_entsize)) {
+    if (symbol.st_shndx != SHN_UNDEF || ELF64_ST_BIND(symbol.st_info) != STB_GLOBAL) continue;
+    imports.emplace_back(&file[sections[table.sh_link].sh_offset + symbol.st_name]);
+  }
+  return imports;
+}
+
+bool is_accounted_for(const std::string& import) {
+  const auto is_its_use = [&](std::string_view use) {
+    return use.substr(0, use.find(' ')) == import;
+  };
+  const auto matches = [&](const char* pattern) {
+    return fnmatch(pattern, import.c_str(), 0) == 0;
+  };
+  return std::ranges::any_of(fallible_calls(), is_its_use, &FallibleCall::name) ||
+         std::ranges::any_of(infallible_calls(),
+                             [&](const auto& call) { return is_its_use(call.first); }) ||
+         std::ranges::any_of(kNoSystemCalls, matches);
+}
+
+}  // namespace test
