@@ -148,10 +148,11 @@ TEST_CASE_METHOD(NoLeaks, "A slice, however deep, answers for its root and keeps
 }
 
 TEST_CASE_METHOD(NoLeaks, "TB_GetStorageInfo writes nothing past struct_size") {
-  TB_StorageInfo old = {.struct_size = offsetof(TB_StorageInfo, owns_memory), .owns_memory = -7};
+  TB_StorageInfo old = {.struct_size = offsetof(TB_StorageInfo, device_type), .device_type = -7};
   ok(TB_GetStorageInfo(allocate_storage(1), &old));
   CHECK(old.allocation_type == TB_ALLOCATION_DYNAMIC);
-  CHECK(old.owns_memory == -7);
+  CHECK(old.owns_memory == 1);
+  CHECK(old.device_type == -7);
 }
 
 TEST_CASE_METHOD(NoLeaks, "An allocator lives until its last allocation has gone back") {
