@@ -76,7 +76,9 @@ FileFormat detect_format(std::string_view bytes) {
     fail_damaged("this is UTF-16 text; a shard index must be UTF-8");
   }
   // A length is no text, unlike a line that somebody left before an index's JSON.
-  const auto is_text = [](char byte) { return byte >= ' ' || kSpace.find(byte) != kSpace.npos; };
+  const auto is_text = [](char byte) {
+    return (byte >= ' ' && byte <= '~') || kSpace.find(byte) != kSpace.npos;
+  };
   if (has_json_after_length(bytes) && !std::ranges::all_of(bytes.substr(0, 8), is_text)) {
     return FileFormat::kSafetensors;
   }
