@@ -20,10 +20,10 @@ std::vector<Job> all_jobs() {
   return jobs;
 }
 
-void print_figures(const Tally& tally, size_t jobs) {
+void print_figures(Tally& tally, size_t jobs) {
   int64_t points = 0;
   for (const auto& [name, count] : tally.points) points += count;
-  const int64_t allocations = tally.points.at(kAllocation);
+  const int64_t allocations = tally.points[kAllocation];
   std::cout << "functions swept: " << functions().size()
             << "\nwhole jobs swept: " << jobs - function_jobs().size()
             << "\nallocation failure points: " << allocations

@@ -25,7 +25,8 @@ std::string held() {
 void check_nothing_stays(const std::function<void()>& work) {
   const std::string before = held();
   work();
-  expect(held() == before, "before: " + before + "; after: " + held());
+  const std::string after = held();
+  expect(after == before, "before: " + before + "; after: " + after);
 }
 
 void check_no_block_stays(const std::function<void()>& work) {
@@ -55,6 +56,8 @@ const FallibleCall* run(const Job& job, const std::optional<Fault>& fault,
     check_no_block_stays([&] { expect(job.run() == expected, "the result differs"); });
     expect(*complaint() == '\0', complaint());
   } catch (const std::exception& problem) {
+    before_sleep = nullptr;
+    lacks_unnamed_files = false;
     throw std::runtime_error(describe(fault) + ": " + problem.what());
   }
   return strikes().empty() ? nullptr : strikes().front().call;
