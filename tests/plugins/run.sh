@@ -1,0 +1,57 @@
+#!/usr/bin/env bash
+# Runs GCC hosts with plugins from GCC, Clang and Rust, or lints the last. usage: run.sh [lint]
+# shellcheck source=tools/common.sh
+source "$(dirname "$0")/../../tools/common.sh"
+
+HERE=$ROOT/tests/plugins
+OUT=$BUILD/tests/plugins
+export CARGO_TARGET_DIR=$OUT/rust
+
+# host NAME MODULE
+host() {
+  echo "$1 with ${2##*/}"
+  LD_LIBRARY_PATH=$BUILD/lib timeout 120 "$OUT/$1" "$2" || die "$1 ended with status $?"
+}
+
+try_any_plugin() {
+  host sharing "$1"
+  host unloading "$1"
+}
+
+try_cpp_plugin() {
+  try_any_plugin "$1"
+  host callbacks "$1"
+  host forking "$1"
+  host exiting "$1"
+}
+
+test_gcc() {
+  build_tests "$BUILD" plugin_hosts -DCMAKE_BUILD_TYPE=Release
+  try_cpp_plugin "$OUT/libgcc_plugin.so"
+  cp "$BUILD/lib/libtensorbuf.so.1" "$OUT/second_copy.so"
+  host two_copies "$OUT/second_copy.so"
+}
+
+test_clang() {
+  need_packages clang-19 libc++-19-dev libc++abi-19-dev
+  clang++-19 -std=c++17 -stdlib=libc++ -Wall -Wextra -Wshadow -Werror -shared -fPIC -Iinclude \
+    "$HERE/cpp_plugin.cc" -L"$BUILD/lib" -ltensorbuf -o "$OUT/libclang_plugin.so"
+  try_cpp_plugin "$OUT/libclang_plugin.so"
+}
+
+test_rust() {
+  LIBRARY_PATH=$BUILD/lib cargo build --quiet --locked
+  try_any_plugin "$CARGO_TARGET_DIR/debug/librust_plugin.so"
+}
+
+case $* in
+  "")
+    test_gcc
+    test_clang
+    rust_step=test_rust
+    ;;
+  lint) rust_step=lint_rust ;;
+  *) die "usage: tests/plugins/run.sh [lint]" ;;
+esac
+cd "$HERE/rust"
+if get_rust; then "$rust_step"; else no_toolchain Rust; fi
