@@ -28,6 +28,8 @@ test_c() {
   python tests/interop/make_onnx_models.py "$FOLDER/models"
   cmake --build "$FOLDER" --parallel "$(nproc)"
   ctest --test-dir "$FOLDER" --output-on-failure --no-tests=error
+  need_packages clang-19
+  python -m pytest -q --noconftest tests/interop/beside_headers.py
 }
 
 test_python() {
