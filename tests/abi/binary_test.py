@@ -1,13 +1,13 @@
-"""Checks the shared library's file and the headers. Arguments: LIBRARY C_COMPILER CXX_COMPILER."""
+"""Checks the shared library's file, whose path is the argument."""
 
 import re
 import subprocess
 import sys
 import unittest
 
-from declarations import HEADERS, INCLUDE, functions
+from declarations import functions
 
-LIBRARY, C_COMPILER, CXX_COMPILER = sys.argv[1:]
+LIBRARY = sys.argv[1]
 
 
 def output(*command):
@@ -46,27 +46,6 @@ class Library(unittest.TestCase):
 
     def test_has_no_executable_stack(self):
         self.assertRegex(output("readelf", "--wide", "--segments", LIBRARY), r"GNU_STACK.* RW ")
-
-
-class Headers(unittest.TestCase):
-    def test_each_compiles_alone_as_c11_and_cxx17(self):
-        flags = ["-fsyntax-only", "-Wall", "-Wextra", "-Wpadded", "-pedantic", "-Werror"]
-        output(
-            C_COMPILER, "-std=c11", "-Wstrict-prototypes", *flags, "-I", INCLUDE, "-xc", *HEADERS
-        )
-        output(CXX_COMPILER, "-std=c++17", *flags, "-I", INCLUDE, "-xc++", *HEADERS)
-
-    def test_one_header_includes_all_the_others(self):
-        included = re.findall(r'"tensorbuf/(.*)"', (INCLUDE / "tensorbuf/tensorbuf.h").read_text())
-        self.assertCountEqual([*included, "tensorbuf.h"], [header.name for header in HEADERS])
-
-    def test_use_only_what_any_ffi_can_declare(self):
-        awkward = (
-            r"\b(bool|_Bool|int|long|short|unsigned|union|inline)\b|\.\.\.|enum \w"
-            r"|#define \w+\(|\w\s*:\s*\d+;"
-        )
-        for header in HEADERS:
-            self.assertNotRegex(re.sub(r"//.*", "", header.read_text()), awkward, header.name)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,13 @@
+add_library(layout_asserts OBJECT layout.c)
+target_link_libraries(layout_asserts PRIVATE tensorbuf)
+
+# For abidiff: the release library, but with the entry points compiled again to describe their types.
+file(GLOB entry_points CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/capi/*.cc)
+add_library(tensorbuf_with_dwarf SHARED EXCLUDE_FROM_ALL ${entry_points})
+target_include_directories(tensorbuf_with_dwarf PRIVATE
+  $<TARGET_PROPERTY:tensorbuf_objects,INCLUDE_DIRECTORIES>)
+target_compile_options(tensorbuf_with_dwarf PRIVATE -O0 -g -fvisibility=hidden)
+target_link_libraries(tensorbuf_with_dwarf PRIVATE tensorbuf_static)
+target_link_options(tensorbuf_with_dwarf PRIVATE LINKER:--version-script=${version_script})
+set_target_properties(tensorbuf_with_dwarf PROPERTIES
+  LINK_DEPENDS ${version_script} EXPORT_COMPILE_COMMANDS OFF)

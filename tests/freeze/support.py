@@ -1,0 +1,42 @@
+"""Where things are, and running the tools."""
+
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+BUILD = HERE.parents[1] / "build"
+RELEASES = sorted(HERE.glob("releases/[0-9]*"), key=lambda r: list(map(int, r.name.split("."))))
+
+sys.path.append(str(HERE.parent / "abi"))
+import declarations  # noqa: E402
+
+INCLUDE = declarations.INCLUDE
+
+
+def run(*command, **options):
+    """Gives what the command printed. It must succeed."""
+    done = subprocess.run(command, capture_output=True, text=True, timeout=600, **options)
+    if done.returncode != 0:
+        line = " ".join(map(str, command))
+        raise AssertionError(f"status {done.returncode} from {line}\n{done.stdout}{done.stderr}")
+    return done.stdout
+
+
+def on_all_cores(function, items):
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        return list(pool.map(function, items))
+
+
+def build(source, include, folder):
+    """Builds one of a release's sources in `folder`. Only what the language forbids is an error,
+    since a later compiler may warn of anything."""
+    compiler = ["g++", "-std=c++17"] if source.suffix == ".cc" else ["gcc", "-std=c11"]
+    is_plugin = source.stem.endswith("plugin")
+    built = folder / (f"{source.stem}.so" if is_plugin else source.stem)
+    kind = ["-shared", "-fPIC", "-Wl,-z,defs"] if is_plugin else []
+    libraries = [f"-L{BUILD}/lib", f"-Wl,-rpath,{BUILD}/lib", "-ltensorbuf", "-ldl"]
+    run(*compiler, "-pedantic-errors", *kind, f"-I{include}", source, *libraries, "-o", built)
+    return built

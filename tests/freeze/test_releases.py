@@ -1,0 +1,70 @@
+"""Today's library and headers, held against each release."""
+
+import re
+import shutil
+
+import baseline
+import checksums
+import headers
+import pytest
+from support import INCLUDE, RELEASES, build, on_all_cores, run
+
+
+@pytest.fixture(params=RELEASES, ids=lambda release: release.name)
+def release(request):
+    return request.param
+
+
+def test_its_files_are_as_they_were(release):
+    assert checksums.of(release).splitlines() == (release / checksums.NAME).read_text().splitlines()
+
+
+def test_abidiff_finds_no_change(release, tmp_path):
+    seen = baseline.drop_allowed_additions(baseline.today(), baseline.of(release))
+    baseline.write(seen, tmp_path / "today.abi")
+    # A renamed field or a lost `const` is harmless to abidiff, but breaks sources.
+    options = ["--no-default-suppression", "--harmless"]
+    run("abidiff", *options, release / "libtensorbuf.abi", tmp_path / "today.abi")
+
+
+def test_constants_keep_their_values(release):
+    code = headers.frozen(release, "tensorbuf.h")
+    source = re.sub(r"\b(TB|TENSORBUF)_", r"OLD_\1_", code) + "#include <tensorbuf/tensorbuf.h>\n"
+    for name in headers.constants(code):
+        source += f'_Static_assert((int){name} == (int)OLD_{name}, "{name} has changed");\n'
+    run("gcc", "-fsyntax-only", f"-I{INCLUDE}", "-xc", "-", input=source)
+
+
+def inline_namespace(include):
+    code = run("g++", "-E", "-P", f"-I{include}", include / "tensorbuf/tensorbuf.hpp")
+    return re.search(r"namespace tensorbuf \{\s*inline namespace (\w+)", code)[1]
+
+
+def test_the_inline_namespace_is_new_if_a_struct_has_grown(release):
+    """Otherwise the loader may give an old plugin the host's copy of an inline function, which
+    returns a longer struct than the plugin has room for."""
+    old = baseline.growable_sizes(baseline.of(release))
+    new = baseline.growable_sizes(baseline.today())
+    grown = [name for name in old if new[name] != old[name]]
+    assert not grown or inline_namespace(INCLUDE) != inline_namespace(release / "include")
+
+
+def build_programs(release, include, folder):
+    folder.mkdir()
+    sources = [*release.glob("*.cc"), *release.glob("*.c")]
+    return on_all_cores(lambda source: build(source, include, folder), sources)
+
+
+def test_its_programs_run_with_its_headers_and_with_todays(release, tmp_path):
+    old = build_programs(release, release / "include", tmp_path / "old")
+    new = build_programs(release, INCLUDE, tmp_path / "new")
+    # Each looks in its working folder, so both kinds of host get the old plugin.
+    shutil.copytree(release / "files", tmp_path / "old/files")
+    for program in old + new:
+        if program.suffix != ".so":
+            run(program, cwd=tmp_path / "old")
+
+    called = set(re.findall(r"\bTB_\w+", run("nm", "--dynamic", "--undefined-only", *old)))
+    earlier = [baseline.functions(baseline.of(other)) for other in RELEASES]
+    own = baseline.functions(baseline.of(release))
+    assert own.difference(called, *earlier[: RELEASES.index(release)]) == set()
