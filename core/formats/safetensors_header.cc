@@ -3,6 +3,7 @@
 #include <charconv>
 
 #include "core/base/json.h"
+#include "core/formats/json_text.h"
 #include "core/formats/tensor_file.h"
 
 namespace tb {
@@ -102,11 +103,9 @@ class SafetensorsHeader::Parser : public rapidjson::BaseReaderHandler<rapidjson:
  private:
   enum Field : unsigned { kUnknown = 0, kDtype = 1, kShape = 2, kOffsets = 4 };
 
-  // The header as a whole is UTF-8, but RapidJSON lets an escaped half of a surrogate pair through.
+  // The header as a whole is known to be UTF-8.
   std::string_view checked_text(std::string_view text) const {
-    if (has_escapes_ && !is_utf8(text)) {
-      fail_damaged("the header's text ", quote(text), " is not valid Unicode");
-    }
+    if (has_escapes_) check_json_text(text);
     return text;
   }
 

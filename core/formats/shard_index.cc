@@ -4,6 +4,7 @@
 
 #include "core/base/json.h"
 #include "core/formats/byte_reader.h"
+#include "core/formats/json_text.h"
 
 namespace tb {
 namespace {
@@ -26,12 +27,14 @@ class Parser : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Parser> {
   }
 
   bool String(const char* text, rapidjson::SizeType length, bool /*copy*/) {
+    check_json_text({text, length});
     if (depth_ != 2 || !section_) return copy([&](JsonWriter& json) { json.String(text, length); });
     section_->back().value.assign(text, length);
     return true;
   }
 
   bool Key(const char* text, rapidjson::SizeType length, bool /*copy*/) {
+    check_json_text({text, length});
     if (depth_ > 2) return copy([&](JsonWriter& json) { json.Key(text, length); });
     if (depth_ == 1) section_name_.assign(text, length);
     if (depth_ == 2 && section_) {
@@ -100,6 +103,10 @@ class Parser : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Parser> {
 
 ShardIndex::ShardIndex(std::string_view json, const OpenOptions& options) {
   options.check_header_bytes(json.size());
+  // RapidJSON would take it for the end, and ignore what follows.
+  if (const size_t nul = json.find('\0'); nul != json.npos) {
+    fail_damaged("the index is not valid JSON: it has a NUL at byte ", nul, " of ", json.size());
+  }
   Parser parser(*this, options);
   const rapidjson::ParseResult result = parse_json(json, parser);
   if (result.IsError()) {

@@ -25,6 +25,17 @@ std::string checked_shard_name(std::string_view name) {
   return plain;
 }
 
+// The name comes from the index, so one for a folder, say, is no fault of the caller's.
+Ref<TensorFile> open_named_shard(const std::string& name, const OpenShard& open_shard) {
+  try {
+    return open_shard(name);
+  } catch (const Error& error) {
+    const bool blames_caller = error.code() == TB_CODE_INVALID_ARGUMENT;
+    fail(blames_caller ? TB_CODE_DATA_LOSS : error.code(), "shard ", quote(name), ": ",
+         error.what());
+  }
+}
+
 class ShardedFile final : public TensorFile {
  public:
   ShardedFile(const Source& source, const OpenShard& open_shard)
@@ -49,10 +60,7 @@ class ShardedFile final : public TensorFile {
   void add_tensor(std::string_view name, const std::string& file_name,
                   const OpenShard& open_shard) {
     Ref<TensorFile>& shard = shards_[file_name];
-    if (!shard) {
-      shard = with_context([&] { return concat("shard ", quote(file_name)); },
-                           [&] { return open_shard(file_name); });
-    }
+    if (!shard) shard = open_named_shard(file_name, open_shard);
     const std::optional<size_t> index = shard->names().find(name);
     if (!index) {
       fail_damaged("the index puts ", quote(name), " in shard ", quote(file_name),
