@@ -1,23 +1,14 @@
 // Where and how a tensor lies in a file, and turning that into a tensor.
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 #include <optional>
-#include <span>
 #include <string_view>
 
+#include "core/formats/inflate.h"
 #include "core/tensor/tensor.h"
 
 namespace tb {
-
-// A raw deflate stream that holds a header and then the elements.
-struct Deflated {
-  int64_t compressed_size;
-  int64_t inflated_size;
-  int64_t header_size;
-  uint32_t crc;
-};
 
 enum class Encoding : uint8_t {
   kPlain,
@@ -53,8 +44,5 @@ struct StoredTensor {
 
 // The bytes that a header's row-major layout takes. One that cannot exist means a damaged file.
 int64_t stored_size(const Layout& layout);
-
-// Inflates the start of a stream into `out`, and returns how much of it was filled.
-size_t inflate_start(std::string_view stream, std::span<char> out);
 
 }  // namespace tb
