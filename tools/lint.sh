@@ -34,3 +34,5 @@ for part in bindings/opencl bindings/python bindings/java bindings-smoke; do
   say "lint: $part"
   "$part/dev.sh" lint
 done
+say "lint: tests/plugins"
+tests/plugins/run.sh lint
