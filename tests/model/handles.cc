@@ -1,4 +1,6 @@
 // Second handles to an object, and numbers that are no handle to use.
+#include <string_view>
+
 #include "tests/model/operations.h"
 #include "tests/model/refusals.h"
 

@@ -2,6 +2,7 @@
 //
 // Each is drawn either for a world of the thread's own, which the model checks exactly, or for the
 // stock that all threads share.
+#include <malloc.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -25,13 +26,17 @@ constexpr int64_t kThreads = 8;
 constexpr int64_t kBatch = 100;
 constexpr int64_t kSamples = 10;
 // A shorter run is still warming up its caches when it ends.
-constexpr int64_t kLeastToJudgeMemory = 10'000'000;
-constexpr int64_t kAllowedGrowthKiB = 1024;
+constexpr int64_t kLeastToJudgeMemory = 1'000'000;
+constexpr int64_t kAllowedResidentGrowthKiB = 1024;
+constexpr int64_t kAllowedHeapGrowthKiB = 256;
+
+using Samples = std::array<int64_t, kSamples>;
 
 struct Run {
   int64_t operations;
   std::atomic<int64_t> claimed{0};
-  std::array<int64_t, kSamples> resident_kib{};
+  Samples resident_kib{};
+  Samples heap_kib{};
 
   std::atomic<int64_t> done{0};
   std::atomic<int64_t> misuses{0};
@@ -49,7 +54,24 @@ int64_t resident_kib() {
   return pages * sysconf(_SC_PAGESIZE) / 1024;
 }
 
+void sample_memory(Run& run, int64_t index) {
+  const struct mallinfo2 heap = mallinfo2();
+  run.heap_kib[index] = static_cast<int64_t>((heap.uordblks + heap.hblkhd) / 1024);
+  run.resident_kib[index] = resident_kib();
+}
+
+// glibc keeps a few freed blocks of each small size for each thread, and counts them as in use.
+// Rare sizes would otherwise take millions of operations to fill up, which looks like a leak.
+void fill_malloc_cache() {
+  for (size_t size = 24; size <= 1032; size += 16) {
+    void* volatile blocks[8];
+    for (void* volatile& block : blocks) block = std::malloc(size);
+    for (void* block : blocks) std::free(block);
+  }
+}
+
 void work(Run& run, Stock& stock, uint64_t seed) {
+  fill_malloc_cache();
   progress = {seed};
   int64_t done = 0, misuses = 0, on_stock = 0;
   {
@@ -67,7 +89,7 @@ void work(Run& run, Stock& stock, uint64_t seed) {
         misuses += is_misuse;
         on_stock += is_shared;
       }
-      if (end % between_samples == 0) run.resident_kib[end / between_samples - 1] = resident_kib();
+      if (end % between_samples == 0) sample_memory(run, end / between_samples - 1);
     }
   }
   run.done += done;
@@ -78,6 +100,12 @@ void work(Run& run, Stock& stock, uint64_t seed) {
 }
 
 void print(const char* label, int64_t number) { std::printf("%12" PRId64 "  %s\n", number, label); }
+
+void print(const char* label, const Samples& samples) {
+  std::printf("%s, after each tenth:", label);
+  for (const int64_t sample : samples) std::printf(" %" PRId64, sample);
+  std::puts("");
+}
 
 void report(const Run& run) {
   const loans::Totals loans = loans::totals();
@@ -92,10 +120,13 @@ void report(const Run& run) {
   print("  returned on another thread", loans.returned_elsewhere);
   print("live handles", memory_stats().live_handles);
   print("live storages", memory_stats().live_storages);
-  std::printf("resident KiB after each tenth:");
-  for (const int64_t kib : run.resident_kib) std::printf(" %" PRId64, kib);
-  std::puts(run.operations < kLeastToJudgeMemory ? " (too short a run to judge)" : "");
+  print("resident KiB", run.resident_kib);
+  print("heap KiB in use", run.heap_kib);
   std::fflush(stdout);
+}
+
+int64_t growth(const Samples& samples) {
+  return *std::max_element(samples.begin(), samples.end()) - samples.front();
 }
 
 void judge(const Run& run) {
@@ -103,9 +134,12 @@ void judge(const Run& run) {
   check_nothing_is_live();
   check_equal(loans::totals().returned, loans::totals().lent);
   if (loans::totals().returned_elsewhere == 0) fail("no last release crossed threads");
-  if (run.operations < kLeastToJudgeMemory) return;
-  const int64_t peak = *std::max_element(run.resident_kib.begin(), run.resident_kib.end());
-  if (peak > run.resident_kib[0] + kAllowedGrowthKiB) fail("memory grew after the first tenth");
+  if (run.operations < kLeastToJudgeMemory) {
+    std::puts("the run is too short to judge its memory");
+  } else if (growth(run.resident_kib) > kAllowedResidentGrowthKiB ||
+             growth(run.heap_kib) > kAllowedHeapGrowthKiB) {
+    fail("memory grew after the first tenth");
+  }
 }
 
 }  // namespace
