@@ -91,9 +91,9 @@ void Root::retire_turns() {
   }
 }
 
-std::shared_ptr<Root> new_root(std::shared_ptr<Memory> memory, int64_t start, int64_t size,
+std::shared_ptr<Root> new_root(const std::shared_ptr<Memory>& memory, int64_t start, int64_t size,
                                int32_t allocation_type) {
-  auto root = std::make_shared<Root>(std::move(memory), start, size, allocation_type);
+  auto root = std::make_shared<Root>(memory, start, size, allocation_type);
   count_bytes(*root, 1);
   return root;
 }
@@ -106,8 +106,9 @@ std::shared_ptr<Root> allocated_root(const void* data, int64_t size, uint32_t fl
                   is_constant ? TB_ALLOCATION_PERSISTENT_READ_ONLY : TB_ALLOCATION_DYNAMIC);
 }
 
-std::shared_ptr<Root> wrapped_root(std::shared_ptr<Memory> memory, int64_t start, int64_t size) {
-  return new_root(std::move(memory), start, size, TB_ALLOCATION_CUSTOM);
+std::shared_ptr<Root> wrapped_root(const std::shared_ptr<Memory>& memory, int64_t start,
+                                   int64_t size) {
+  return new_root(memory, start, size, TB_ALLOCATION_CUSTOM);
 }
 
 }  // namespace model

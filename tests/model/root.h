@@ -94,13 +94,14 @@ struct Root {
   Side newer = Side::kNeither;
 };
 
-std::shared_ptr<Root> new_root(std::shared_ptr<Memory> memory, int64_t start, int64_t size,
+std::shared_ptr<Root> new_root(const std::shared_ptr<Memory>& memory, int64_t start, int64_t size,
                                int32_t allocation_type);
 
 // For bytes that the library allocated at `data`, with `flags`. They are expected to be zero.
 std::shared_ptr<Root> allocated_root(const void* data, int64_t size, uint32_t flags = 0);
 
 // For bytes that the library wraps or imports.
-std::shared_ptr<Root> wrapped_root(std::shared_ptr<Memory> memory, int64_t start, int64_t size);
+std::shared_ptr<Root> wrapped_root(const std::shared_ptr<Memory>& memory, int64_t start,
+                                   int64_t size);
 
 }  // namespace model
