@@ -1,5 +1,6 @@
 #include "core/formats/safetensors.h"
 
+#include <algorithm>
 #include <tuple>
 
 #include "core/formats/byte_reader.h"
@@ -44,8 +45,10 @@ class SafetensorsFile final : public TensorFile {
     if (!type && entry.dtype != "F6_E2M3" && entry.dtype != "F6_E3M2") {
       refuse("has the unknown dtype ", quote(entry.dtype));
     }
+    const Ints dims = header_.dims(entry);
     int64_t bits = type ? type->bits : 6;
-    for (const int64_t dim : header_.dims(entry)) {
+    if (std::ranges::find(dims, 0) != dims.end()) bits = 0;  // however large the dims before it
+    for (const int64_t dim : dims) {
       if (__builtin_mul_overflow(bits, dim, &bits)) refuse("has a shape whose size overflows");
     }
     if (bits % 8 != 0) refuse("does not fill a whole number of bytes");

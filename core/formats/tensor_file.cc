@@ -41,7 +41,7 @@ StoredTensor TensorFile::stored(size_t index) const {
                           fail(TB_CODE_UNIMPLEMENTED, "rank ", found.dims.size(),
                                " is over the limit of ", int{TB_MAX_RANK});
                         }
-                        measure({found.type, found.dims});
+                        stored_size({found.type, found.dims});
                         return found;
                       });
 }

@@ -1,4 +1,4 @@
-// Damaged shard indices, of the kinds that fuzzing has found.
+// Files of the kinds that fuzzing has found faults with.
 #include <sys/stat.h>
 
 #include <string>
@@ -12,6 +12,10 @@ namespace {
 
 Handle open_index(const TempFolder& folder, const std::string& json) {
   return make(TB_OpenFile, folder.write("index.json", json).c_str(), 0);
+}
+
+Handle open_empty_tensor(const std::string& shape) {
+  return open(safetensors(R"({"t":{"dtype":"U8","data_offsets":[0,0],"shape":)" + shape + "}}"));
 }
 
 }  // namespace
@@ -56,4 +60,24 @@ TEST_CASE_METHOD(NoLeaks, "Half of a surrogate pair is refused in any text of an
   TB_Metadata entry = {.struct_size = sizeof entry};
   ok(TB_FindMetadata(file, "k", &entry));
   CHECK(entry.value == std::string("\xF0\x9F\x98\x80"));
+}
+
+TEST_CASE_METHOD(NoLeaks, "An empty safetensors tensor may have large dims beside its 0") {
+  constexpr int64_t kLarge = int64_t{1} << 61;
+  const std::string large = std::to_string(kLarge);
+  CHECK(dims_of(make(TB_FileTensorAt, open_empty_tensor("[" + large + ",0]"), 0)) ==
+        Dims{kLarge, 0});
+  CHECK(dims_of(make(TB_FileTensorAt, open_empty_tensor("[0," + large + "]"), 0)) ==
+        Dims{0, kLarge});
+}
+
+TEST_CASE_METHOD(NoLeaks, "Dims that overflow beside a 0 are the file's fault") {
+  for (const char* shape :
+       {"[0,4294967296,4294967296]", "[4294967296,0,4294967296]", "[4294967296,4294967296,0]"}) {
+    CAPTURE(shape);
+    const Handle file = open_empty_tensor(shape);
+    TB_TensorSpec spec = {.struct_size = sizeof spec};
+    CHECK_FAILS(TB_GetFileTensorSpec(file, 0, &spec), TB_CODE_DATA_LOSS, "overflows");
+    CHECK_FAILS(make(TB_FileTensorAt, file, 0), TB_CODE_DATA_LOSS, "overflows");
+  }
 }
