@@ -13,18 +13,11 @@ host() {
   LD_LIBRARY_PATH=$BUILD/lib timeout 120 "$OUT/$1" "$2" || die "$1 ended with status $?"
 }
 
-try_any_plugin() {
-  host sharing "$1"
-  host unloading "$1"
-}
-
 try_cpp_plugin() {
-  try_any_plugin "$1"
-  host callbacks "$1"
-  host forking "$1"
-  host exiting "$1"
+  for name in sharing callbacks forking exiting; do host "$name" "$1"; done
 }
 
+# `unloading` is left out: in a host without libstdc++, the loader never unloads this plugin.
 test_gcc() {
   build_tests "$BUILD" plugin_hosts -DCMAKE_BUILD_TYPE=Release
   try_cpp_plugin "$OUT/libgcc_plugin.so"
@@ -37,11 +30,12 @@ test_clang() {
   clang++-19 -std=c++17 -stdlib=libc++ -Wall -Wextra -Wshadow -Werror -shared -fPIC -Iinclude \
     "$HERE/cpp_plugin.cc" -L"$BUILD/lib" -ltensorbuf -o "$OUT/libclang_plugin.so"
   try_cpp_plugin "$OUT/libclang_plugin.so"
+  host unloading "$OUT/libclang_plugin.so"
 }
 
 test_rust() {
   LIBRARY_PATH=$BUILD/lib cargo build --quiet --locked
-  try_any_plugin "$CARGO_TARGET_DIR/debug/librust_plugin.so"
+  for name in sharing unloading; do host "$name" "$CARGO_TARGET_DIR/debug/librust_plugin.so"; done
 }
 
 case $* in

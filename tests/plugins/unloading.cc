@@ -66,7 +66,7 @@ int main(int argc, char** argv) {
   CHECK(pthread_create(&thread, nullptr, use_then_wait, &freed_by_thread) == 0);
   pthread_barrier_wait(&barrier);
   copy_in_parallel();
-  CHECK(dlclose(plugin) == 0 && is_loaded(kLibrary));
+  CHECK(dlclose(plugin) == 0 && !is_loaded(argv[1]) && is_loaded(kLibrary));
   pthread_barrier_wait(&barrier);
   CHECK(pthread_join(thread, nullptr) == 0 && freed_by_thread == 1);
 
