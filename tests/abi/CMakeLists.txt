@@ -28,7 +28,6 @@ if(NOT TENSORBUF_SANITIZE)
   # This reads the library with the host's tools.
   if(NOT CMAKE_CROSSCOMPILING)
     add_test(NAME abi_binary COMMAND Python3::Interpreter -B
-      ${CMAKE_CURRENT_SOURCE_DIR}/binary_test.py $<TARGET_FILE:tensorbuf>
-      ${CMAKE_C_COMPILER} ${CMAKE_CXX_COMPILER})
+      ${CMAKE_CURRENT_SOURCE_DIR}/binary_test.py $<TARGET_FILE:tensorbuf>)
   endif()
 endif()
