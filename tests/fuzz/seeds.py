@@ -5,6 +5,7 @@ usage: seeds.py FOLDER, with tests/oracle on the path. formats.cc says how each 
 
 import io
 import json
+import random
 import struct
 import sys
 import zipfile
@@ -274,6 +275,13 @@ def tensor_proto():
     yield max_implied_bits, proto(2, [0, 2], b"\x31" + data(8) + field(2, field(3, 0)))
 
 
+def sparsity():
+    """Any bytes make a description. The first says how many of its numbers are then spoiled."""
+    choices = random.Random(1)
+    for index in range(200):
+        yield index % 4, choices.randbytes(128)
+
+
 TARGETS = {
     safetensors: [
         *JSON_WORDS,
@@ -296,6 +304,7 @@ TARGETS = {
     gguf: [*BINARY_WORDS, "general.alignment", struct.pack("<IQ", 9, 1)],
     tflite: [*BINARY_WORDS, "TFL3", *(struct.pack("<f", x) for x in (np.inf, np.nan, 1e-45))],
     tensor_proto: [*(varint(number) for number in LIMITS), field(2, b"") * 31],
+    sparsity: BINARY_WORDS,
 }
 
 

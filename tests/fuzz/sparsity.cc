@@ -1,6 +1,7 @@
 // Builds a valid TB_Sparsity from the input, spoils some of its numbers as the rest of the input
 // says, and holds what the library makes of it against the walk that tensorbuf/sparsity.h states.
 #include <array>
+#include <concepts>
 #include <numeric>
 #include <set>
 #include <span>
@@ -84,13 +85,20 @@ Sparse build(Input& input) {
   return sparse;
 }
 
+// Mostly by a little, since a check is most often wrong at its edge.
+template <std::integral Number>
+void spoil(Number& number, Input& input) {
+  const int32_t choice = input.below(6);
+  const uint64_t nearby = static_cast<uint64_t>(number) + choice - 2;
+  number = choice < 5 ? static_cast<Number>(nearby) : input.number<Number>();
+}
+
 template <class Number>
 void spoil(std::vector<Number>& list, Input& input) {
   if (list.empty() || input.below(4) == 0) {
     list.resize(input.below(list.size() + 2));
   } else {
-    Number& number = list[input.below(list.size())];
-    number = input.below(2) == 0 ? input.number<int8_t>() : input.number<Number>();
+    spoil(list[input.below(list.size())], input);
   }
 }
 
@@ -104,10 +112,10 @@ void spoil(Sparse& sparse, Input& input) {
     case 2: spoil(sparse.order, input); break;
     case 3: spoil(sparse.block_map, input); break;
     case 4: level.format = input.below(3); break;
-    case 5: level.dense_size = input.number<int32_t>(); break;
+    case 5: spoil(level.dense_size, input); break;
     case 6: spoil(level.segments, input); break;
     case 7: spoil(level.indices, input); break;
-    default: sparse.value_bytes = input.number();
+    default: sparse.value_bytes -= std::min(sparse.value_bytes, input.below(4));
   }
   // clang-format on
   sparse.levels.resize(sparse.order.size());  // one count serves both
