@@ -44,7 +44,7 @@ Descriptor::~Descriptor() {
 
 void fail_errno(std::string_view action, std::string_view path) {
   const int error = errno;
-  fail(code_for(error), "cannot ", action, path.empty() ? "" : " " + quote(path), ": ",
+  fail(code_for(error), "cannot ", action, path.empty() ? "" : concat(" ", quote(path)), ": ",
        std::generic_category().message(error));
 }
 
