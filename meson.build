@@ -75,11 +75,15 @@ shared = shared_library('tensorbuf',
 )
 static = static_library('tensorbuf', objects: objects, dependencies: dependencies, install: true)
 
-# For projects that have tensorbuf as a subproject.
-meson.override_dependency('tensorbuf', declare_dependency(
-  include_directories: include,
-  link_with: get_option('default_library') == 'static' ? static : shared,
-))
+# For projects that have tensorbuf as a subproject. The first is for those that ask for neither kind.
+prefers_static = get_option('default_library') == 'static'
+foreach is_static : [prefers_static, not prefers_static]
+  meson.override_dependency('tensorbuf', declare_dependency(
+    include_directories: include,
+    link_with: is_static ? static : shared,
+    link_args: is_static ? static_libs.split() : [],
+  ), static: is_static)
+endforeach
 
 # Headers
 
