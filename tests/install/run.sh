@@ -1,16 +1,24 @@
 #!/usr/bin/env bash
-# Installs with CMake and with Meson, moves each installation, and uses it as an outside project.
+# Runs the main job from an outside project, in each way that C and C++ can get the library.
 # shellcheck source=tools/common.sh
 source "$(dirname "$0")/../../tools/common.sh"
 
-WORK=$BUILD/install
-MESON_BUILD=$BUILD/meson
-CONSUMER=$ROOT/tests/install/consumer
+WORK=$(mktemp -d --tmpdir 'tensorbuf install.XXXXXX')
+trap 'rm -rf "$WORK"' EXIT
+CONSUMER=$WORK/consumer
+MESON_BUILD=$WORK/subproject
 
 # quietly COMMAND...: shows the output only if the command fails.
 quietly() {
   local output
   output=$("$@" 2>&1) || die "failed: $*"$'\n'"$output"
+}
+
+copy_consumer() {
+  cp -r tests/install/consumer "$CONSUMER"
+  mkdir -p "$CONSUMER/subprojects/tensorbuf"
+  cp -r CMakeLists.txt meson.build sources.txt cmake include core capi \
+    "$CONSUMER/subprojects/tensorbuf"
 }
 
 install_with_cmake() {
@@ -19,10 +27,12 @@ install_with_cmake() {
   mv "$WORK/unmoved" "$WORK/cmake"
 }
 
-# Meson is given the libdir that CMake chose, so that the two installations can be compared.
+# A subproject installs with its parent, so one build serves for both. It is given the libdir that
+# CMake chose, so that the two installations can be compared.
 install_with_meson() {
-  [[ -e $MESON_BUILD/build.ninja ]] ||
-    quietly meson setup "$MESON_BUILD" --buildtype=plain --werror --prefix=/unmoved --libdir="$LIB"
+  quietly meson setup "$MESON_BUILD" "$CONSUMER" --buildtype=plain -Dtensorbuf:werror=true \
+    --prefix=/unmoved --libdir="$LIB"
+  quietly ninja -C "$MESON_BUILD" -j "$(nproc)"
   quietly meson install -C "$MESON_BUILD" --destdir "$WORK"
   mv "$WORK/unmoved" "$WORK/meson"
 }
@@ -56,23 +66,45 @@ check_builds_agree() {
   echo "CMake and Meson agree on files, exports and flags"
 }
 
-# check_program PATH: runs a consumer, whose name says how it must be linked.
-check_program() {
-  local linked=static
-  [[ $(readelf --dynamic "$1") != *libtensorbuf.so.1* ]] || linked=shared
-  [[ $1 == *"$linked" ]] || die "$1 is linked to the $linked library"
-  [[ $("$1") == 3fc0 ]] || die "$1 did not print 1.5 as bfloat16"
-  echo "ran ${1#"$WORK/"}"
+# check_programs FOLDER: runs its two consumers, whose names say how they must be linked.
+check_programs() {
+  [[ $(readelf --dynamic "$1/shared") == *libtensorbuf.so.1* ]] || die "$1/shared holds the archive"
+  [[ $(readelf --dynamic "$1/static") != *libtensorbuf.so.1* ]] || die "$1/static is not static"
+  python tests/install/main_job.py "$1/shared"
+  python tests/install/main_job.py "$1/static"
+  echo "the main job ran, shared and static: ${1#"$WORK/"}"
+}
+
+# build_consumer FOLDER CMAKE_OPTION...
+build_consumer() {
+  quietly cmake -S "$CONSUMER" -B "$1" -G Ninja "${@:2}"
+  quietly cmake --build "$1" --parallel "$(nproc)"
 }
 
 # check_find_package PREFIX LANGUAGE SOURCE
 check_find_package() {
-  local folder=$1-find_package-$2
-  quietly cmake -S "$CONSUMER" -B "$folder" -G Ninja -DCMAKE_PREFIX_PATH="$1" \
-    -DLANGUAGE="$2" -DSOURCE="$3"
-  quietly cmake --build "$folder"
-  check_program "$folder/shared"
-  check_program "$folder/static"
+  build_consumer "$1-find_package-$2" -DCMAKE_PREFIX_PATH="$1" -DLANGUAGE="$2" -DSOURCE="$3"
+  check_programs "$1-find_package-$2"
+}
+
+# Prints what tensorbuf has added to its parent's build folder, beyond its targets.
+leaks() {
+  ninja -C "$1" -t commands shared static | grep -F main.c.o.d | grep -oE ' -[DOWfgms][^ ]*'
+  cmake -N -LA "$1" | grep '=' | grep -vE '^(CMAKE|TENSORBUF)_'
+  grep '^CMAKE_BUILD_TYPE:.*=.' "$1/CMakeCache.txt"
+  ctest --test-dir "$1" --show-only | grep 'Test *#'
+  cmake --install "$1" --prefix "$1/prefix" | grep Installing
+  find "$1" -name compile_commands.json
+}
+
+check_add_subdirectory() {
+  local folder=$WORK/add_subdirectory leaked
+  # These would look like leaks.
+  CFLAGS='' CMAKE_BUILD_TYPE='' CMAKE_EXPORT_COMPILE_COMMANDS='' \
+    build_consumer "$folder" -DFROM_SOURCE=ON -DLANGUAGE=C -DSOURCE=main.c
+  check_programs "$folder"
+  leaked=$(leaks "$folder" || true)
+  [[ -z $leaked ]] || die "add_subdirectory changed its parent:"$'\n'"$leaked"
 }
 
 check_pkg_config() {
@@ -87,13 +119,11 @@ check_pkg_config() {
   }
   cc "$CONSUMER/main.c" "${shared[@]}" -Wl,-rpath,"$1/$LIB" -o "$folder/shared"
   cc "$CONSUMER/main.c" "${static[@]/#-ltensorbuf/-l:libtensorbuf.a}" -o "$folder/static"
-  check_program "$folder/shared"
-  check_program "$folder/static"
+  check_programs "$folder"
 }
 
 # LuaJIT reads the same file in bindings-smoke.
 check_cdef() {
-  need_venv dev tests/install/requirements.txt
   python tests/install/read_cdef.py "$1/$LIB/libtensorbuf.so" "$1/include/tensorbuf/tensorbuf.cdef"
   echo "cffi read tensorbuf.cdef"
 }
@@ -113,16 +143,18 @@ check_missing_dependency() {
 }
 
 need_packages meson
-rm -rf "$WORK"
-mkdir -p "$WORK"
+need_venv dev tests/install/requirements.txt
+copy_consumer
 install_with_cmake
 LIB=$(sed -n 's/^CMAKE_INSTALL_LIBDIR:PATH=//p' "$BUILD/CMakeCache.txt")
 install_with_meson
 check_builds_agree
+check_programs "$MESON_BUILD"
 for prefix in "$WORK/cmake" "$WORK/meson"; do
   check_find_package "$prefix" C main.c
   check_pkg_config "$prefix"
 done
 check_find_package "$WORK/cmake" CXX main.cc
+check_add_subdirectory
 check_cdef "$WORK/cmake"
 check_missing_dependency
