@@ -26,5 +26,6 @@ add_test(NAME capi COMMAND capi_test --warn NoAssertions "~[fork]~[capacity]")
 # shadow memory would multiply the gigabyte that a full handle table takes.
 if(NOT TENSORBUF_SANITIZE)
   add_test(NAME capi_capacity COMMAND capi_test --warn NoTests "[capacity]")
-  add_test(NAME capi_fork COMMAND capi_test --warn NoTests "[fork]")
+  add_test(NAME capi_fork COMMAND capi_test --warn NoTests "[fork]~[child-threads]")
+  add_test(NAME capi_fork_threads COMMAND capi_test --warn NoTests "[child-threads]")
 endif()

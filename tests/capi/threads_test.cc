@@ -310,7 +310,7 @@ TEST_CASE_METHOD(NoLeaks, "Threads that fail at once never read each other's mes
 }
 
 TEST_CASE_METHOD(NoLeaks, "The child of a fork works, whatever other threads were doing",
-                 "[fork]") {
+                 "[fork][child-threads]") {
   const Handle queue = make(TB_NewReleaseQueue);
   Lender lender;
   Handle inherited = lender.tensor({3});

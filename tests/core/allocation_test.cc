@@ -37,8 +37,7 @@ std::string mapping_field(const Storage& storage, const std::string& key) {
   return {};
 }
 
-TEST(LargeStorage, IsAlignedCountedAndInHugePages) {
-  const bool has_huge_pages = std::filesystem::exists("/sys/kernel/mm/transparent_hugepage");
+TEST(LargeStorage, IsAlignedAndCounted) {
   const int64_t before = Thread::total(Counter::kAllocatedBytes);
   for (const size_t size : {4 * kMiB, 33 * kMiB + 1}) {
     for (const size_t alignment : {size_t{64}, 8 * kMiB}) {
@@ -48,8 +47,6 @@ TEST(LargeStorage, IsAlignedCountedAndInHugePages) {
         EXPECT_GE(storage->allocated_bytes(), size);
         EXPECT_STREQ(storage->allocator_name(), "default");
         EXPECT_EQ(Thread::total(Counter::kAllocatedBytes), before + size);
-        EXPECT_EQ(mapping_field(*storage, "VmFlags:").find(" hg") != std::string::npos,
-                  has_huge_pages);
         for (std::byte* end : {storage->data(), storage->data() + size - 1}) {
           EXPECT_TRUE(!zeroed || *end == std::byte{0});
           *end = std::byte{1};
@@ -58,6 +55,19 @@ TEST(LargeStorage, IsAlignedCountedAndInHugePages) {
     }
   }
   EXPECT_EQ(Thread::total(Counter::kAllocatedBytes), before);
+}
+
+TEST(LargeStorage, IsInHugePages) {
+  const bool has_huge_pages = std::filesystem::exists("/sys/kernel/mm/transparent_hugepage");
+  for (const size_t size : {4 * kMiB, 33 * kMiB + 1}) {
+    for (const size_t alignment : {size_t{64}, 8 * kMiB}) {
+      for (const bool zeroed : {false, true}) {
+        const Ref<Storage> storage = allocate(size, {.alignment = alignment, .zeroed = zeroed});
+        EXPECT_EQ(mapping_field(*storage, "VmFlags:").find(" hg") != std::string::npos,
+                  has_huge_pages);
+      }
+    }
+  }
 }
 
 // TSan's calloc writes every byte.
