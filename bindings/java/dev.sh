@@ -46,20 +46,25 @@ maven() {
     --file "$1/pom.xml" "${@:2}"
 }
 
+# run_example JAVA_OPTION...
+run_example() {
+  python tests/install/main_job.py java "$@" example.Main | diff "$HERE/example/expected.txt" -
+}
+
 # The example has no protobuf, and reaches the library only through the installed jar.
 test_example() {
   say "the example, as a separate Maven project"
-  project=$(mktemp -d)
+  need_venv dev tests/install/requirements.txt
+  project=$(mktemp -d --tmpdir 'tensorbuf example.XXXXXX')
   trap 'rm -rf "$project"' EXIT
-  cp -r "$HERE/example/." "$project"
-  cd "$project"
-  maven . --quiet compile
-  printf '\x40\0\0\0\0\0\0\0%-64s\0\0\xc0\x3f\0\0\0\xc0\0\0\x40\x40\0\0\x80\x40' \
-    '{"w":{"dtype":"F32","shape":[2,2],"data_offsets":[0,16]}}' >model.safetensors
-  java --enable-native-access=ALL-UNNAMED --class-path "$JAR:target/classes" \
-    example.Main model.safetensors | diff expected.txt -
-  java --enable-native-access=tensorbuf --module-path "$JAR" --add-modules tensorbuf \
-    --class-path target/classes example.Main model.safetensors | diff expected.txt -
+  cp -r "$HERE/example/." "$JAR" "$project"
+  maven "$project" --quiet compile
+  run_example --enable-native-access=ALL-UNNAMED \
+    --class-path "$project/tensorbuf.jar:$project/target/classes"
+  run_example --enable-native-access=tensorbuf --module-path "$project/tensorbuf.jar" \
+    --add-modules tensorbuf --class-path "$project/target/classes"
+  (cd "$project" && jar --extract --file tensorbuf.jar META-INF/LICENSE)
+  cmp LICENSE "$project/META-INF/LICENSE"
 }
 
 case ${1:-} in

@@ -1,44 +1,41 @@
 package example;
 
 import java.io.IOException;
-import java.lang.foreign.MemorySegment;
 import java.nio.file.Path;
 import java.util.Arrays;
+import java.util.Map;
 import tensorbuf.Buffer;
 import tensorbuf.DLPack;
 import tensorbuf.DataType;
 import tensorbuf.RawTensor;
-import tensorbuf.Tensor;
 import tensorbuf.TensorFile;
 import tensorbuf.Tensorbuf;
 
-/** Maps a safetensors file, and shares, converts and frees each of its tensors. */
+/** Takes the tensor "w" from one file, and saves it in another, transposed and as float16. */
 public final class Main {
   private Main() {}
 
   public static void main(String[] args) throws IOException {
-    try (TensorFile file = TensorFile.open(Path.of(args[0]))) {
-      for (String name : file.names()) {
-        try (RawTensor tensor = file.get(name)) {
-          show(tensor);
-        }
-      }
+    try (RawTensor weights = take(Path.of(args[0]), "w");
+        RawTensor shared = DLPack.adopt(DLPack.export(weights));
+        RawTensor transposed = shared.transpose();
+        RawTensor half = transposed.cast(DataType.FLOAT16)) {
+      System.out.println(weights + ", " + weights.allocationType());
+      System.out.println("no copy: " + (shared.data().address() == weights.data().address()));
+      TensorFile.save(Path.of(args[1]), Map.of("w", half));
+      System.out.println("saved: " + half);
     }
     try (Buffer buffer = Buffer.newBufferFromString(new byte[] {1, 2, 3})) {
       System.out.println("buffer: " + Arrays.toString(buffer.copyData()));
     }
     System.out.println("live handles: " + Tensorbuf.liveHandleCount());
+    System.out.println("live storages: " + Tensorbuf.memoryStats().liveStorages());
   }
 
-  private static void show(Tensor tensor) {
-    System.out.println(tensor.name() + ": " + tensor + ", " + tensor.allocationType());
-    try (RawTensor shared = DLPack.adopt(DLPack.export(tensor));
-        RawTensor transposed = shared.transpose();
-        RawTensor floats = transposed.cast(DataType.FLOAT32)) {
-      System.out.println("  no copy: " + (shared.data().address() == tensor.data().address()));
-      float[] first = new float[(int) Math.min(4, floats.size())];
-      floats.read(MemorySegment.ofArray(first));
-      System.out.println("  transposed: " + Arrays.toString(first));
+  /** The tensor keeps the mapping after the file is closed. */
+  private static RawTensor take(Path path, String name) throws IOException {
+    try (TensorFile file = TensorFile.open(path)) {
+      return file.get(name);
     }
   }
 }
