@@ -127,7 +127,7 @@ bool ReplacementFile::copy_owner(const struct stat& old) const {
   return false;
 }
 
-// False if the old file may not be read, so that its list is unknown.
+// False if the old file or its list may not be read, so that the list is unknown.
 bool ReplacementFile::copy_access_list() const {
   const char* const kName = "system.posix_acl_access";
   const char* const kAction = "keep the access list of";
@@ -136,14 +136,16 @@ bool ReplacementFile::copy_access_list() const {
       uninterrupted(openat, folder_.number(), name_.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
   const ssize_t length =
       old.is_open() ? uninterrupted(fgetxattr, old.number(), kName, list.data(), list.size()) : -1;
-  if (length < 0) fail_unless_refused(kAction);
+  const bool is_known =
+      length >= 0 || (old.is_open() && (errno == ENODATA || errno == ENOTSUP || errno == ENOSYS));
+  if (!is_known) fail_unless_refused(kAction);
   const int file = file_.number();
   if (length > 0 && uninterrupted(fsetxattr, file, kName, list.data(), length, 0) != 0) {
     fail_errno(kAction, path_);
   }
   // The folder may have given the new file a list.
   if (length <= 0 && uninterrupted(fremovexattr, file, kName) != 0) fail_unless_refused(kAction);
-  return old.is_open();
+  return is_known;
 }
 
 // Passes over what this user may not do, and what a file system such as FAT does not have.

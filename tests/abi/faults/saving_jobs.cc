@@ -83,7 +83,8 @@ class Destination {
   void check_kept(const Permissions& old) const {
     const Permissions now(file_);
     const bool is_refused = was_struck("fchown", EPERM) || was_struck("fchmod", EPERM) ||
-                            was_struck("openat O_RDONLY", EACCES);
+                            was_struck("openat O_RDONLY", EACCES) ||
+                            was_struck("fgetxattr", EACCES);
     const bool is_same_group =
         now.owner.second == old.owner.second && now.access_list == old.access_list;
     const mode_t allowed = is_same_group ? old.mode : old.mode & ~S_IRWXG;

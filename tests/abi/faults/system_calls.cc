@@ -73,7 +73,7 @@ const std::vector<FallibleCall>& fallible_calls() {
       {"openat O_CREAT", {kDiskFull, kNoDescriptor, kDenied, kInterrupted}},
       {"openat O_RDONLY", {kNoDescriptor, kBrokenDisk, {EACCES}, kInterrupted}},
       {"fchown", {kBrokenDisk, kOverQuota, {EPERM}, kInterrupted}},
-      {"fgetxattr", {kBrokenDisk, kNoMemory, kInterrupted}},
+      {"fgetxattr", {kBrokenDisk, kNoMemory, {EACCES}, kInterrupted}},
       {"fsetxattr", {kDiskFull, kInterrupted}},
       {"fremovexattr", {kBrokenDisk, {EOPNOTSUPP}, kInterrupted}},
       {"fchmod", {kBrokenDisk, {EPERM}, kInterrupted}},
