@@ -45,9 +45,11 @@ TEST_CASE("Every job survives every fault") {
   }
   SECTION("Every call that can fail has failed") {
     const std::vector<std::string_view> out_of_reach = calls_out_of_reach();
+    const char* const ci = std::getenv("CI");
+    const bool is_ci = ci && ci == std::string_view("true");
     for (const FallibleCall& call : fallible_calls()) {
       INFO(call.name);
-      if (std::ranges::count(out_of_reach, call.name) == 0) {
+      if (is_ci || std::ranges::count(out_of_reach, call.name) == 0) {
         CHECK(tally.points.contains(call.name));
       } else {
         WARN("NOT TESTED: " << call.name << ", for which the temporary folder lacks a feature");
