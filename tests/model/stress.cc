@@ -11,6 +11,7 @@
 #include <cinttypes>
 #include <cstdio>
 #include <cstdlib>
+#include <latch>
 #include <thread>
 
 #include "tests/model/ledger.h"
@@ -25,8 +26,9 @@ namespace {
 constexpr int64_t kThreads = 8;
 constexpr int64_t kBatch = 100;
 constexpr int64_t kSamples = 10;
-// A shorter run is still warming up its caches when it ends.
-constexpr int64_t kLeastToJudgeMemory = 1'000'000;
+// A shorter run is still warming up its caches, or touching new pages, when it ends.
+constexpr int64_t kLeastToJudgeHeap = 1'000'000;
+constexpr int64_t kLeastToJudgeResident = 10'000'000;
 constexpr int64_t kAllowedResidentGrowthKiB = 1024;
 constexpr int64_t kAllowedHeapGrowthKiB = 256;
 
@@ -34,6 +36,8 @@ using Samples = std::array<int64_t, kSamples>;
 
 struct Run {
   int64_t operations;
+  // A thread that started late would look like growth.
+  std::latch started{kThreads};
   std::atomic<int64_t> claimed{0};
   Samples resident_kib{};
   Samples heap_kib{};
@@ -77,6 +81,7 @@ void work(Run& run, Stock& stock, uint64_t seed) {
   {
     Choices choices(seed);
     World world(choices, false);
+    run.started.arrive_and_wait();
     const int64_t between_samples = run.operations / kSamples;
     for (;;) {
       const int64_t end = run.claimed.fetch_add(kBatch, std::memory_order_relaxed) + kBatch;
@@ -134,11 +139,15 @@ void judge(const Run& run) {
   check_nothing_is_live();
   check_equal(loans::totals().returned, loans::totals().lent);
   if (loans::totals().returned_elsewhere == 0) fail("no last release crossed threads");
-  if (run.operations < kLeastToJudgeMemory) {
-    std::puts("the run is too short to judge its memory");
-  } else if (growth(run.resident_kib) > kAllowedResidentGrowthKiB ||
-             growth(run.heap_kib) > kAllowedHeapGrowthKiB) {
-    fail("memory grew after the first tenth");
+  if (run.operations < kLeastToJudgeHeap) {
+    std::puts("the run is too short to judge its heap");
+  } else if (growth(run.heap_kib) > kAllowedHeapGrowthKiB) {
+    fail("the heap grew after the first tenth");
+  }
+  if (run.operations < kLeastToJudgeResident) {
+    std::puts("the run is too short to judge its resident size");
+  } else if (growth(run.resident_kib) > kAllowedResidentGrowthKiB) {
+    fail("the resident size grew after the first tenth");
   }
 }
 
