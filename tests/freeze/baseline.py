@@ -21,7 +21,8 @@ def today():
         corpus.remove(unit)
     for struct in first.findall("class-decl"):
         if not struct.get("name").startswith("TB_"):
-            del struct[:], struct.attrib["size-in-bits"]
+            del struct[:]
+            struct.attrib.pop("size-in-bits", None)
             struct.set("is-declaration-only", "yes")
     first[:] = _reached_from_functions(first)
     described = {function.get("name") for function in first.findall("function-decl")}
