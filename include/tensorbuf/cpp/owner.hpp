@@ -16,6 +16,8 @@
 // layouts depend on: the standard library, and the last release that changed one.
 #if defined(_LIBCPP_VERSION)
 #define TENSORBUF_CPP_ABI v1_libcxx
+#elif defined(_GLIBCXX_DEBUG)
+#define TENSORBUF_CPP_ABI v1_debug
 #elif _GLIBCXX_USE_CXX11_ABI
 #define TENSORBUF_CPP_ABI v1
 #else
