@@ -21,7 +21,8 @@ check clang-format-19 --dry-run --Werror -- '*.c' '*.cc' '*.h' '*.hpp'
 check shellcheck --external-sources -- '*.sh' dev .ci/run
 check ruff check -- '*.py' '*.pyi'
 check ruff format --check -- '*.py' '*.pyi'
-check mypy --strict --cache-dir "$BUILD/mypy" -- 'docs/examples/demo/*.py' 'tools/*.py'
+check mypy --strict --cache-dir "$BUILD/mypy" -- 'docs/examples/demo/*.py' 'tools/*.py' \
+  tests/coverage/summary.py
 check python tools/check_layers.py -- {include,capi,core,bindings}/'*.'{c,cc,h,hpp}
 
 # clang-tidy cannot read GCC's precompiled headers, which could also hide a missing #include.
