@@ -1,6 +1,6 @@
 #include "core/os/descriptor.h"
 
-#include <sys/syscall.h>
+#include <pthread.h>
 #include <unistd.h>
 
 #include <system_error>
@@ -38,8 +38,13 @@ int32_t code_for(int error) {
 }  // namespace
 
 Descriptor::~Descriptor() {
-  // close() is a cancellation point, and cancelling a thread inside a destructor aborts.
-  if (is_open()) syscall(SYS_close, number_);
+  if (!is_open()) return;
+  // close() is a cancellation point, and cancelling a thread inside a destructor aborts. The raw
+  // system call is none, but TSan would not see it, and would take a reused number for a race.
+  int state = 0;
+  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);
+  close(number_);
+  pthread_setcancelstate(state, &state);
 }
 
 void fail_errno(std::string_view action, std::string_view path) {

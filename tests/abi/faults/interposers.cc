@@ -215,8 +215,6 @@ Word close_descriptor(const Request& request) {
 
 Word by_number(const Request& request) {
   switch (request.number(0)) {
-    case SYS_close:
-      return close_descriptor(request.as("syscall close"));
     case SYS_futex:
       if (request.number(2) == FUTEX_WAKE_PRIVATE)
         return minus_one(request.as("syscall futex wake"));
@@ -259,6 +257,7 @@ void set_up_machine() {
 
 INTERPOSE(access, minus_one)
 INTERPOSE(clock_gettime, get_time)
+INTERPOSE(close, close_descriptor)
 INTERPOSE(dlclose, close_module)
 INTERPOSE(dlopen, open_module)
 INTERPOSE(dup3, minus_one)

@@ -62,7 +62,7 @@ const std::vector<FallibleCall>& fallible_calls() {
       {"pread", {kBrokenDisk, kInterrupted, {kShortTransfer}}},
       {"opendir", {kNoDescriptor, kDenied, kInterrupted}},
       {"readdir", {kBrokenDisk, kInterrupted}},
-      {"syscall close", {{EIO}, kInterrupted}},
+      {"close", {{EIO}, kInterrupted}},
 
       // Saving.
       {"readlink", {kBrokenDisk, kNoMemory, kInterrupted}},
@@ -131,6 +131,7 @@ const std::map<std::string_view, std::string_view>& infallible_calls() {
       {"pthread_mutex_lock", "the mutex is a plain one"},
       {"pthread_mutex_unlock", "the mutex is a plain one"},
       {"pthread_self", "it has no errors"},
+      {"pthread_setcancelstate", "the state is a valid one"},
       {"pthread_sigmask", "its arguments are constants"},
       {"sched_yield", "it has no errors on Linux"},
       {"sigfillset", "it has no errors"},
