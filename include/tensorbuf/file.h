@@ -46,7 +46,7 @@ typedef struct TB_OpenOptions {
 } TB_OpenOptions;
 
 /// One entry of a file's metadata. The text is NUL-terminated, and valid until the file's handle is
-/// released. It is UTF-8, though GGUF's is passed on unchecked.
+/// released. It is UTF-8, though that of GGUF and .tflite is passed on unchecked.
 typedef struct TB_Metadata {
   /// Set by the caller to `sizeof(TB_Metadata)`. Nothing past this size is written.
   size_t struct_size;
