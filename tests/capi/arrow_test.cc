@@ -187,7 +187,7 @@ TEST_CASE_METHOD(NoLeaks, "An Arrow export copies only when it must and may") {
   CHECK(TB_TensorData(Export(matrix, TB_ARROW_ALLOW_COPY).import()) == TB_TensorData(matrix));
   CHECK_FAILS(Export(counting({}), TB_ARROW_ALLOW_COPY), kPrecondition, "axis");
   // A fixed-size list's length is 32 bits.
-  CHECK_THROWS_AS(Export(allocate(TB_INT8, {0, int64_t{1} << 31})), Outcome);
+  CHECK_FAILS(Export(allocate(TB_INT8, {0, int64_t{1} << 31})), kOutOfRange, "row");
 
   const Handle flags = tensor_of(TB_BOOL, {10}, Bytes{1, 0, 2, 0, 0, 0, 0, 255, 0, 1});
   const Export packed(flags, TB_ARROW_ALLOW_COPY);
