@@ -135,3 +135,8 @@ build_tests() {
   need_packages libgtest-dev catch2 libffi-dev python3
   cmake_build "$@" -DTENSORBUF_BUILD_TESTS=ON -DTENSORBUF_WERROR=ON
 }
+
+# run_ctest FOLDER [CTEST_OPTION...]
+run_ctest() {
+  ctest --test-dir "$1" --output-on-failure --no-tests=error --parallel "$(nproc)" "${@:2}"
+}

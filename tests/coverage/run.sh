@@ -14,8 +14,7 @@ build_tests "$folder" all -DCMAKE_C_COMPILER=clang-19 -DCMAKE_CXX_COMPILER=clang
 
 rm -rf "$folder/profiles" "$folder/report"
 # abi_imports lists the library's system calls, to which the profile runtime adds its own.
-ctest --test-dir "$folder" --output-on-failure --no-tests=error --parallel "$(nproc)" \
-  --exclude-regex '^abi_imports$'
+run_ctest "$folder" --exclude-regex '^abi_imports$'
 TENSORBUF_LIBRARY=$library python -m pytest -q tests/oracle
 
 llvm-profdata-19 merge --sparse "$folder"/profiles/*.profraw -o "$folder/tests.profdata"

@@ -75,5 +75,5 @@ cmake_build "$TREE" "all main_job" --toolchain "$ROOT/tests/cross/aarch64.cmake"
   -DCMAKE_BUILD_TYPE=Release -DTENSORBUF_BUILD_TESTS=ON -DTENSORBUF_WERROR=ON
 check_neon_is_chosen
 echo "left out, as qemu-user cannot run them: ${LEFT_OUT_OF_CORE[*]} ${LEFT_OUT[*]}"
-GTEST_FILTER=-$(join : "${LEFT_OUT_OF_CORE[@]}") ctest --test-dir "$TREE" --output-on-failure \
-  --no-tests=error --parallel "$(nproc)" --exclude-regex "^($(join '|' "${LEFT_OUT[@]}"))$" "$@"
+GTEST_FILTER=-$(join : "${LEFT_OUT_OF_CORE[@]}") run_ctest "$TREE" \
+  --exclude-regex "^($(join '|' "${LEFT_OUT[@]}"))$" "$@"

@@ -4,6 +4,6 @@
 source "$(dirname "$0")/../../tools/common.sh"
 
 build_tests "$BUILD" docs/examples/all -DCMAKE_BUILD_TYPE=Release
-ctest --test-dir "$BUILD/docs/examples" --output-on-failure --no-tests=error
+run_ctest "$BUILD/docs/examples"
 need_venv dev tests/manual/requirements.txt
 python -m pytest -q tests/manual "$@"
