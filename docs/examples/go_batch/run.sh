@@ -23,4 +23,5 @@ cd docs/examples/go_batch
 go vet .
 python -c 'import onnx, sys; onnx.save(onnx.parser.parse_model(sys.stdin.read()), sys.argv[1])' \
   "$MODEL" <model.onnxtxt
-go run . "$C_RUNTIMES/lib/libonnxruntime.so" "$MODEL"
+# Without -a, Go reuses what it has cached, whatever has changed in the C library or its headers.
+go run -a . "$C_RUNTIMES/lib/libonnxruntime.so" "$MODEL"
