@@ -10,6 +10,7 @@
 
 #include <cstdlib>
 #include <new>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -30,15 +31,24 @@ struct JsonAllocator {
 
 using JsonReader = rapidjson::GenericReader<rapidjson::UTF8<>, rapidjson::UTF8<>, JsonAllocator>;
 
+struct JsonFault {
+  size_t offset;
+  const char* cause;
+};
+
 // For untrusted text: no recursion, checked UTF-8, and numbers as their text. It skips a BOM.
 template <class Handler>
-rapidjson::ParseResult parse_json(std::string_view text, Handler& handler) {
+std::optional<JsonFault> parse_json(std::string_view text, Handler& handler) {
+  // RapidJSON would take a NUL for the end, and ignore what follows.
+  if (const size_t nul = text.find('\0'); nul != text.npos) return JsonFault{nul, "it has a NUL"};
   rapidjson::MemoryStream bytes(text.data(), text.size());
   rapidjson::EncodedInputStream<rapidjson::UTF8<>, rapidjson::MemoryStream> stream(bytes);
   constexpr unsigned kFlags = rapidjson::kParseIterativeFlag |
                               rapidjson::kParseValidateEncodingFlag |
                               rapidjson::kParseNumbersAsStringsFlag;
-  return JsonReader().Parse<kFlags>(stream, handler);
+  const rapidjson::ParseResult result = JsonReader().Parse<kFlags>(stream, handler);
+  if (!result.IsError()) return std::nullopt;
+  return JsonFault{result.Offset(), rapidjson::GetParseError_En(result.Code())};
 }
 
 // Appends to a string.

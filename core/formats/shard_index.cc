@@ -103,15 +103,10 @@ class Parser : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Parser> {
 
 ShardIndex::ShardIndex(std::string_view json, const OpenOptions& options) {
   options.check_header_bytes(json.size());
-  // RapidJSON would take it for the end, and ignore what follows.
-  if (const size_t nul = json.find('\0'); nul != json.npos) {
-    fail_damaged("the index is not valid JSON: it has a NUL at byte ", nul, " of ", json.size());
-  }
   Parser parser(*this, options);
-  const rapidjson::ParseResult result = parse_json(json, parser);
-  if (result.IsError()) {
-    fail_damaged("the index is not valid JSON at byte ", result.Offset(), " of ", json.size(), ": ",
-                 rapidjson::GetParseError_En(result.Code()));
+  if (const std::optional<JsonFault> fault = parse_json(json, parser)) {
+    fail_damaged("the index is not valid JSON at byte ", fault->offset, " of ", json.size(), ": ",
+                 fault->cause);
   }
   if (!parser.has_weight_map()) {
     fail_damaged("this is JSON, but not a shard index: it has no \"weight_map\" object");

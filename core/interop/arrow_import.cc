@@ -168,7 +168,7 @@ class Walk {
 
   void add_tensor_axes(std::string_view json, int64_t size) {
     TensorParameters parameters;
-    if (parse_json(json, parameters).IsError() || !parameters.has_shape) {
+    if (parse_json(json, parameters).has_value() || !parameters.has_shape) {
       fail_argument(kArrowTensor,
                     "'s metadata is not a JSON object whose shape and permutation are ",
                     "lists of integers: ", quote(json));

@@ -39,7 +39,7 @@ TEST_CASE_METHOD(NoLeaks, "A NUL does not end an index") {
   const std::string index = R"({"weight_map": {}})";
   CHECK(TB_FileTensorCount(open_index(folder, index)) == 0);
   for (const char* rest : {"", "anything", "\xFF"}) {
-    CHECK_FAILS(open_index(folder, index + '\0' + rest), TB_CODE_DATA_LOSS, "NUL at byte 18");
+    CHECK_FAILS(open_index(folder, index + '\0' + rest), TB_CODE_DATA_LOSS, "at byte 18", "NUL");
   }
 }
 

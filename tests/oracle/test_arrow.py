@@ -115,6 +115,14 @@ def test_a_shape_is_a_list_of_integers(tb, shape):
     assert array.is_valid()
 
 
+@pytest.mark.parametrize("rest", ["\0", '\0, "permutation": [1, 0]}', "more"])
+def test_nothing_may_follow_the_json_as_in_pyarrow(tb, rest):
+    array = rows(tensor_metadata('{"shape": [2, 3]}' + rest))
+    with fails(INVALID_ARGUMENT, "not a JSON object"):
+        imported(tb, array)
+    assert array.is_valid()
+
+
 def test_metadata_that_names_no_extension_leaves_a_plain_list(tb):
     array = rows({"unit": "metre", "shape": "[2, 3]"})
     assert tb.array(imported(tb, array)).tolist() == ROWS.tolist()
