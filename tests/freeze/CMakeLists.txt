@@ -11,3 +11,16 @@ target_link_libraries(tensorbuf_with_dwarf PRIVATE tensorbuf_static)
 target_link_options(tensorbuf_with_dwarf PRIVATE LINKER:--version-script=${version_script})
 set_target_properties(tensorbuf_with_dwarf PROPERTIES
   LINK_DEPENDS ${version_script} EXPORT_COMPILE_COMMANDS OFF)
+
+# The same for the OpenCL library, whose own project wants an installed tensorbuf.
+set(opencl ${PROJECT_SOURCE_DIR}/bindings/opencl)
+file(GLOB opencl_sources CONFIGURE_DEPENDS ${opencl}/src/*.c)
+add_library(tensorbuf_opencl_with_dwarf SHARED EXCLUDE_FROM_ALL ${opencl_sources})
+target_include_directories(tensorbuf_opencl_with_dwarf PRIVATE ${opencl}/include)
+target_compile_definitions(tensorbuf_opencl_with_dwarf PRIVATE CL_TARGET_OPENCL_VERSION=120)
+target_compile_options(tensorbuf_opencl_with_dwarf PRIVATE -O0 -g)
+target_link_libraries(tensorbuf_opencl_with_dwarf PRIVATE tensorbuf)
+target_link_options(tensorbuf_opencl_with_dwarf PRIVATE
+  LINKER:--version-script=${opencl}/opencl.map)
+set_target_properties(tensorbuf_opencl_with_dwarf PROPERTIES
+  LINK_DEPENDS ${opencl}/opencl.map EXPORT_COMPILE_COMMANDS OFF)

@@ -4,15 +4,16 @@ from xml.etree import ElementTree
 
 from support import BUILD, run
 
+LIBRARIES = ["libtensorbuf", "libtensorbuf_opencl"]
 OPTIONS = """--exported-interfaces-only --drop-undefined-syms --no-architecture --no-corpus-path
     --no-comp-dir-path --no-elf-needed --no-parameter-names --no-show-locs --no-write-default-sizes
     --type-id-style hash""".split()  # noqa: SIM905
 
 
-def today():
+def today(library="libtensorbuf"):
     """Only what the public headers show, and nothing of which file defines what."""
-    library = BUILD / "tests/freeze/libtensorbuf_with_dwarf.so"
-    corpus = ElementTree.fromstring(run("abidw", *OPTIONS, library))
+    with_dwarf = BUILD / f"tests/freeze/{library}_with_dwarf.so"
+    corpus = ElementTree.fromstring(run("abidw", *OPTIONS, with_dwarf))
     del corpus.attrib["soname"]
     first, *others = corpus.findall("abi-instr")
     del first.attrib["path"]
@@ -43,8 +44,8 @@ def _reached_from_functions(unit):
     return sorted(reached, key=lambda e: (e.tag, e.get("name", ""), e.get("id", "")))
 
 
-def of(release):
-    return ElementTree.parse(release / "libtensorbuf.abi").getroot()
+def of(release, library="libtensorbuf"):
+    return ElementTree.parse(release / f"{library}.abi").getroot()
 
 
 def write(corpus, path):

@@ -40,7 +40,8 @@ def main():
         if not needed.exists():
             sys.exit(f"{needed} is missing; see the steps of a release in docs/abi.md")
     write_headers(release / "include")
-    baseline.write(baseline.today(), release / "libtensorbuf.abi")
+    for library in baseline.LIBRARIES:
+        baseline.write(baseline.today(library), release / f"{library}.abi")
     write_files(release)
     for path in FROM_PACKAGES:
         shutil.copy(path, release)

@@ -4,9 +4,10 @@
 # shellcheck source=tools/common.sh
 source "$(dirname "$0")/../../tools/common.sh"
 
-need_packages abigail-tools binutils clang-19
+need_packages abigail-tools binutils clang-19 ocl-icd-opencl-dev
 need_venv dev tests/freeze/requirements.txt
-build_tests "$BUILD" "tensorbuf tensorbuf_with_dwarf layout_asserts" -DCMAKE_BUILD_TYPE=Release
+build_tests "$BUILD" "tensorbuf tensorbuf_with_dwarf tensorbuf_opencl_with_dwarf layout_asserts" \
+  -DCMAKE_BUILD_TYPE=Release
 
 if [[ $* == release ]]; then
   python tests/freeze/release.py

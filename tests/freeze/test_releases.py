@@ -19,12 +19,13 @@ def test_its_files_are_as_they_were(release):
     assert checksums.of(release).splitlines() == (release / checksums.NAME).read_text().splitlines()
 
 
-def test_abidiff_finds_no_change(release, tmp_path):
-    seen = baseline.drop_allowed_additions(baseline.today(), baseline.of(release))
+@pytest.mark.parametrize("library", baseline.LIBRARIES)
+def test_abidiff_finds_no_change(release, library, tmp_path):
+    seen = baseline.drop_allowed_additions(baseline.today(library), baseline.of(release, library))
     baseline.write(seen, tmp_path / "today.abi")
     # A renamed field or a lost `const` is harmless to abidiff, but breaks sources.
     options = ["--no-default-suppression", "--harmless"]
-    run("abidiff", *options, release / "libtensorbuf.abi", tmp_path / "today.abi")
+    run("abidiff", *options, release / f"{library}.abi", tmp_path / "today.abi")
 
 
 def test_constants_keep_their_values(release):

@@ -200,4 +200,5 @@ def test_a_delegate_outlives_dlclose():
 
 def test_it_exports_exactly_its_header_s_functions():
     exported = re.findall(r" [^A] (\S+)", output("nm", "--dynamic", "--defined-only", PLUGIN_PATH))
-    assert set(exported) == {f"TBCL_{name}@@TENSORBUF_OPENCL_1.0" for name in PLUGIN_FUNCTIONS}
+    names = {re.fullmatch(r"TBCL_(\w+)@@TENSORBUF_OPENCL_1\.\d+", name)[1] for name in exported}
+    assert names == set(PLUGIN_FUNCTIONS)
