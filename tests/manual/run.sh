@@ -3,6 +3,8 @@
 # shellcheck source=tools/common.sh
 source "$(dirname "$0")/../../tools/common.sh"
 
+need_packages meson
+build_library
 build_tests "$BUILD" docs/examples/all -DCMAKE_BUILD_TYPE=Release
 run_ctest "$BUILD/docs/examples"
 need_venv dev tests/manual/requirements.txt

@@ -7,6 +7,7 @@ import textwrap
 import pytest
 from pages import PAGES, REFERENCE, ROOT, blocks, links, name_of
 
+# test_builds.py runs those that build against tensorbuf.
 NOT_PROGRAMS = {"cmake", "console", "meson", "sh", "text", "toml", "xml"}
 
 SUFFIXES = {
