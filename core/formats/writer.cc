@@ -127,8 +127,10 @@ void Writer::declare(std::string_view name, const Layout& layout) {
     with_context([&] { return concat(label_, ": tensor ", quote(name)); },
                  [&] {
                    check_text(name, "name");
-                   if (contents_.tensors.contains(name))
-                     fail(TB_CODE_ALREADY_EXISTS, "that name is taken");
+                   if (contents_.tensors.contains(name)) {
+                     fail(TB_CODE_ALREADY_EXISTS, "that name is taken",
+                          name.empty() ? " by another unnamed tensor; give each a name" : "");
+                   }
                    encoder_->check_tensor(contents_, name, layout);
                    contents_.tensors.emplace(
                        name, DeclaredTensor{layout.type,

@@ -2,12 +2,18 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "core/base/error.h"
 
 namespace tb::os {
+
+uint64_t file_size_limit() {
+  rlimit limit{};
+  return getrlimit(RLIMIT_FSIZE, &limit) == 0 ? limit.rlim_cur : RLIM_INFINITY;
+}
 
 Mapping::~Mapping() {
   if (!pages_.empty()) munmap(pages_.data(), pages_.size());
@@ -27,8 +33,11 @@ std::optional<InputFile> InputFile::unless_folder(std::string path) {
 bool InputFile::open_unless_folder(std::string path) {
   path_ = std::move(path);
   if (path_.empty()) fail(TB_CODE_NOT_FOUND, "path is empty");
-  descriptor_ =
-      Descriptor(uninterrupted(open, path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
+  // O_NONBLOCK avoids waiting for a pipe's writer. A file server's lease is worth waiting for.
+  constexpr int kFlags = O_RDONLY | O_CLOEXEC | O_NOCTTY;
+  int number = uninterrupted(open, path_.c_str(), kFlags | O_NONBLOCK);
+  if (number < 0 && errno == EWOULDBLOCK) number = uninterrupted(open, path_.c_str(), kFlags);
+  descriptor_ = Descriptor(number);
   struct stat status{};
   if (!descriptor_.is_open() || uninterrupted(fstat, descriptor_.number(), &status) != 0) {
     fail_errno("open", path_);

@@ -12,6 +12,9 @@
 
 namespace tb::os {
 
+// The process's RLIMIT_FSIZE. Past it the kernel does not only refuse a write: it sends SIGXFSZ.
+uint64_t file_size_limit();
+
 // A range of a file in memory. The pages around it are mapped too, but not shown.
 class Mapping {
  public:

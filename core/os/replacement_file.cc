@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
-#include <sys/xattr.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -11,6 +10,7 @@
 
 #include "core/base/error.h"
 #include "core/base/lock.h"
+#include "core/os/file.h"
 #include "core/os/folder.h"
 #include "core/os/random.h"
 
@@ -46,6 +46,8 @@ void check_link(const std::string& link, const std::string& target) {
   }
 }
 
+std::string path_in_proc(const Descriptor& open) { return concat("/proc/self/fd/", open.number()); }
+
 }  // namespace
 
 ReplacementFile::TemporaryName::~TemporaryName() {
@@ -56,21 +58,21 @@ ReplacementFile::TemporaryName::~TemporaryName() {
 
 ReplacementFile::ReplacementFile(std::string path) : path_(std::move(path)) {
   if (path_.empty()) fail_argument("path is empty");
-  const std::string target = follow_links(path_);
-  if (target != path_) check_link(path_, target);
-  const std::string folder = folder_of(target);
-  name_ = target.size() > folder.size() ? target.substr(folder.size()) : ".";
+  target_ = follow_links(path_);
+  if (target_ != path_) check_link(path_, target_);
+  const std::string folder = folder_of(target_);
+  name_ = target_.size() > folder.size() ? target_.substr(folder.size()) : ".";
   folder_ = Descriptor(uninterrupted(open, folder.empty() ? "." : folder.c_str(),
                                      O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  if (!folder_.is_open()) fail_errno("open the folder of", path_);
+  if (!folder_.is_open()) fail_errno("open the folder of", target_);
   // A replacement stays private until it has the old file's permissions.
-  const std::optional<struct stat> old = check_old_file();
+  const std::optional<OldFile> old = check_old_file();
   create(old.has_value());
-  if (old) copy_permissions(*old);
+  if (old) copy_permissions(file_, *old);
 }
 
 // Nothing if there is none. Renaming could replace anything, so refuse what a plain write would.
-std::optional<struct stat> ReplacementFile::check_old_file() const {
+std::optional<OldFile> ReplacementFile::check_old_file() const {
   struct stat old{};
   if (uninterrupted(fstatat, folder_.number(), name_.c_str(), &old, 0) != 0) {
     if (errno == ENOENT) return std::nullopt;
@@ -79,11 +81,7 @@ std::optional<struct stat> ReplacementFile::check_old_file() const {
   if (!S_ISREG(old.st_mode)) fail_argument(quote(path_), " exists and is not a regular file");
   if (uninterrupted(faccessat, folder_.number(), name_.c_str(), W_OK, AT_EACCESS) != 0)
     fail_errno("replace", path_);
-  return old;
-}
-
-std::string ReplacementFile::path_in_proc() const {
-  return concat("/proc/self/fd/", file_.number());
+  return OldFile{old, concat(path_in_proc(folder_), "/", name_), target_, path_};
 }
 
 template <class Create>
@@ -99,7 +97,7 @@ void ReplacementFile::create(bool is_private) {
   file_ = Descriptor(
       uninterrupted(openat, folder_.number(), ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, mode));
   // A file with no name can be given one only through /proc.
-  if (file_.is_open() && access(path_in_proc().c_str(), F_OK) == 0) return;
+  if (file_.is_open() && access(path_in_proc(file_).c_str(), F_OK) == 0) return;
   file_ = Descriptor();
   take_temporary_name([&](const char* name) {
     file_ = Descriptor(uninterrupted(openat, folder_.number(), name,
@@ -108,55 +106,11 @@ void ReplacementFile::create(bool is_private) {
   });
 }
 
-void ReplacementFile::copy_permissions(const struct stat& old) const {
-  mode_t mode = old.st_mode & ALLPERMS;
-  const bool keeps_group = copy_owner(old);
-  // Rights that were another group's, or only an access list's mask, must not go to this group.
-  if (!copy_access_list() || !keeps_group) mode &= ~S_IRWXG | (mode & S_IRWXO) << 3;
-  if (uninterrupted(fchmod, file_.number(), mode) != 0) {
-    fail_unless_refused("keep the permissions of");
-  }
-}
-
-// Only root may give a file away, but a member may keep its group. False if even that is refused.
-bool ReplacementFile::copy_owner(const struct stat& old) const {
-  for (const uid_t owner : {old.st_uid, static_cast<uid_t>(-1)}) {
-    if (uninterrupted(fchown, file_.number(), owner, old.st_gid) == 0) return true;
-    fail_unless_refused("keep the owner of");
-  }
-  return false;
-}
-
-// False if the old file or its list may not be read, so that the list is unknown.
-bool ReplacementFile::copy_access_list() const {
-  const char* const kName = "system.posix_acl_access";
-  const char* const kAction = "keep the access list of";
-  std::string list(XATTR_SIZE_MAX, '\0');
-  const Descriptor old(
-      uninterrupted(openat, folder_.number(), name_.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
-  const ssize_t length =
-      old.is_open() ? uninterrupted(fgetxattr, old.number(), kName, list.data(), list.size()) : -1;
-  const bool is_known =
-      length >= 0 || (old.is_open() && (errno == ENODATA || errno == ENOTSUP || errno == ENOSYS));
-  if (!is_known) fail_unless_refused(kAction);
-  const int file = file_.number();
-  if (length > 0 && uninterrupted(fsetxattr, file, kName, list.data(), length, 0) != 0) {
-    fail_errno(kAction, path_);
-  }
-  // The folder may have given the new file a list.
-  if (length <= 0 && uninterrupted(fremovexattr, file, kName) != 0) fail_unless_refused(kAction);
-  return is_known;
-}
-
-// Passes over what this user may not do, and what a file system such as FAT does not have.
-void ReplacementFile::fail_unless_refused(std::string_view action) const {
-  for (const int refusal : {EPERM, EACCES, EINVAL, ENOTSUP, ENOSYS, ENODATA, ENOENT}) {
-    if (errno == refusal) return;
-  }
-  fail_errno(action, path_);
-}
-
 void ReplacementFile::write_at(int64_t offset, std::span<const std::byte> bytes) {
+  if (const uint64_t limit = file_size_limit(); offset + bytes.size() > limit) {
+    fail(TB_CODE_RESOURCE_EXHAUSTED, "cannot write ", quote(path_),
+         ": it is too large for the limit on a file's size (RLIMIT_FSIZE), which is ", limit);
+  }
   bytes_since_writeback_ += bytes.size();
   while (!bytes.empty()) {
     const ssize_t count = uninterrupted(pwrite, file_.number(), bytes.data(), bytes.size(), offset);
@@ -172,11 +126,14 @@ void ReplacementFile::write_at(int64_t offset, std::span<const std::byte> bytes)
 }
 
 void ReplacementFile::commit() {
-  if (const std::optional<struct stat> old = check_old_file()) copy_permissions(*old);
+  if (const std::optional<OldFile> old = check_old_file()) {
+    copy_permissions(file_, *old);
+    copy_owner(file_, *old);
+  }
   if (uninterrupted(fsync, file_.number()) != 0) fail_errno("write", path_);
   if (temporary_.name.empty()) {
     take_temporary_name([&](const char* name) {
-      return uninterrupted(linkat, AT_FDCWD, path_in_proc().c_str(), folder_.number(), name,
+      return uninterrupted(linkat, AT_FDCWD, path_in_proc(file_).c_str(), folder_.number(), name,
                            AT_SYMLINK_FOLLOW) == 0;
     });
   }

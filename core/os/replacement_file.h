@@ -2,8 +2,6 @@
 // the old file or all of the new one.
 #pragma once
 
-#include <sys/stat.h>
-
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -11,6 +9,7 @@
 #include <string>
 
 #include "core/os/descriptor.h"
+#include "core/os/permissions.h"
 
 namespace tb::os {
 
@@ -38,18 +37,14 @@ class ReplacementFile {
     uint32_t made_at_fork_depth = 0;
   };
 
-  std::optional<struct stat> check_old_file() const;
+  std::optional<OldFile> check_old_file() const;
   void create(bool is_private);
-  void copy_permissions(const struct stat& old) const;
-  bool copy_owner(const struct stat& old) const;
-  bool copy_access_list() const;
-  void fail_unless_refused(std::string_view action) const;
   template <class Create>
   void take_temporary_name(Create create_as);
-  std::string path_in_proc() const;
 
-  std::string path_;  // as given, for messages
-  std::string name_;  // in the folder, after symbolic links
+  std::string path_;    // as given, for messages
+  std::string target_;  // after symbolic links
+  std::string name_;    // of the target, in its folder
   Descriptor folder_;
   Descriptor file_;
   TemporaryName temporary_{folder_};

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
@@ -13,6 +12,7 @@
 #include <cerrno>
 
 #include "core/base/error.h"
+#include "core/os/file.h"
 #include "core/os/memory_limit.h"
 
 namespace tb::os {
@@ -22,12 +22,10 @@ constexpr int64_t kMebibyte = 1 << 20;
 
 int64_t page_size() { return sysconf(_SC_PAGESIZE); }
 
-// Past this limit the kernel does not only refuse: it sends SIGXFSZ.
 void check_file_size_limit(int64_t size) {
-  rlimit limit{};
-  if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && static_cast<rlim_t>(size) > limit.rlim_cur) {
+  if (const uint64_t limit = file_size_limit(); static_cast<uint64_t>(size) > limit) {
     fail(TB_CODE_RESOURCE_EXHAUSTED, "cannot allocate ", size,
-         " bytes of shared memory: the limit on a file's size (RLIMIT_FSIZE) is ", limit.rlim_cur);
+         " bytes of shared memory: the limit on a file's size (RLIMIT_FSIZE) is ", limit);
   }
 }
 

@@ -81,7 +81,7 @@ typedef struct TB_TensorSpec {
   /// NULL for a dense tensor. Otherwise the stored values start at `byte_offset`.
   const TB_Sparsity* sparsity;
   /// For TB_STRING, the room for the strings' bytes. Such a tensor is always allocated, row-major,
-  /// and its strings start empty.
+  /// and its strings start empty. A dataless one has no room.
   size_t string_capacity;
 } TB_TensorSpec;
 

@@ -76,8 +76,8 @@ TB_Status TB_WriterWriteTensor(TB_Writer writer, const char* name, TB_Tensor ten
 
 /// Finishes the file. With a path, `buffer` is NULL, and the call returns when the file is on the
 /// disk and has replaced any old one in a single step. It follows a symbolic link, keeps the old
-/// file's permissions, and leaves mappings of it valid. Without a path, it fills `buffer`, whose
-/// `data` must be NULL.
+/// file's permissions as far as this user may, and leaves mappings of it valid. Without a path, it
+/// fills `buffer`, whose `data` must be NULL.
 /// - Ownership: gives `buffer` the file's bytes, with a deallocator. The writer still needs its
 ///   release.
 /// - Errors: a writer's; the system's. If only the folder's sync fails, the new file is already in

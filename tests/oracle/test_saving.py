@@ -97,6 +97,15 @@ def test_only_a_regular_file_is_replaced(tb, tmp_path):
     assert len(os.listdir(tmp_path)) == 3
 
 
+def test_errors_name_what_is_at_fault(tb, tmp_path):
+    (tmp_path / "link.npy").symlink_to("missing/a.npy")
+    with fails(NOT_FOUND, "folder", "missing/a.npy"):
+        save(tb, tmp_path / "link.npy", OLD)
+    unnamed = c_array([tb.wrap(OLD["arr_0"])] * 2, c_uint64)
+    with fails(constant("CODE_ALREADY_EXISTS"), "another unnamed tensor"):
+        tb.SaveFile(bytes(tmp_path / "a.safetensors"), unnamed, 2, 0)
+
+
 def test_a_link_to_an_open_file_with_no_name_is_refused(tb, tmp_path):
     with (tmp_path / "deleted").open("wb") as stream:
         (tmp_path / "deleted").unlink()

@@ -94,7 +94,7 @@ Word flush_file_or_folder(const Request& request) {
 Word open_in_folder(const Request& request) {
   const int flags = request.number(2);
   if ((flags & O_CREAT) != 0) return minus_one(request.as("openat O_CREAT"));
-  if ((flags & O_TMPFILE) != O_TMPFILE) return minus_one(request.as("openat O_RDONLY"));
+  if ((flags & O_TMPFILE) != O_TMPFILE) return minus_one(request.as("openat with these flags"));
   if (!lacks_unnamed_files) return minus_one(request.as("openat O_TMPFILE"));
   errno = EOPNOTSUPP;
   return -1;
@@ -267,7 +267,6 @@ INTERPOSE(fallocate, minus_one)
 INTERPOSE(fchmod, change_mode)
 INTERPOSE(fchown, minus_one)
 INTERPOSE(fcntl, control)
-INTERPOSE(fgetxattr, minus_one)
 INTERPOSE(fremovexattr, minus_one)
 INTERPOSE(fsetxattr, minus_one)
 INTERPOSE(fstat, minus_one)
@@ -275,6 +274,7 @@ INTERPOSE(fstatat, minus_one)
 INTERPOSE(fstatfs, minus_one)
 INTERPOSE(fsync, flush_file_or_folder)
 INTERPOSE(getrlimit, minus_one)
+INTERPOSE(getxattr, minus_one)
 INTERPOSE(linkat, minus_one)
 INTERPOSE(madvise, minus_one)
 INTERPOSE(memfd_create, minus_one)

@@ -1,0 +1,129 @@
+"""Saving and opening files that other users and processes use too. The kernel judges who may."""
+
+import ctypes
+import fcntl
+import os
+import resource
+import signal
+import struct
+import traceback
+from pathlib import Path
+
+import numpy as np
+import pytest
+from files import assert_holds, fails, open_file, save
+from library import RESOURCE_EXHAUSTED
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+needs_root = pytest.mark.skipif(
+    os.geteuid() != 0, reason="NOT TESTED: only root can be other users"
+)
+
+ARRAYS = {"arr_0": np.arange(1000)}
+PATH = Path("a.npy")
+TEAM, FIRST, SECOND, STRANGER = 5000, 4001, 4002, 4003
+USER_OBJ, GROUP_OBJ, GROUP, MASK, OTHER = 1, 4, 8, 16, 32
+
+
+@pytest.fixture(autouse=True)
+def in_open_folder(tmp_path, monkeypatch):
+    tmp_path.chmod(0o777)
+    monkeypatch.chdir(tmp_path)
+
+
+def succeeds_in_a_child(*steps):
+    if (child := os.fork()) == 0:
+        try:
+            for step in steps:
+                step()
+            os._exit(0)
+        except BaseException:
+            traceback.print_exc()
+            os._exit(1)
+    return os.waitpid(child, 0)[1] == 0
+
+
+def become(user, *groups):
+    return lambda: (os.setgroups(groups), os.setgid(user), os.setuid(user))
+
+
+def owner_group_and_mode():
+    status = PATH.stat()
+    return status.st_uid, status.st_gid, status.st_mode & 0o7777
+
+
+@needs_root
+def test_a_team_keeps_its_access_when_a_member_saves(tb):
+    entries = [
+        (USER_OBJ, 7, -1),
+        (GROUP_OBJ, 7, -1),
+        (GROUP, 7, TEAM),
+        (MASK, 7, -1),
+        (OTHER, 0, -1),
+    ]
+    access_list = struct.pack("<I", 2) + b"".join(struct.pack("<HHi", *e) for e in entries)
+    os.setxattr(".", "system.posix_acl_default", access_list)
+    for member in FIRST, SECOND, FIRST, SECOND:
+        assert succeeds_in_a_child(become(member, TEAM), lambda: save(tb, PATH, ARRAYS))
+    assert succeeds_in_a_child(become(FIRST, TEAM), PATH.read_bytes)
+    # The file's group is now the saver's own, which had no rights.
+    assert not succeeds_in_a_child(become(STRANGER, SECOND), PATH.read_bytes)
+
+
+@needs_root
+@pytest.mark.parametrize(("groups", "kept"), [([TEAM], (TEAM, 0o664)), ([], (FIRST, 0o644))])
+def test_a_group_that_cannot_be_kept_passes_no_rights_on(tb, groups, kept):
+    save(tb, PATH, ARRAYS).chmod(0o664)
+    os.chown(PATH, FIRST, TEAM)
+    assert succeeds_in_a_child(become(FIRST, *groups), lambda: save(tb, PATH, ARRAYS))
+    assert owner_group_and_mode() == (FIRST, *kept)
+
+
+@needs_root
+def test_the_mode_is_kept_by_a_container_that_may_only_give_files_away(tb):
+    def keep_chown_and_dac_override():
+        header, sets = struct.pack("Ii", 0x20080522, 0), struct.pack("6I", 3, 3, 0, 0, 0, 0)
+        assert ctypes.CDLL(None).capset(header, sets) == 0
+
+    save(tb, PATH, ARRAYS).chmod(0o644)
+    os.chown(PATH, FIRST, TEAM)
+    assert succeeds_in_a_child(keep_chown_and_dac_override, lambda: save(tb, PATH, ARRAYS))
+    assert owner_group_and_mode() == (FIRST, TEAM, 0o644)
+
+
+def test_a_writer_leaves_the_callers_lock_alone(tb):
+    def lock():
+        fcntl.lockf(os.open(PATH, os.O_RDWR), fcntl.LOCK_EX | fcntl.LOCK_NB)
+
+    with save(tb, PATH, ARRAYS).open("r+b") as locked:
+        fcntl.lockf(locked, fcntl.LOCK_EX)
+        tb.make(tb.NewWriter, bytes(PATH), 0, 0)
+        assert not succeeds_in_a_child(lock)
+    assert succeeds_in_a_child(lock)
+
+
+@pytest.mark.parametrize("job", ["open", "save"])
+def test_a_file_servers_lease_is_no_error(tb, job):
+    jobs = {
+        "open": lambda: assert_holds(tb, open_file(tb, PATH), ARRAYS),
+        "save": lambda: save(tb, PATH, ARRAYS),
+    }
+
+    def serve():
+        held = os.open(PATH, os.O_RDWR)
+        signal.signal(signal.SIGIO, lambda *_: fcntl.fcntl(held, fcntl.F_SETLEASE, fcntl.F_UNLCK))
+        fcntl.fcntl(held, fcntl.F_SETLEASE, fcntl.F_WRLCK)
+        assert succeeds_in_a_child(jobs[job])
+
+    save(tb, PATH, ARRAYS)
+    assert succeeds_in_a_child(serve)
+
+
+def test_a_limit_on_file_size_is_an_error_and_not_a_signal(tb):
+    def save_past_limit():
+        signal.signal(signal.SIGXFSZ, signal.SIG_DFL)  # as in C; Python ignores it
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
+        with fails(RESOURCE_EXHAUSTED, PATH, "RLIMIT_FSIZE"):
+            save(tb, PATH, ARRAYS)
+
+    assert succeeds_in_a_child(save_past_limit)
