@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import sys
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from . import _lists, _making, _native, _sparse
 from ._dtype import DType, DTypeLike
@@ -13,6 +13,7 @@ from ._resource import Memory, memory_flags, unsigned
 from ._storage import Storage
 
 if TYPE_CHECKING:
+    from numpy.typing import NDArray
     from typing_extensions import Buffer as BytesLike
 
     from ._making import Shape
@@ -135,10 +136,18 @@ def _is_value(source: object) -> bool:
     return plain or _is_numpy(source, "generic")
 
 
-def _numpy_values(source: object) -> Tensor:
+def _plain_array(source: object) -> NDArray[Any]:
+    """A subclass may mean something else by `data` and `view`."""
     import numpy
 
-    values = numpy.asarray(source)
+    masking = sys.modules.get("numpy.ma")
+    if masking and isinstance(source, masking.MaskedArray) and masking.is_masked(source):
+        raise ValueError("the array has masked elements, and a tensor has no mask; use filled()")
+    return numpy.asarray(source)
+
+
+def _numpy_values(source: object) -> Tensor:
+    values = _plain_array(source)
     if values.dtype.kind in _NUMPY_STRING_KINDS:
         return _lists.from_strings(values.shape, values.ravel().tolist())
     if not values.dtype.isnative:
@@ -152,9 +161,7 @@ def _numpy_values(source: object) -> Tensor:
 
 
 def _from_numpy(source: object) -> Tensor:
-    import numpy
-
-    values = numpy.asarray(source)  # A subclass may mean something else by `data` and `view`.
+    values = _plain_array(source)
     if values.dtype.kind in _NUMPY_STRING_KINDS:
         raise TypeError(
             f"NumPy's {values.dtype.name} has no memory to share; array() copies strings"

@@ -119,6 +119,8 @@ def _name_of(dtype: object) -> str:
     numpy = sys.modules.get("numpy")
     if numpy is not None and isinstance(dtype, numpy.dtype | type):
         described = numpy.dtype(dtype)
+        if described.kind in "SUT":
+            return "string"
         return str(described.name if described.isnative else described.str)
     raise TypeError(f"dtype must be a name, a NumPy dtype or a scalar type, not {dtype!r}")
 

@@ -8,7 +8,7 @@ import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from . import _making, _native
+from . import _convert, _making, _native
 from ._dtype import DType, kind_of
 from ._storage import Storage
 
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from ._tensor import Tensor
 
 _MAX_RANK = 64
+_LARGE_ROW = 32
 _PREVIEW_COUNT = 8
 _MOST_VALUES_FOR_A_PREVIEW = 2**16
 _STRING_PREVIEW_LENGTH = 32
@@ -67,10 +68,17 @@ def widest(dtype: DType) -> DType:
 
 
 def from_list(value: object, target: DType | None) -> Tensor:
-    """A new tensor of a wide type, for a value or nested lists that are bound for `target`."""
+    """A new tensor for a value or nested lists that are bound for `target`.
+
+    Arrays of one type and shape keep that type. Anything else gets a wide one.
+    """
     shape, numbers = _flatten(value)
+    if numbers and _is_array(numbers[0]):
+        return _stack(shape, numbers, target)
     if (target == "string" and not numbers) or any(isinstance(n, str | bytes) for n in numbers[:1]):
         return from_strings(shape, numbers)
+    if target is not None and kind_of(target) in ("int", "uint"):
+        numbers = _as_integers(numbers, target)
     dtype = _common_type(numbers, target)
     if dtype == "complex128":
         numbers = [part for number in numbers for part in (number.real, number.imag)]
@@ -103,10 +111,39 @@ def _head(tensor: Tensor) -> Tensor:
     return tensor
 
 
+def _is_array(item: object) -> bool:
+    return hasattr(item, "dtype") and hasattr(item, "shape") and hasattr(item, "tolist")
+
+
+def _are_like_arrays(items: list[Any]) -> bool:
+    if not items or not all(map(_is_array, items)):
+        return False
+    forms = {(item.dtype, item.shape, getattr(item, "is_quantized", False)) for item in items}
+    return len({(str(dtype), *rest) for dtype, *rest in forms}) == 1
+
+
+def _stack(shape: list[int], arrays: list[Any], target: DType | None) -> Tensor:
+    first = _convert.values_of(arrays[0], None)
+    is_encoded = first.is_quantized or first.dtype.block_length > 1
+    # Strings and packed types cannot be written row by row, and small rows would be slow.
+    if first.size >= _LARGE_ROW and first.dtype.bits >= 8 and not is_encoded:
+        stacked = _native.empty((len(arrays), *first.shape), first.dtype)
+        for row, values in zip(stacked, arrays, strict=True):
+            row.copy_from(values)
+    elif target is not None or is_encoded:
+        stacked = from_list([values.tolist() for values in arrays], target)
+    else:
+        stacked = from_list([values.tolist() for values in arrays], first.dtype).astype(first.dtype)
+    return stacked.reshape((*shape, *first.shape))
+
+
 def _flatten(value: object) -> tuple[list[int], list[Any]]:
+    """The lists' shape, and what they hold: Python's values, or arrays of one type and shape."""
     shape: list[int] = []
     level: list[Any] = [value]
     while len(shape) <= _MAX_RANK:
+        if _are_like_arrays(level):
+            return shape, level
         level = [item.tolist() if hasattr(item, "tolist") else item for item in level]
         sizes = {len(item) if isinstance(item, list | tuple | range) else -1 for item in level}
         if len(sizes) > 1:
@@ -124,8 +161,6 @@ def _common_type(numbers: list[Any], target: DType | None) -> str:
         if not issubclass(found, int | float | complex):
             raise TypeError(f"cannot make a tensor from {found.__name__}")
     integers = [number for number in numbers if isinstance(number, int)]
-    if target is not None and kind_of(target) in ("int", "uint"):
-        _check_range(integers, target)
     if any(issubclass(found, complex) for found in types):
         return "complex128"
     if len(integers) < len(numbers) or not numbers:
@@ -139,6 +174,17 @@ def _common_type(numbers: list[Any], target: DType | None) -> str:
     if target is None:
         raise OverflowError("no integer type holds these values; name a floating-point dtype")
     return "float64"
+
+
+def _as_integers(numbers: list[Any], dtype: DType) -> list[Any]:
+    """Converts the floats that stand among integers, which float64 would round."""
+    integers = [number for number in numbers if isinstance(number, int)]
+    _check_range(integers, dtype)
+    floats = [number for number in numbers if isinstance(number, float)]
+    if not integers or not floats:
+        return numbers
+    converted = iter(to_values(from_list(floats, None).astype(dtype)))
+    return [next(converted) if isinstance(number, float) else number for number in numbers]
 
 
 def _check_range(integers: list[int], dtype: DType) -> None:

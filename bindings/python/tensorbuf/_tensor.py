@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from ._copies import CopyOptions
     from ._making import Description, Shape
 
+_NO_COMPARING = "tensors do not compare values; use item(), tolist() or numpy()"
+
 
 @final
 class Tensor(Tracked, kind=2):
@@ -109,7 +111,18 @@ class Tensor(Tracked, kind=2):
         return (_native.index(self, 0, position) for position in range(len(self)))
 
     def __contains__(self, value: object) -> bool:
-        raise TypeError("tensors do not compare values; use numpy() or tolist()")
+        raise TypeError(_NO_COMPARING)
+
+    def __eq__(self, other: object) -> bool:
+        """Raises where Python's answer, by identity, would pass for one about the values."""
+        is_value = isinstance(other, int | float | complex | list | Tensor) or (
+            isinstance(other, str | bytes) and not self.closed and self.dtype == "string"
+        )
+        if is_value and other is not self:
+            raise TypeError(_NO_COMPARING)
+        return NotImplemented
+
+    __hash__ = Tracked.__hash__
 
     # Copies
 

@@ -189,8 +189,16 @@ def test_strings():
     np.save("a.npy", ["a", HOSTILE])
     assert run("show", "a.npy", "arr_0")[-1] == f"[:] b'a' {HOSTILE.encode()}"
     run("convert", "a.npy", "b.safetensors", status=1, complaint="string")
-    run("convert", "a.npy", "b.npy", "--dtype", "float32")
+    run("convert", "a.npy", "b.npy", "--dtype", "float32", complaint='the bytes of "arr_0"')
     assert np.load("b.npy").tolist() == [b"a", HOSTILE.encode()]
+
+
+def test_convert_compresses_on_request():
+    np.savez("a.npz", w=np.zeros(100_000))
+    run("convert", "a.npz", "a.npz", "--compress")
+    assert os.path.getsize("a.npz") < 2000
+    np.testing.assert_array_equal(np.load("a.npz")["w"], np.zeros(100_000), strict=True)
+    run("convert", "a.npz", "a.safetensors", "--compress", status=1, complaint="npz")
 
 
 def test_convert_in_place_changes_only_the_floats():

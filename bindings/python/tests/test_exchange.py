@@ -47,7 +47,7 @@ def test_numpy_shares_every_type_and_layout(dtype):
 
 
 def test_a_subclass_shares_as_it_does_with_numpy():
-    masked = np.ma.array([1, 2], mask=[False, True])
+    masked = np.ma.array([1, 2], mask=[False, False])
     assert tb.asarray(masked).numpy().__array_interface__ == np.asarray(masked).__array_interface__
 
 

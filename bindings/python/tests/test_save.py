@@ -121,7 +121,7 @@ def test_a_write_that_the_system_refuses_is_an_os_error(tmp_path, run_python):
         except OSError as error:
             print(error)
     """
-    assert "File too large" in run_python(script, cwd=tmp_path)
+    assert "RLIMIT_FSIZE" in run_python(script, cwd=tmp_path)
 
 
 def test_other_threads_run_during_a_write(run_python):

@@ -1,6 +1,7 @@
 """Making, describing, viewing and copying tensors, against NumPy."""
 
 import copy
+import operator
 import random
 import weakref
 
@@ -143,6 +144,63 @@ def test_assignment_overlaps_and_refusals():
 def test_array_of_lists_is_numpys(value):
     np.testing.assert_array_equal(tb.array(value).numpy(), np.array(value), strict=True)
     assert tb.array(value).tolist() == np.array(value).tolist()
+
+
+@pytest.mark.parametrize(
+    "dtype", ["bool", "uint8", "uint64", "float16", "complex64", "bfloat16", "int4"]
+)
+@pytest.mark.parametrize("shape", [(), (3,), (8, 9), (0, 3)])
+@pytest.mark.parametrize("wrap", [np.asarray, lambda a: a[()], lambda a: tb.array(a.T).T.copy()])
+def test_a_list_of_arrays_keeps_their_type(dtype, shape, wrap):
+    expected = np.random.default_rng(0).integers(0, 8, (2, 3, *shape)).astype(dtype)
+    wrap = tb.array if dtype == "int4" else wrap
+    rows = [[wrap(expected[i, j, ...]) for j in range(3)] for i in range(2)]
+    np.testing.assert_array_equal(tb.array(rows).numpy(copy=True), expected, strict=True)
+    converted = tb.array(rows, "complex128").numpy()
+    np.testing.assert_array_equal(converted, expected.astype("complex128"), strict=True)
+
+
+def test_a_list_of_unlike_arrays_keeps_their_values():
+    quantized = tb.array([1.0, 2.5]).quantize("int8", tb.Quantization(0.5))
+    assert tb.array([np.int8([1, 2]), quantized]).tolist() == [[1, 2], [1, 2.5]]
+    assert tb.array([quantized, quantized]).tolist() == [[1, 2.5]] * 2
+    assert tb.array([np.uint8([1]), np.float32([0.5]), [-1]]).tolist() == [[1], [0.5], [-1]]
+    assert tb.array([np.array(["a", "bc"])] * 2).tolist() == [[b"a", b"bc"]] * 2
+    with pytest.raises(ValueError, match="differ in length"):
+        tb.array([np.zeros(2), np.zeros(3)])
+
+
+@pytest.mark.parametrize(("value", "dtype"), [(2**62 + 1, "int64"), (2**64 - 1, "uint64")])
+def test_a_float_does_not_round_the_integers_beside_it(value, dtype):
+    assert tb.array([value, 1.5], dtype).tolist() == np.array([value, 1.5], dtype).tolist()
+
+
+def test_a_mask_is_not_dropped(tmp_path):
+    masked = np.ma.array([1.0, -999], mask=[False, True])
+    for use in (
+        tb.array,
+        tb.asarray,
+        lambda a: tb.array([a]),
+        lambda a: tb.save(tmp_path / "a.npy", a),
+    ):
+        with pytest.raises(ValueError, match="filled"):
+            use(masked)
+    assert tb.asarray(masked[:1]).tolist() == [1]
+
+
+def test_numpys_string_types_name_string():
+    assert {tb.DType(t).name for t in (np.str_, np.bytes_, np.dtype("U3"))} == {"string"}
+
+
+def test_comparing_values_raises_rather_than_answer_by_identity():
+    t, text = tb.array([1.0, 0.0]), tb.array("a")
+    for left, right in (t[1], 0), (0.0, t[1]), (t, [1, 0]), (t[0], t[0]), (text, "a"), (text, b"a"):
+        for compare in operator.eq, operator.ne:
+            with pytest.raises(TypeError, match="do not compare values"):
+                compare(left, right)
+    assert t in (None, "auto", t)
+    assert {t: 1, text: 2}[t] == 1
+    assert (t == np.array([1, 1])).tolist() == [True, False]
 
 
 def test_array_refuses_bad_lists():

@@ -42,7 +42,7 @@ def _run(arguments: argparse.Namespace) -> None:
         elif arguments.verb == "show":
             _print(show.lines(file, arguments.file, arguments.name))
         else:
-            convert.convert(file, arguments.out, arguments.dtype)
+            convert.convert(file, arguments.out, arguments.dtype, arguments.compress)
 
 
 def _print(lines: Iterable[str]) -> None:
@@ -87,4 +87,5 @@ def _parser() -> _Parser:
         type=_float_type,
         help="convert floating-point and quantized tensors to this type, such as bfloat16",
     )
+    verb.add_argument("--compress", action="store_true", help="deflate an .npz file")
     return parser

@@ -17,10 +17,10 @@ _LOSSES = {
 }
 
 
-def convert(file: File, path: str, dtype: DType | None) -> None:
+def convert(file: File, path: str, dtype: DType | None, compress: bool) -> None:
     infos = {key: file.info(key) for key in file}
     saved = {key: info for key, info in infos.items() if info.has_data}
-    with Writer(path) as writer:
+    with Writer(path, compress=compress) as writer:
         lost_keys = _copy_metadata(file, writer)
         for key in saved:
             declare(writer, file, key, dtype)
@@ -34,6 +34,8 @@ def convert(file: File, path: str, dtype: DType | None) -> None:
     _warn(path, "dataless tensors; left out", [key for key in infos if key not in saved])
     for part, loss in _LOSSES.items():
         _warn(path, loss, [key for key, info in saved.items() if part in info.description])
+    strings = [key for key, info in saved.items() if info.dtype == "string"]
+    _warn(path, "strings as text; stored the bytes of", strings)
     if is_npy(path):
         _warn(path, "names; left out the name", [key for key in saved if key != "arr_0"])
     else:
