@@ -6,6 +6,8 @@ ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 BUILD=$ROOT/build
 cd "$ROOT"
 mkdir -p "$BUILD"
+# Packages in ~/.local would hide one that a check forgot to install.
+export PYTHONNOUSERSITE=1
 
 say() { printf '\n== %s\n' "$*" >&2; }
 

@@ -9,7 +9,7 @@ WORK=$BUILD/python
 
 # Changes whenever a file that goes into the wheel does.
 sources_digest() {
-  find pyproject.toml CMakeLists.txt sources.txt cmake include core capi \
+  find pyproject.toml README.md LICENSE CMakeLists.txt sources.txt cmake include core capi \
     $PACKAGE/{CMakeLists.txt,native,tensorbuf} -type f -not -name '*.pyc' -print0 |
     sort -z | xargs -0 sha256sum | sha256sum
 }
@@ -46,7 +46,10 @@ need_package() {
 # methods before Python 3.12. Whatever else it says is a fault.
 check_stubs() {
   local known='is not a function$|metaclass differs$|_buffer__ is not present at runtime$'
-  if grep -Ev "$known" <(cd "$WORK" && python -m mypy.stubtest --concise tensorbuf._native 2>&1); then
+  local output status=0
+  output=$(cd "$WORK" && python -m mypy.stubtest --concise tensorbuf._native 2>&1) || status=$?
+  ((status <= 1)) || die "stubtest ended with status $status: $output"
+  if printf %s "$output" | grep -Ev "$known"; then
     die "_native.pyi differs from the extension"
   fi
 }
@@ -68,7 +71,7 @@ case $verb in
     python -m pytest -q $PACKAGE/tests "$@"
     ;;
   lint)
-    need_package $PACKAGE/requirements-test.txt
+    need_package $PACKAGE/requirements-test.txt tools/lint-requirements.txt
     lint
     ;;
   bench)

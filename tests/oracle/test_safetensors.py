@@ -1,5 +1,6 @@
 """Files written by the safetensors package, and a real model."""
 
+import os
 import struct
 
 import ml_dtypes
@@ -9,6 +10,7 @@ import safetensors
 import safetensors.numpy
 from files import SAFETENSORS_TYPES, fails, metadata_of, open_file, tensors_of
 from huggingface_hub import hf_hub_download
+from huggingface_hub.errors import LocalEntryNotFoundError
 from layouts import random_shape
 from library import DATA_LOSS, OPEN_IN_MEMORY, RESOURCE_EXHAUSTED
 from reference import assert_same_bits, random_values
@@ -75,7 +77,12 @@ def test_no_nesting_limit_lets_a_header_overflow_the_stack(tb, tmp_path):
 
 @pytest.fixture(scope="module")
 def model_path():
-    return hf_hub_download("sentence-transformers/all-MiniLM-L6-v2", "model.safetensors")
+    try:
+        return hf_hub_download("sentence-transformers/all-MiniLM-L6-v2", "model.safetensors")
+    except LocalEntryNotFoundError:
+        if os.environ.get("CI") == "true":
+            raise
+        pytest.skip("NOT TESTED: a real model, since Hugging Face cannot be reached")
 
 
 @both_modes
