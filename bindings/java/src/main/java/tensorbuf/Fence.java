@@ -94,10 +94,12 @@ public final class Fence extends Resource {
   public void await(Duration timeout) throws InterruptedException, TimeoutException {
     long nanos = Native.nanos(timeout);
     if (nanos == 0 && !isDone()) {
-      throw new TimeoutException("the fence is pending");
+      throw stillPending(timeout);
     }
     try {
       whenDone().get(nanos, TimeUnit.NANOSECONDS).check();
+    } catch (TimeoutException withNoMessage) {
+      throw stillPending(timeout);
     } catch (ExecutionException impossible) {
       throw new AssertionError(impossible);
     }
@@ -123,6 +125,10 @@ public final class Fence extends Resource {
   /** The result. Dependents of this future may run on the watcher's thread, and must not block. */
   CompletableFuture<Outcome> whenDone() {
     return isDone() ? CompletableFuture.completedFuture(result()) : FenceWatcher.watch(this);
+  }
+
+  private static TimeoutException stillPending(Duration timeout) {
+    return new TimeoutException("the fence is still pending after " + timeout);
   }
 
   /** The result of a fence that is done. */

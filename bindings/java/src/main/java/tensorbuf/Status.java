@@ -17,6 +17,7 @@ import java.util.Objects;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.TimeoutException;
+import java.util.stream.Stream;
 
 /** Turns statuses into exceptions, and back. */
 final class Status {
@@ -24,6 +25,9 @@ final class Status {
   private static final MethodHandle MESSAGE =
       Native.longFunction("TB_Message", JAVA_INT, ADDRESS, JAVA_LONG);
   private static final MethodHandle NEW_STATUS = Native.function("TB_NewStatus", JAVA_INT, ADDRESS);
+
+  /** Causes can form a ring. */
+  private static final int MAX_CAUSES = 8;
 
   /** A call that opens {@code path}, writes a handle to {@code out} and returns a status. */
   interface OpenCall {
@@ -101,7 +105,7 @@ final class Status {
   static int of(Throwable thrown) {
     try (Arena scratch = Arena.ofConfined()) {
       Throwable cause = thrown instanceof CompletionException ? thrown.getCause() : thrown;
-      String message = Objects.requireNonNullElse(cause, thrown).toString();
+      String message = withCauses(Objects.requireNonNullElse(cause, thrown));
       return (int) NEW_STATUS.invokeExact(codeOf(cause), scratch.allocateFrom(message));
     } catch (Throwable noMessage) {
       return thrown instanceof OutOfMemoryError ? Abi.CODE_RESOURCE_EXHAUSTED : Abi.CODE_UNKNOWN;
@@ -120,6 +124,14 @@ final class Status {
       case Abi.CODE_RESOURCE_EXHAUSTED -> throw new OutOfMemoryError(message);
       default -> new IllegalStateException(message);
     };
+  }
+
+  private static String withCauses(Throwable thrown) {
+    return Stream.iterate(thrown, Objects::nonNull, Throwable::getCause)
+        .limit(MAX_CAUSES)
+        .map(Throwable::toString)
+        .reduce((text, cause) -> text.contains(cause) ? text : text + "; caused by " + cause)
+        .orElseThrow();
   }
 
   private static int codeOf(Throwable thrown) {

@@ -46,20 +46,11 @@ final class StringDraft {
         replace(tensor, strings, index, value);
         return;
       }
-      byte[][] all = readAll(tensor);
-      replace(tensor, all, index, value);
-      boolean shared = isInSharedMemory(tensor);
       // The first change goes to the library, which knows whether the tensor may be written.
-      tensor.call(
-          handle -> {
-            Strings.write(handle, all);
-            // Published before the checks: a thread that enters after them finds it.
-            strings = all;
-            if (shared || !tensor.ownership.hasOneCall() || !Memory.isOnlyReference(handle)) {
-              strings = null;
-            }
-            return 0;
-          });
+      setInLibrary(tensor, index, value);
+      if (tensor.isOnlyReference() && !isInSharedMemory(tensor)) {
+        begin(tensor);
+      }
     } finally {
       lock.unlock();
     }
@@ -91,6 +82,40 @@ final class StringDraft {
     } finally {
       lock.unlock();
     }
+  }
+
+  /** The fence keeps others' changes from falling between the read and the write. */
+  private void setInLibrary(TString tensor, long index, byte[] value) {
+    try (Fence.Pair turn = Fence.create();
+        TString own = tensor.attachFence(turn.fence(), Access.WRITE).as(TString.class)) {
+      try {
+        byte[][] all = readAll(own);
+        replace(own, all, index, value);
+        own.call(
+            handle -> {
+              Strings.write(handle, all);
+              return 0;
+            });
+      } finally {
+        turn.signal().complete();
+      }
+    }
+  }
+
+  private void begin(TString tensor) {
+    long version = tensor.version();
+    byte[][] all = readAll(tensor);
+    tensor.call(
+        handle -> {
+          // Published before the checks: a thread that enters after them finds it.
+          strings = all;
+          if (!tensor.ownership.hasOneCall()
+              || !Memory.isOnlyReference(handle)
+              || (long) Readiness.VERSION.invokeExact(handle) != version) {
+            strings = null;
+          }
+          return 0;
+        });
   }
 
   /** The library does not count the references of other processes. */

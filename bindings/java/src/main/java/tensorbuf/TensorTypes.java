@@ -25,24 +25,23 @@ final class TensorTypes {
   private TensorTypes() {}
 
   static DataType dataType(Class<? extends TType> type) {
-    return mapping(type).dataType;
-  }
-
-  static <T extends TType> T map(RawTensor raw, Class<T> type) {
-    Mapping mapping = mapping(type);
-    if (mapping.dataType.number() != raw.spec.dtype()) {
-      throw new IllegalArgumentException(
-          raw + " is not a " + type.getSimpleName() + "; convert it with cast()");
-    }
-    return type.cast(mapping.constructor.apply(raw));
-  }
-
-  private static Mapping mapping(Class<?> type) {
     Mapping mapping = MAPPINGS.get(type);
     if (mapping == null) {
       throw new IllegalArgumentException(type + " names no element type, as TFloat32 does");
     }
-    return mapping;
+    return mapping.dataType;
+  }
+
+  /** {@code type} may be a family, such as {@link TFloating}. */
+  static <T extends TType> T map(RawTensor raw, Class<T> type) {
+    for (Map.Entry<Class<?>, Mapping> entry : MAPPINGS.entrySet()) {
+      Mapping mapping = entry.getValue();
+      if (mapping.dataType.number() == raw.spec.dtype() && type.isAssignableFrom(entry.getKey())) {
+        return type.cast(mapping.constructor.apply(raw));
+      }
+    }
+    throw new IllegalArgumentException(
+        raw + " is not a " + type.getSimpleName() + "; convert it with cast()");
   }
 
   private static <T extends TType> Map.Entry<Class<?>, Mapping> entry(

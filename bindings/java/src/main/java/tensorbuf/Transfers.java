@@ -43,8 +43,7 @@ final class Transfers {
               if (to.isNative()) {
                 return (int) READ.invokeExact(handle, to, size);
               }
-              boolean whole = size == tensor.numBytes();
-              return whole && readDirectly(handle, to) ? 0 : readStaged(handle, to);
+              return isPlain(tensor, size) && readDirectly(handle, to) ? 0 : readStaged(handle, to);
             }));
   }
 
@@ -58,7 +57,7 @@ final class Transfers {
               if (from.isNative()) {
                 return (int) WRITE.invokeExact(handle, from, size);
               }
-              if (!whole || Readiness.peek(handle, Access.WRITE) == 0) {
+              if (!isPlain(tensor, size) || Readiness.peek(handle, Access.WRITE) == 0) {
                 return writeStaged(handle, from);
               }
               long address = Readiness.address(handle, Access.WRITE);
@@ -66,6 +65,13 @@ final class Transfers {
               Readiness.confirmWrite(handle);
               return 0;
             }));
+  }
+
+  /** Whether that is all of the tensor, and its last byte holds no neighbour's bits. */
+  private static boolean isPlain(Tensor tensor, long size) {
+    DataType type = tensor.dataType();
+    return size == tensor.numBytes()
+        && (type.blockLength() > 1 || tensor.size() * type.bits() % Byte.SIZE == 0);
   }
 
   /** Whether the bytes were there, and no other work on them began during the copy. */

@@ -26,7 +26,7 @@ class FenceTest extends Concurrent {
       Fence fence = pair.fence();
       assertFalse(fence.isDone());
       assertThrows(TimeoutException.class, () -> fence.await(Duration.ZERO));
-      assertThrows(TimeoutException.class, () -> fence.await(BRIEF));
+      assertFails(TimeoutException.class, "still pending", () -> fence.await(BRIEF));
       Thread.currentThread().interrupt();
       assertThrows(InterruptedException.class, fence::await);
       pair.signal().complete();
@@ -40,7 +40,7 @@ class FenceTest extends Concurrent {
   void failureReachesEveryWaiter() {
     try (Fence.Pair pair = Fence.create()) {
       CompletableFuture<Void> early = pair.fence().toFuture();
-      pair.signal().fail(new IOException("no disk"));
+      pair.signal().fail(new IOException("not saved", new IOException("no disk")));
       assertFails(CompletionException.class, "no disk", early::join);
       assertFails(CompletionException.class, "no disk", pair.fence().toFuture()::join);
       assertFails(IllegalStateException.class, "no disk", pair.fence()::await);

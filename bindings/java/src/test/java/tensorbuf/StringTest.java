@@ -79,7 +79,7 @@ class StringTest extends LeakChecked {
     assertFails(refusal, "offset 2 is 5", () -> Tensor.of(TString.class, Shape.of(2), raw));
   }
 
-  /** The version counts the library's rewrites of all the strings. */
+  /** The version counts the library's two rewrites of all the strings, and the first's fence. */
   @Test
   void fillingInAnyOrderDoesNotRewriteForEachString() {
     int count = 20_000;
@@ -88,7 +88,7 @@ class StringTest extends LeakChecked {
           .map(i -> count - 1 - i)
           .parallel()
           .forEach(i -> tensor.setString(Integer.toString(i), i));
-      assertEquals(2, tensor.version());
+      assertEquals(3, tensor.version());
       assertStrings(
           tensor, IntStream.range(0, count).mapToObj(Integer::toString).toArray(String[]::new));
     }
@@ -141,6 +141,22 @@ class StringTest extends LeakChecked {
         }
         callC(schema.get(ADDRESS, 56), schema.address());
       }
+    }
+  }
+
+  @Test
+  void threadsSetDifferentStringsThroughTheirOwnHandles() {
+    String[] expected = IntStream.range(0, 400).mapToObj(Integer::toString).toArray(String[]::new);
+    try (TString tensor = Tensor.of(TString.class, Shape.of(400), 1200)) {
+      IntStream.range(0, 400)
+          .parallel()
+          .forEach(
+              at -> {
+                try (TString own = tensor.retain().as(TString.class)) {
+                  own.setString(expected[at], at);
+                }
+              });
+      assertStrings(tensor, expected);
     }
   }
 }

@@ -274,4 +274,29 @@ class TensorTest extends LeakChecked {
       assertThrows(IllegalArgumentException.class, () -> builder.strides(1, 1));
     }
   }
+
+  @Test
+  void arraysLeaveTheNeighbourOfAPackedViewAlone() {
+    try (RawTensor whole = Tensor.builder(DataType.UINT4, Shape.of(4)).allocate();
+        RawTensor three = whole.slice(0, 0, 3)) {
+      whole.write(MemorySegment.ofArray(bytes(0x21, 0x43)));
+      three.write(MemorySegment.ofArray(bytes(0x65, 0x07)));
+      byte[] read = new byte[2];
+      whole.read(MemorySegment.ofArray(read));
+      assertArrayEquals(bytes(0x65, 0x47), read);
+      three.read(MemorySegment.ofArray(read));
+      assertArrayEquals(bytes(0x65, 0x07), read);
+    }
+  }
+
+  @Test
+  void familyTakesEachOfItsTypes() {
+    try (TFloat32 floats = range(3);
+        RawTensor halves = floats.cast(DataType.FLOAT16);
+        RawTensor ints = floats.cast(DataType.INT32)) {
+      assertEquals(2, halves.as(TFloating.class).getFloat(2));
+      assertEquals(TInt32.class, ints.as(TType.class).getClass());
+      assertThrows(IllegalArgumentException.class, () -> ints.as(TFloating.class));
+    }
+  }
 }
