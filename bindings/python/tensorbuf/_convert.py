@@ -74,6 +74,7 @@ def array(source: object, /, dtype: DTypeLike | None = None, *, shared: bool = F
 def from_dlpack(source: object, /) -> Tensor:
     """A tensor over the memory of an object with `__dlpack__`, or of a capsule. Never copies."""
     export = getattr(source, "__dlpack__", None)
+    _check_unmasked(source)
     if export is not None:
         try:
             source = export(max_version=_DLPACK_VERSION, copy=False)
@@ -140,10 +141,14 @@ def _plain_array(source: object) -> NDArray[Any]:
     """A subclass may mean something else by `data` and `view`."""
     import numpy
 
+    _check_unmasked(source)
+    return numpy.asarray(source)
+
+
+def _check_unmasked(source: object) -> None:
     masking = sys.modules.get("numpy.ma")
     if masking and isinstance(source, masking.MaskedArray) and masking.is_masked(source):
         raise ValueError("the array has masked elements, and a tensor has no mask; use filled()")
-    return numpy.asarray(source)
 
 
 def _numpy_values(source: object) -> Tensor:

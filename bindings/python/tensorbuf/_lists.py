@@ -77,7 +77,7 @@ def from_list(value: object, target: DType | None) -> Tensor:
         return _stack(shape, numbers, target)
     if (target == "string" and not numbers) or any(isinstance(n, str | bytes) for n in numbers[:1]):
         return from_strings(shape, numbers)
-    if target is not None and kind_of(target) in ("int", "uint"):
+    if target is not None and _is_integer(target):
         numbers = _as_integers(numbers, target)
     dtype = _common_type(numbers, target)
     if dtype == "complex128":
@@ -123,18 +123,36 @@ def _are_like_arrays(items: list[Any]) -> bool:
 
 
 def _stack(shape: list[int], arrays: list[Any], target: DType | None) -> Tensor:
+    try:
+        stacked = _stack_in_own_type(arrays, target)
+    except (TypeError, BufferError):  # Arrays of objects, and some that refuse DLPack, give lists.
+        stacked = from_list([values.tolist() for values in arrays], target)
+    return stacked.reshape((*shape, *arrays[0].shape))
+
+
+def _stack_in_own_type(arrays: list[Any], target: DType | None) -> Tensor:
     first = _convert.values_of(arrays[0], None)
     is_encoded = first.is_quantized or first.dtype.block_length > 1
     # Strings and packed types cannot be written row by row, and small rows would be slow.
-    if first.size >= _LARGE_ROW and first.dtype.bits >= 8 and not is_encoded:
-        stacked = _native.empty((len(arrays), *first.shape), first.dtype)
-        for row, values in zip(stacked, arrays, strict=True):
-            row.copy_from(values)
-    elif target is not None or is_encoded:
-        stacked = from_list([values.tolist() for values in arrays], target)
-    else:
-        stacked = from_list([values.tolist() for values in arrays], first.dtype).astype(first.dtype)
-    return stacked.reshape((*shape, *first.shape))
+    if first.size < _LARGE_ROW or first.dtype.bits < 8 or is_encoded:
+        lists = [values.tolist() for values in arrays]
+        if target is not None or is_encoded:
+            return from_list(lists, target)
+        return from_list(lists, first.dtype).astype(first.dtype)
+    stacked = _native.empty((len(arrays), *first.shape), first.dtype)
+    for row, source in zip(stacked, arrays, strict=True):
+        values = _convert.values_of(source, None)
+        if values.dtype != first.dtype:  # as when pandas makes a missing integer NaN
+            raise TypeError("the arrays differ in type")
+        if target and target != first.dtype and _is_integer(target) and _is_integer(first.dtype):
+            low, high, _ = _native.value_range(values, widest(first.dtype).code)
+            _check_range([int(low), int(high)], target)
+        row.copy_from(values)
+    return stacked
+
+
+def _is_integer(dtype: DType) -> bool:
+    return kind_of(dtype) in ("int", "uint")
 
 
 def _flatten(value: object) -> tuple[list[int], list[Any]]:

@@ -115,7 +115,7 @@ class Tensor(Tracked, kind=2):
 
     def __eq__(self, other: object) -> bool:
         """Raises where Python's answer, by identity, would pass for one about the values."""
-        is_value = isinstance(other, int | float | complex | list | Tensor) or (
+        is_value = isinstance(other, int | float | complex | list | tuple | range | Tensor) or (
             isinstance(other, str | bytes) and not self.closed and self.dtype == "string"
         )
         if is_value and other is not self:

@@ -170,6 +170,36 @@ def test_a_list_of_unlike_arrays_keeps_their_values():
         tb.array([np.zeros(2), np.zeros(3)])
 
 
+@pytest.mark.parametrize("length", [1, 100])
+def test_a_list_of_arrays_converts_alike_at_any_length(length):
+    for value, dtype in (300, "uint8"), (-1, "uint64"), (2**63, "int64"):
+        with pytest.raises(OverflowError, match=str(value)):
+            tb.array([np.full(length, value)], dtype)
+    assert tb.array([np.full(length, 2**63 - 1)], "uint64").tolist() == [[2**63 - 1] * length]
+    assert tb.array([np.full(length, 7, object)] * 2).tolist() == [[7] * length] * 2
+
+
+@pytest.mark.parametrize("length", [1, 100])
+def test_a_missing_value_in_a_later_array_does_not_become_zero(length):
+    class Column:
+        """As pandas' nullable integers."""
+
+        dtype, shape = "Int64", (length,)
+
+        def __init__(self, last):
+            self.values = [1] * (length - 1) + [last]
+
+        def tolist(self):
+            return self.values
+
+        def __array__(self, *_, **__):
+            return np.array(self.values, float if None in self.values else int)
+
+    assert tb.array([Column(1), Column(2)]).tolist() == [Column(1).values, Column(2).values]
+    with pytest.raises(TypeError, match="NoneType"):
+        tb.array([Column(1), Column(None)])
+
+
 @pytest.mark.parametrize(("value", "dtype"), [(2**62 + 1, "int64"), (2**64 - 1, "uint64")])
 def test_a_float_does_not_round_the_integers_beside_it(value, dtype):
     assert tb.array([value, 1.5], dtype).tolist() == np.array([value, 1.5], dtype).tolist()
@@ -180,6 +210,7 @@ def test_a_mask_is_not_dropped(tmp_path):
     for use in (
         tb.array,
         tb.asarray,
+        tb.from_dlpack,
         lambda a: tb.array([a]),
         lambda a: tb.save(tmp_path / "a.npy", a),
     ):
@@ -194,7 +225,8 @@ def test_numpys_string_types_name_string():
 
 def test_comparing_values_raises_rather_than_answer_by_identity():
     t, text = tb.array([1.0, 0.0]), tb.array("a")
-    for left, right in (t[1], 0), (0.0, t[1]), (t, [1, 0]), (t[0], t[0]), (text, "a"), (text, b"a"):
+    numbers = (t[1], 0), (0.0, t[1]), (t, [1, 0]), (t, (1, 0)), (t[0], t[0])
+    for left, right in (*numbers, (text, "a"), (text, b"a")):
         for compare in operator.eq, operator.ne:
             with pytest.raises(TypeError, match="do not compare values"):
                 compare(left, right)
