@@ -1,5 +1,6 @@
 """Saving and opening files that other users and processes use too. The kernel judges who may."""
 
+import contextlib
 import ctypes
 import fcntl
 import os
@@ -21,7 +22,9 @@ needs_root = pytest.mark.skipif(
 
 ARRAYS = {"arr_0": np.arange(1000)}
 PATH = Path("a.npy")
-TEAM, FIRST, SECOND, STRANGER = 5000, 4001, 4002, 4003
+TEAM, FIRST, SECOND, STRANGER, NOBODY = 5000, 4001, 4002, 4003, 65534
+CLONE_NEWUSER = 0x10000000
+CONTAINER_MAP = f"0 {FIRST} 1\n1 100000 65536\n"
 USER_OBJ, GROUP_OBJ, GROUP, MASK, OTHER = 1, 4, 8, 16, 32
 
 
@@ -89,6 +92,37 @@ def test_the_mode_is_kept_by_a_container_that_may_only_give_files_away(tb):
     os.chown(PATH, FIRST, TEAM)
     assert succeeds_in_a_child(keep_chown_and_dac_override, lambda: save(tb, PATH, ARRAYS))
     assert owner_group_and_mode() == (FIRST, TEAM, 0o644)
+
+
+@needs_root
+def test_nobodys_file_stays_nobodys(tb):
+    os.chown(save(tb, PATH, ARRAYS), NOBODY, NOBODY)
+    save(tb, PATH, ARRAYS)
+    assert owner_group_and_mode()[:2] == (NOBODY, NOBODY)
+
+
+@needs_root
+def test_a_rootless_container_does_not_give_a_file_to_its_own_nobody(tb):
+    def enter_container():
+        inside = os.pipe()
+        if (mapper := os.fork()) == 0:
+            os.read(inside[0], 1)
+            for name in "uid_map", "gid_map":
+                with contextlib.suppress(OSError):
+                    Path(f"/proc/{os.getppid()}/{name}").write_text(CONTAINER_MAP)
+            os._exit(0)
+        become(FIRST, TEAM)()
+        result = ctypes.CDLL(None).unshare(CLONE_NEWUSER)
+        os.write(inside[1], b"x")
+        os.waitpid(mapper, 0)
+        assert result == 0
+
+    if not succeeds_in_a_child(enter_container):
+        pytest.skip("NOT TESTED: this system allows no user namespace")
+    save(tb, PATH, ARRAYS).chmod(0o660)
+    os.chown(PATH, SECOND, TEAM)
+    assert succeeds_in_a_child(enter_container, lambda: save(tb, PATH, ARRAYS))
+    assert owner_group_and_mode() == (FIRST, FIRST, 0o600)
 
 
 def test_a_writer_leaves_the_callers_lock_alone(tb):
