@@ -79,7 +79,7 @@ class Literals {
   std::string_view rest_;
 };
 
-// NumPy writes ml_dtypes' types as void, and e5m2 as a float of one byte.
+// NumPy writes ml_dtypes' types as void.
 const ElementType& untyped_type(std::string_view descr, std::string_view size,
                                 const OpenOptions& options) {
   const ElementType* named = options.untyped_type;
@@ -116,13 +116,15 @@ const ElementType& type_for(std::string_view descr, const OpenOptions& options) 
   const std::string_view code = without_byte_order(descr);
   if (code.find_first_of("SU") == 0) return element_type(TB_STRING);
   if (const ElementType* type = find_named_type(&ElementType::npy, code)) return *type;
-  if (code.starts_with('V') || code == "f1") return untyped_type(descr, code.substr(1), options);
+  if (code == "f1") return element_type(TB_FLOAT8_E5M2);  // the one that is not void
+  if (code.starts_with('V')) return untyped_type(descr, code.substr(1), options);
   if (code.starts_with('O')) {
     fail(TB_CODE_UNIMPLEMENTED,
          "this is an object array, whose data is a pickle, which is never run");
   }
-  const char* kind = code.find_first_of("Mm") == 0 ? "an array of dates or durations"
-                                                   : "an array of an unknown type";
+  const char* kind = code.find_first_of("Mm") == 0    ? "an array of dates or durations"
+                     : code == "f16" || code == "c32" ? "an array of long doubles"
+                                                      : "an array of an unknown type";
   fail(TB_CODE_UNIMPLEMENTED, "tensorbuf cannot hold ", kind, " (descr ", quote(descr), ")");
 }
 

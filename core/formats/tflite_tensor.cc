@@ -156,8 +156,12 @@ void read_affine(const FlatTable& quantization, TfliteDescription& description) 
   if (scales.count == 0) return;
   description.is_quantized = true;
   description.scales = scales;
-  description.zero_points = numbers_in(quantization, kZeroPoint, TB_INT64);
-  check_zero_point_count(description, kZeroPoint);
+  const Numbers zero_points = numbers_in(quantization, kZeroPoint, TB_INT64);
+  // TensorFlow Lite Micro's tools cut a list of zeros down to one.
+  if (zero_points.count != 1 || ByteReader({zero_points.data, 8}).number<int64_t>() != 0) {
+    description.zero_points = zero_points;
+    check_zero_point_count(description, kZeroPoint);
+  }
   // An old converter gave a bias the axis of its weights.
   if (description.dims.size() <= 1) description.axis = 0;
   if (description.axis < 0 ||

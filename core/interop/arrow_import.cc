@@ -38,6 +38,14 @@ const ElementType* type_of_format(std::string_view format) {
   return is_string ? &element_type(TB_STRING) : find_named_type(&ElementType::arrow, format);
 }
 
+const char* advice_on(std::string_view format) {
+  if (format == "+l" || format == "+L" || format == "+vl" || format == "+vL") {
+    return ", a list of varying length; cast it to a fixed-size list";
+  }
+  if (format == "vu" || format == "vz") return ", a string view; cast it to plain strings";
+  return format == "+s" ? ", a struct or record batch; take one of its columns" : "";
+}
+
 bool bit_at(const void* bits, int64_t index) {
   return (static_cast<const uint8_t*>(bits)[index / 8] >> index % 8 & 1) != 0;
 }
@@ -123,7 +131,7 @@ class Walk {
     const ElementType* type = type_of_format(schema->format);
     if (!is_list && !type) {
       fail(TB_CODE_UNIMPLEMENTED, "tensorbuf has no type for Arrow's format ",
-           quote(schema->format));
+           quote(schema->format), advice_on(schema->format));
     }
     if (array->n_buffers != (is_list ? 1 : type->is_string() ? 3 : 2) || !array->buffers) {
       fail_argument("array has the wrong buffers for format ", quote(schema->format));

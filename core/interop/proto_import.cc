@@ -58,6 +58,10 @@ std::string_view last_bytes(std::string_view message, uint32_t field) {
 }
 
 const ElementType& read_type(std::string_view proto) {
+  // TensorFlow would take ONNX's last dim for the dtype, skip the rest, and give a scalar zero.
+  if (reader_of(proto).next(kShape, Wire::varint)) {
+    fail_proto("tensor_shape is a number, so this looks like ONNX's message, not TensorFlow's");
+  }
   const auto dtype = static_cast<int32_t>(last_number(proto, kDtype));
   if (dtype == 0) fail_proto("dtype is missing");
   const ElementType* type = find_foreign_type(dtype, TB_SYSTEM_TENSORFLOW);

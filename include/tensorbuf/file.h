@@ -33,7 +33,7 @@ typedef struct TB_OpenOptions {
   /// TB_OPEN_* flags.
   uint32_t flags;
   /// The type of npy arrays that were saved without one, as NumPy saves ml_dtypes' bfloat16 and
-  /// 8-bit floats. By default they cannot be read.
+  /// most 8-bit floats. By default they cannot be read.
   int32_t untyped_dtype;
   /// The most bytes in one header or index. Default 100,000,000.
   int64_t max_header_bytes;

@@ -144,3 +144,17 @@ def test_lists_nest_only_so_deep_even_if_they_add_no_axis(tb, metadata, depth, r
     assert tb.shape(imported(tb, nested(depth, metadata))) == (1,) * rank
     with fails(UNIMPLEMENTED, "limit of 64"):
         imported(tb, nested(depth + 1, metadata))
+
+
+@pytest.mark.parametrize(
+    ("type_", "advice"),
+    [
+        (na.list_(na.int32()), "fixed-size list"),
+        (na.large_list(na.int32()), "fixed-size list"),
+        (na.string_view(), "plain strings"),
+        (na.struct({"x": na.int32()}), "one of its columns"),
+    ],
+)
+def test_an_array_that_is_no_tensor_gets_advice(tb, type_, advice):
+    with fails(UNIMPLEMENTED, advice):
+        imported(tb, na.c_array([], type_))

@@ -102,7 +102,7 @@ def test_bad_headers(tb, tmp_path, descr, rest, code, cause):
         open_file(tb, path)
 
 
-@pytest.mark.parametrize("dtype", ["bfloat16", "float8_e4m3fn", "float8_e5m2"])
+@pytest.mark.parametrize("dtype", ["bfloat16", "float8_e4m3fn", "float8_e5m2fnuz"])
 def test_an_untyped_array_is_read_only_when_its_type_is_named(tb, tmp_path, dtype):
     path = tmp_path / "untyped.npy"
     array = np.array([1.5, -2], getattr(ml_dtypes, dtype))
@@ -115,6 +115,12 @@ def test_an_untyped_array_is_read_only_when_its_type_is_named(tb, tmp_path, dtyp
     assert_holds(tb, open_file(tb, path, untyped_dtype=tb.type_id(dtype)), {"arr_0": array})
 
 
+def test_e5m2_keeps_its_type_beside_an_untyped_array(tb, tmp_path):
+    arrays = {name: np.array([1, 2, 3], name) for name in ("float8_e4m3fn", "float8_e5m2")}
+    np.savez(path := tmp_path / "mixed.npz", **arrays)
+    assert_holds(tb, open_file(tb, path, untyped_dtype=tb.type_id("float8_e4m3fn")), arrays)
+
+
 @pytest.mark.parametrize(
     ("dtype", "cause"),
     [
@@ -122,6 +128,7 @@ def test_an_untyped_array_is_read_only_when_its_type_is_named(tb, tmp_path, dtyp
         ([("α", "f4")], "structured"),  # noqa: RUF001
         (object, "object array"),
         ("M8[s]", "dates"),
+        ("longdouble", "long doubles"),
     ],
 )
 @pytest.mark.filterwarnings("ignore:Stored array in format 3.0")

@@ -142,6 +142,8 @@ def test_a_decoding_rule(tb, data, expected):
     [
         (b"", DATA_LOSS, "dtype"),
         *[(proto(dtype, []), UNIMPLEMENTED, f"dtype {dtype}") for dtype in (11, 20, 101, 256, -1)],
+        # ONNX's dims, data_type and raw_data.
+        (field(1, 2) + field(1, 3) + field(2, 1) + field(9, floats(*range(6))), DATA_LOSS, "ONNX"),
         (proto(FLOAT, [-1]), DATA_LOSS, "tensor_shape"),
         (proto(FLOAT, [2**40, 2**40]), DATA_LOSS, "tensor_shape"),
         (proto(FLOAT, [1] * 65), UNIMPLEMENTED, "tensor_shape"),

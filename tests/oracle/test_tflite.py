@@ -149,6 +149,7 @@ def test_a_rank_is_unknown_only_in_files_that_mark_ranks(tb, opened, others_have
             {"scale": [1, 2, 3, 4], "zero_point": [0] * 4, "quantized_dimension": 1},
             VALUES * [1, 2, 3, 4],
         ),
+        ({"scale": [2, 4], "zero_point": [0]}, VALUES * [[2], [4]]),
         (blockwise(1, -1, 2), VALUES * SCALES.repeat(2, 1)),
         (
             {**blockwise(1, 2, 3), "scale": [9], "zero_point": [9]},
@@ -239,6 +240,7 @@ BAD_TENSORS = [
     ({"shape_signature": [-2, 4]}, DATA_LOSS, "signature"),
     *[(quantized([bad], [0]), DATA_LOSS, "scales[0]") for bad in (0, -1, np.inf, np.nan)],
     (quantized([1], []), DATA_LOSS, "zero_point has 0"),
+    (quantized([1, 1], [3]), DATA_LOSS, "zero_point has 1"),
     (quantized([1], [128]), DATA_LOSS, "zero_points[0]"),
     (quantized([1] * 3, [0] * 3), DATA_LOSS, "count is 3"),
     (quantized([1, 1], [0, 0], quantized_dimension=2), DATA_LOSS, "quantized_dimension"),
