@@ -18,8 +18,9 @@ class DelegateStorage final : public Storage {
         allocator_(allocator ? share(*allocator) : Ref<Allocator>()) {}
 
   // One thread at a time may call this, and none after a success.
-  void allocate_host() {
-    host_ = allocate_storage(Thread::current(), size(), {.allocator = allocator_.get()});
+  void allocate_host(bool zeroed) {
+    host_ = allocate_storage(Thread::current(), size(),
+                             {.allocator = allocator_.get(), .zeroed = zeroed});
     host_data_.store(host_->data());
   }
 

@@ -141,6 +141,11 @@ void Tracker::accept_write(Turn* own, Side side) noexcept {
   failed_write_ = {};
   if (side == Side::kHost) return note_pointer_write(own);
   note_write(own, {side, true});
+  // Whichever handle tells of it, a worker that is at work must not be taken to write the host.
+  for (Turn* turn : queue_) {
+    const bool is_undecided = turn->fence_ && turn->use_.replaces_root && !turn->has_written_;
+    if (is_undecided && !must_wait_for_turns(turn, turn->use_)) turn->mark_written();
+  }
 }
 
 void Tracker::forget_other_threads() noexcept {

@@ -16,7 +16,7 @@ Transfer::Transfer(Tracker& tracker, Side target, bool copies)
 void Transfer::run() {
   Ref<Fence> pending;
   try {
-    if (!root_->data()) static_cast<DelegateStorage&>(*root_).allocate_host();
+    if (!root_->data()) static_cast<DelegateStorage&>(*root_).allocate_host(/*zeroed=*/!copies_);
     if (copies_) {
       pending = tracker_.delegate()->copy(target_, tracker_.buffer_handle(), *root_);
     }

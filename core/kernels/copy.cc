@@ -142,6 +142,7 @@ void check_same_shape(const Tensor& to, const Tensor& from) {
 
 void check_length(const Tensor& tensor, size_t length) {
   tensor.storage().check_has_data();
+  if (tensor.type().is_string()) return;  // refused at any length, for a better reason
   if (length > static_cast<size_t>(tensor.byte_size())) {
     fail(TB_CODE_OUT_OF_RANGE, "length is ", length, " bytes, but ",
          describe_shape(tensor.layout()), " has ", tensor.byte_size());

@@ -3,6 +3,7 @@
 #include <cstring>
 #include <tensorbuf/tensorbuf.hpp>
 #include <thread>
+#include <utility>
 
 #include "check.h"
 
@@ -47,7 +48,9 @@ void overlay_two_tensors() {
 
 void fill_on_a_thread(const tb::Tensor& tensor) {
   auto [signal, fence] = tb::new_fence();
-  std::thread producer([own = tensor.attach_fence(fence, TB_ACCESS_WRITE), done = signal] {
+  const tb::Tensor own = tensor.attach_fence(fence, TB_ACCESS_WRITE);
+  std::thread producer([own, done = std::move(signal)] {
+    own.wait_for_write_ready();  // for earlier work
     own.base<float>()[0] = 1;
     done.succeed();
   });

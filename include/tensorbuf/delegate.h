@@ -32,7 +32,8 @@ typedef struct TB_DelegateCopy {
   void* host;
   /// Never 0.
   size_t size;
-  /// The root storage, read-only and lent. Retaining it keeps `host` valid for longer.
+  /// The root storage, read-only and lent. Retaining it keeps `host` valid for longer. Do not ask
+  /// it for the bytes: that can wait for this very copy.
   TB_Storage storage;
   /// To finish later, the callback sets this to a fence and returns 0. The library releases that
   /// handle, and keeps both sides alive until the fence is done.
@@ -77,7 +78,8 @@ TB_Status TB_GetDelegateSpec(TB_Delegate delegate, TB_DelegateSpec* spec);
 
 /// A storage for an existing buffer of `size` bytes, which count as the newest, or for a new buffer
 /// if `buffer_handle` is TB_NO_BUFFER_HANDLE. The host side is allocated when it is first needed,
-/// from `allocator` (0 for the default one). Flags: TB_MEMORY_READ_ONLY.
+/// from `allocator` (0 for the default one), and is zeroed unless a copy fills it. Flags:
+/// TB_MEMORY_READ_ONLY.
 /// - Ownership: gives `*out`. After success it takes an existing buffer, for `free_buffer`.
 /// - Errors: the delegate's; TB_CODE_UNIMPLEMENTED if it has no `allocate` and needs one.
 /// - Blocks: no. Copies: no.

@@ -96,6 +96,40 @@ TEST_CASE_METHOD(NoLeaks, "an overwrite in parts, on both sides, loses none of t
   CHECK(values(tensor) == Ints{7, 9});
 }
 
+TEST_CASE_METHOD(NoLeaks, "a kernel's overwrite is kept, whichever handle tells of it") {
+  Device device;
+  const Handle tensor = device.tensor({1, 2});
+  values(tensor);
+  Ints& buffer = device.use(tensor, TB_ACCESS_READ);
+  const Work kernel, next;
+  ok(TB_TensorAttachFence(tensor, kernel.fence, TB_ACCESS_OVERWRITE, nullptr));
+  buffer = {7, 8};
+  SECTION("alone") {
+    ok(TB_TensorSetStale(tensor));
+    kernel.end();
+    CHECK(values(tensor) == Ints{7, 8});
+  }
+  SECTION("but does not speak for a worker whose turn has not come") {
+    const Handle later = next.attach(tensor, TB_ACCESS_OVERWRITE);
+    ok(TB_TensorSetStale(tensor));
+    kernel.end();
+    next.end();
+    CHECK(TB_TensorIsStale(tensor) == 0);
+  }
+}
+
+TEST_CASE_METHOD(NoLeaks, "the host's side of a new buffer starts as zeros") {
+  const Device device;
+  const Handle pool = make(TB_NewPoolAllocator, 1 << 24);
+  for (const int64_t count : {64, 1 << 20}) {
+    const size_t size = count * sizeof(int32_t);
+    std::memset(TB_StorageMutableData(make(TB_AllocateStorage, size, 0, pool, 0)), 0x5a, size);
+    const Handle storage =
+        make(TB_NewDelegateStorage, device.delegate, TB_NO_BUFFER_HANDLE, size, pool, 0);
+    CHECK(std::ranges::count(values(strided(storage, {count}, {1})), 0) == count);
+  }
+}
+
 TEST_CASE_METHOD(NoLeaks, "a delegate's storage serves as a buffer and as a file") {
   Device device;
   std::string file = "\x93NUMPY\x01";

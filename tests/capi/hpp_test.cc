@@ -5,6 +5,7 @@
 
 #include <cstring>
 #include <memory>
+#include <ranges>
 
 #include "tests/capi/files.h"
 #include "tests/capi/foreign.h"
@@ -74,7 +75,7 @@ TEST_CASE_METHOD(NoLeaks, "base<T> checks the type, the layout, the alignment an
   tensor.base<int32_t>()[5] = 50;
   CHECK(tensor.read_only().base<const int32_t>()[5] == 50);
   CHECK_THROWS_WITH(tensor.base<float>(), Contains("int32[2, 3]"));
-  CHECK_THROWS_WITH(tensor.base<uint32_t>(), Contains("type"));
+  CHECK_THROWS_WITH(tensor.base<uint32_t>(), Contains("uint32 is not the type"));
   CHECK_THROWS_WITH(tensor.read_only().base<int32_t>(), Contains("read-only"));
   CHECK_THROWS_WITH(tensor.transpose().base<const int32_t>(), Contains("strides"));
   CHECK(tensor.storage().base<uint16_t>()[2] == 1);
@@ -308,6 +309,7 @@ TEST_CASE_METHOD(NoLeaks, "A C++ object serves as a delegate, and stale bytes ha
   tensor.set_stale();
   CHECK(tensor.is_stale());
   CHECK(tensor.data() == nullptr);
+  CHECK_THROWS_WITH(tensor.base<const int32_t>(), Contains("stale"));
   tensor.wait_for_read_ready();
   CHECK(tensor.base<const int32_t>()[0] == 8);
 
@@ -315,4 +317,28 @@ TEST_CASE_METHOD(NoLeaks, "A C++ object serves as a delegate, and stale bytes ha
   tensor.reset();
   CHECK(memory->empty());
   CHECK(memory.use_count() == 1);
+}
+
+TEST_CASE_METHOD(NoLeaks, "C++ takes strings that a list makes on demand") {
+  const auto made = std::views::iota(0, 3) | std::views::transform([](int at) {
+                      return std::string(20 + at, static_cast<char>('a' + at));
+                    });
+  const auto tensor = tb::Tensor::from_strings({3}, made);
+  CHECK(tensor.string_at(0) == std::string(20, 'a'));
+  tensor.write_strings(made | std::views::reverse);
+  CHECK(tensor.string_at(0) == std::string(22, 'c'));
+}
+
+TEST_CASE_METHOD(NoLeaks, "base<T> names pending work, and passes on a failed write") {
+  const tb::Tensor tensor = counting({2});
+  const auto [reader, reading] = tb::new_fence();
+  tensor.attach_fence(reading, TB_ACCESS_READ);
+  CHECK(tensor.base<const int32_t>()[1] == 1);
+  CHECK_THROWS_WITH(tensor.base<int32_t>(), Contains("pending"));
+  reader.succeed();
+
+  const auto [writer, writing] = tb::new_fence();
+  tensor.attach_fence(writing, TB_ACCESS_WRITE);
+  writer.fail({TB_CODE_OK, "an error with no code"});
+  CHECK_THROWS_WITH(tensor.base<const int32_t>(), Contains("an error with no code"));
 }

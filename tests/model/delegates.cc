@@ -124,7 +124,9 @@ void set_stale(World& world) {
   if (!tensor || tensor->range.is_read_only) return world.skip();
   scribble_on_device(world.choices, *tensor);
   expect(TB_TensorSetStale(tensor.handle));
-  tensor->root().note_write({Side::kDevice, true, true});
+  Root& root = tensor->root();
+  root.note_write({Side::kDevice, true, true});
+  if (!root.turns.empty()) root.turns.front().has_written = true;
 }
 
 // The buffer that is offered is not freed.

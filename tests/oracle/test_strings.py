@@ -118,6 +118,8 @@ def test_strings_and_numbers_do_not_mix(tb):
         (tb.clone, strings, np.uint8),
         (tb.TensorRead, strings, scratch, 8),
         (tb.TensorWrite, strings, scratch, 8),
+        (tb.TensorRead, strings, scratch, 1),
+        (tb.TensorWrite, strings, scratch, 64),
         (tb.make, tb.Bitcast, strings, tb.type_id(np.int64)),
         (tb.make, tb.Bitcast, numbers, STRING),
         (tb.ToDLPack, strings, ctypes.c_void_p()),

@@ -40,7 +40,7 @@ TB_Status status_of(Work work) {
     work();
     return 0;
   } catch (const Error& error) {
-    return TB_NewStatus(error.code() == TB_CODE_OK ? TB_CODE_UNKNOWN : error.code(), error.what());
+    return TB_NewStatus(error.code(), error.what());
   } catch (const std::bad_alloc&) {
     return TB_CODE_RESOURCE_EXHAUSTED;
   } catch (const std::exception& error) {

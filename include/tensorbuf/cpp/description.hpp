@@ -41,7 +41,8 @@ constexpr int32_t dtype_of() {
 
 using Dims = std::vector<int64_t>;
 
-/// Dims, of which some may be TB_UNKNOWN_DIM; or nothing, if even the rank is unknown.
+/// Dims, of which some may be TB_UNKNOWN_DIM; or nothing, if even the rank is unknown. `{}` is
+/// nothing, so write a scalar as `Dims{}`.
 using PartialShape = std::optional<Dims>;
 
 inline bool shapes_are_compatible(const PartialShape& first, const PartialShape& second) {

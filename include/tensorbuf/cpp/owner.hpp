@@ -29,9 +29,10 @@ inline namespace TENSORBUF_CPP_ABI {
 
 class Error : public std::runtime_error {
  public:
-  Error(int32_t code, const std::string& message) : std::runtime_error(message), code_(code) {}
+  Error(int32_t code, const std::string& message)
+      : std::runtime_error(message), code_(code == TB_CODE_OK ? int32_t{TB_CODE_UNKNOWN} : code) {}
 
-  /// A TB_CODE_*.
+  /// A TB_CODE_*, and never TB_CODE_OK.
   int32_t code() const noexcept { return code_; }
 
  private:

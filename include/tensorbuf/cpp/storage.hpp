@@ -51,8 +51,8 @@ class Memory : public Handle<Owner, kKind> {
     return static_cast<T*>(pointer);
   }
 
-  [[noreturn]] void refuse(const char* reason) const {
-    throw Error(TB_CODE_FAILED_PRECONDITION, "base: " + (reason + this->describe()));
+  [[noreturn]] void refuse(const std::string& reason) const {
+    throw Error(TB_CODE_FAILED_PRECONDITION, "base: " + reason + this->describe());
   }
 };
 

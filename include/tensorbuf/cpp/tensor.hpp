@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "tensorbuf/cpp/delegate.hpp"
@@ -45,14 +46,17 @@ inline TB_CopyOptions to_c(const CopyOptions& from) {
           data_or_null(from.biases), count,      from.axis,        0};
 }
 
-// Strings as the C functions take them.
+// Strings as the C functions take them. They are copied, since a list may make each one on demand.
 struct StringList {
   template <class Strings>
   StringList(const Strings& strings, const Dims& dims) {
-    for (const std::string_view text : strings) {
-      data.push_back(text.empty() ? "" : text.data());
+    for (const auto& item : strings) {
+      const std::string_view text = item;
+      bytes += text;
       lengths.push_back(text.size());
     }
+    const char* next = bytes.data();
+    for (const size_t length : lengths) data.push_back(std::exchange(next, next + length));
     // The C function refuses dims that are negative or overflow before it reads a string.
     size_t count = 1;
     for (const int64_t dim : dims) {
@@ -62,6 +66,7 @@ struct StringList {
     check_length("strings", data.size(), count);
   }
 
+  std::string bytes;
   std::vector<const char*> data;
   std::vector<size_t> lengths;
 };
@@ -118,7 +123,13 @@ class Tensor : public detail::Memory<Tensor, TB_KIND_TENSOR> {
   /// (mutable_data(), unless `T` is const), or if they are misaligned. It never waits.
   template <class T>
   T* base() const {
-    if (dtype() != dtype_of<std::remove_cv_t<T>>()) refuse("the type is not that of ");
+    if (const int32_t wanted = dtype_of<std::remove_cv_t<T>>(); wanted != dtype()) {
+      const char* type_name = TB_TypeName(wanted);
+      refuse((type_name ? type_name : "this") + std::string(" is not the type of "));
+    }
+    if (!(std::is_const_v<T> ? data() : mutable_data())) {
+      check_is_ready(std::is_const_v<T> ? TB_ACCESS_READ : TB_ACCESS_WRITE);
+    }
     return typed_data<T>();
   }
 
@@ -259,6 +270,15 @@ class Tensor : public detail::Memory<Tensor, TB_KIND_TENSOR> {
   template <class Function, class... Arguments>
   Tensor derive(Function function, Arguments... arguments) const {
     return detail::make<Tensor>(function, handle(), arguments...);
+  }
+
+  void check_is_ready(int32_t access) const {
+    if (is_stale()) refuse("wait first, since the host's bytes are stale in ");
+    const TB_Status status = TB_TensorWaitForAccess(handle(), access, 0);
+    if (TB_GetCode(status) == TB_CODE_DEADLINE_EXCEEDED) {
+      refuse("wait first, since work is pending on ");
+    }
+    if (!data()) check(status);
   }
 
   Dims per_axis(const int64_t* TB_TensorSpec::* field) const {

@@ -27,7 +27,8 @@ namespace tensorbuf {
 inline namespace TENSORBUF_CPP_ABI {
 class Error : public std::runtime_error {
  public:
-  Error(int32_t code, const std::string& message) : std::runtime_error(message), code_(code) {}
+  Error(int32_t code, const std::string& message)
+      : std::runtime_error(message), code_(code == TB_CODE_OK ? int32_t{TB_CODE_UNKNOWN} : code) {}
   int32_t code() const noexcept { return code_; }
  private:
   int32_t code_;
@@ -339,8 +340,8 @@ class Memory : public Handle<Owner, kKind> {
     }
     return static_cast<T*>(pointer);
   }
-  [[noreturn]] void refuse(const char* reason) const {
-    throw Error(TB_CODE_FAILED_PRECONDITION, "base: " + (reason + this->describe()));
+  [[noreturn]] void refuse(const std::string& reason) const {
+    throw Error(TB_CODE_FAILED_PRECONDITION, "base: " + reason + this->describe());
   }
 };
 }
@@ -445,7 +446,7 @@ TB_Status status_of(Work work) {
     work();
     return 0;
   } catch (const Error& error) {
-    return TB_NewStatus(error.code() == TB_CODE_OK ? TB_CODE_UNKNOWN : error.code(), error.what());
+    return TB_NewStatus(error.code(), error.what());
   } catch (const std::bad_alloc&) {
     return TB_CODE_RESOURCE_EXHAUSTED;
   } catch (const std::exception& error) {
@@ -527,10 +528,13 @@ inline TB_CopyOptions to_c(const CopyOptions& from) {
 struct StringList {
   template <class Strings>
   StringList(const Strings& strings, const Dims& dims) {
-    for (const std::string_view text : strings) {
-      data.push_back(text.empty() ? "" : text.data());
+    for (const auto& item : strings) {
+      const std::string_view text = item;
+      bytes += text;
       lengths.push_back(text.size());
     }
+    const char* next = bytes.data();
+    for (const size_t length : lengths) data.push_back(std::exchange(next, next + length));
     size_t count = 1;
     for (const int64_t dim : dims) {
       if (dim < 0) return;
@@ -538,6 +542,7 @@ struct StringList {
     }
     check_length("strings", data.size(), count);
   }
+  std::string bytes;
   std::vector<const char*> data;
   std::vector<size_t> lengths;
 };
@@ -585,7 +590,13 @@ class Tensor : public detail::Memory<Tensor, TB_KIND_TENSOR> {
   }
   template <class T>
   T* base() const {
-    if (dtype() != dtype_of<std::remove_cv_t<T>>()) refuse("the type is not that of ");
+    if (const int32_t wanted = dtype_of<std::remove_cv_t<T>>(); wanted != dtype()) {
+      const char* type_name = TB_TypeName(wanted);
+      refuse((type_name ? type_name : "this") + std::string(" is not the type of "));
+    }
+    if (!(std::is_const_v<T> ? data() : mutable_data())) {
+      check_is_ready(std::is_const_v<T> ? TB_ACCESS_READ : TB_ACCESS_WRITE);
+    }
     return typed_data<T>();
   }
   int32_t dtype() const noexcept { return TB_TensorType(handle()); }
@@ -711,6 +722,14 @@ class Tensor : public detail::Memory<Tensor, TB_KIND_TENSOR> {
   template <class Function, class... Arguments>
   Tensor derive(Function function, Arguments... arguments) const {
     return detail::make<Tensor>(function, handle(), arguments...);
+  }
+  void check_is_ready(int32_t access) const {
+    if (is_stale()) refuse("wait first, since the host's bytes are stale in ");
+    const TB_Status status = TB_TensorWaitForAccess(handle(), access, 0);
+    if (TB_GetCode(status) == TB_CODE_DEADLINE_EXCEEDED) {
+      refuse("wait first, since work is pending on ");
+    }
+    if (!data()) check(status);
   }
   Dims per_axis(const int64_t* TB_TensorSpec::* field) const {
     const TB_TensorSpec described = spec();
