@@ -123,14 +123,17 @@ def _are_like_arrays(items: list[Any]) -> bool:
 
 
 def _stack(shape: list[int], arrays: list[Any], target: DType | None) -> Tensor:
-    try:
-        stacked = _stack_in_own_type(arrays, target)
-    except (TypeError, BufferError):  # Arrays of objects, and some that refuse DLPack, give lists.
+    stacked = None
+    # Arrays of objects, and those that refuse DLPack, still give lists.
+    if getattr(arrays[0].dtype, "kind", None) != "O":
+        with contextlib.suppress(BufferError):
+            stacked = _stack_in_own_type(arrays, target)
+    if stacked is None:
         stacked = from_list([values.tolist() for values in arrays], target)
     return stacked.reshape((*shape, *arrays[0].shape))
 
 
-def _stack_in_own_type(arrays: list[Any], target: DType | None) -> Tensor:
+def _stack_in_own_type(arrays: list[Any], target: DType | None) -> Tensor | None:
     first = _convert.values_of(arrays[0], None)
     is_encoded = first.is_quantized or first.dtype.block_length > 1
     # Strings and packed types cannot be written row by row, and small rows would be slow.
@@ -143,7 +146,7 @@ def _stack_in_own_type(arrays: list[Any], target: DType | None) -> Tensor:
     for row, source in zip(stacked, arrays, strict=True):
         values = _convert.values_of(source, None)
         if values.dtype != first.dtype:  # as when pandas makes a missing integer NaN
-            raise TypeError("the arrays differ in type")
+            return None
         if target and target != first.dtype and _is_integer(target) and _is_integer(first.dtype):
             low, high, _ = _native.value_range(values, widest(first.dtype).code)
             _check_range([int(low), int(high)], target)

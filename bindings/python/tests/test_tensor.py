@@ -179,6 +179,13 @@ def test_a_list_of_arrays_converts_alike_at_any_length(length):
     assert tb.array([np.full(length, 7, object)] * 2).tolist() == [[7] * length] * 2
 
 
+@pytest.mark.parametrize("dtype", ["longdouble", "M8[ns]", "m8[Y]", "V2", "i4,f4"])
+def test_a_list_does_not_bring_in_an_array_that_is_refused_alone(dtype):
+    for value in np.zeros(2, dtype), [np.zeros(2, dtype)]:
+        with pytest.raises(TypeError, match="dtype"):
+            tb.array(value)
+
+
 @pytest.mark.parametrize("length", [1, 100])
 def test_a_missing_value_in_a_later_array_does_not_become_zero(length):
     class Column:
