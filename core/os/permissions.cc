@@ -27,16 +27,16 @@ void fail_unless_refused(std::string_view action, const OldFile& old) {
 }
 
 // A user namespace shows any id that it lacks as nobody's, which may be an id that it has.
-bool may_be_unmapped(uint32_t id, const char* map_path) {
+bool may_be_unmapped(uint32_t id, uint32_t own_id, const char* map_path) {
   constexpr uint32_t kNobody = 65534;
-  if (id != kNobody) return false;
+  if (id != kNobody || id == own_id) return false;
   const std::string map = read_kernel_text(map_path);
   return !map.empty() && map.find(" 4294967295\n") == std::string::npos;
 }
 
 bool try_to_give(const Descriptor& file, uid_t owner, gid_t group, const OldFile& old) {
-  if (may_be_unmapped(owner, "/proc/self/uid_map")) return false;
-  if (may_be_unmapped(group, "/proc/self/gid_map")) return false;
+  if (may_be_unmapped(owner, geteuid(), "/proc/self/uid_map")) return false;
+  if (may_be_unmapped(group, getegid(), "/proc/self/gid_map")) return false;
   if (uninterrupted(fchown, file.number(), owner, group) == 0) return true;
   fail_unless_refused("keep the owner of", old);
   return false;

@@ -1,6 +1,5 @@
 """Saving and opening files that other users and processes use too. The kernel judges who may."""
 
-import contextlib
 import ctypes
 import fcntl
 import os
@@ -25,6 +24,7 @@ PATH = Path("a.npy")
 TEAM, FIRST, SECOND, STRANGER, NOBODY = 5000, 4001, 4002, 4003, 65534
 CLONE_NEWUSER = 0x10000000
 CONTAINER_MAP = f"0 {FIRST} 1\n1 100000 65536\n"
+CONTAINERS_NOBODY = 100000 + NOBODY - 1
 USER_OBJ, GROUP_OBJ, GROUP, MASK, OTHER = 1, 4, 8, 16, 32
 
 
@@ -94,7 +94,29 @@ def test_the_mode_is_kept_by_a_container_that_may_only_give_files_away(tb):
     assert owner_group_and_mode() == (FIRST, TEAM, 0o644)
 
 
+def enter_rootless_container():
+    news, tell = os.pipe()
+    if (mapper := os.fork()) == 0:
+        try:
+            os.read(news, 1)
+            for name in "uid_map", "gid_map":
+                Path(f"/proc/{os.getppid()}/{name}").write_text(CONTAINER_MAP)
+            os._exit(0)
+        except OSError:
+            os._exit(1)
+    try:
+        become(FIRST, TEAM)()
+        assert ctypes.CDLL(None).unshare(CLONE_NEWUSER) == 0
+    finally:
+        os.write(tell, b"x")
+    assert os.waitpid(mapper, 0)[1] == 0
+
+
 @needs_root
+@pytest.mark.skipif(
+    "4294967295" not in Path("/proc/self/uid_map").read_text(),
+    reason="NOT TESTED: this user namespace lacks some users",
+)
 def test_nobodys_file_stays_nobodys(tb):
     os.chown(save(tb, PATH, ARRAYS), NOBODY, NOBODY)
     save(tb, PATH, ARRAYS)
@@ -102,27 +124,24 @@ def test_nobodys_file_stays_nobodys(tb):
 
 
 @needs_root
-def test_a_rootless_container_does_not_give_a_file_to_its_own_nobody(tb):
-    def enter_container():
-        inside = os.pipe()
-        if (mapper := os.fork()) == 0:
-            os.read(inside[0], 1)
-            for name in "uid_map", "gid_map":
-                with contextlib.suppress(OSError):
-                    Path(f"/proc/{os.getppid()}/{name}").write_text(CONTAINER_MAP)
-            os._exit(0)
-        become(FIRST, TEAM)()
-        result = ctypes.CDLL(None).unshare(CLONE_NEWUSER)
-        os.write(inside[1], b"x")
-        os.waitpid(mapper, 0)
-        assert result == 0
-
-    if not succeeds_in_a_child(enter_container):
-        pytest.skip("NOT TESTED: this system allows no user namespace")
+@pytest.mark.parametrize(
+    ("saver", "old", "new"),
+    [
+        (0, (SECOND, TEAM), (FIRST, FIRST, 0o600)),
+        (NOBODY, (CONTAINERS_NOBODY,) * 2, (CONTAINERS_NOBODY, CONTAINERS_NOBODY, 0o660)),
+    ],
+)
+def test_a_rootless_container_gives_its_nobody_only_what_is_nobodys(tb, saver, old, new):
+    if not succeeds_in_a_child(enter_rootless_container):
+        pytest.skip("NOT TESTED: this system allows no such user namespace")
     save(tb, PATH, ARRAYS).chmod(0o660)
-    os.chown(PATH, SECOND, TEAM)
-    assert succeeds_in_a_child(enter_container, lambda: save(tb, PATH, ARRAYS))
-    assert owner_group_and_mode() == (FIRST, FIRST, 0o600)
+    os.chown(PATH, *old)
+    assert succeeds_in_a_child(
+        enter_rootless_container,
+        lambda: (os.setgid(saver), os.setuid(saver)),
+        lambda: save(tb, PATH, ARRAYS),
+    )
+    assert owner_group_and_mode() == new
 
 
 def test_a_writer_leaves_the_callers_lock_alone(tb):

@@ -126,6 +126,8 @@ const std::map<std::string_view, std::string_view>& infallible_calls() {
       {"dlinfo", "the handle is from dlopen"},
       {"fcntl F_GETFL", "it only says whether the descriptor is open"},
       {"fcntl F_GET_SEALS", "it only says whether the descriptor is a memfd"},
+      {"getegid", "it has no errors"},
+      {"geteuid", "it has no errors"},
       {"munmap", "it removes the whole of a mapping"},
       {"pthread_detach", "the thread is new"},
       {"pthread_mutex_lock", "the mutex is a plain one"},
