@@ -34,9 +34,9 @@ enum {
 /// fence is done, that view and those made from it wait only for other fences' work that was
 /// announced earlier, or through them. Fences nest in that way at most 64 deep.
 ///
-/// Calls on the view, and TB_TensorSetStale on any handle, tell the library which side the worker
-/// writes. If there are none, it assumes the host, unless that is stale and the access is not an
-/// overwrite of the whole root.
+/// Calls on the view tell the library which side the worker writes. So does TB_TensorSetStale on
+/// any handle, once the work ahead is over. Without either, it assumes the host, unless that is
+/// stale and the access is not an overwrite of the whole root.
 ///
 /// If a write's fence fails, its error goes to whoever needs the bytes after it, until all of the
 /// root is overwritten, or TB_TensorSetChanged or TB_TensorSetStale accepts them as they are.
