@@ -48,8 +48,8 @@ void overlay_two_tensors() {
 
 void fill_on_a_thread(const tb::Tensor& tensor) {
   auto [signal, fence] = tb::new_fence();
-  const tb::Tensor own = tensor.attach_fence(fence, TB_ACCESS_WRITE);
-  std::thread producer([own, done = std::move(signal)] {
+  tb::Tensor writer = tensor.attach_fence(fence, TB_ACCESS_WRITE);
+  std::thread producer([own = std::move(writer), done = std::move(signal)] {
     own.wait_for_write_ready();  // for earlier work
     own.base<float>()[0] = 1;
     done.succeed();
