@@ -61,7 +61,15 @@ target_compile_options(tensorbuf_objects PRIVATE -fvisibility=hidden -fvisibilit
 # Most of a file's compile time would go to these.
 target_precompile_headers(tensorbuf_objects PRIVATE <algorithm> <array> <atomic> <functional> <list>
   <memory> <optional> <span> <stdexcept> <string> <vector>)
-set_source_files_properties(${vector_sources} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+set_source_files_properties(${vector_sources} PROPERTIES SKIP_PRECOMPILE_HEADERS ON
+  SKIP_UNITY_BUILD_INCLUSION ON)
+# With CMAKE_UNITY_BUILD each folder is one unit, so file-local names need differ only within it.
+set_target_properties(tensorbuf_objects PROPERTIES UNITY_BUILD_MODE GROUP)
+foreach(source IN LISTS sources)
+  cmake_path(GET source PARENT_PATH folder)
+  string(MAKE_C_IDENTIFIER ${folder} group)
+  set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+endforeach()
 
 add_library(tensorbuf SHARED $<TARGET_OBJECTS:tensorbuf_objects>)
 add_library(tensorbuf_static STATIC $<TARGET_OBJECTS:tensorbuf_objects>)

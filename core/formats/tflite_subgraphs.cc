@@ -15,7 +15,7 @@ constexpr Field kSignatureDefs{7, "signature_defs"};
 constexpr Field kTensors{0, "a subgraph's tensors"};
 constexpr Field kInputs{1, "a subgraph's inputs"};
 constexpr Field kOutputs{2, "a subgraph's outputs"};
-constexpr Field kName{4, "a subgraph's name"};
+constexpr Field kSubgraphName{4, "a subgraph's name"};
 // SignatureDef
 constexpr Field kSignatureInputs{0, "a signature def's inputs"};
 constexpr Field kSignatureOutputs{1, "a signature def's outputs"};
@@ -76,7 +76,7 @@ std::string subgraphs_json(const std::vector<TfliteSubgraph>& subgraphs) {
   for (const TfliteSubgraph& subgraph : subgraphs) {
     json.StartObject();
     json.Key("name");
-    write_json_string(json, subgraph.table.text(kName));
+    write_json_string(json, subgraph.table.text(kSubgraphName));
     json.Key("first_tensor");
     json.Uint64(subgraph.first_tensor);
     json.Key("tensor_count");

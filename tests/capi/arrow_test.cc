@@ -45,12 +45,12 @@ std::string encode(const Metadata& pairs) {
   return bytes;
 }
 
-struct Export {
-  explicit Export(TB_Tensor tensor, uint32_t flags = 0) {
+struct ArrowExport {
+  explicit ArrowExport(TB_Tensor tensor, uint32_t flags = 0) {
     ok(TB_ToArrow(tensor, flags, &schema, &array));
   }
-  Export(const Export&) = delete;
-  ~Export() {
+  ArrowExport(const ArrowExport&) = delete;
+  ~ArrowExport() {
     if (schema.release) schema.release(&schema);
     if (array.release) array.release(&array);
   }
@@ -77,8 +77,8 @@ struct Level {
 };
 
 // Offers 0, 1, 2 and so on as a plain array, which `nest` wraps in fixed-size lists.
-struct Producer {
-  Producer(const char* format, int64_t length) {
+struct ArrowProducer {
+  ArrowProducer(const char* format, int64_t length) {
     add(format, length).array.n_buffers = 2;
     leaf().buffers[1] = memory.data();
   }
@@ -89,7 +89,7 @@ struct Producer {
     level.array.length = length;
     level.array.private_data = this;
     level.array.release = [](ArrowArray* self) {
-      ++static_cast<Producer*>(self->private_data)->releases;
+      ++static_cast<ArrowProducer*>(self->private_data)->releases;
       self->release = nullptr;
     };
     return level;
@@ -135,10 +135,10 @@ TEST_CASE_METHOD(NoLeaks, "Rank 1 is a plain Arrow array of each type that Arrow
     if (TB_TypeBits(dtype) == 0) continue;
     const Handle tensor = allocate(dtype, {int64_t{3} * TB_TypeBlockLength(dtype)});
     if (!formats.contains(dtype)) {
-      CHECK_FAILS(Export(tensor, TB_ARROW_ALLOW_COPY), kUnimplemented, TB_TypeName(dtype));
+      CHECK_FAILS(ArrowExport(tensor, TB_ARROW_ALLOW_COPY), kUnimplemented, TB_TypeName(dtype));
       continue;
     }
-    Export exported(tensor);
+    ArrowExport exported(tensor);
     const ArrowArray& array = exported.array;
     CHECK(exported.schema.format == formats.at(dtype));
     CHECK(decode(exported.schema.metadata)[kName] == (dtype == TB_BOOL ? "arrow.bool8" : ""));
@@ -154,7 +154,7 @@ TEST_CASE_METHOD(NoLeaks, "Rank 1 is a plain Arrow array of each type that Arrow
 
 TEST_CASE_METHOD(NoLeaks, "A higher rank is a fixed-shape tensor whose rows may be transposed") {
   const Handle tensor = counting({5, 2, 3, 4});
-  Export exported(transpose(tensor, {0, 3, 1, 2}));
+  ArrowExport exported(transpose(tensor, {0, 3, 1, 2}));
   CHECK(exported.schema.format == std::string("+w:24"));
   CHECK(decode(exported.schema.metadata)[kName] == kTensor);
   CHECK_THAT(exported.details(),
@@ -170,7 +170,7 @@ TEST_CASE_METHOD(NoLeaks, "A higher rank is a fixed-shape tensor whose rows may 
     Ints axes = {0, 1, 2, 3};
     do {
       const Handle view = transpose(counting(dims), axes);
-      const Handle back = Export(view).import();
+      const Handle back = ArrowExport(view).import();
       CHECK(dims_of(back) == dims_of(view));
       CHECK(values(back) == values(view));
     } while (std::next_permutation(axes.begin() + 1, axes.end()));
@@ -181,28 +181,29 @@ TEST_CASE_METHOD(NoLeaks, "An Arrow export copies only when it must and may") {
   const Handle matrix = counting({2, 3});
   for (const Handle& view : {transpose(matrix), make(TB_Index, matrix, 1, 1),
                              make(TB_Slice, matrix, 1, 0, 2, 1), broadcast(matrix, {2, 2, 3})}) {
-    CHECK_FAILS(Export(view), kPrecondition);
-    CHECK(values(Export(view, TB_ARROW_ALLOW_COPY).import()) == values(view));
+    CHECK_FAILS(ArrowExport(view), kPrecondition);
+    CHECK(values(ArrowExport(view, TB_ARROW_ALLOW_COPY).import()) == values(view));
   }
-  CHECK(TB_TensorData(Export(matrix, TB_ARROW_ALLOW_COPY).import()) == TB_TensorData(matrix));
-  CHECK_FAILS(Export(counting({}), TB_ARROW_ALLOW_COPY), kPrecondition, "axis");
+  CHECK(TB_TensorData(ArrowExport(matrix, TB_ARROW_ALLOW_COPY).import()) == TB_TensorData(matrix));
+  CHECK_FAILS(ArrowExport(counting({}), TB_ARROW_ALLOW_COPY), kPrecondition, "axis");
   // A fixed-size list's length is 32 bits.
-  CHECK_FAILS(Export(allocate(TB_INT8, {0, int64_t{1} << 31})), kOutOfRange, "row");
+  CHECK_FAILS(ArrowExport(allocate(TB_INT8, {0, int64_t{1} << 31})), kOutOfRange, "row");
 
   const Handle flags = tensor_of(TB_BOOL, {10}, Bytes{1, 0, 2, 0, 0, 0, 0, 255, 0, 1});
-  const Export packed(flags, TB_ARROW_ALLOW_COPY);
+  const ArrowExport packed(flags, TB_ARROW_ALLOW_COPY);
   CHECK(packed.schema.format == std::string("b"));
   const auto* bits = static_cast<const uint8_t*>(packed.array.buffers[1]);
   CHECK(Ints{bits[0], bits[1] & 3} == Ints{0b1000'0101, 0b10});
   const Handle grid = reshape(flags, {2, 5});
-  CHECK_FAILS(Export(grid), kPrecondition);
-  CHECK(values<uint8_t>(Export(transpose(grid), TB_ARROW_ALLOW_COPY).import(TB_ARROW_ALLOW_COPY)) ==
+  CHECK_FAILS(ArrowExport(grid), kPrecondition);
+  CHECK(values<uint8_t>(
+            ArrowExport(transpose(grid), TB_ARROW_ALLOW_COPY).import(TB_ARROW_ALLOW_COPY)) ==
         Bytes{1, 0, 0, 0, 1, 1, 0, 0, 0, 1});
 }
 
 TEST_CASE_METHOD(NoLeaks, "A consumer may move an export, or only its child, to any thread") {
   Lender lender;
-  Export exported(lender.tensor({2, 3}));
+  ArrowExport exported(lender.tensor({2, 3}));
   ArrowSchema child_schema = std::exchange(*exported.schema.children[0], {});
   exported.schema.release(&exported.schema);
   CHECK(exported.schema.release == nullptr);
@@ -221,7 +222,7 @@ TEST_CASE_METHOD(NoLeaks, "A consumer may move an export, or only its child, to 
 }
 
 TEST_CASE_METHOD(NoLeaks, "An Arrow import moves the array, is read-only and honours offsets") {
-  Producer producer("i", 30);
+  ArrowProducer producer("i", 30);
   producer.leaf().array.offset = 1;
   producer.nest("+w:3", 8);
   producer.top().array.offset = 2;
@@ -238,14 +239,14 @@ TEST_CASE_METHOD(NoLeaks, "An Arrow import moves the array, is read-only and hon
   tensor.release();
   CHECK(producer.releases == 1);
 
-  Producer empty("f", 0);
+  ArrowProducer empty("f", 0);
   empty.leaf().buffers[1] = nullptr;
   CHECK(TB_TensorData(empty.import()) != nullptr);
   CHECK(empty.releases == 1);
 }
 
 TEST_CASE_METHOD(NoLeaks, "A fixed-shape tensor's metadata is checked against its storage") {
-  Producer producer("i", 48);
+  ArrowProducer producer("i", 48);
   producer.nest("+w:24", 2);
   for (const char* details :
        {"", "[]", "{}", R"({"shape":[2,3])", R"({"shape":24})", R"({"shape":[5,5]})",
@@ -265,7 +266,7 @@ TEST_CASE_METHOD(NoLeaks, "A fixed-shape tensor's metadata is checked against it
 }
 
 TEST_CASE_METHOD(NoLeaks, "Arrow's packed bools are imported only as a copy") {
-  Producer producer("b", 4);
+  ArrowProducer producer("b", 4);
   producer.memory[0] = 0b11'0100'0000;
   producer.leaf().array.offset = 6;
   CHECK_FAILS(producer.import(), kPrecondition);
@@ -280,7 +281,7 @@ TEST_CASE_METHOD(NoLeaks, "Nulls are refused at every level, counted or not") {
   const uint8_t third_is_null = 0b1111'1011;
   for (const int64_t null_count : {1, -1}) {
     for (const int level : {0, 1}) {
-      Producer producer("i", 8);
+      ArrowProducer producer("i", 8);
       producer.nest("+w:2", 4);
       producer.levels[level].buffers[0] = &third_is_null;
       producer.levels[level].array.null_count = null_count;
@@ -289,7 +290,7 @@ TEST_CASE_METHOD(NoLeaks, "Nulls are refused at every level, counted or not") {
     }
   }
   // Slicing a list leaves its child's count of nulls as it was.
-  Producer sliced("i", 8);
+  ArrowProducer sliced("i", 8);
   sliced.leaf().buffers[0] = &third_is_null;
   sliced.leaf().array.null_count = 1;
   sliced.nest("+w:2", 2);
@@ -300,19 +301,19 @@ TEST_CASE_METHOD(NoLeaks, "Nulls are refused at every level, counted or not") {
 
 TEST_CASE_METHOD(NoLeaks, "Other Arrow types are refused, and the array is left alone") {
   for (const char* format : {"vu", "n", "+s", "+l", "w:4", "tdD", "ii"}) {
-    Producer producer(format, 2);
+    ArrowProducer producer(format, 2);
     CHECK_FAILS(producer.import(), kUnimplemented, format);
     CHECK(producer.top().array.release != nullptr);
   }
-  Producer indices("i", 2);
-  Producer words("f", 2);
+  ArrowProducer indices("i", 2);
+  ArrowProducer words("f", 2);
   indices.top().schema.dictionary = &words.top().schema;
   indices.top().array.dictionary = &words.top().array;
   CHECK_FAILS(indices.import(), kUnimplemented, "dictionary");
 }
 
 TEST_CASE_METHOD(NoLeaks, "A malformed Arrow array is refused") {
-  Producer producer("i", 6);
+  ArrowProducer producer("i", 6);
   producer.nest("+w:3", 2);
   const auto import_changed = [&](auto& field, auto value) {
     const auto good = std::exchange(field, value);
@@ -344,13 +345,13 @@ TEST_CASE_METHOD(NoLeaks, "A malformed Arrow array is refused") {
   CHECK(producer.releases == 0);
   CHECK(values(producer.import()) == iota(6));
 
-  Producer deep("i", 1);
+  ArrowProducer deep("i", 1);
   for (int i = 0; i < TB_MAX_RANK; ++i) deep.nest("+w:1", 1);
   CHECK_THROWS_AS(deep.import(), Outcome);
 }
 
 TEST_CASE_METHOD(NoLeaks, "Malformed Arrow strings are refused") {
-  Producer producer("Z", 2);
+  ArrowProducer producer("Z", 2);
   int64_t offsets[] = {0, 1, 2};
   producer.leaf().buffers[1] = offsets;
   CHECK_FAILS(producer.import(TB_ARROW_ALLOW_COPY), kInvalid, "buffers");

@@ -1,6 +1,8 @@
 # Random sequences of calls on the C ABI, checked against a model of the library.
 # Higher levels take much longer to compile, and run little faster.
 add_compile_options(-O1 -Wno-missing-field-initializers)
+# Each file has a table of its own operations, under the same name.
+set(CMAKE_UNITY_BUILD OFF)
 
 # It does not link the library, because the fuzzer brings its own.
 add_library(model STATIC allocating.cc check.cc copies.cc delegates.cc elements.cc exchange.cc
