@@ -4,6 +4,7 @@ set -euo pipefail
 
 ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 BUILD=$ROOT/build
+UNITY=(-DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0)
 cd "$ROOT"
 mkdir -p "$BUILD"
 # Packages in ~/.local would hide one that a check forgot to install.
@@ -30,9 +31,13 @@ try_packages() {
   ((${#missing[@]})) || return 0
   ((EUID == 0)) || as_root=(sudo)
   say "installing ${missing[*]}"
-  "${as_root[@]}" apt-get update -qq >&2 &&
-    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y \
-      -o DPkg::Lock::Timeout=300 --no-install-recommends "${missing[@]}" >/dev/null
+  (
+    # An update fails, and does not wait, while another verb is at it.
+    flock 9
+    "${as_root[@]}" apt-get update -qq >&2 &&
+      "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y \
+        -o DPkg::Lock::Timeout=300 --no-install-recommends "${missing[@]}" >/dev/null
+  ) 9>"$BUILD/apt.lock"
 }
 
 need_packages() {
@@ -137,6 +142,10 @@ build_tests() {
   need_packages libgtest-dev catch2 libffi-dev python3
   cmake_build "$@" -DTENSORBUF_BUILD_TESTS=ON -DTENSORBUF_WERROR=ON
 }
+
+# build_variant FOLDER TARGETS [CMAKE_OPTION...]: a tree for one check. It is nearly always built
+# from cold, which is several times faster with each folder as one unit.
+build_variant() { build_tests "$@" "${UNITY[@]}"; }
 
 # run_ctest FOLDER [CTEST_OPTION...]
 run_ctest() {

@@ -8,7 +8,7 @@ library=$folder/lib/libtensorbuf.so
 
 need_packages clang-19 libclang-rt-19-dev llvm-19
 need_venv dev tools/requirements.txt tests/oracle/requirements.txt
-build_tests "$folder" all -DCMAKE_C_COMPILER=clang-19 -DCMAKE_CXX_COMPILER=clang++-19 \
+build_variant "$folder" all -DCMAKE_C_COMPILER=clang-19 -DCMAKE_CXX_COMPILER=clang++-19 \
   -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS=-O1 \
   -DCMAKE_PROJECT_tensorbuf_INCLUDE="$ROOT/tests/coverage/instrument.cmake"
 

@@ -72,7 +72,7 @@ need_sysroot
 EMULATOR=("$(command -v qemu-aarch64)" -cpu cortex-a53 -L "$SYSROOT")
 cmake_build "$TREE" "all main_job" --toolchain "$ROOT/tests/cross/aarch64.cmake" \
   -DCMAKE_SYSROOT="$SYSROOT" -DCMAKE_CROSSCOMPILING_EMULATOR="$(join ';' "${EMULATOR[@]}")" \
-  -DCMAKE_BUILD_TYPE=Release -DTENSORBUF_BUILD_TESTS=ON -DTENSORBUF_WERROR=ON
+  -DCMAKE_BUILD_TYPE=Release -DTENSORBUF_BUILD_TESTS=ON -DTENSORBUF_WERROR=ON "${UNITY[@]}"
 check_neon_is_chosen
 echo "left out, as qemu-user cannot run them: ${LEFT_OUT_OF_CORE[*]} ${LEFT_OUT[*]}"
 GTEST_FILTER=-$(join : "${LEFT_OUT_OF_CORE[@]}") run_ctest "$TREE" \

@@ -62,7 +62,7 @@ report() {
 
 need_packages clang-19 libclang-rt-19-dev llvm-19
 need_venv fuzz tests/fuzz/requirements.txt
-build_tests "$folder" "parsers_fuzzer api_fuzzer" -DCMAKE_BUILD_TYPE=None \
+build_variant "$folder" "parsers_fuzzer api_fuzzer" -DCMAKE_BUILD_TYPE=None \
   -DCMAKE_C_COMPILER=clang-19 -DCMAKE_CXX_COMPILER=clang++-19 \
   -DCMAKE_CXX_FLAGS='-O1 -g1 -D_GLIBCXX_ASSERTIONS -fsanitize=fuzzer-no-link' \
   -DTENSORBUF_SANITIZE=address,undefined

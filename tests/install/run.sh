@@ -101,7 +101,7 @@ check_add_subdirectory() {
   local folder=$WORK/add_subdirectory leaked
   # These would look like leaks.
   CFLAGS='' CMAKE_BUILD_TYPE='' CMAKE_EXPORT_COMPILE_COMMANDS='' \
-    build_consumer "$folder" -DFROM_SOURCE=ON -DLANGUAGE=C -DSOURCE=main.c
+    build_consumer "$folder" -DFROM_SOURCE=ON -DLANGUAGE=C -DSOURCE=main.c "${UNITY[@]}"
   check_programs "$folder"
   leaked=$(leaks "$folder" || true)
   [[ -z $leaked ]] || die "add_subdirectory changed its parent:"$'\n'"$leaked"

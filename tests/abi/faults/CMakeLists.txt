@@ -7,4 +7,6 @@ target_link_libraries(faults_test PRIVATE abi_calls Catch2::Catch2WithMain ${ZLI
 target_precompile_headers(faults_test PRIVATE <algorithm> <filesystem> <fstream> <functional> <map>)
 
 add_test(NAME abi_faults COMMAND faults_test "~[imports]")
+# The longest test starts first.
+set_tests_properties(abi_faults PROPERTIES COST 100)
 add_test(NAME abi_imports COMMAND faults_test --warn NoTests "[imports]")
