@@ -9,7 +9,7 @@ using flatbuffers::ReadScalar;
 using flatbuffers::uoffset_t;
 
 constexpr uint64_t kMaxUnfolding = 16;
-constexpr uint64_t kFreeBytes = 1 << 20;
+constexpr uint64_t kFreeAllowance = 1 << 20;
 constexpr uint64_t kTableCost = 32;
 
 }  // namespace
@@ -17,7 +17,7 @@ constexpr uint64_t kTableCost = 32;
 // Each table is ended as soon as it is begun, and charge() limits their number.
 FlatBuffer::FlatBuffer(std::string_view bytes)
     : start_(reinterpret_cast<const uint8_t*>(bytes.data())),
-      allowance_(kFreeBytes + kMaxUnfolding * bytes.size()),
+      allowance_(kFreeAllowance + kMaxUnfolding * bytes.size()),
       verifier_(start_, std::min<size_t>(bytes.size(), FLATBUFFERS_MAX_BUFFER_SIZE - 1),
                 /*max_depth=*/1, /*max_tables=*/UINT32_MAX) {}
 
