@@ -12,6 +12,8 @@ namespace {
 std::atomic<std::thread::id> exiting_thread;
 // Threads that have been let in and may not have the GIL yet.
 std::atomic<int> entering;
+// Tells the end from multiprocessing's children, which drop the handlers without running them.
+bool ran_atexit_handler = false;
 
 bool MayEnter() {
   const std::thread::id exiting = exiting_thread;
@@ -19,9 +21,11 @@ bool MayEnter() {
   return exiting == std::this_thread::get_id() && PyGILState_GetThisThreadState() != nullptr;
 }
 
-// Runs from `atexit`, while other threads can still get the GIL.
-void StopEntry() {
+// Runs while other threads can still get the GIL.
+void StopEntry(void* /*unused*/) noexcept {
+  if (!ran_atexit_handler) return;
   exiting_thread = std::this_thread::get_id();
+  if (entering == 0) return;
   const nb::gil_scoped_release unlocked;
   while (entering > 0) std::this_thread::yield();
 }
@@ -36,6 +40,13 @@ std::optional<PyGILState_STATE> EnterPython() {
   return state;
 }
 
+void ParkIfShutOut() {
+  const std::thread::id exiting = exiting_thread;
+  if (exiting == std::thread::id() || exiting == std::this_thread::get_id()) return;
+  PyEval_SaveThread();
+  while (true) pause();
+}
+
 void DropAnswer(PyObject* callee, PyObject* answer) {
   if (answer == nullptr) PyErr_WriteUnraisable(callee);
   Py_XDECREF(answer);
@@ -46,7 +57,11 @@ void DropObject(void* object) {
 }
 
 void WatchForExit() {
-  nb::module_::import_("atexit").attr("register")(nb::cpp_function(StopEntry));
+  // Handlers that run after ours may need callbacks on other threads. Python lets go of a handler's
+  // arguments once all have run, so the argument's destructor stops entry.
+  nb::module_::import_("atexit").attr("register")(
+      nb::cpp_function([](nb::handle /*argument*/) { ran_atexit_handler = true; }),
+      nb::capsule(&ran_atexit_handler, StopEntry));
   pthread_atfork(nullptr, nullptr, [] { entering = 0; });
 }
 

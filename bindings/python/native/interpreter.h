@@ -73,6 +73,10 @@ bool WithGil(const Call& call) {
   return true;
 }
 
+// Puts a thread whose callbacks no longer run to sleep. Python is about to stop it anyway, and an
+// exception would only print part of a traceback.
+void ParkIfShutOut();
+
 // Lets go of what a call into `callee` returned, or prints its exception, which nobody can catch.
 void DropAnswer(PyObject* callee, PyObject* answer);
 

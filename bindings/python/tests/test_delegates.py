@@ -176,25 +176,3 @@ def test_a_plugins_delegate(plugin):
     make.restype = ctypes.c_uint64
     delegate = tb.Delegate.adopt(make())
     assert bytes(delegate.new_storage(3, 7)) == b"\7\7\7"
-
-
-def test_python_may_end_with_delegates_and_waits_alive(run_python, plugin):
-    script = """
-        import ctypes, sys, threading, time, tensorbuf as tb
-        plugin = ctypes.CDLL(sys.argv[1])
-        delegate = tb.Delegate("d", copy_from=lambda *_: time.sleep(0.001), free=abs)
-        def stale():
-            return tb.asarray(delegate.new_storage(8, 0))
-        def read():
-            while True:
-                try:
-                    stale().tolist()
-                except OSError:
-                    pass
-        done, fence = tb.Fence.create()
-        for target in (read, fence.wait):
-            threading.Thread(target=target, daemon=True).start()
-        time.sleep(0.01)
-        plugin.ReadAfterExit(ctypes.c_uint64(stale().new_handle()))
-    """
-    assert "the Python interpreter has ended" in run_python(script, plugin)

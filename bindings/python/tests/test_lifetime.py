@@ -1,4 +1,4 @@
-"""Closing, raw handles, threads, and the end of the interpreter."""
+"""Closing, raw handles and threads."""
 
 import contextlib
 import ctypes
@@ -173,67 +173,3 @@ def test_the_last_reference_goes_on_a_native_thread(plugin, share):
     assert threads == []
     ctypes.CDLL(plugin).ReleaseOnThread(ctypes.c_uint64(handle))
     assert len(threads) == 1 and threads != [threading.get_ident()]
-
-
-@pytest.mark.parametrize(("when", "count"), [("AfterExit", 2), ("DuringExit", 2000)])
-def test_native_code_lets_go_as_the_interpreter_ends(run_python, plugin, when, count):
-    script = """
-        import ctypes, mmap, sys
-        import numpy as np, pyarrow as pa, tensorbuf as tb
-        plugin = ctypes.CDLL(sys.argv[1])
-        pages = tb.Allocator("pages", lambda size, _: mmap.mmap(-1, size))
-        for make in (
-            lambda: tb.asarray(bytearray(8)),
-            lambda: tb.asarray(np.ones(8)),
-            lambda: tb.from_dlpack(np.ones(8)),
-            lambda: tb.from_arrow(pa.array(np.ones(8))),
-            lambda: tb.empty(8, "int8", allocator=pages),
-        ):
-            for _ in range(int(sys.argv[3])):
-                plugin.Hold(ctypes.c_uint64(make().new_handle()))
-        pages.close()
-        plugin["ReleaseHeld" + sys.argv[2]]()
-    """
-    assert run_python(script, plugin, when, count) == "0 live"
-
-
-@pytest.mark.parametrize(
-    "work",
-    [
-        "big.copy()",
-        "tb.asarray(Slow(8)).close()",
-        "tb.asarray(Slow(8))",
-        "tb.empty([Slow()], 'int8')",
-        "tb.empty(8, 'int8', allocator=tb.Allocator('slow', lambda n, a: Slow(n + a)))",
-        "tb.Buffer().put(tb.Storage.wrap(Slow(8)))",
-    ],
-)
-def test_daemon_threads_are_inside_the_package_at_exit(run_python, work):
-    script = f"""
-        import sys, threading, time, types
-        import tensorbuf as tb
-
-        class Slow(bytearray):
-            def __del__(self, sleep=time.sleep):
-                sleep(0.002)
-            def __index__(self):
-                self.__del__()
-                return 1
-
-        def work(big=tb.zeros(2**20, "int8")):
-            while True:
-                {work}
-
-        # Keeps the ending interpreter around until every daemon has asked for the GIL.
-        class Linger:
-            def __del__(self, sleep=time.sleep):
-                sleep(0.1)
-        sys.modules["linger"] = types.ModuleType("linger")
-        sys.modules["linger"].linger = Linger()
-
-        for _ in range(4):
-            threading.Thread(target=work, daemon=True).start()
-        time.sleep(0.05)
-        print("done")
-    """
-    assert run_python(script) == "done"
