@@ -53,7 +53,6 @@ void Raise(TB_Status status, PyObject* refusal) {
 
 void RaiseAs(PyObject* exception, TB_Status status) {
   if (tb.GetCode(status) == TB_CODE_CANCELLED) RunSignalHandlers();
-  if (tb.GetCode(status) == TB_CODE_UNAVAILABLE) ParkIfShutOut();
   std::array<char, TB_MESSAGE_CAPACITY> message{};
   tb.Message(status, message.data(), message.size());
   PyErr_SetObject(exception, Decode(message.data()).ptr());

@@ -3,48 +3,72 @@
 #include <pthread.h>
 
 #include <atomic>
+#include <chrono>
 #include <thread>
 
 namespace tensorbuf::python {
 namespace {
 
+using namespace std::chrono_literals;
+
+constexpr auto kWaitForGuests = 5s;
+
 // The thread that is ending the interpreter, if any.
 std::atomic<std::thread::id> exiting_thread;
-// Threads that have been let in and may not have the GIL yet.
-std::atomic<int> entering;
+// Callbacks on threads that came from native code. The end of the interpreter would stop such a
+// thread for good, and whoever joins it would hang.
+std::atomic<int> guests;
 // Tells the end from multiprocessing's children, which drop the handlers without running them.
 bool ran_atexit_handler = false;
 
-bool MayEnter() {
+bool HoldsGil() {
+  const PyThreadState* own = PyGILState_GetThisThreadState();
+  return own != nullptr && own == _PyThreadState_UncheckedGet();
+}
+
+bool AdmitsGuest() {
   const std::thread::id exiting = exiting_thread;
   if (exiting == std::thread::id()) return Py_IsInitialized() != 0;
   return exiting == std::this_thread::get_id() && PyGILState_GetThisThreadState() != nullptr;
 }
 
 // Runs while other threads can still get the GIL.
-void StopEntry(void* /*unused*/) noexcept {
+void SeeGuestsOut(void* /*unused*/) noexcept {
   if (!ran_atexit_handler) return;
   exiting_thread = std::this_thread::get_id();
-  if (entering == 0) return;
+  if (guests <= 0) return;
   const nb::gil_scoped_release unlocked;
-  while (entering > 0) std::this_thread::yield();
+  const auto deadline = std::chrono::steady_clock::now() + kWaitForGuests;
+  while (guests > 0 && std::chrono::steady_clock::now() < deadline) {
+    std::this_thread::sleep_for(1ms);
+  }
+}
+
+void ForgetOtherThreads() {
+  guests = 0;
+  exiting_thread = std::thread::id();
+  ran_atexit_handler = false;
 }
 
 }  // namespace
 
-std::optional<PyGILState_STATE> EnterPython() {
-  std::optional<PyGILState_STATE> state;
-  ++entering;
-  if (MayEnter()) state = PyGILState_Ensure();
-  --entering;
-  return state;
+std::optional<Entry> EnterPython() {
+  if (HoldsGil()) return Entry{PyGILState_Ensure(), false};
+  if (paused_thread != nullptr && Py_IsInitialized() != 0) {
+    // Unlike PyGILState_Ensure, this is safe even if the interpreter has ended since the check.
+    PyEval_RestoreThread(paused_thread);
+    PyGILState_Ensure();
+    return Entry{PyGILState_UNLOCKED, false};
+  }
+  ++guests;
+  if (AdmitsGuest()) return Entry{PyGILState_Ensure(), true};
+  --guests;
+  return std::nullopt;
 }
 
-void ParkIfShutOut() {
-  const std::thread::id exiting = exiting_thread;
-  if (exiting == std::thread::id() || exiting == std::this_thread::get_id()) return;
-  PyEval_SaveThread();
-  while (true) pause();
+void LeavePython(Entry entry) {
+  PyGILState_Release(entry.state);
+  if (entry.is_guest) --guests;
 }
 
 void DropAnswer(PyObject* callee, PyObject* answer) {
@@ -57,12 +81,12 @@ void DropObject(void* object) {
 }
 
 void WatchForExit() {
-  // Handlers that run after ours may need callbacks on other threads. Python lets go of a handler's
-  // arguments once all have run, so the argument's destructor stops entry.
+  // Handlers that run after ours may need callbacks on native threads. Python lets go of a
+  // handler's arguments once all have run, so the argument's destructor marks the end.
   nb::module_::import_("atexit").attr("register")(
       nb::cpp_function([](nb::handle /*argument*/) { ran_atexit_handler = true; }),
-      nb::capsule(&ran_atexit_handler, StopEntry));
-  pthread_atfork(nullptr, nullptr, [] { entering = 0; });
+      nb::capsule(&ran_atexit_handler, SeeGuestsOut));
+  pthread_atfork(nullptr, nullptr, ForgetOtherThreads);
 }
 
 }  // namespace tensorbuf::python

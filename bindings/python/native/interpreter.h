@@ -8,6 +8,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <utility>
 
 namespace nb = nanobind;
 
@@ -32,12 +33,17 @@ auto Parking(const Call& call) {
   }
 }
 
+// This thread's state, while it is inside WithoutGil.
+inline thread_local PyThreadState* paused_thread = nullptr;
+
 // Runs a `call` into the library, and lets other threads run meanwhile.
 template <typename Call>
 auto WithoutGil(const Call& call) {
   return Parking([&] {
     PyThreadState* thread = PyEval_SaveThread();
+    PyThreadState* outer = std::exchange(paused_thread, thread);
     auto result = call();
+    paused_thread = outer;
     PyEval_RestoreThread(thread);
     return result;
   });
@@ -56,26 +62,29 @@ inline void RunSignalHandlers() {
   if (Parking(PyErr_CheckSignals) != 0) throw nb::python_error();
 }
 
-// Takes the GIL on any thread, or gives nothing if it is too late for that.
-std::optional<PyGILState_STATE> EnterPython();
+struct Entry {
+  PyGILState_STATE state;
+  bool is_guest;
+};
 
-// Runs the Python part of a callback on any thread. Once the interpreter is ending it does nothing
-// and returns false: what the callback would have freed goes with the process.
+// Takes the GIL on any thread, or gives nothing if it is too late for that. For a thread that came
+// from Python it is never too late, as long as that thread could go back and see the refusal.
+std::optional<Entry> EnterPython();
+void LeavePython(Entry entry);
+
+// Runs the Python part of a callback on any thread. When it is too late it does nothing and returns
+// false: what the callback would have freed goes with the process.
 template <typename Call>
 bool WithGil(const Call& call) {
-  const std::optional<PyGILState_STATE> state = Parking(EnterPython);
-  if (!state) return false;
+  const std::optional<Entry> entry = Parking(EnterPython);
+  if (!entry) return false;
   {
     const nb::error_scope pending_exception;
     Parking(call);
   }
-  Parking([&] { PyGILState_Release(*state); });
+  Parking([&] { LeavePython(*entry); });
   return true;
 }
-
-// Puts a thread whose callbacks no longer run to sleep. Python is about to stop it anyway, and an
-// exception would only print part of a traceback.
-void ParkIfShutOut();
 
 // Lets go of what a call into `callee` returned, or prints its exception, which nobody can catch.
 void DropAnswer(PyObject* callee, PyObject* answer);

@@ -86,7 +86,7 @@ def test_python_may_end_with_delegates_and_waits_alive(run_python, plugin):
     assert "the Python interpreter has ended" in run_python(script, plugin)
 
 
-def test_callbacks_run_on_any_thread_in_every_atexit_handler(run_python):
+def test_callbacks_run_on_a_worker_in_every_atexit_handler(run_python):
     script = """
         import atexit, threading
         go = threading.Event()
@@ -118,9 +118,9 @@ def test_callbacks_run_on_any_thread_in_every_atexit_handler(run_python):
         "bytes(delegate.new_storage(8, 0))",
     ],
 )
-def test_a_daemon_that_needs_a_callback_too_late_stops_quietly(run_python, work):
+def test_a_daemon_gets_its_callbacks_for_as_long_as_it_runs(run_python, work):
     script = f"""
-        import atexit, threading, time
+        import atexit, threading
         import tensorbuf as tb
         allocator = tb.Allocator("a", lambda n, a: bytearray(n + a))
         delegate = tb.Delegate("d", copy_from=lambda *_: None)
@@ -128,29 +128,62 @@ def test_a_daemon_that_needs_a_callback_too_late_stops_quietly(run_python, work)
         def work():
             go.wait()
             {work}
-            print("too late")
-        threading.Thread(target=work, daemon=True).start()
+            print("done")
+        worker = threading.Thread(target=work, daemon=True)
+        worker.start()
 
         # Goes after every handler has run, and lets the daemon run then.
         class Linger:
             def __del__(self):
                 go.set()
-                time.sleep(0.2)
-                print("done")
+                worker.join()
         atexit.register(id, Linger())
     """
     assert run_python(script) == "done"
 
 
-def test_clearing_the_atexit_handlers_is_not_the_end(run_python):
-    script = """
-        import atexit, threading, tensorbuf as tb
-        atexit._clear()  # As a child of multiprocessing does.
-        allocator = tb.Allocator("a", lambda n, a: bytearray(n + a))
-        def work():
-            print(tb.empty(8, "int8", allocator=allocator).nbytes)
-        worker = threading.Thread(target=work, daemon=True)
-        worker.start()
-        worker.join(60)
+@pytest.mark.parametrize(
+    "release",
+    [
+        "pass",  # Left to the handler, which runs after the package's.
+        "atexit._clear(); release()",  # A child of multiprocessing drops the handlers too.
+    ],
+)
+def test_native_threads_get_callbacks_until_every_handler_has_run(run_python, plugin, release):
+    script = f"""
+        import atexit, ctypes, sys
+        def release():
+            ctypes.CDLL(sys.argv[1]).ReleaseOnThread(ctypes.c_uint64(handle))
+        atexit.register(release)
+        import tensorbuf as tb
+        allocator = tb.Allocator("a", lambda n, a: bytearray(n + a), lambda _: print("freed"))
+        handle = tb.empty(8, "int8", allocator=allocator).new_handle()
+        {release}
     """
-    assert run_python(script) == "8"
+    assert run_python(script, plugin) == "freed"
+
+
+@pytest.mark.parametrize(
+    ("seconds", "release", "printed"),
+    [
+        (0.2, "plugin.Hold(handle); plugin.ReleaseHeldDuringExit()", "freed 0 live"),
+        (600, "Thread(target=plugin.ReleaseOnThread, args=[handle], daemon=True).start()", ""),
+    ],
+)
+def test_the_end_waits_a_while_for_a_native_threads_callback(
+    run_python, plugin, seconds, release, printed
+):
+    script = f"""
+        import ctypes, sys, time, tensorbuf as tb
+        from threading import Event, Thread
+        plugin, inside = ctypes.CDLL(sys.argv[1]), Event()
+        def free(block):
+            inside.set()
+            time.sleep({seconds})
+            print("freed", flush=True)
+        with tb.Allocator("a", lambda n, a: bytearray(n + a), free) as allocator:
+            handle = ctypes.c_uint64(tb.empty(8, "int8", allocator=allocator).new_handle())
+        {release}
+        inside.wait()
+    """
+    assert run_python(script, plugin).split() == printed.split()
