@@ -1,4 +1,6 @@
 // The callbacks and static objects of a C++ plugin, around its dlclose: callbacks PLUGIN.
+#include <cstdlib>
+
 #include "support.hpp"
 
 namespace {
@@ -52,12 +54,28 @@ void unloading_releases_what_the_plugin_kept(const char* path) {
   CHECK(ours_freed == 1 && theirs_freed == 1 && !is_loaded(path));
 }
 
+const char* plugin_path;
+TB_Tensor held_until_exit;
+int freed_in_exit;
+
+void nothing_is_unloaded_in_exit() {
+  CHECK(TB_Release(held_until_exit) == 0 && freed_in_exit == 1 && is_loaded(plugin_path));
+}
+
+void hold_until_exit(const char* path) {
+  void* plugin = load(path);
+  plugin_path = path;
+  held_until_exit = count_in(plugin, TB_MEMORY_KEEP_MODULE, freed_in_exit).detach();
+  CHECK(dlclose(plugin) == 0);
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
-  CHECK(argc == 2);
+  CHECK(argc == 2 && std::atexit(nothing_is_unloaded_in_exit) == 0);
   delegate_outlives_dlclose(argv[1]);
   fence_callback_outlives_dlclose(argv[1]);
   unloading_releases_what_the_plugin_kept(argv[1]);
   CHECK(nothing_is_live());
+  hold_until_exit(argv[1]);
 }
