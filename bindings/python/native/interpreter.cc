@@ -22,8 +22,12 @@ std::atomic<int> guests;
 bool ran_atexit_handler = false;
 
 bool HoldsGil() {
-  const PyThreadState* own = PyGILState_GetThisThreadState();
-  return own != nullptr && own == _PyThreadState_UncheckedGet();
+#if PY_VERSION_HEX >= 0x030D0000
+  const PyThreadState* running = PyThreadState_GetUnchecked();
+#else
+  const PyThreadState* running = _PyThreadState_UncheckedGet();
+#endif
+  return running != nullptr && running == PyGILState_GetThisThreadState();
 }
 
 bool AdmitsGuest() {
