@@ -150,4 +150,15 @@ build_variant() { build_tests "$@" "${UNITY[@]}"; }
 # run_ctest FOLDER [CTEST_OPTION...]
 run_ctest() {
   ctest --test-dir "$1" --output-on-failure --no-tests=error --parallel "$(nproc)" "${@:2}"
+  report_skips "$1/Testing/Temporary/LastTest.log"
+}
+
+# report_skips LOG: ctest hides GoogleTest's skips. In CI, only missing hardware excuses one.
+report_skips() {
+  local skipped excused
+  skipped=$(grep -ac ': Skipped$' "$1") || return 0
+  excused=$(grep -ac '^NO HARDWARE' "$1") || true
+  say "$skipped tests were skipped:"
+  grep -a -A 1 --no-group-separator ': Skipped$' "$1" | grep -av ': Skipped$' | sort | uniq -c >&2
+  [[ ${CI:-} != true || $skipped == "$excused" ]] || die "CI must run every test that it can"
 }

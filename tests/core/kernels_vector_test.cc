@@ -91,7 +91,8 @@ std::vector<uint16_t> every_pair_of_bytes() {
 class BothPaths : public testing::Test {
  protected:
   void SetUp() override {
-    if (best_isa(nullptr) == Isa::kBaseline) GTEST_SKIP() << "this CPU has no vector path";
+    if (best_isa(nullptr) == Isa::kBaseline)
+      GTEST_SKIP() << "NO HARDWARE: this CPU has no vector path";
   }
 
   template <class Value>
