@@ -12,19 +12,24 @@ using namespace tb::capi;
 
 namespace {
 
+Numbers read_numbers(const float* floats, const double* doubles, size_t count, const char* name) {
+  if (!floats && !doubles) return {};
+  if (floats && doubles) fail_argument(name, " is set both as floats and as doubles");
+  if (count == 0) fail_argument(name, " is set, but options->count is 0");
+  return floats ? Numbers(array_argument(floats, count, name))
+                : Numbers(array_argument(doubles, count, name));
+}
+
 CopyOptions read_options(const TB_CopyOptions* caller) {
   if (!caller) return {};
   const TB_CopyOptions given = read_struct(caller, "options");
   if (given.reserved != 0) fail_argument("options->reserved is not 0");
   if (given.max_threads < 0) fail_argument("options->max_threads is negative: ", given.max_threads);
-  if ((given.scales || given.biases) && given.count == 0) {
-    fail_argument("options has scales or biases, but its count is 0");
-  }
   CopyOptions options = copy_options(given.flags);
   options.max_threads = given.max_threads;
   options.axis = given.axis;
-  if (given.scales) options.scales = array_argument(given.scales, given.count, "options->scales");
-  if (given.biases) options.biases = array_argument(given.biases, given.count, "options->biases");
+  options.scales = read_numbers(given.scales, given.double_scales, given.count, "options->scales");
+  options.biases = read_numbers(given.biases, given.double_biases, given.count, "options->biases");
   return options;
 }
 

@@ -28,13 +28,13 @@ size_t index_of(const char* name, const NameIndex& names, const TensorFile& file
 Ref<Tensor> load(const TensorFile& file, size_t index) {
   const StoredTensor stored = file.stored(index);
   std::optional<HostWork> reading;
-  if (stored.needs_copy()) reading.emplace(*stored.file);
+  if (stored.reads_bytes()) reading.emplace(*stored.file);
   return file.tensor(index, stored);
 }
 
 void write_metadata(const TensorFile& file, size_t index, TB_Metadata* entry) {
   const std::string_view key = file.metadata_keys()[index];
-  const auto [value, is_json] = file.metadata_value(index);
+  const auto [value, is_json, subject] = file.metadata_value(index);
   write_struct(entry, "entry",
                {0, key.data(), key.size(), value.data(), value.size(), is_json ? 1 : 0, 0});
 }
@@ -71,6 +71,7 @@ OpenOptions open_options(const TB_OpenOptions* caller, uint32_t allowed_flags) {
   options.in_memory = flags.has(TB_OPEN_IN_MEMORY);
   options.copy_on_write = flags.has(TB_OPEN_COPY_ON_WRITE);
   options.no_copy = flags.has(TB_OPEN_NO_COPY);
+  options.verify = flags.has(TB_OPEN_VERIFY);
   if (options.in_memory && options.copy_on_write) {
     fail_argument("flags has both TB_OPEN_IN_MEMORY and TB_OPEN_COPY_ON_WRITE");
   }
@@ -84,7 +85,8 @@ OpenOptions open_options(const TB_OpenOptions* caller, uint32_t allowed_flags) {
 
 TB_Status open_path(const char* path, const TB_OpenOptions* options, TB_File* out,
                     const char* function = __builtin_FUNCTION()) {
-  constexpr uint32_t kFlags = TB_OPEN_IN_MEMORY | TB_OPEN_COPY_ON_WRITE | TB_OPEN_NO_COPY;
+  constexpr uint32_t kFlags =
+      TB_OPEN_IN_MEMORY | TB_OPEN_COPY_ON_WRITE | TB_OPEN_NO_COPY | TB_OPEN_VERIFY;
   return create(
       out,
       [&](const Call& /*call*/) {
@@ -111,7 +113,7 @@ TB_EXPORT TB_Status TB_OpenFileFromStorage(TB_Storage storage, const TB_OpenOpti
                                            TB_File* out) {
   return create(out, [&](const Call& call) {
     const Pinned<Storage> source(call, storage, "storage");
-    const OpenOptions checked = open_options(options, TB_OPEN_NO_COPY);
+    const OpenOptions checked = open_options(options, TB_OPEN_NO_COPY | TB_OPEN_VERIFY);
     const HostWork reading(*source);
     return open_storage(*source, checked);
   });

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "capi/internal/call.h"
+#include "capi/internal/save_options.h"
 #include "core/devices/readiness.h"
 #include "core/formats/writer.h"
 
@@ -11,9 +12,13 @@ using namespace tb::capi;
 
 namespace {
 
+Ref<Writer> new_writer(const char* path, SaveOptions options) {
+  return Ref(
+      new Writer(path ? std::optional<std::string>(path) : std::nullopt, std::move(options)));
+}
+
 Ref<Writer> new_writer(const char* path, int32_t format, uint32_t flags) {
-  const bool compress = Flags(flags, TB_SAVE_COMPRESS).has(TB_SAVE_COMPRESS);
-  return Ref(new Writer(path ? std::optional<std::string>(path) : std::nullopt, format, compress));
+  return new_writer(path, {format, Flags(flags, TB_SAVE_COMPRESS).has(TB_SAVE_COMPRESS)});
 }
 
 void write_when_ready(Writer& writer, std::string_view name, const Tensor& tensor,
@@ -44,6 +49,13 @@ TB_EXPORT TB_Status TB_SaveFile(const char* path, const TB_Tensor* tensors, size
 
 TB_EXPORT TB_Status TB_NewWriter(const char* path, int32_t format, uint32_t flags, TB_Writer* out) {
   return create(out, [&](const Call& /*call*/) { return new_writer(path, format, flags); });
+}
+
+TB_EXPORT TB_Status TB_NewWriterWithOptions(const char* path, const TB_SaveOptions* options,
+                                            TB_Writer* out) {
+  return create(out, [&](const Call& /*call*/) {
+    return new_writer(path, save_options(options, "options"));
+  });
 }
 
 TB_EXPORT TB_Status TB_WriterAddMetadata(TB_Writer writer, const char* key, const char* value) {

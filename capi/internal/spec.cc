@@ -2,6 +2,7 @@
 
 #include "capi/internal/allocation.h"
 #include "core/devices/readiness.h"
+#include "core/kernels/assign.h"
 #include "core/tensor/string_tensor.h"
 
 namespace tb::capi {
@@ -27,6 +28,7 @@ Quantization::Shared read_quantization(const TB_TensorSpec& spec, const Layout& 
     return general;
   }
   const auto scale = static_cast<float>(spec.scale);
+  if (scale == 0) fail_argument("spec->scale is too small for a float");
   const TB_Quantization pair{sizeof pair, &scale, &spec.zero_point, 1, 0, 0, 0};
   Quantization::Shared legacy = with_context([] { return "spec->scale and spec->zero_point"; },
                                              [&] { return Quantization::make(pair, layout); });
@@ -45,7 +47,7 @@ void describe_attributes(const Tensor& tensor, const Attributes& attributes, TB_
     spec.quantization = &quantization->as_public();
     if (quantization->is_per_tensor()) {
       spec.scale = quantization->scales()[0];
-      spec.zero_point = quantization->zero_points()[0];
+      spec.zero_point = spec.scale == 0 ? 0 : quantization->zero_points()[0];
     }
   }
   if (tensor.sparsity()) {
@@ -103,7 +105,10 @@ Ref<Tensor> SpecArgument::allocate(const Call& call) const {
   if (layout_.type->is_string()) {
     return allocate_strings(description(), spec_.string_capacity, allocation.options());
   }
-  return Tensor::allocate_as(description(), allocation.options());
+  const AllocateOptions& options = allocation.options();
+  Ref<Tensor> tensor = Tensor::allocate_as(description(), options);
+  if (options.zeroed || options.shared) fill_with_zero_points(*tensor);
+  return tensor;
 }
 
 Ref<Tensor> SpecArgument::over(const Storage& storage) const {

@@ -40,12 +40,15 @@ bool is_control(unsigned code_point) {
          (code_point >= 0x2066 && code_point <= 0x2069);
 }
 
+void append_in_hex(std::string& out, std::string_view escape, unsigned char byte) {
+  out.append(escape).append({"0123456789abcdef"[byte / 16], "0123456789abcdef"[byte % 16]});
+}
+
 void append_escaped(std::string& out, std::string_view text) {
   while (!text.empty()) {
     const auto [code_point, length] = first_character(text);
     if (length == 0 || is_control(code_point)) {
-      const auto byte = static_cast<unsigned char>(text.front());
-      out += {'\\', 'x', "0123456789abcdef"[byte / 16], "0123456789abcdef"[byte % 16]};
+      append_in_hex(out, "\\x", text.front());
       text.remove_prefix(1);
       continue;
     }
@@ -104,6 +107,25 @@ std::string quote(std::string_view text) {
     append_escaped(out, rest);
     if (out.size() < kMaxQuotedBytes) return out + '"';
   }
+}
+
+std::string quote_some(std::span<const std::string> names, size_t most) {
+  std::string text;
+  for (const std::string& name : names.first(std::min(most, names.size()))) {
+    text += concat(text.empty() ? "" : ", ", quote(name));
+  }
+  return names.size() > most ? concat(text, " and ", names.size() - most, " more") : text;
+}
+
+std::string as_utf8(std::string_view text, std::string_view escape) {
+  std::string out;
+  while (!text.empty()) {
+    const size_t length = first_character(text).length;
+    if (length == 0) append_in_hex(out, escape, text.front());
+    out += text.substr(0, length);
+    text.remove_prefix(std::max<size_t>(length, 1));
+  }
+  return out;
 }
 
 void copy_text(std::string_view text, char* out, size_t capacity) noexcept {

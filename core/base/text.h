@@ -55,6 +55,12 @@ bool is_utf8(std::string_view text);
 // that are not UTF-8, and drops the middle of a long text so that what follows it still fits.
 std::string quote(std::string_view text);
 
+// The first few of some names, quoted, and how many more there are.
+std::string quote_some(std::span<const std::string> names, size_t most = 6);
+
+// Each byte that is not part of a UTF-8 character becomes `escape` and two hexadecimal digits.
+std::string as_utf8(std::string_view text, std::string_view escape = "\\x");
+
 // Copies as much as fits in `capacity` bytes with a NUL, cutting between UTF-8 characters.
 void copy_text(std::string_view text, char* out, size_t capacity) noexcept;
 

@@ -53,6 +53,7 @@ void Thread::detach(void* state) noexcept {
   auto* thread = static_cast<Thread*>(state);
   current_ = nullptr;
   thread->callback_depth_ = 0;
+  thread->interrupt = {};
   thread->share_allocated_bytes();
   const Locked locked(Lock::kThreads);
   thread->next_idle_ = idle_states;

@@ -35,6 +35,13 @@ class Deferred {
   Deferred* next_ = nullptr;
 };
 
+// The user's answer to whether a long call should go on. See core/os/interrupt.h.
+struct InterruptCheck {
+  int32_t (*callback)(void* arg) = nullptr;
+  void* arg = nullptr;
+  int64_t due_ns = 0;  // on the monotonic clock; 0 until a call has had reason to ask
+};
+
 enum class Counter {
   kHandles,
   kStorages,
@@ -96,6 +103,7 @@ class alignas(64) Thread {
   FreeList spare_slots;
   // The delegate's copy that this thread is waiting for. Lock::kReadiness guards it.
   const Transfer* awaited = nullptr;
+  InterruptCheck interrupt;
 
  private:
   // Up to here, a release inside a callback runs its own callbacks before it returns. Deeper ones

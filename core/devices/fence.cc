@@ -5,6 +5,7 @@
 #include "core/base/error.h"
 #include "core/base/lock.h"
 #include "core/base/status.h"
+#include "core/os/interrupt.h"
 
 namespace tb {
 namespace {
@@ -60,7 +61,8 @@ void Fence::wait(os::Deadline deadline) const {
     const uint32_t changes_seen = changes_.changes();
     if (is_done()) break;
     if (deadline.has_passed()) throw TimedOut();
-    changes_.wait(changes_seen, deadline);
+    os::check_interrupt();
+    changes_.wait(changes_seen, os::until_interrupt_check(deadline));
   }
   if (code_ != TB_CODE_OK) fail(code_, message());
 }

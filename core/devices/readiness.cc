@@ -7,6 +7,7 @@
 
 #include "core/base/lock.h"
 #include "core/devices/transfer.h"
+#include "core/os/interrupt.h"
 
 namespace tb {
 namespace {
@@ -64,10 +65,15 @@ Detour plan_detour(const Request& request, Obstacle obstacle) {
 void take(const Detour& detour, os::Deadline deadline) {
   if (detour.runs_transfer) return detour.transfer->run();
   const bool is_late = deadline.has_passed();
-  if (!is_late) detour.tracker->changes().wait(detour.changes_seen, deadline);
-  const Locked locked(Lock::kReadiness);
-  Thread::current().awaited = nullptr;
+  if (!is_late) {
+    detour.tracker->changes().wait(detour.changes_seen, os::until_interrupt_check(deadline));
+  }
+  {
+    const Locked locked(Lock::kReadiness);
+    Thread::current().awaited = nullptr;
+  }
   if (is_late) throw TimedOut();
+  os::check_interrupt();
 }
 
 // Runs `begin` under the lock, at a moment when nothing is in the way of any request. Holding one

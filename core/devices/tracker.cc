@@ -1,5 +1,6 @@
 #include "core/devices/tracker.h"
 
+#include <algorithm>
 #include <memory>
 
 #include "core/base/error.h"
@@ -23,20 +24,36 @@ void Tracker::bind(const Delegate& delegate, int64_t buffer_handle,
   publish();
 }
 
+bool Tracker::has_call_that_conflicts(bool is_write) const {
+  for (const Turn* call = calls_; call; call = call->next_call_) {
+    if (is_write || call->use_.writes) return true;
+  }
+  return false;
+}
+
 // Calls do not wait for each other, so that threads can fill parts of one tensor. A fence's worker
 // and the device do wait for them.
 bool Tracker::must_wait_for_turns(const Turn* own, Use use) const {
   const bool on_device = use.side == Side::kDevice;
-  if (!own)
-    return fences_.conflict_with(use.writes) || (on_device && calls_.conflict_with(use.writes));
-  if (!use.writes && fences_.writes + calls_.writes == 0) return false;
-  for (const Turn* turn : queue_) {
-    if (turn == own) break;
-    const bool is_same_work =
-        turn->fence_ ? own->shares_fence_with(*turn) : turn->parent_.get() == own && !on_device;
-    if ((turn->use_.writes || use.writes) && !is_same_work) return true;
+  const TurnIndex& conflicting = use.writes ? fences_ : fence_writes_;
+  if (!own) return !conflicting.empty() || (on_device && has_call_that_conflicts(use.writes));
+
+  for (const Turn* call = calls_; call; call = call->next_call_) {
+    const bool is_same_work = call->parent_.get() == own && !on_device;
+    if ((call->use_.writes || use.writes) && !is_same_work && call->is_ahead_of(*own)) return true;
   }
-  return false;
+  return conflicting.has_other_work_ahead_of(*own);
+}
+
+// Tries the first turn of each fence that is early enough to have a turn that need not wait.
+template <class Test>
+Turn* Tracker::find_early_fence(Test test) const {
+  int32_t ahead = 0;
+  for (Turn* first : fence_writes_.firsts()) {
+    if (ahead++ > deepest_) break;
+    if (test(*first)) return first;
+  }
+  return nullptr;
 }
 
 Tracker::Obstacle Tracker::obstacle(const Turn* own, Use use) const {
@@ -49,18 +66,13 @@ Tracker::Obstacle Tracker::obstacle(const Turn* own, Use use) const {
   if (!is_out_of_date && (use.side == Side::kDevice || root_.data() || !delegate())) {
     return Obstacle::kNone;
   }
-  if (transfer_ || calls_.conflict_with(use.side == Side::kHost)) return Obstacle::kBusy;
+  if (transfer_ || has_call_that_conflicts(use.side == Side::kHost)) return Obstacle::kBusy;
   if (!is_out_of_date) return Obstacle::kNoHostMemory;
   return failed_copy_ ? Obstacle::kCopyFailed : Obstacle::kOutOfDate;
 }
 
 bool Tracker::host_is_ready(const Turn* own, bool writes) const {
   return !is_stale() && obstacle(own, {Side::kHost, writes}) == Obstacle::kNone;
-}
-
-void Tracker::count(const Turn& turn, int64_t change) {
-  Counts& counts = turn.fence_ ? fences_ : calls_;
-  (turn.use_.writes ? counts.writes : counts.reads) += change;
 }
 
 void Tracker::enqueue(Turn& turn, Turn* parent) {
@@ -73,38 +85,53 @@ void Tracker::enqueue(Turn& turn, Turn* parent) {
     turn.parent_ = share(*parent);
     turn.depth_ = parent->depth_ + 1;
   }
+  turn.ticket_ = ++last_ticket_;
+  if (turn.fence_) {
+    fences_.insert(turn);
+    try {
+      if (turn.use_.writes) fence_writes_.insert(turn);
+    } catch (...) {
+      fences_.erase(turn);
+      throw;
+    }
+    deepest_ = std::max(deepest_, turn.depth_);
+    whole_root_writes_ += turn.use_.replaces_root ? 1 : 0;
+    publish();
+  } else {
+    turn.next_call_ = std::exchange(calls_, &turn);
+  }
+  turn.is_queued_ = true;
   turn.ref();
-  queue_.splice(parent ? parent->place_ : queue_.end(), turn.home_);
-  count(turn, 1);
-  if (turn.fence_) publish();
 }
 
 void Tracker::dequeue(Turn& turn) noexcept {
-  turn.home_.splice(turn.home_.end(), queue_, turn.place_);
-  count(turn, -1);
+  if (turn.fence_) {
+    fences_.erase(turn);
+    fence_writes_.erase(turn);
+    whole_root_writes_ -= turn.use_.replaces_root ? 1 : 0;
+  } else {
+    Turn** link = &calls_;
+    while (*link != &turn) link = &(*link)->next_call_;
+    *link = turn.next_call_;
+  }
+  turn.is_queued_ = false;
   turn.unref();
 }
 
 void Tracker::end_turn(Turn& turn) noexcept {
   forget_other_threads();
   turn.is_over_ = true;
-  if (turn.is_queued() && !(turn.fence_ && turn.use_.writes)) dequeue(turn);
+  if (turn.is_queued_ && !(turn.fence_ && turn.use_.writes)) dequeue(turn);
   retire_writes();
 }
 
 // A fence's write takes effect only once it has nothing left to wait for. Otherwise cancelling it
 // would spoil the bytes for earlier readers, and an earlier writer could hide its failure.
 void Tracker::retire_writes() noexcept {
-  const Turn* oldest_running = nullptr;
-  for (auto place = queue_.begin(); place != queue_.end();) {
-    Turn& turn = **place++;
-    if (oldest_running && !turn.shares_fence_with(*oldest_running)) break;
-    if (turn.is_over_ && !must_wait_for_turns(&turn, turn.use_)) {
-      retire_write(turn);
-    } else if (!oldest_running) {
-      oldest_running = &turn;
-    }
-  }
+  const auto is_due = [&](const Turn& turn) {
+    return turn.is_over_ && !must_wait_for_turns(&turn, turn.use_);
+  };
+  while (Turn* turn = find_early_fence(is_due)) retire_write(*turn);
   publish();
 }
 
@@ -142,18 +169,20 @@ void Tracker::accept_write(Turn* own, Side side) noexcept {
   if (side == Side::kHost) return note_pointer_write(own);
   note_write(own, {side, true});
   // Whichever handle tells of it, a worker that is at work must not be taken to write the host.
-  for (Turn* turn : queue_) {
-    const bool is_undecided = turn->fence_ && turn->use_.replaces_root && !turn->has_written_;
-    if (is_undecided && !must_wait_for_turns(turn, turn->use_)) turn->mark_written();
-  }
+  if (whole_root_writes_ == 0) return;
+  find_early_fence([&](Turn& first) {
+    for (Turn* turn = &first; turn; turn = fence_writes_.next_of_fence(*turn)) {
+      const bool is_undecided = turn->use_.replaces_root && !turn->has_written_;
+      if (is_undecided && !must_wait_for_turns(turn, turn->use_)) turn->mark_written();
+    }
+    return false;
+  });
 }
 
 void Tracker::forget_other_threads() noexcept {
   if (std::exchange(fork_depth_, fork_depth()) == fork_depth()) return;
   transfer_ = nullptr;
-  for (auto place = queue_.begin(); place != queue_.end();) {
-    if (Turn& turn = **place++; !turn.fence_) dequeue(turn);
-  }
+  while (calls_) dequeue(*calls_);
   retire_writes();
 }
 
@@ -175,8 +204,8 @@ void Tracker::end_transfer(const Transfer& transfer, bool has_copied,
 }
 
 void Tracker::publish() noexcept {
-  const bool needs_asking = fences_.reads + fences_.writes > 0 || failed_write_ || is_stale() ||
-                            transfer_ || (delegate() && !root_.address_is_pointer());
+  const bool needs_asking = !fences_.empty() || failed_write_ || is_stale() || transfer_ ||
+                            (delegate() && !root_.address_is_pointer());
   if (needs_asking != std::exchange(needs_asking_, needs_asking)) {
     roots_to_ask_.fetch_add(needs_asking ? 1 : -1);
   }

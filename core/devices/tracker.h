@@ -4,11 +4,10 @@
 
 #include <atomic>
 #include <cstdint>
-#include <list>
 #include <optional>
 
 #include "core/base/lock.h"
-#include "core/devices/turn.h"
+#include "core/devices/turn_index.h"
 #include "core/os/event.h"
 
 namespace tb {
@@ -54,7 +53,7 @@ class Tracker final : public RootWatcher, Deferred {
   // Whether a pointer getter may answer.
   bool host_is_ready(const Turn* own, bool writes) const;
 
-  // Throws if a fence's turn would nest too deep.
+  // Only a fence's turn can fail to join, as when it would nest too deep.
   void enqueue(Turn& turn, Turn* parent);
   void end_turn(Turn& turn) noexcept;
 
@@ -72,17 +71,12 @@ class Tracker final : public RootWatcher, Deferred {
   void end_transfer(const Transfer& transfer, bool has_copied, const Fence* failure) noexcept;
 
  private:
-  struct Counts {
-    int64_t reads = 0;
-    int64_t writes = 0;
-
-    bool conflict_with(bool is_write) const { return writes > 0 || (is_write && reads > 0); }
-  };
-
   explicit Tracker(const Storage& root) : root_(root) {}
 
   bool must_wait_for_turns(const Turn* own, Use use) const;
-  void count(const Turn& turn, int64_t change);
+  bool has_call_that_conflicts(bool is_write) const;
+  template <class Test>
+  Turn* find_early_fence(Test test) const;
   void dequeue(Turn& turn) noexcept;
   void retire_writes() noexcept;
   void retire_write(Turn& turn) noexcept;
@@ -95,11 +89,15 @@ class Tracker final : public RootWatcher, Deferred {
   alignas(64) static inline std::atomic<int64_t> roots_to_ask_{0};
 
   const Storage& root_;
-  // Work that is announced through a turn's view goes just ahead of that turn. So a turn waits for
-  // exactly those ahead of it, and nested work does not wait for its parent.
-  std::list<Turn*> queue_;  // references
-  Counts fences_;
-  Counts calls_;
+  // The queue, which holds a reference to each turn. There are no more calls than threads.
+  TurnIndex fences_;
+  TurnIndex fence_writes_;
+  Turn* calls_ = nullptr;
+  uint64_t last_ticket_ = 0;
+  // The deepest that a fence has nested. Only so many other fences can be ahead of a turn that
+  // need not wait.
+  int32_t deepest_ = 0;
+  int64_t whole_root_writes_ = 0;  // among the fences
   uint32_t fork_depth_ = fork_depth();
   Ref<Fence> failed_write_;
 

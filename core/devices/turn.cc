@@ -17,6 +17,18 @@ Turn* Turn::of(const Storage& storage) {
   return turn;
 }
 
+bool Turn::is_ahead_of(const Turn& other) const {
+  const Turn *one = this, *two = &other;
+  while (one->depth_ > two->depth_) one = one->parent_.get();
+  while (two->depth_ > one->depth_) two = two->parent_.get();
+  if (one == two) return depth_ > other.depth_;
+  while (one->parent_.get() != two->parent_.get()) {
+    one = one->parent_.get();
+    two = two->parent_.get();
+  }
+  return one->ticket_ < two->ticket_;
+}
+
 bool Turn::shares_fence_with(const Turn& other) const {
   for (const Turn* turn = this; turn; turn = turn->parent_.get()) {
     if (turn->fence_.get() == other.fence_.get()) return true;

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <list>
 #include <string>
 
 #include "core/devices/delegate.h"
@@ -33,14 +32,19 @@ class Turn final : public Object, public Fence::Listener {
   // For a call's turn. A fence's ends with the fence.
   void end(bool has_written) noexcept;
 
+  // Null for a call.
+  const Fence* fence() const { return fence_.get(); }
+  // Work that is announced through a turn's view goes just ahead of that turn. So a turn waits for
+  // exactly those ahead of it, and nested work does not wait for its parent.
+  bool is_ahead_of(const Turn& other) const;
+  // Whether this is part of the same work as `other`, which it must then not wait for.
+  bool shares_fence_with(const Turn& other) const;
+
   std::string describe() const override { return "turn"; }
 
  private:
   friend class Tracker;
 
-  bool is_queued() const { return home_.empty(); }
-  // Whether this is part of the same work as `other`, which it must then not wait for.
-  bool shares_fence_with(const Turn& other) const;
   // A worker who has promised to replace everything may do so in parts. Its first part needs
   // nothing fetched, but is then worth fetching for the next.
   bool may_discard_bytes() const;
@@ -57,9 +61,9 @@ class Turn final : public Object, public Fence::Listener {
   int32_t depth_ = 0;
   bool is_over_ = false;
   bool has_written_ = false;
-  // Holds the turn's node while that is not in the queue, so that queueing cannot fail.
-  std::list<Turn*> home_{this};
-  std::list<Turn*>::iterator place_ = home_.begin();
+  bool is_queued_ = false;
+  uint64_t ticket_ = 0;  // counts up as turns join the queue
+  Turn* next_call_ = nullptr;
 };
 
 }  // namespace tb

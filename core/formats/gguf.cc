@@ -1,5 +1,7 @@
 #include "core/formats/gguf.h"
 
+#include <algorithm>
+#include <array>
 #include <bit>
 #include <set>
 #include <vector>
@@ -33,15 +35,23 @@ struct TensorInfo {
   uint64_t offset;
 };
 
+MetadataValue::Subject subject_of(std::string_view key) {
+  using enum MetadataValue::Subject;
+  if (key == "general.alignment" || key.starts_with("split.")) return kPacking;
+  return key == "general.file_type" || key == "general.quantization_version" ? kTypes : kModel;
+}
+
 class GgufReader {
  public:
   explicit GgufReader(const Source& source)
-      : source_(source), reader_(source.text()), file_(new ListedFile(source)) {}
+      : source_(source),
+        reader_(source.text()),
+        file_(new ListedFile(source, ListedFile::Habit::kMapped)) {}
 
   Ref<TensorFile> read() {
     read_version();
-    const auto tensor_count = reader_.number<uint64_t>();
-    const auto metadata_count = reader_.number<uint64_t>();
+    const auto tensor_count = number<uint64_t>();
+    const auto metadata_count = number<uint64_t>();
     source_.options.check_tensor_count(tensor_count);
     source_.options.check_metadata_count(metadata_count);
     for (uint64_t i = 0; i < metadata_count; ++i) read_metadata();
@@ -55,7 +65,7 @@ class GgufReader {
       const TensorInfo info = read_tensor_info();
       with_context([&] { return concat("tensor ", quote(info.name)); }, [&] { add_tensor(info); });
     }
-    if (data_end_ > source_.text().size()) fail_cut_off(data_end_, source_.text().size());
+    check_extents();
     file_->seal();
     return std::move(file_);
   }
@@ -63,13 +73,24 @@ class GgufReader {
  private:
   void read_version() {
     reader_.take(4);
-    const auto version = reader_.number<uint32_t>();
-    if (version != 0 && version % 65536 == 0) {
-      fail(TB_CODE_UNIMPLEMENTED, "this is a big-endian GGUF file; convert it to little-endian");
-    }
+    auto version = reader_.number<uint32_t>();
+    is_big_endian_ = version != 0 && version % 65536 == 0;
+    if (is_big_endian_) version = __builtin_bswap32(version);
     if (version != 2 && version != 3) {
       fail(TB_CODE_UNIMPLEMENTED, "GGUF version ", version, " is not 2 or 3");
     }
+  }
+
+  template <class Number>
+  Number number(ByteReader& reader) const {
+    auto bytes = reader.number<std::array<char, sizeof(Number)>>();
+    if (is_big_endian_) std::ranges::reverse(bytes);
+    return std::bit_cast<Number>(bytes);
+  }
+
+  template <class Number>
+  Number number() {
+    return number<Number>(reader_);
   }
 
   // Before `count` items of at least `item_size` bytes.
@@ -83,11 +104,11 @@ class GgufReader {
     return reader_.take(count * item_size);
   }
 
-  std::string_view read_string() { return read_items(reader_.number<uint64_t>(), 1); }
+  std::string_view read_string() { return read_items(number<uint64_t>(), 1); }
 
   void read_metadata() {
     const std::string_view key = read_string();
-    const auto type = reader_.number<ValueType>();
+    const auto type = number<ValueType>();
     // Real files repeat keys, though ggml refuses them. The first counts.
     const bool is_new = keys_.insert(key).second;
     if (is_new && key == "general.alignment") read_alignment(type);
@@ -97,11 +118,13 @@ class GgufReader {
                    value =
                        type == ValueType::kString ? std::string(read_string()) : read_as_json(type);
                  });
-    if (is_new) file_->add_metadata(key, std::move(value), type != ValueType::kString);
+    if (is_new)
+      file_->add_metadata(key, std::move(value), type != ValueType::kString, subject_of(key));
   }
 
   void read_alignment(ValueType type) {
-    alignment_ = type == ValueType::kUint32 ? ByteReader(reader_).number<uint32_t>() : 0;
+    ByteReader ahead = reader_;
+    alignment_ = type == ValueType::kUint32 ? number<uint32_t>(ahead) : 0;
     if (!std::has_single_bit(alignment_) && (alignment_ == 0 || alignment_ % 8 != 0)) {
       fail_damaged("general.alignment is not a uint32 that is a power of two or a multiple of 8");
     }
@@ -124,8 +147,8 @@ class GgufReader {
         json.EndArray();
       } else if (level.type == ValueType::kArray) {
         source_.options.check_nesting(levels.size());
-        const auto item_type = reader_.number<ValueType>();
-        levels.push_back({item_type, reader_.number<uint64_t>()});
+        const auto item_type = number<ValueType>();
+        levels.push_back({item_type, number<uint64_t>()});
         expect(levels.back().items_left, 1);
         json.StartArray();
       } else {
@@ -138,17 +161,17 @@ class GgufReader {
   void copy_scalar(ValueType type, JsonWriter& json) {
     // clang-format off
     switch (type) {
-      case ValueType::kUint8: json.Uint(reader_.number<uint8_t>()); break;
-      case ValueType::kInt8: json.Int(reader_.number<int8_t>()); break;
-      case ValueType::kUint16: json.Uint(reader_.number<uint16_t>()); break;
-      case ValueType::kInt16: json.Int(reader_.number<int16_t>()); break;
-      case ValueType::kUint32: json.Uint(reader_.number<uint32_t>()); break;
-      case ValueType::kInt32: json.Int(reader_.number<int32_t>()); break;
-      case ValueType::kUint64: json.Uint64(reader_.number<uint64_t>()); break;
-      case ValueType::kInt64: json.Int64(reader_.number<int64_t>()); break;
-      case ValueType::kFloat32: json.Double(reader_.number<float>()); break;
-      case ValueType::kFloat64: json.Double(reader_.number<double>()); break;
-      case ValueType::kBool: json.Bool(reader_.number<uint8_t>() != 0); break;
+      case ValueType::kUint8: json.Uint(number<uint8_t>()); break;
+      case ValueType::kInt8: json.Int(number<int8_t>()); break;
+      case ValueType::kUint16: json.Uint(number<uint16_t>()); break;
+      case ValueType::kInt16: json.Int(number<int16_t>()); break;
+      case ValueType::kUint32: json.Uint(number<uint32_t>()); break;
+      case ValueType::kInt32: json.Int(number<int32_t>()); break;
+      case ValueType::kUint64: json.Uint64(number<uint64_t>()); break;
+      case ValueType::kInt64: json.Int64(number<int64_t>()); break;
+      case ValueType::kFloat32: json.Double(number<float>()); break;
+      case ValueType::kFloat64: json.Double(number<double>()); break;
+      case ValueType::kBool: json.Bool(number<uint8_t>() != 0); break;
       case ValueType::kString: write_json_string(json, read_string()); break;
       default: fail_damaged("its value type ", static_cast<uint32_t>(type), " is unknown");
     }
@@ -158,32 +181,56 @@ class GgufReader {
   TensorInfo read_tensor_info() {
     TensorInfo info{};
     info.name = read_string();
-    info.reversed_dims = read_items(reader_.number<uint32_t>(), sizeof(int64_t));
-    info.ggml_type = reader_.number<uint32_t>();
-    info.offset = reader_.number<uint64_t>();
+    info.reversed_dims = read_items(number<uint32_t>(), sizeof(int64_t));
+    info.ggml_type = number<uint32_t>();
+    info.offset = number<uint64_t>();
     return info;
   }
 
   void add_tensor(const TensorInfo& info) {
     std::vector<int64_t> dims(info.reversed_dims.size() / sizeof(int64_t));
     ByteReader stored_dims(info.reversed_dims);
-    for (size_t axis = dims.size(); axis-- > 0;) dims[axis] = stored_dims.number<int64_t>();
+    for (size_t axis = dims.size(); axis-- > 0;) dims[axis] = number<int64_t>(stored_dims);
     const ElementType* type =
         find_foreign_type(static_cast<int32_t>(info.ggml_type), TB_SYSTEM_GGML);
     if (!type) {
       const std::string problem = concat("ggml type ", info.ggml_type, " is unknown or retired");
       return file_->add_unreadable(info.name, Error(TB_CODE_UNIMPLEMENTED, problem));
     }
-    if (info.offset % alignment_ != 0 || info.offset > kMaxBytes) {
-      fail_damaged("its offset ", info.offset, " is too large, or not a multiple of ", alignment_);
-    }
+    if (info.offset > kMaxBytes) fail_damaged("its offset ", info.offset, " is too large");
+
     const uint64_t offset = data_start_ + info.offset;
     const int64_t size = stored_size({type, dims});
     // An empty tensor needs no bytes, not even the padding before it.
-    if (size > 0) data_end_ = std::max(data_end_, offset + size);
-    file_->add(info.name,
-               {type, dims, &source_.storage, size > 0 ? static_cast<int64_t>(offset) : 0});
+    if (size > 0) extents_.push_back({offset, offset + size, info.name});
+    if (is_big_endian_ && type->is_block()) {
+      const std::string problem =
+          concat("its ", type->name, " blocks are big-endian; convert the file to little-endian");
+      return file_->add_unreadable(info.name, Error(TB_CODE_UNIMPLEMENTED, problem));
+    }
+    StoredTensor tensor{type, dims, &source_.storage, size > 0 ? static_cast<int64_t>(offset) : 0};
+    tensor.big_endian = is_big_endian_ && type->bits > 8;
+    file_->add(info.name, tensor);
   }
+
+  // Tensors that share their bytes would let a small file cost any amount of work.
+  void check_extents() {
+    std::ranges::sort(extents_, {}, &StoredRange::begin);
+    const StoredRange* last = nullptr;
+    for (const StoredRange& extent : extents_) {
+      if (last && extent.begin < last->end) {
+        fail_damaged("tensors ", quote(last->name), " and ", quote(extent.name),
+                     " overlap, and no two of a GGUF file may share a byte");
+      }
+      last = &extent;
+    }
+    if (last && last->end > source_.text().size()) fail_cut_off(last->end, source_.text().size());
+  }
+
+  struct StoredRange {
+    uint64_t begin, end;
+    std::string_view name;
+  };
 
   const Source& source_;
   ByteReader reader_;
@@ -191,7 +238,8 @@ class GgufReader {
   std::set<std::string_view> keys_;
   uint64_t alignment_ = 32;
   uint64_t data_start_ = 0;
-  uint64_t data_end_ = 0;
+  bool is_big_endian_ = false;
+  std::vector<StoredRange> extents_;
 };
 
 }  // namespace

@@ -1,8 +1,10 @@
 // A file whose reader works out every tensor at opening, and lists them.
 #pragma once
 
+#include <atomic>
 #include <deque>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,25 +15,45 @@ namespace tb {
 
 class ListedFile final : public TensorFile {
  public:
-  explicit ListedFile(const Source& source) : TensorFile(source), storage_(share(source.storage)) {}
+  // People overwrite a file in place while they hold its tensors, if its own reader reads it.
+  enum class Habit { kMapped, kRead };
+
+  ListedFile(const Source& source, Habit habit)
+      : TensorFile(source), storage_(share(source.storage)) {
+    const OpenOptions& options = source.options;
+    const bool is_mapped = storage_->allocation_type() == TB_ALLOCATION_MAPPED;
+    if (habit == Habit::kRead && source.file && is_mapped && !options.no_copy &&
+        !options.copy_on_write) {
+      on_disk_.emplace(*source.file, storage_->host_bytes());
+    }
+    verifies_ = on_disk_ || !is_mapped || options.verify;
+  }
 
   // Copies the name and the dims. `tensor.file` is this file's storage.
   void add(std::string_view name, StoredTensor tensor) {
     add_name(texts_.emplace_back(name));
-    entries_.push_back({tensor, dims_.size(), nullptr});
+    Entry& entry = entries_.emplace_back();
+    if (on_disk_) tensor.on_disk = &*on_disk_;
+    if (verifies_ && tensor.member) tensor.is_verified = &entry.is_verified;
+    entry.tensor = tensor;
+    entry.first_dim = dims_.size();
     dims_.insert(dims_.end(), tensor.dims.begin(), tensor.dims.end());
   }
 
   // A tensor that is listed, but gives this error when asked for.
   void add_unreadable(std::string_view name, const Error& problem) {
     add_name(texts_.emplace_back(name));
-    entries_.push_back({{}, 0, std::make_unique<Error>(problem)});
+    entries_.emplace_back().problem = std::make_unique<Error>(problem);
   }
 
-  void add_metadata(std::string_view key, std::string value, bool is_json) {
+  void add_metadata(std::string_view key, std::string value, bool is_json,
+                    MetadataValue::Subject subject) {
     const std::string& kept_key = texts_.emplace_back(key);
-    TensorFile::add_metadata(kept_key, {texts_.emplace_back(std::move(value)), is_json});
+    TensorFile::add_metadata(kept_key, {texts_.emplace_back(std::move(value)), is_json, subject});
   }
+
+  void add_other_member(std::string name) { other_members_.push_back(std::move(name)); }
+  std::span<const std::string> other_members() const override { return other_members_; }
 
   using TensorFile::seal;
 
@@ -46,11 +68,15 @@ class ListedFile final : public TensorFile {
  private:
   struct Entry {
     StoredTensor tensor;  // only the size of its dims is valid
-    size_t first_dim;
+    size_t first_dim = 0;
     std::unique_ptr<Error> problem;
+    std::atomic<bool> is_verified = false;
   };
 
   Ref<Storage> storage_;
+  std::optional<os::RememberedFile> on_disk_;
+  bool verifies_;
+  std::vector<std::string> other_members_;
   std::deque<Entry> entries_;
   std::deque<std::string> texts_;
   std::vector<int64_t> dims_;

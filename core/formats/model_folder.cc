@@ -1,10 +1,14 @@
 #include "core/formats/model_folder.h"
 
 #include <algorithm>
+#include <functional>
 #include <initializer_list>
+#include <optional>
+#include <set>
 #include <vector>
 
 #include "core/base/error.h"
+#include "core/formats/part_name.h"
 #include "core/os/file.h"
 #include "core/os/folder.h"
 
@@ -24,14 +28,122 @@ Names ending_in(Names names, std::initializer_list<std::string_view> suffixes) {
   return names;
 }
 
-// As in "model-00001-of-00003.safetensors".
-bool is_one_of_several_shards(const std::string& name) {
-  return name.find("-of-0") != std::string::npos && name.find("-of-00001.") == std::string::npos;
+[[noreturn]] void fail_ambiguous(const std::string& folder, const Names& names) {
+  fail_argument(quote(folder), " holds ", names.size(), " candidates, ", quote_some(names),
+                "; give the path of one");
 }
 
-[[noreturn]] void fail_ambiguous(const std::string& folder, const Names& names) {
-  fail_argument(quote(folder), " holds ", names.size(), " candidates, such as ", quote(names[0]),
-                " and ", quote(names[1]), "; give the path of one");
+// A safetensors file or index. Diffusers and Transformers put a variant, such as "fp16", before a
+// file's suffix or an index's ".json".
+struct Weights {
+  std::string name;
+  std::string stem, variant;
+  bool is_index;
+  bool is_shard;
+};
+
+std::optional<Weights> parse_weights(const std::string& name) {
+  const std::optional<PartName> part = PartName::parse(name);
+  const std::string whole = part ? part->whole() : name;
+  std::string_view stem = whole;
+  const auto cut = [&](std::string_view suffix) {
+    const bool has_it = stem.ends_with(suffix);
+    if (has_it) stem.remove_suffix(suffix.size());
+    return has_it;
+  };
+  // Not what follows the dot in "llama-3.1".
+  const auto cut_variant = [&] {
+    const size_t dot = stem.rfind('.');
+    if (dot == stem.npos || dot + 1 == stem.size() || stem[dot + 1] < 'a' || stem[dot + 1] > 'z')
+      return std::string();
+    std::string variant(stem.substr(dot + 1));
+    stem = stem.substr(0, dot);
+    return variant;
+  };
+
+  const bool is_index = cut(".json");
+  std::string variant;
+  if (is_index && !cut(".safetensors.index")) {
+    const bool is_inside = cut(".index");
+    variant = cut_variant();
+    if (!cut(is_inside ? ".safetensors" : ".safetensors.index")) return std::nullopt;
+  }
+  if (!is_index && !cut(".safetensors")) return std::nullopt;
+  if (variant.empty()) variant = cut_variant();
+  return Weights{name, std::string(stem), variant, is_index, !is_index && part && part->count > 1};
+}
+
+// Keeps those that `is_preferred`, if there are any.
+template <class IsPreferred>
+void prefer(std::vector<Weights>& found, IsPreferred is_preferred) {
+  if (std::ranges::any_of(found, is_preferred)) std::erase_if(found, std::not_fn(is_preferred));
+}
+
+// Empty if there is none.
+Names safetensors_candidates(const std::string& folder, const Names& names) {
+  std::vector<Weights> found;
+  for (const std::string& name : names) {
+    if (std::optional<Weights> weights = parse_weights(name)) found.push_back(*std::move(weights));
+  }
+  // A sharded model outranks loose files beside it, but for its own variants.
+  std::set<std::string> indexed;
+  for (const Weights& weights : found) {
+    if (weights.is_index) indexed.insert(weights.stem);
+  }
+  prefer(found, [](const Weights& weights) {
+    return weights.stem == "model" && weights.variant.empty() && !weights.is_shard;
+  });
+  prefer(found, [&](const Weights& weights) { return indexed.contains(weights.stem); });
+  if (std::ranges::all_of(found, [&](const Weights& each) { return each.stem == found[0].stem; })) {
+    prefer(found, [](const Weights& weights) { return weights.variant.empty(); });
+  }
+
+  // Shards are for their index, and as in Transformers, a single file outranks that.
+  const auto has_rival = [&](const Weights& weights, auto outranks) {
+    return std::ranges::any_of(found, [&](const Weights& other) {
+      return other.stem == weights.stem && other.variant == weights.variant && outranks(other);
+    });
+  };
+  Names candidates;
+  for (const Weights& weights : found) {
+    if (weights.is_shard) {
+      if (has_rival(weights, [](const Weights& other) { return !other.is_shard; })) continue;
+      fail(TB_CODE_NOT_FOUND, quote(folder), " holds shards, such as ", quote(weights.name),
+           ", but no index of them, such as model.safetensors.index.json");
+    }
+    const auto is_single = [](const Weights& other) { return !other.is_shard && !other.is_index; };
+    if (!weights.is_index || !has_rival(weights, is_single)) candidates.push_back(weights.name);
+  }
+
+  // An adapter beside a model that is there only as a pickle.
+  if (candidates.size() == 1 && found[0].stem == "adapter_model") {
+    for (const char* pickle : {"pytorch_model.bin", "pytorch_model.bin.index.json"}) {
+      if (contains(names, pickle)) candidates.emplace_back(pickle);
+    }
+  }
+  return candidates;
+}
+
+// One part stands for a split model.
+Names gguf_candidates(const Names& names) {
+  Names candidates = ending_in(names, {".gguf"});
+  std::set<std::string> models;
+  std::erase_if(candidates, [&](const std::string& name) {
+    const std::optional<PartName> part = PartName::parse(name);
+    return part && !models.insert(part->with_number(1)).second;
+  });
+  return candidates;
+}
+
+[[noreturn]] void fail_pipeline(const std::string& folder, Names names) {
+  std::erase_if(names, [&](const std::string& name) {
+    return !os::is_folder(folder + name) ||
+           ending_in(os::list_folder(folder + name), {".safetensors", ".gguf", ".bin"}).empty();
+  });
+  constexpr size_t kMostComponents = 16;
+  fail_argument(quote(folder), " is a pipeline of several models (it has model_index.json); give ",
+                "the path of one of its components, ",
+                names.empty() ? "none of which is there" : quote_some(names, kMostComponents));
 }
 
 // The cache keeps each revision in snapshots/, and the main branch's name for one in refs/main.
@@ -42,7 +154,7 @@ std::string main_snapshot(const std::string& repository) {
       contains(os::list_folder(repository + "refs"), "main")) {
     const os::InputFile ref(repository + "refs/main");
     std::string revision(std::min<int64_t>(ref.size(), 256), '\0');
-    ref.read(std::as_writable_bytes(std::span(revision)));
+    ref.read(0, std::as_writable_bytes(std::span(revision)));
     revision.erase(revision.find_last_not_of(" \r\n") + 1);
     if (!contains(revisions, revision)) {
       fail(TB_CODE_NOT_FOUND, quote(ref.path()), " names the missing snapshot ", quote(revision));
@@ -62,28 +174,15 @@ std::string find_model_file(std::string folder) {
     folder = main_snapshot(folder);
   }
   const Names names = os::list_folder(folder);
-  for (const char* usual : {"model.safetensors", "model.safetensors.index.json"}) {
-    if (contains(names, usual)) return folder + usual;
-  }
-
-  Names candidates = ending_in(names, {".safetensors.index.json"});
-  if (candidates.empty()) candidates = ending_in(names, {".safetensors"});
-  if (candidates.empty()) candidates = ending_in(names, {".gguf"});
+  if (contains(names, "model_index.json")) fail_pipeline(folder, names);
+  Names candidates = safetensors_candidates(folder, names);
+  if (candidates.empty()) candidates = gguf_candidates(names);
   if (candidates.empty()) {
     const Names pickles =
         ending_in(names, {"model.bin", ".bin.index.json", ".pt", ".pth", ".ckpt"});
     fail(TB_CODE_NOT_FOUND, "the directory ", quote(folder), " holds no safetensors or GGUF file",
          pickles.empty() ? ""
                          : concat("; ", quote(pickles[0]), " is for a pickle, which is never run"));
-  }
-  if (is_one_of_several_shards(candidates[0])) {
-    if (candidates[0].ends_with(".gguf")) {
-      fail(TB_CODE_UNIMPLEMENTED, quote(folder),
-           " holds a split GGUF model; open each part, such as ", quote(candidates[0]),
-           ", by its own path");
-    }
-    fail(TB_CODE_NOT_FOUND, quote(folder), " holds shards, such as ", quote(candidates[0]),
-         ", but no index of them, such as model.safetensors.index.json");
   }
   if (candidates.size() > 1) fail_ambiguous(folder, candidates);
   return folder + candidates[0];

@@ -6,7 +6,7 @@
 namespace tb {
 
 Ref<TensorFile> open_npy(const Source& source) {
-  Ref file(new ListedFile(source));
+  Ref file(new ListedFile(source, ListedFile::Habit::kRead));
   ByteReader reader(source.text());
   // As in NumPy, other bytes after an array are no error.
   while (reader.rest().starts_with(kNpyMagic)) {

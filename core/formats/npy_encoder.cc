@@ -8,6 +8,9 @@ class NpyEncoder final : public Encoder {
  public:
   explicit NpyEncoder(Output& output) : output_(output) {}
 
+  bool holds_names() const override { return false; }
+  bool holds(const ElementType& type) const override { return is_npy_type(type); }
+
   void check_tensor(const Contents& contents, std::string_view /*name*/,
                     const Layout& layout) const override {
     if (!contents.tensors.empty()) fail_argument("an npy file holds one tensor; use npz for more");
@@ -28,6 +31,8 @@ class NpyEncoder final : public Encoder {
     position_ += std::ssize(bytes);
   }
 
+  void abandon_tensor() override { output_.truncate(position_ = 0); }
+
  private:
   Output& output_;
   int64_t position_ = 0;
@@ -36,7 +41,7 @@ class NpyEncoder final : public Encoder {
 }  // namespace
 
 void check_npy_type(const ElementType& type) {
-  if (!type.npy.empty() || type.is_string()) return;
+  if (is_npy_type(type)) return;
   fail(TB_CODE_UNIMPLEMENTED, "npy and npz have no type for ", type.name,
        "; save it as another type", type.safetensors.empty() ? "" : ", or as safetensors");
 }

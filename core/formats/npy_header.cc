@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "core/formats/byte_reader.h"
+#include "core/formats/npy_descr.h"
 
 namespace tb {
 namespace {
@@ -66,8 +67,14 @@ class Literals {
   }
 
  private:
+  // Also comments, and the NULs that some writers pad with.
   void skip_space() {
-    rest_.remove_prefix(std::min(rest_.find_first_not_of(" \t\r\n"), rest_.size()));
+    const auto skip_to = [&](size_t end) { rest_.remove_prefix(std::min(end, rest_.size())); };
+    for (;;) {
+      skip_to(rest_.find_first_not_of(std::string_view(" \t\f\r\n\0", 6)));
+      if (!rest_.starts_with('#')) return;
+      skip_to(rest_.find('\n'));
+    }
   }
 
   [[noreturn]] void refuse(std::string_view wanted) const {
@@ -78,55 +85,6 @@ class Literals {
   std::string_view text_;
   std::string_view rest_;
 };
-
-// NumPy writes ml_dtypes' types as void.
-const ElementType& untyped_type(std::string_view descr, std::string_view size,
-                                const OpenOptions& options) {
-  const ElementType* named = options.untyped_type;
-  if (!named) {
-    fail(TB_CODE_UNIMPLEMENTED, "descr ", quote(descr),
-         " does not say the type, as when NumPy saves bfloat16 or an 8-bit float; name the type "
-         "when opening (untyped_dtype)");
-  }
-  if (!named->is_plain() || named->is_packed() || size != std::to_string(named->bytes())) {
-    fail(TB_CODE_UNIMPLEMENTED, "descr ", quote(descr), " does not have the size of ", named->name,
-         ", the untyped_dtype");
-  }
-  return *named;
-}
-
-std::string_view without_byte_order(std::string_view descr) {
-  return descr.substr(descr.find_first_of("<>|=") == 0 ? 1 : 0);
-}
-
-// The bytes that strings take under a code such as "S5" or "U5".
-int64_t padded_size(std::string_view code, const Layout& layout) {
-  int32_t width = -1;
-  const char* end = code.data() + code.size();
-  if (std::from_chars(code.data() + 1, end, width).ptr != end || width < 0) {
-    fail_damaged("descr ", quote(code), " has no valid width");
-  }
-  // With no bytes for a string, a tiny file could claim any number of them.
-  if (width == 0) fail(TB_CODE_UNIMPLEMENTED, "descr ", quote(code), " is for strings of no width");
-  const std::array<int64_t, 2> characters{stored_size(layout) / layout.type->bytes(), width};
-  return stored_size({&element_type(code[0] == 'U' ? TB_UINT32 : TB_UINT8), characters});
-}
-
-const ElementType& type_for(std::string_view descr, const OpenOptions& options) {
-  const std::string_view code = without_byte_order(descr);
-  if (code.find_first_of("SU") == 0) return element_type(TB_STRING);
-  if (const ElementType* type = find_named_type(&ElementType::npy, code)) return *type;
-  if (code == "f1") return element_type(TB_FLOAT8_E5M2);  // the one that is not void
-  if (code.starts_with('V')) return untyped_type(descr, code.substr(1), options);
-  if (code.starts_with('O')) {
-    fail(TB_CODE_UNIMPLEMENTED,
-         "this is an object array, whose data is a pickle, which is never run");
-  }
-  const char* kind = code.find_first_of("Mm") == 0    ? "an array of dates or durations"
-                     : code == "f16" || code == "c32" ? "an array of long doubles"
-                                                      : "an array of an unknown type";
-  fail(TB_CODE_UNIMPLEMENTED, "tensorbuf cannot hold ", kind, " (descr ", quote(descr), ")");
-}
 
 // Leaves the reader at the text, and returns the text's length.
 size_t read_preamble(ByteReader& reader, const OpenOptions& options) {
@@ -161,14 +119,16 @@ NpyHeader::NpyHeader(std::string_view start, const OpenOptions& options) {
   text.items("}", [&] {
     const std::string_view key = text.string();
     text.expect(":");
-    if (key == "descr" && !descr) {
+    if (key == "descr") {
       if (text.accept("[") || text.accept("(")) {
         fail(TB_CODE_UNIMPLEMENTED, "this is a structured array; save each field as its own array");
       }
       descr = text.string();
-    } else if (key == "fortran_order" && !fortran_order.has_value()) {
+    } else if (key == "fortran_order") {
       fortran_order = text.boolean();
-    } else if (key == "shape" && !std::exchange(has_shape, true)) {
+    } else if (key == "shape") {
+      has_shape = true;
+      dims = {};
       text.expect("(");
       text.items(")", [&] {
         if (dims.size() == TB_MAX_RANK) {
@@ -177,23 +137,22 @@ NpyHeader::NpyHeader(std::string_view start, const OpenOptions& options) {
         dims.push_back(text.size());
       });
     } else {
-      fail_damaged("the npy header has the unknown or repeated key ", quote(key));
+      fail_damaged("the npy header has the unknown key ", quote(key));
     }
   });
   text.expect_end();
   if (!descr || !fortran_order.has_value() || !has_shape) {
     fail_damaged("the npy header lacks one of descr, fortran_order and shape");
   }
-  type = &type_for(*descr, options);
+  const NpyDescr described(*descr, options);
+  type = described.type;
+  big_endian = described.big_endian;
   column_major = *fortran_order;
+  data_size = stored_size({type, dims});
   if (type->is_string()) {
-    const std::string_view code = without_byte_order(*descr);
-    encoding = code[0] == 'U' ? Encoding::kPaddedUtf32 : Encoding::kPaddedBytes;
-    big_endian = descr->starts_with(">U");
-    data_size = padded_size(code, {type, dims});
-  } else {
-    big_endian = descr->starts_with('>') && type->bits > 8;
-    data_size = stored_size({type, dims});
+    encoding = described.is_utf32 ? Encoding::kPaddedUtf32 : Encoding::kPaddedBytes;
+    const std::array<int64_t, 2> characters{data_size / type->bytes(), described.width};
+    data_size = stored_size({&element_type(described.is_utf32 ? TB_UINT32 : TB_UINT8), characters});
   }
 }
 

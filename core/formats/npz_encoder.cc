@@ -37,8 +37,10 @@ class Deflater {
       deflate(&zlib_, is_last ? Z_FINISH : Z_NO_FLUSH);
       emit(std::span(piece_).first(piece_.size() - zlib_.avail_out));
     } while (zlib_.avail_out == 0);
-    if (is_last) deflateReset(&zlib_);
+    if (is_last) restart();
   }
+
+  void restart() { deflateReset(&zlib_); }
 
  private:
   std::vector<std::byte> piece_ = std::vector<std::byte>(size_t{1} << 17);
@@ -50,6 +52,9 @@ class NpzEncoder final : public Encoder {
   NpzEncoder(Output& output, bool compress) : output_(output) {
     if (compress) deflater_.emplace();
   }
+
+  bool holds(const ElementType& type) const override { return is_npy_type(type); }
+  bool needs_steady_bytes() const override { return true; }
 
   void check_tensor(const Contents& /*contents*/, std::string_view name,
                     const Layout& layout) const override {
@@ -82,6 +87,11 @@ class NpzEncoder final : public Encoder {
     output_.write_at(static_cast<int64_t>(member_.header_offset), zip::member_header(member_));
     directory_ += zip::directory_entry(member_);
     ++count_;
+  }
+
+  void abandon_tensor() override {
+    if (deflater_) deflater_->restart();
+    output_.truncate(end_ = static_cast<int64_t>(member_.header_offset));
   }
 
   void finish() override {

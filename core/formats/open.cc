@@ -2,6 +2,7 @@
 
 #include "core/formats/detect.h"
 #include "core/formats/gguf.h"
+#include "core/formats/gguf_parts.h"
 #include "core/formats/model_folder.h"
 #include "core/formats/npy.h"
 #include "core/formats/npz.h"
@@ -14,8 +15,31 @@
 namespace tb {
 namespace {
 
-// `open_shard` is empty where an index cannot be followed.
-Ref<TensorFile> open_source(const Source& source, const OpenShard& open_shard) {
+enum class Role { kWholeModel, kOnePart };
+
+Ref<TensorFile> open_input(const os::InputFile& file, const OpenOptions& options, Role role);
+
+// Beside the file as it was named, not as it resolves: Hugging Face's cache links every file of a
+// snapshot into one folder of blobs.
+Siblings siblings_of(const os::InputFile& file, const OpenOptions& options) {
+  const std::string folder = os::folder_of(file.path());
+  return {[folder, &options](const std::string& name) {
+            return open_input(os::InputFile(folder + name), options, Role::kOnePart);
+          },
+          [folder] { return os::list_folder(folder.empty() ? "." : folder); }};
+}
+
+Ref<TensorFile> open_any_gguf(const Source& source, Role role) {
+  Ref<TensorFile> file = open_gguf(source);
+  if (role == Role::kOnePart) return file;
+  if (!source.file) return with_other_gguf_parts(source, std::move(file), {}, nullptr);
+  const std::string& path = source.file->path();
+  const Siblings siblings = siblings_of(*source.file, source.options);
+  return with_other_gguf_parts(source, std::move(file), path.substr(os::folder_of(path).size()),
+                               &siblings);
+}
+
+Ref<TensorFile> open_source(const Source& source, Role role) {
   return with_context(
       [&] { return source.label; },
       [&] {
@@ -27,25 +51,24 @@ Ref<TensorFile> open_source(const Source& source, const OpenShard& open_shard) {
           case FileFormat::kZip:
             return open_npz(source);
           case FileFormat::kGguf:
-            return open_gguf(source);
+            return open_any_gguf(source, role);
           case FileFormat::kTflite:
             return open_tflite(source);
           case FileFormat::kShardIndex:
             break;
         }
-        if (!open_shard) {
+        if (role == Role::kOnePart || !source.file) {
           fail_damaged(
               "this is JSON, not tensors; a shard index can be opened only by its own path");
         }
-        return open_shards(source, open_shard);
+        return open_shards(source, siblings_of(*source.file, source.options));
       });
 }
 
-Ref<TensorFile> open_input(const os::InputFile& file, const OpenOptions& options,
-                           const OpenShard& open_shard) {
+Ref<TensorFile> open_input(const os::InputFile& file, const OpenOptions& options, Role role) {
   const Ref<Storage> storage =
       options.in_memory ? read_file(file) : map_file(file, 0, -1, options.copy_on_write);
-  return open_source({*storage, quote(file.path()), options}, open_shard);
+  return open_source({*storage, quote(file.path()), options, &file}, role);
 }
 
 }  // namespace
@@ -53,16 +76,12 @@ Ref<TensorFile> open_input(const os::InputFile& file, const OpenOptions& options
 Ref<TensorFile> open_file(const std::string& path, const OpenOptions& options) {
   std::optional<os::InputFile> file = os::InputFile::unless_folder(path);
   if (!file) file.emplace(find_model_file(path));
-  // Beside the index as it was named, not as it resolves: Hugging Face's cache links every file of
-  // a snapshot into one folder of blobs.
-  return open_input(*file, options, [&](const std::string& shard) {
-    return open_input(os::InputFile(os::folder_of(file->path()) + shard), options, {});
-  });
+  return open_input(*file, options, Role::kWholeModel);
 }
 
 Ref<TensorFile> open_storage(const Storage& storage, const OpenOptions& options) {
   storage.host_bytes();
-  return open_source({storage, "the storage", options}, {});
+  return open_source({storage, "the storage", options}, Role::kWholeModel);
 }
 
 }  // namespace tb

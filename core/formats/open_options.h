@@ -12,6 +12,7 @@ struct OpenOptions {
   bool in_memory = false;
   bool copy_on_write = false;
   bool no_copy = false;
+  bool verify = false;
   const ElementType* untyped_type = nullptr;
 
   int64_t max_header_bytes = 100'000'000;
@@ -20,9 +21,8 @@ struct OpenOptions {
   int64_t max_inflated_bytes = int64_t{64} << 30;
 
   // Whatever the caller allows, RapidJSON's lengths and a NameIndex's positions have 32 bits.
-  void check_header_bytes(uint64_t bytes) const {
-    check(bytes, std::min<int64_t>(max_header_bytes, INT32_MAX), "the header's size",
-          "max_header_bytes");
+  void check_header_bytes(uint64_t bytes, const char* what = "the header's size") const {
+    check(bytes, std::min<int64_t>(max_header_bytes, INT32_MAX), what, "max_header_bytes");
   }
   void check_tensor_count(uint64_t count, const char* what = "the number of tensors") const {
     check(count, std::min<int64_t>(max_tensor_count, INT32_MAX), what, "max_tensor_count");
@@ -34,7 +34,8 @@ struct OpenOptions {
     check(depth, max_nesting, "the header's nesting", "max_nesting");
   }
   void check_inflated_bytes(uint64_t bytes) const {
-    check(bytes, max_inflated_bytes, "the inflated size", "max_inflated_bytes");
+    check(bytes, max_inflated_bytes, "the memory that it needs once inflated",
+          "max_inflated_bytes");
   }
 
  private:

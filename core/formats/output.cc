@@ -25,6 +25,11 @@ void Output::write_at(int64_t offset, std::span<const std::byte> bytes) {
   size_ = std::max(size_, end);
 }
 
+void Output::truncate(int64_t size) {
+  if (file_) file_->truncate(size);
+  size_ = size;
+}
+
 TB_Buffer Output::commit() {
   if (!file_) return {memory_.release(), size_, [](void* data, size_t) { std::free(data); }};
   file_->commit();

@@ -25,6 +25,9 @@ class Output {
     write_at(offset, std::as_bytes(std::span(text)));
   }
 
+  // Drops the bytes from `size` on, which is no further than they go.
+  void truncate(int64_t size);
+
   // Gives the bytes if they are in memory, and an empty buffer otherwise.
   TB_Buffer commit();
 

@@ -7,34 +7,35 @@
 #include "core/tensor/string_tensor.h"
 
 namespace tb {
+namespace {
 
-std::vector<std::string_view> split_padded_strings(std::string_view bytes, int64_t count) {
-  std::vector<std::string_view> strings(count);
-  ByteReader reader(bytes);
-  for (std::string_view& string : strings) {
-    string = reader.take(bytes.size() / count);
-    string = string.substr(0, string.find_last_not_of('\0') + 1);
+// For RapidJSON's encoder.
+struct Room {
+  void Put(char byte) { *end++ = byte; }
+  char* end;
+};
+
+size_t put_utf8(std::string_view utf32, int64_t index, char* start) {
+  Room room{start};
+  for (ByteReader reader(utf32); !reader.rest().empty();) {
+    const auto code = reader.number<uint32_t>();
+    if (code > 0x10FFFF || (code >= 0xD800 && code <= 0xDFFF)) {
+      fail_damaged("string ", index, " has the code ", code, ", which is no Unicode character");
+    }
+    rapidjson::UTF8<>::Encode(room, code);
   }
-  return strings;
+  return room.end - start;
 }
 
-std::string padded_utf8(std::string_view bytes, int64_t count) {
-  std::string text;
-  text.reserve(bytes.size());
-  JsonOutput output{text};
-  ByteReader reader(bytes);
-  for (int64_t i = 0; i < count; ++i) {
-    const size_t end = reader.position() + bytes.size() / count;
-    while (reader.position() < end) {
-      const auto code = reader.number<uint32_t>();
-      if (code > 0x10FFFF || (code >= 0xD800 && code <= 0xDFFF)) {
-        fail_damaged("string ", i, " has the code ", code, ", which is no Unicode character");
-      }
-      rapidjson::UTF8<>::Encode(output, code);
-    }
-    text.resize(end);
-  }
-  return text;
+}  // namespace
+
+void unpad_strings(const Tensor& strings, std::string_view padded, bool is_utf32) {
+  const size_t width = padded.size() / std::max<int64_t>(strings.count(), 1);
+  fill_strings(strings.storage().data(), strings.count(), [&](int64_t index, char* room) {
+    const std::string_view stored = padded.substr(index * width, width);
+    const size_t length = is_utf32 ? put_utf8(stored, index, room) : stored.copy(room, width);
+    return std::string_view(room, length).find_last_not_of('\0') + 1;
+  });
 }
 
 int64_t padded_width(const Tensor& strings) {

@@ -2,18 +2,15 @@
 #pragma once
 
 #include <cstdint>
-#include <string>
 #include <string_view>
-#include <vector>
 
 #include "core/tensor/tensor.h"
 
 namespace tb {
 
-// In these two, `bytes` divides evenly among `count` strings.
-std::vector<std::string_view> split_padded_strings(std::string_view bytes, int64_t count);
-// From UTF-32, with as many bytes for each string as before.
-std::string padded_utf8(std::string_view bytes, int64_t count);
+// Fills a new tensor, whose room is as large as `padded`, from an equal share of that for each
+// string. UTF-32 becomes UTF-8.
+void unpad_strings(const Tensor& strings, std::string_view padded, bool is_utf32);
 
 // The width for a tensor's strings. Throws if padding would spoil one, or swamp them.
 int64_t padded_width(const Tensor& strings);

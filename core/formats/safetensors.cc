@@ -67,7 +67,7 @@ class SafetensorsFile final : public TensorFile {
 
     int64_t end = 0;
     for (const Entry* entry : by_offset) {
-      if (entry->begin != end) {
+      if (entry->begin != end && !is_padding(end, entry->begin)) {
         fail_damaged("tensor ", quote(entry->name),
                      entry->begin < end ? " overlaps another" : " follows a gap", ": it begins at ",
                      entry->begin, ", not ", end);
@@ -77,10 +77,20 @@ class SafetensorsFile final : public TensorFile {
     const uint64_t expected = static_cast<uint64_t>(data_start_) + end;
     const auto actual = static_cast<uint64_t>(storage_->size());
     if (actual < expected) fail_cut_off(expected, actual);
-    if (actual > expected) {
-      fail_damaged("the file has bytes left over: its header describes ", expected,
-                   " bytes, but it has ", actual);
-    }
+  }
+
+  // Whether a gap in the data is only zeros that align what follows, and so is no lost tensor.
+  bool is_padding(int64_t begin, int64_t end) const {
+    constexpr int64_t kMaxAlignment = 65536;
+    if (end < begin || end > storage_->size() - data_start_) return false;
+    const auto aligns = [&](int64_t position) {
+      const int64_t alignment = std::min(position & -position, kMaxAlignment);
+      return alignment >= 4 && end - begin < alignment;
+    };
+    const auto is_zero = [](std::byte byte) { return byte == std::byte{0}; };
+    return (aligns(end) || aligns(data_start_ + end)) &&
+           std::ranges::all_of(storage_->host_bytes().subspan(data_start_ + begin, end - begin),
+                               is_zero);
   }
 
   StoredTensor locate(size_t index) const override {

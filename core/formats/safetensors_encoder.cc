@@ -1,4 +1,6 @@
+#include <algorithm>
 #include <array>
+#include <tuple>
 
 #include "core/base/json.h"
 #include "core/formats/encoder.h"
@@ -7,12 +9,6 @@
 namespace tb {
 namespace {
 
-// The reference writer's order. Wider types come first, which keeps every tensor aligned.
-constexpr std::array<std::string_view, 20> kTypeOrder = {
-    "U64",     "I64",     "F64", "C64", "F32",         "U32",         "I32",
-    "BF16",    "F16",     "U16", "I16", "F8_E5M2FNUZ", "F8_E4M3FNUZ", "F8_E8M0",
-    "F8_E4M3", "F8_E5M2", "I8",  "U8",  "F4",          "BOOL"};
-
 constexpr std::string_view kMetadataKey = "__metadata__";
 
 using NamedTensor = std::pair<const std::string, DeclaredTensor>;
@@ -20,11 +16,14 @@ using NamedTensor = std::pair<const std::string, DeclaredTensor>;
 std::vector<NamedTensor*> in_file_order(Contents& contents) {
   std::vector<NamedTensor*> tensors;
   tensors.reserve(contents.tensors.size());
-  for (const std::string_view type : kTypeOrder) {
-    for (NamedTensor& tensor : contents.tensors) {
-      if (tensor.second.type->safetensors == type) tensors.push_back(&tensor);
-    }
-  }
+  for (NamedTensor& tensor : contents.tensors) tensors.push_back(&tensor);
+  // Wider types come first, which keeps every tensor aligned. The rest is the reference writer's
+  // way.
+  std::ranges::sort(tensors, {}, [](const NamedTensor* tensor) {
+    const ElementType& type = *tensor->second.type;
+    return std::tuple(-std::max(type.bits, 8), type.safetensors_rank,
+                      std::string_view(tensor->first));
+  });
   return tensors;
 }
 
@@ -53,9 +52,9 @@ std::string encode_header(Contents& contents) {
   int64_t end = 0;
   for (NamedTensor* named : in_file_order(contents)) {
     auto& [name, tensor] = *named;
-    if (tensor.byte_size > kMaxBytes - end) fail_argument("the tensors' total size overflows");
+    if (tensor.byte_size() > kMaxBytes - end) fail_argument("the tensors' total size overflows");
     tensor.offset = end;
-    end += tensor.byte_size;
+    end += tensor.byte_size();
     write_json_string(json, name);
     json.StartObject();
     json.Key("dtype");
@@ -73,11 +72,12 @@ class SafetensorsEncoder final : public Encoder {
   explicit SafetensorsEncoder(Output& output) : output_(output) {}
 
   bool holds_metadata() const override { return true; }
+  bool holds(const ElementType& type) const override { return !type.safetensors.empty(); }
 
   void check_tensor(const Contents& /*contents*/, std::string_view name,
                     const Layout& layout) const override {
     if (name == kMetadataKey) fail_argument("safetensors keeps that name for its metadata");
-    if (layout.type->safetensors.empty()) {
+    if (!holds(*layout.type)) {
       fail(TB_CODE_UNIMPLEMENTED, "safetensors has no type for ", layout.type->name,
            "; save it as another type");
     }

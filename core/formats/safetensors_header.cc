@@ -166,7 +166,8 @@ class SafetensorsHeader::Parser : public rapidjson::BaseReaderHandler<rapidjson:
     fail_damaged("the header is not valid JSON at its byte ", result.Offset(), ": ",
                  rapidjson::GetParseError_En(result.Code()));
   }
-  if (stream.Tell() != json.size()) {
+  // Some writers pad with NULs instead of spaces.
+  if (json.find_first_not_of('\0', stream.Tell()) != json.npos) {
     fail_damaged("the header is not valid JSON: it has a NUL at its byte ", stream.Tell());
   }
 }

@@ -1,17 +1,11 @@
 // Reading a sharded model: a JSON index whose "weight_map" names the file that holds each tensor.
 #pragma once
 
-#include <functional>
-#include <string>
-
-#include "core/formats/tensor_file.h"
+#include "core/formats/parted_file.h"
 
 namespace tb {
 
-// Gets a relative path that stays in the index's folder.
-using OpenShard = std::function<Ref<TensorFile>(const std::string& name)>;
-
-// The index decides: a shard's other tensors are not shown. Every shard is opened at once.
-Ref<TensorFile> open_shards(const Source& index, const OpenShard& open_shard);
+// Every shard is opened at once. Tensors that the index leaves out come after its own.
+Ref<TensorFile> open_shards(const Source& index, const Siblings& siblings);
 
 }  // namespace tb

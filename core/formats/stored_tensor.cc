@@ -46,32 +46,38 @@ AxisList strides_of(const StoredTensor& stored) {
 Ref<Storage> elements_of(const StoredTensor& stored) {
   const Storage& file = *stored.file;
   const int64_t size = stored.size ? *stored.size : measure({stored.type, stored.dims}).byte_size;
-  if (!stored.deflated && !stored.big_endian) return file.slice(stored.offset, size);
-  Ref<Storage> copy = allocate_storage(Thread::current(), size, {.read_only = file.is_read_only()});
-  if (stored.deflated) {
-    inflate_elements(file.data() + stored.offset, *stored.deflated, copy->host_bytes());
-  } else {
-    std::memcpy(copy->data(), file.data() + stored.offset, size);
+  if (!stored.on_disk && !stored.is_deflated() && !stored.big_endian) {
+    if (stored.is_verified && !*stored.is_verified && stored.member) {
+      zip::read_checked(FileBytes(file, nullptr), *stored.member, {});
+      *stored.is_verified = true;
+    }
+    return file.slice(stored.offset, size);
   }
+
+  Ref<Storage> copy = allocate_storage(Thread::current(), size, {.read_only = file.is_read_only()});
+  const FileBytes bytes(file, stored.on_disk);
+  if (stored.member) {
+    zip::read_checked(bytes, *stored.member, copy->host_bytes());
+  } else {
+    bytes.read(stored.offset, copy->host_bytes());
+  }
+  if (stored.on_disk) stored.on_disk->check_unchanged();
   if (stored.big_endian) swap_byte_order(copy->host_bytes(), *stored.type);
   return copy;
 }
 
 Ref<Tensor> load_strings(const StoredTensor& stored, std::string_view name) {
   const Ref<Storage> elements = elements_of(stored);
-  std::string_view bytes(reinterpret_cast<const char*>(elements->data()), elements->size());
-  const int64_t count = measure({stored.type, stored.dims}).count;
-  std::string transcoded;
-  if (stored.encoding == Encoding::kPaddedUtf32) bytes = transcoded = padded_utf8(bytes, count);
-  const std::vector<std::string_view> strings = stored.encoding == Encoding::kTfliteStrings
-                                                    ? split_tflite_strings(bytes, count)
-                                                    : split_padded_strings(bytes, count);
-
+  const std::string_view bytes(reinterpret_cast<const char*>(elements->data()), elements->size());
   std::vector<int64_t> dims(stored.dims.begin(), stored.dims.end());
   if (stored.column_major) std::ranges::reverse(dims);
   Ref<Tensor> tensor = allocate_strings({{stored.type, dims}, 0, name, false, stored.attributes},
                                         stored.string_capacity());
-  write_strings(*tensor, strings);
+  if (stored.encoding == Encoding::kTfliteStrings) {
+    write_strings(*tensor, split_tflite_strings(bytes, tensor->count()));
+  } else {
+    unpad_strings(*tensor, bytes, stored.encoding == Encoding::kPaddedUtf32);
+  }
   if (stored.column_major) tensor = transpose(*tensor);
   if (!stored.file->is_read_only()) return tensor;
   share(tensor->storage())->freeze();
@@ -92,6 +98,12 @@ int64_t StoredTensor::string_capacity() const {
   const int64_t bytes = holds_strings() ? size.value_or(0) : 0;
   if (encoding != Encoding::kTfliteStrings) return bytes;
   return std::max<int64_t>(bytes - tflite_strings_start(measure({type, dims}).count), 0);
+}
+
+uint64_t StoredTensor::inflated_bytes() const {
+  const uint64_t inflated = member ? member->size : 0;
+  return holds_strings() ? inflated + measure({type, dims}).byte_size + string_capacity()
+                         : inflated;
 }
 
 Ref<Tensor> StoredTensor::without_data(std::string_view name) const {

@@ -1,11 +1,12 @@
 // Where and how a tensor lies in a file, and turning that into a tensor.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <optional>
 #include <string_view>
 
-#include "core/formats/inflate.h"
+#include "core/formats/zip_contents.h"
 #include "core/tensor/tensor.h"
 
 namespace tb {
@@ -23,20 +24,30 @@ struct StoredTensor {
   const ElementType* type = nullptr;
   Ints dims;
   const Storage* file = nullptr;
-  int64_t offset = 0;  // of the elements, or of their deflate stream
+  int64_t offset = 0;  // of the elements, unless they are deflated
   bool column_major = false;
   bool big_endian = false;
   Encoding encoding = Encoding::kPlain;
   std::optional<int64_t> size = {};  // once inflated; only where the type and dims do not tell it
-  std::optional<Deflated> deflated = {};
+  std::optional<zip::Contents> member = {};
   const Attributes* attributes = nullptr;
+  // Set if the elements are read from the disk, and `file` maps it only for the headers.
+  const os::RememberedFile* on_disk = nullptr;
+  // Set if a member that is used in place has its checksum checked, and true once it has been.
+  std::atomic<bool>* is_verified = nullptr;
 
   bool holds_strings() const { return encoding >= Encoding::kPaddedBytes; }
-  bool needs_copy() const { return big_endian || deflated || holds_strings(); }
+  bool is_deflated() const { return member && member->is_deflated; }
+  // Whether the elements, as they lie in the file, are no tensor.
+  bool needs_decoding() const { return big_endian || is_deflated() || holds_strings(); }
+  bool needs_copy() const { return needs_decoding() || on_disk; }
+  bool reads_bytes() const { return needs_copy() || is_verified; }
 
   // These need dims that measure() accepts.
   // Enough for the strings, and known without reading them.
   int64_t string_capacity() const;
+  // The most that load() allocates for a deflated tensor.
+  uint64_t inflated_bytes() const;
   Ref<Tensor> without_data(std::string_view name) const;
   // Read-only if the file is, copied or not, so that callers need not tell the two apart.
   Ref<Tensor> load(std::string_view name) const;

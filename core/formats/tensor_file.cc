@@ -2,6 +2,11 @@
 
 namespace tb {
 
+TensorFile::TensorFile(const Source& source)
+    : label_(source.label), byte_size_(source.storage.size()), options_(source.options) {
+  if (source.file) version_ = source.file->version();
+}
+
 void TensorFile::add_name(std::string_view name) {
   options_.check_tensor_count(names_.size() + 1);
   names_.add(name);
@@ -49,15 +54,15 @@ StoredTensor TensorFile::stored(size_t index) const {
 Ref<Tensor> TensorFile::tensor(size_t index, const StoredTensor& found) const {
   return with_context([&] { return context(index); },
                       [&] {
-                        if (found.needs_copy() && options_.no_copy) {
+                        if (found.needs_decoding() && options_.no_copy) {
                           fail(TB_CODE_FAILED_PRECONDITION, "it is ",
-                               found.deflated     ? "compressed"
-                               : found.big_endian ? "big-endian"
-                                                  : "of strings",
+                               found.is_deflated() ? "compressed"
+                               : found.big_endian  ? "big-endian"
+                                                   : "of strings",
                                ", so it needs a copy, which was forbidden");
                         }
-                        if (found.deflated)
-                          options_.check_inflated_bytes(found.deflated->inflated_size);
+                        if (found.is_deflated())
+                          options_.check_inflated_bytes(found.inflated_bytes());
                         return found.load(names_[index]);
                       });
 }

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -19,6 +21,7 @@ struct Source {
   // How messages name the file: its quoted path, or "the storage".
   const std::string& label;
   const OpenOptions& options;
+  const os::InputFile* file = nullptr;  // null for a storage
 
   std::string_view text() const {
     return {reinterpret_cast<const char*>(storage.data()), static_cast<size_t>(storage.size())};
@@ -26,8 +29,17 @@ struct Source {
 };
 
 struct MetadataValue {
+  // What an entry tells of, which decides whether it is still true of a converted file.
+  enum class Subject : uint8_t {
+    kModel,
+    kTypes,      // the element types, as they are stored
+    kPositions,  // tensors by their index in this file
+    kPacking,    // this file's own sizes, parts or alignment
+  };
+
   std::string_view text;
   bool is_json = false;
+  Subject subject = Subject::kModel;
 };
 
 class TensorFile : public Object {
@@ -42,13 +54,22 @@ class TensorFile : public Object {
   const NameIndex& metadata_keys() const { return metadata_keys_; }
   MetadataValue metadata_value(size_t index) const { return metadata_values_[index]; }
 
+  // Nothing for a storage.
+  const std::optional<os::FileVersion>& version() const { return version_; }
+  // The size of the file, or of all its parts.
+  virtual int64_t byte_size() const { return byte_size_; }
+  // The names of what it holds beside tensors and metadata.
+  virtual std::span<const std::string> other_members() const { return {}; }
+
+  // The file and a tensor, for a message.
+  std::string context(size_t index) const;
   std::string describe() const override;
 
   // stored() without its checks. Errors name neither the file nor the tensor.
   virtual StoredTensor locate(size_t index) const = 0;
 
  protected:
-  explicit TensorFile(const Source& source) : label_(source.label), options_(source.options) {}
+  explicit TensorFile(const Source& source);
 
   // A subclass adds these, then seals. It keeps the text, with a NUL after it.
   void reserve_names(size_t count) { names_.reserve(count); }
@@ -58,9 +79,9 @@ class TensorFile : public Object {
   void seal(Names names = Names::kUnique);
 
  private:
-  std::string context(size_t index) const;
-
   std::string label_;
+  std::optional<os::FileVersion> version_;
+  int64_t byte_size_;
   OpenOptions options_;
   NameIndex names_;
   NameIndex metadata_keys_;

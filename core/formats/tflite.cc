@@ -63,9 +63,10 @@ class TfliteFile final : public TensorFile {
             read_entry(tensor, {buffers, subgraph.tensors, marks_ranks}, flatbuffer));
       }
     }
+    constexpr auto kPositions = MetadataValue::Subject::kPositions;
     add_metadata("description", {keep(model.text(kDescription))});
-    add_metadata("subgraphs", {keep(subgraphs_json(subgraphs)), true});
-    add_metadata("signature_defs", {keep(signature_defs_json(model, subgraphs)), true});
+    add_metadata("subgraphs", {keep(subgraphs_json(subgraphs)), true, kPositions});
+    add_metadata("signature_defs", {keep(signature_defs_json(model, subgraphs)), true, kPositions});
     seal(Names::kMayRepeat);
   }
 

@@ -18,7 +18,7 @@ class Converted {
     const Layout stored{&element_type(numbers.dtype), {&numbers.count, 1}};
     const Ref<Tensor> in_place = Tensor::wrap(thread, stored, const_cast<char*>(numbers.data),
                                               measure(stored).byte_size, nullptr, nullptr);
-    tensor_ = clone_tensor(*in_place, element_type(dtype), {.saturate = true});
+    tensor_ = clone_tensor(*in_place, element_type(dtype), {.saturate = dtype != TB_FLOAT32});
   }
 
   template <class Number>

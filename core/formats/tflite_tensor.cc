@@ -236,7 +236,10 @@ TfliteTensor read_tflite_tensor(const FlatTable& table, const TfliteScope& scope
   if (description.is_variable && is_constant) {
     fail_damaged("is_variable is set, but its buffer has data");
   }
-  read_quantization(table.table(kQuantization), scope, description);
+  // Converters leave scales on floats, bools and strings, where they mean nothing.
+  if (description.layout().type->is_integer()) {
+    read_quantization(table.table(kQuantization), scope, description);
+  }
   if (description.is_sparse) {
     if (!is_constant) fail_damaged("it has sparsity, but its buffer has no data");
     read_sparsity(table.table(kSparsity), description);

@@ -5,8 +5,9 @@
 #include <algorithm>
 
 #include "core/formats/padded_strings.h"
+#include "core/formats/pieces.h"
 #include "core/kernels/densify.h"
-#include "core/tensor/string_tensor.h"
+#include "core/os/interrupt.h"
 #include "tensorbuf/writer.h"
 
 namespace tb {
@@ -26,9 +27,6 @@ void check_text(std::string_view text, const char* name) {
   if (text.size() > INT32_MAX) fail_argument(name, " is too long: ", text.size(), " bytes");
   if (!is_utf8(text)) fail_argument(name, " ", quote(text), " is not UTF-8");
 }
-
-// A power of two, so that a piece splits no byte or block; small enough to stay in the cache.
-constexpr int64_t kPieceBytes = int64_t{1} << 19;
 
 // The dense tensor to take the values from. Throws if they cannot be saved as declared.
 Ref<Tensor> checked_source(DeclaredTensor& declared, const Tensor& tensor) {
@@ -50,23 +48,14 @@ Ref<Tensor> checked_source(DeclaredTensor& declared, const Tensor& tensor) {
   return dense;
 }
 
-void append_strings(Encoder& encoder, const Tensor& tensor, size_t width) {
-  const StringReader strings(tensor);
-  std::string piece;
-  for (int64_t i = 0; i < tensor.count(); ++i) {
-    const std::string_view string = strings.at(i).substr(0, width);
-    piece.append(string).append(width - string.size(), '\0');
-    if (std::ssize(piece) < kPieceBytes && i + 1 < tensor.count()) continue;
-    encoder.append(std::as_bytes(std::span(piece)));
-    piece.clear();
-  }
-}
-
 }  // namespace
 
-Writer::Writer(const std::optional<std::string>& path, int32_t format, bool compress)
-    : label_(path ? quote(*path) : "a file in memory"), writes_file_(path.has_value()) {
-  if (format == 0) format = format_of_suffix(path);
+Writer::Writer(const std::optional<std::string>& path, SaveOptions options)
+    : label_(path ? quote(*path) : "a file in memory"),
+      writes_file_(path.has_value()),
+      options_(std::move(options)) {
+  const int32_t format = options_.format == 0 ? format_of_suffix(path) : options_.format;
+  const bool compress = options_.compress;
   if (format < TB_FORMAT_SAFETENSORS || format > TB_FORMAT_NPZ) {
     fail_argument("format ", format, " is not a TB_FORMAT_*");
   }
@@ -81,6 +70,10 @@ Writer::Writer(const std::optional<std::string>& path, int32_t format, bool comp
 // forks.
 template <class Work>
 void Writer::exclusively(Stage latest_allowed, Work work) {
+  if (writes_file_ && fork_depth() != made_at_fork_depth_) {
+    fail(TB_CODE_FAILED_PRECONDITION, "the ", describe(),
+         " belongs to the process that this one was forked from; make a writer here");
+  }
   if (in_use_.test_and_set(std::memory_order_acquire)) {
     fail(TB_CODE_FAILED_PRECONDITION, "another thread is using the ", describe());
   }
@@ -124,69 +117,71 @@ void Writer::add_metadata(std::string_view key, std::string_view value) {
 
 void Writer::declare(std::string_view name, const Layout& layout) {
   exclusively(Stage::kDeclaring, [&] {
+    with_context(
+        [&] { return concat(label_, ": tensor ", quote(name)); },
+        [&] {
+          check_text(name, "name");
+          if (contents_.tensors.contains(name)) {
+            fail(TB_CODE_ALREADY_EXISTS, "that name is taken",
+                 name.empty() ? " by another unnamed tensor; give each a name" : "");
+          }
+          std::string key(name);
+          const ElementType& type = options_.types.type_for(key, *layout.type, *encoder_);
+          measure(layout);
+          measure({&type, layout.dims});
+          encoder_->check_tensor(contents_, name, {&type, layout.dims});
+          contents_.tensors.emplace(
+              std::move(key),
+              DeclaredTensor{&type, layout.type, {layout.dims.begin(), layout.dims.end()}});
+        });
+  });
+}
+
+void Writer::settle_types() {
+  if (stage_ != Stage::kDeclaring) return;
+  with_context([&] { return label_; }, [&] { options_.types.settle(contents_, *encoder_); });
+}
+
+void Writer::write(std::string_view name, const Tensor& tensor, CopyOptions options,
+                   const Progress& progress) {
+  options.saturate |= options_.saturate;
+  exclusively(Stage::kWriting, [&] {
+    settle_types();
     with_context([&] { return concat(label_, ": tensor ", quote(name)); },
                  [&] {
-                   check_text(name, "name");
-                   if (contents_.tensors.contains(name)) {
-                     fail(TB_CODE_ALREADY_EXISTS, "that name is taken",
-                          name.empty() ? " by another unnamed tensor; give each a name" : "");
-                   }
-                   encoder_->check_tensor(contents_, name, layout);
-                   contents_.tensors.emplace(
-                       name, DeclaredTensor{layout.type,
-                                            {layout.dims.begin(), layout.dims.end()},
-                                            measure(layout).byte_size});
+                   const auto found = contents_.tensors.find(name);
+                   if (found == contents_.tensors.end())
+                     fail(TB_CODE_NOT_FOUND, "it was not declared");
+                   auto& [key, declared] = *found;
+                   if (declared.is_written) fail(TB_CODE_ALREADY_EXISTS, "it is already written");
+                   write_declared(key, declared, *checked_source(declared, tensor), options,
+                                  progress);
+                   declared.is_written = true;
                  });
   });
 }
 
-void Writer::write(std::string_view name, const Tensor& tensor, CopyOptions options) {
-  exclusively(Stage::kWriting, [&] {
-    const auto found = contents_.tensors.find(name);
-    const Ref<Tensor> source =
-        with_context([&] { return concat(label_, ": tensor ", quote(name)); },
-                     [&] {
-                       if (found == contents_.tensors.end()) {
-                         fail(TB_CODE_NOT_FOUND, "it was not declared");
-                       }
-                       if (found->second.is_written)
-                         fail(TB_CODE_ALREADY_EXISTS, "it is already written");
-                       return checked_source(found->second, tensor);
-                     });
-    change_output([&] {
-      encoder_->begin_tensor(found->first, found->second);
-      append_values(found->second, *source, options);
-      encoder_->end_tensor();
-    });
-    found->second.is_written = true;
-  });
-}
-
-void Writer::append_values(const DeclaredTensor& declared, const Tensor& tensor,
-                           CopyOptions options) {
-  const ElementType& type = *declared.type;
-  if (type.is_string()) return append_strings(*encoder_, tensor, declared.string_width);
-  if (tensor.is_contiguous() && tensor.type().id == type.id) {
-    for (int64_t done = 0; done < declared.byte_size; done += kPieceBytes) {
-      const auto size = static_cast<size_t>(std::min(kPieceBytes, declared.byte_size - done));
-      encoder_->append({tensor.data() + done, size});
-    }
-    return;
+void Writer::write_declared(const std::string& name, const DeclaredTensor& declared,
+                            const Tensor& tensor, CopyOptions options, const Progress& progress) {
+  change_output([&] { encoder_->begin_tensor(name, declared); });
+  try {
+    for_each_piece(declared, tensor, options, encoder_->needs_steady_bytes(),
+                   [&](std::span<const std::byte> bytes, int64_t done) {
+                     change_output([&] { encoder_->append(bytes); });
+                     os::check_interrupt();
+                     if (progress) progress(done);
+                   });
+  } catch (...) {
+    if (stage_ != Stage::kFailed) change_output([&] { encoder_->abandon_tensor(); });
+    throw;
   }
-  Ref<Tensor> piece;
-  for (int64_t first = 0; first < tensor.count(); first += piece->count()) {
-    const int64_t count = std::min(kPieceBytes * 8 / type.bits, tensor.count() - first);
-    if (!piece || piece->count() != count) {
-      piece = Tensor::allocate(Thread::current(), {&type, {&count, 1}});
-    }
-    copy_range(*piece, tensor, first, options);
-    encoder_->append(piece->storage().host_bytes());
-  }
+  change_output([&] { encoder_->end_tensor(); });
 }
 
 TB_Buffer Writer::commit() {
   TB_Buffer bytes{};
   exclusively(Stage::kWriting, [&] {
+    settle_types();
     for (const auto& [name, declared] : contents_.tensors) {
       if (declared.is_written) continue;
       fail(TB_CODE_FAILED_PRECONDITION, label_, ": tensor ", quote(name),

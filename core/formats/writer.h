@@ -3,26 +3,44 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 
+#include "core/base/lock.h"
 #include "core/formats/encoder.h"
+#include "core/formats/type_choice.h"
 #include "core/kernels/copy.h"
 
 namespace tb {
 
+struct SaveOptions {
+  int32_t format = 0;  // 0 for the one that the path's suffix names
+  bool compress = false;
+  bool saturate = false;
+  TypeChoice types = {};
+};
+
 class Writer final : public Object {
  public:
-  // Without a path, it writes to memory. A `format` of 0 is taken from the path's suffix.
-  Writer(const std::optional<std::string>& path, int32_t format, bool compress);
+  // Gets how many of the tensor's elements are written. What it throws ends that write.
+  using Progress = std::function<void(int64_t done)>;
 
+  // Without a path, it writes to memory.
+  Writer(const std::optional<std::string>& path, SaveOptions options);
+
+  const std::string& label() const { return label_; }
+  // These two are for before the commit.
+  bool holds_metadata() const { return encoder_->holds_metadata(); }
+  bool holds_names() const { return encoder_->holds_names(); }
   bool writes_file() const { return writes_file_; }
 
   void add_metadata(std::string_view key, std::string_view value);
   void declare(std::string_view name, const Layout& layout);
-  void write(std::string_view name, const Tensor& tensor, CopyOptions options);
+  void write(std::string_view name, const Tensor& tensor, CopyOptions options,
+             const Progress& progress = {});
   // Gives the bytes if they are in memory.
   TB_Buffer commit();
 
@@ -35,10 +53,14 @@ class Writer final : public Object {
   void exclusively(Stage latest_allowed, Work work);
   template <class Work>
   void change_output(Work work);
-  void append_values(const DeclaredTensor& declared, const Tensor& tensor, CopyOptions options);
+  void settle_types();
+  void write_declared(const std::string& name, const DeclaredTensor& declared, const Tensor& tensor,
+                      CopyOptions options, const Progress& progress);
 
   std::string label_;
   bool writes_file_;
+  SaveOptions options_;
+  uint32_t made_at_fork_depth_ = fork_depth();
   std::atomic_flag in_use_;
   Stage stage_ = Stage::kDeclaring;
   Contents contents_;

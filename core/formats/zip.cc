@@ -1,7 +1,10 @@
 #include "core/formats/zip.h"
 
+#include <zlib.h>
+
 #include <algorithm>
 
+#include "core/base/json.h"
 #include "core/formats/byte_reader.h"
 
 namespace tb::zip {
@@ -16,7 +19,9 @@ constexpr size_t kEndBytes = 22;
 constexpr size_t kZip64EndBytes = 56;
 constexpr size_t kZip64LocatorBytes = 20;
 constexpr uint16_t kZip64Field = 1;
+constexpr uint16_t kUnicodeNameField = 0x7075;
 constexpr uint16_t kZip64Version = 45;
+constexpr uint16_t kEncrypted = 1, kUtf8Name = 1 << 11;
 
 // The last end record that the archive holds whole, comment included.
 size_t find_end(std::string_view archive) {
@@ -43,22 +48,37 @@ ByteReader record_at(std::string_view archive, uint64_t offset, std::string_view
 }
 
 // The zip64 field holds, in this order, the numbers that their own fields are too small for.
-void read_zip64_numbers(std::string_view extra_fields, Member& member) {
+void read_zip64_numbers(ByteReader field, Member& member) {
+  for (uint64_t* number : {&member.size, &member.compressed_size, &member.header_offset}) {
+    if (*number == UINT32_MAX && field.rest().size() >= 8) *number = field.number<uint64_t>();
+  }
+}
+
+// A version, the checksum of the plain name that it stands for, and the name.
+void read_unicode_name(ByteReader field, Member& member) {
+  const uLong crc =
+      crc32_z(0, reinterpret_cast<const Bytef*>(member.name.data()), member.name.size());
+  if (field.rest().size() > 5 && field.number<uint8_t>() == 1 && field.number<uint32_t>() == crc) {
+    member.unicode_name = field.rest();
+  }
+}
+
+void read_extra_fields(std::string_view extra_fields, Member& member) {
   for (ByteReader fields(extra_fields); fields.rest().size() >= 4;) {
     const auto id = fields.number<uint16_t>();
     const size_t length = fields.number<uint16_t>();
-    ByteReader field(fields.take(std::min(length, fields.rest().size())));
-    if (id != kZip64Field) continue;
-    for (uint64_t* number : {&member.size, &member.compressed_size, &member.header_offset}) {
-      if (*number == UINT32_MAX && field.rest().size() >= 8) *number = field.number<uint64_t>();
-    }
+    const ByteReader field(fields.take(std::min(length, fields.rest().size())));
+    if (id == kZip64Field) read_zip64_numbers(field, member);
+    if (id == kUnicodeNameField) read_unicode_name(field, member);
   }
 }
 
 Member read_entry(ByteReader& reader) {
   Member member;
   reader.take(8);  // the signature, versions
-  member.is_encrypted = (reader.number<uint16_t>() & 1) != 0;
+  const auto flags = reader.number<uint16_t>();
+  member.is_encrypted = (flags & kEncrypted) != 0;
+  member.has_utf8_name = (flags & kUtf8Name) != 0;
   member.method = reader.number<uint16_t>();
   reader.take(4);  // the time
   member.crc = reader.number<uint32_t>();
@@ -70,7 +90,7 @@ Member read_entry(ByteReader& reader) {
   reader.take(8);  // the disk, attributes
   member.header_offset = reader.number<uint32_t>();
   member.name = reader.take(name_length);
-  read_zip64_numbers(reader.take(extra_length), member);
+  read_extra_fields(reader.take(extra_length), member);
   reader.take(comment_length);
   return member;
 }
@@ -89,7 +109,6 @@ std::string extra_field(uint16_t id, const std::string& body) {
 
 // What a header and an entry have in common. The sizes are always in the zip64 field.
 std::string shared_fields(const Member& member, size_t extra_length) {
-  constexpr uint16_t kUtf8Name = 1 << 11;
   constexpr uint32_t kStartOf1980 = (1 << 5 | 1) << 16;
   return pack(kZip64Version, kUtf8Name, member.method, kStartOf1980, member.crc, UINT32_MAX,
               UINT32_MAX, static_cast<uint16_t>(member.name.size()),
@@ -97,6 +116,23 @@ std::string shared_fields(const Member& member, size_t extra_length) {
 }
 
 }  // namespace
+
+std::string utf8_name(const Member& member) {
+  if (!member.unicode_name.empty()) return std::string(member.unicode_name);
+  if (member.has_utf8_name) return std::string(member.name);
+  constexpr std::u16string_view kUpperHalf =
+      u"ÇüéâäàåçêëèïîìÄÅÉæÆôöòûùÿÖÜ¢£¥₧ƒ"
+      u"áíóúñÑªº¿⌐¬½¼¡«»░▒▓│┤╡╢╖╕╣║╗╝╜╛┐"
+      u"└┴┬├─┼╞╟╚╔╩╦╠═╬╧╨╤╥╙╘╒╓╫╪┘┌█▄▌▐▀"
+      u"αßΓπΣσµτΦΘΩδ∞φε∩≡±≥≤⌠⌡÷≈°∙·√ⁿ²■\u00A0";
+  static_assert(kUpperHalf.size() == 128);
+  std::string name;
+  JsonOutput output{name};
+  for (const unsigned char byte : member.name) {
+    rapidjson::UTF8<>::Encode(output, byte < 128 ? byte : kUpperHalf[byte - 128]);
+  }
+  return name;
+}
 
 Directory::Directory(std::string_view archive) : archive_(archive) {
   const size_t end = find_end(archive);

@@ -17,11 +17,16 @@ struct Member {
   std::string_view name;
   uint16_t method = kStored;
   bool is_encrypted = false;
+  bool has_utf8_name = true;
+  std::string_view unicode_name = {};  // from Info-ZIP's extra field, if that is up to date
   uint32_t crc = 0;
   uint64_t compressed_size = 0;
   uint64_t size = 0;
   uint64_t header_offset = 0;
 };
+
+// The name as Python's zipfile decodes it: from code page 437, unless the archive says otherwise.
+std::string utf8_name(const Member& member);
 
 // Reads an archive in place.
 class Directory {

@@ -49,6 +49,9 @@ struct ArrowExportOptions {
 void export_arrow(const Tensor& tensor, ArrowExportOptions options, ArrowSchema& schema,
                   ArrowArray& array);
 
+// The storage behind an array of values that export_arrow() made; null for any other array.
+const Storage* exported_storage(const ArrowArray& values);
+
 // Moves `array` only on success.
 Ref<Tensor> import_arrow(const ArrowSchema& schema, ArrowArray& array, bool allow_copy);
 

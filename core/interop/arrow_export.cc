@@ -154,6 +154,12 @@ std::unique_ptr<ArrayData> share_values(Ref<Tensor> values) {
 
 }  // namespace
 
+const Storage* exported_storage(const ArrowArray& values) {
+  if (values.release != release_array) return nullptr;
+  const Ref<Tensor>& tensor = static_cast<const ArrayData*>(values.private_data)->values;
+  return tensor ? &tensor->storage() : nullptr;
+}
+
 void export_arrow(const Tensor& tensor, ArrowExportOptions options, ArrowSchema& schema,
                   ArrowArray& array) {
   const ElementType& type = tensor.type();

@@ -62,8 +62,9 @@ class TensorParameters : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, 
 
   bool Key(const char* text, rapidjson::SizeType length, bool /*copy*/) {
     const std::string_view key(text, length);
-    if (depth_ == 1)
-      list_ = key == "shape" ? &shape : key == "permutation" ? &permutation : nullptr;
+    // arrow-rs has written "permutations".
+    const bool is_permutation = key == "permutation" || key == "permutations";
+    if (depth_ == 1) list_ = key == "shape" ? &shape : is_permutation ? &permutation : nullptr;
     return true;
   }
 
@@ -76,6 +77,7 @@ class TensorParameters : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, 
   bool StartObject() { return ++depth_ == 1 || !list_; }
   bool StartArray() {
     has_shape |= list_ == &shape;
+    if (list_) list_->clear();
     ++depth_;
     return depth_ == 2 || (depth_ > 2 && !list_);
   }
@@ -226,6 +228,17 @@ std::vector<std::string_view> read_strings(const Walk& leaf) {
   return strings;
 }
 
+// The storage behind one of our own exports. Wrapping the export instead would have each round trip
+// keep the one before.
+Ref<Storage> unwrap(const ArrowArray& values, int64_t size) {
+  const Storage* storage = exported_storage(values);
+  if (!storage || size == 0 || size > storage->size()) return {};
+  const uintptr_t offset =
+      reinterpret_cast<uintptr_t>(values.buffers[1]) - reinterpret_cast<uintptr_t>(storage->data());
+  if (offset > static_cast<uintptr_t>(storage->size() - size)) return {};
+  return storage->slice(offset, size, true);
+}
+
 void release_moved_array(void* /*data*/, size_t /*length*/, void* arg) {
   const std::unique_ptr<ArrowArray> array(static_cast<ArrowArray*>(arg));
   array->release(array.get());
@@ -248,18 +261,21 @@ Ref<Tensor> import_arrow(const ArrowSchema& schema, ArrowArray& array, bool allo
   void* buffer = const_cast<void*>(leaf.array->buffers[1]);
   if (!buffer && leaf.count > 0) fail_argument("array's data buffer is NULL");
 
-  // After a copy, an empty storage owns the array, and so releases it as this call ends.
   const int64_t used = is_copied || leaf.count == 0 ? 0 : leaf.first + leaf.count;
   const int64_t size = measure({type, {&used, 1}}).byte_size;
+  // After a copy or an unwrapping, nothing refers to `owner`, so it releases the array as this call
+  // ends.
   const Ref<WrappedStorage> owner = WrappedStorage::borrow(Thread::current(), buffer, size, true);
+  const Ref<Storage> own = unwrap(*leaf.array, size);
   const Description physical{{type, leaf.physical_dims},
                              used == 0 ? 0 : leaf.first * type->bytes(),
                              schema.name ? schema.name : ""};
   const Ref<Tensor> values =
       type->is_string() ? make_strings(physical, read_strings(leaf), {.read_only = true})
       : is_copied       ? Tensor::over(unpack_bits(buffer, leaf.first, leaf.count), physical)
-                        : Tensor::over(share(*owner), physical);
+                        : Tensor::over(own ? own : share<Storage>(*owner), physical);
   Ref<Tensor> tensor = transpose(*values, leaf.axes);
+  owner->keep_loaded(os::try_to_hold_module_at(reinterpret_cast<void*>(array.release)));
   owner->adopt(release_moved_array, new ArrowArray(array));
   array.release = nullptr;
   return tensor;

@@ -31,11 +31,14 @@ bool data_is_address(int32_t device_type) {
          device_type == kCudaManaged || device_type == kOneApi;
 }
 
+uintptr_t start_of(const Storage& storage) {
+  return storage.is_on_host() ? reinterpret_cast<uintptr_t>(storage.data()) : storage.address();
+}
+
 // `numbers` has room for the dims and the strides. They are copies, since a consumer may write.
 DLTensor describe_for_export(const Tensor& tensor, int64_t* numbers) {
   const Storage& storage = tensor.storage();
-  const uintptr_t first = storage.is_on_host() ? reinterpret_cast<uintptr_t>(tensor.data())
-                                               : storage.address() + tensor.byte_offset();
+  const uintptr_t first = start_of(storage) + tensor.byte_offset();
   const uintptr_t data = data_is_address(storage.device().type) ? first : storage.root().origin();
   const bool empty = tensor.count() == 0;
   int64_t* strides = std::ranges::copy(tensor.dims(), numbers).out;
@@ -74,7 +77,7 @@ const ElementType& imported_type(const DLTensor& source, uint64_t flags) {
 }
 
 // A vector's lanes become a last axis. `strides` stays empty if the producer gave none.
-void read_axes(const DLTensor& source, AxisList& dims, AxisList& strides) {
+void read_axes(const DLTensor& source, const ElementType& type, AxisList& dims, AxisList& strides) {
   if (source.ndim < 0 || source.ndim > TB_MAX_RANK) {
     fail_argument("ndim ", source.ndim, " is not between 0 and ", int{TB_MAX_RANK});
   }
@@ -87,6 +90,15 @@ void read_axes(const DLTensor& source, AxisList& dims, AxisList& strides) {
     strides.push_back(static_cast<int64_t>(std::clamp<__int128_t>(stride, INT64_MIN, INT64_MAX)));
   }
   if (source.lanes == 1) return;
+  // Those of a packed type are only how its values share a byte, as in PyTorch's float4_e2m1fn_x2,
+  // and lengthen the last axis, as they do in safetensors.
+  if (type.is_packed() && source.ndim > 0) {
+    if (source.strides) strides.back() = dims.back() == 1 ? 1 : source.strides[source.ndim - 1];
+    if (__builtin_mul_overflow(dims.back(), source.lanes, &dims.back())) {
+      fail_argument("shape is too large for ", source.lanes, " lanes");
+    }
+    return;
+  }
   dims.push_back(source.lanes);
   if (source.strides) strides.push_back(1);
 }
@@ -101,13 +113,29 @@ Extent measure_import(const Layout& layout) {
   }
 }
 
+// The storage behind one of our own exports, if the struct still describes bytes of that. Wrapping
+// the export instead would have each round trip keep the one before.
+template <class Managed>
+Ref<Storage> unwrap(const Managed& managed, uintptr_t begin, int64_t size, bool read_only) {
+  if (managed.deleter != delete_export<Managed> || size == 0) return {};
+  const Tensor& exported = *static_cast<const Tensor*>(managed.manager_ctx);
+  const Storage& storage = exported.storage();
+  const uintptr_t offset = begin - start_of(storage);
+  if (managed.dl_tensor.device_type != storage.device().type ||
+      managed.dl_tensor.device_id != storage.device().id || size > storage.size() ||
+      offset > static_cast<uintptr_t>(storage.size() - size)) {
+    return {};
+  }
+  return storage.slice(offset, size, read_only || exported.is_read_only());
+}
+
 template <class Managed>
 Ref<Tensor> import_managed(Managed& managed, uint64_t flags) {
   const DLTensor& source = managed.dl_tensor;
   const ElementType& type = imported_type(source, flags);
   AxisList dims;
   AxisList strides;
-  read_axes(source, dims, strides);
+  read_axes(source, type, dims, strides);
   const Layout layout{&type, dims, strides};
   const Extent extent = measure_import(layout);
 
@@ -123,12 +151,22 @@ Ref<Tensor> import_managed(Managed& managed, uint64_t flags) {
     fail_argument("byte_offset ", source.byte_offset, " and the strides reach outside memory");
   }
 
+  const auto begin = static_cast<uintptr_t>(first + extent.begin);
+  const int64_t size = extent.end - extent.begin;
+  const bool read_only = (flags & kReadOnly) != 0;
+  if (Ref<Storage> own = unwrap(managed, begin, size, read_only)) {
+    Ref<Tensor> tensor = Tensor::over(std::move(own), {layout, -extent.begin});
+    static_cast<const Tensor*>(managed.manager_ctx)->unref();
+    std::free(&managed);
+    return tensor;
+  }
+
   const Ref<WrappedStorage> storage = WrappedStorage::borrow_on(
       {source.device_type, source.device_id}, host_can_access(source.device_type), source.data,
-      static_cast<uintptr_t>(first + extent.begin), extent.end - extent.begin,
-      (flags & kReadOnly) != 0);
+      begin, size, read_only);
   Ref<Tensor> tensor = Tensor::over(share(*storage), {layout, -extent.begin});
   if (managed.deleter) {
+    storage->keep_loaded(os::try_to_hold_module_at(reinterpret_cast<void*>(managed.deleter)));
     storage->adopt(
         [](void* /*data*/, size_t /*length*/, void* arg) {
           auto* owner = static_cast<Managed*>(arg);
@@ -153,6 +191,12 @@ Managed* export_dlpack(const Tensor& tensor) {
          "the tensor is read-only, which legacy DLPack cannot say; export it versioned, or clone "
          "it");
   }
+  if (tensor.is_read_only() && tensor.data()) {
+    const Extent extent = measure(tensor.layout());
+    tensor.storage().root().prepare_export(
+        {tensor.data() + extent.begin, tensor.data() + extent.end});
+  }
+
   void* block = std::malloc(sizeof(Managed) + 2 * tensor.dims().size_bytes());
   if (!block) throw std::bad_alloc();
   auto* managed = new (block) Managed{};

@@ -38,6 +38,21 @@ inline void scale_and_bias(const std::byte* from, std::byte* to, size_t count,
                     [](float value, float scale, float bias) { return value * scale + bias; });
 }
 
+inline void scale_and_bias_wide(const std::byte* from, std::byte* to, size_t count,
+                                const Setting& setting) {
+  const WideAffine* numbers = setting.coefficients->wide;
+  const int shift = setting.coefficients->shift;
+  if (shift == Coefficients::kShared) {
+    return map_values<double>(from, to, count, [only = *numbers](double value) {
+      return value * only.scale + only.bias;
+    });
+  }
+  map_indexed<double>(from, to, count, [=, first = setting.first](double value, size_t i) {
+    const WideAffine& own = numbers[(first + i) >> shift];
+    return value * own.scale + own.bias;
+  });
+}
+
 // The difference is exact, and then rounded once.
 template <class Integer>
 void dequantize_integer(const std::byte* from, std::byte* to, size_t count,

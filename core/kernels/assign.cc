@@ -1,5 +1,6 @@
 #include "core/kernels/assign.h"
 
+#include <algorithm>
 #include <vector>
 
 #include "core/kernels/densify.h"
@@ -36,7 +37,21 @@ void assign_zero(const Tensor& to) {
   const bool converts = to.quantization() || to.type().is_packed();
   const ElementType& type = converts ? element_type(TB_FLOAT32) : to.type();
   const Ref<Tensor> zero = Tensor::allocate(Thread::current(), {&type, {}}, {}, {.zeroed = true});
-  copy_tensor(to, *broadcast(*zero, to.dims()));
+  copy_tensor(to, *broadcast(*zero, to.dims()), {.is_zero = true});
+}
+
+void fill_with_zero_points(const Tensor& fresh) {
+  const Quantization* quantization = fresh.quantization();
+  const auto is_zero = [](int64_t zero_point) { return zero_point == 0; };
+  if (!quantization || fresh.sparsity() ||
+      std::ranges::all_of(quantization->zero_points(), is_zero)) {
+    return;
+  }
+  const std::span<std::byte> bytes = fresh.storage().host_bytes();
+  Description writable = fresh.description();
+  writable.read_only = false;
+  assign_zero(*Tensor::over(
+      WrappedStorage::borrow(Thread::current(), bytes.data(), bytes.size(), false), writable));
 }
 
 Ref<Tensor> duplicate(const Tensor& from, const ElementType& type, const CopyOptions& options,

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <span>
+#include <utility>
 
 #include "core/kernels/vector_kernels.h"
 
@@ -49,9 +50,8 @@ bool CoefficientReader::has_simple_rows() const {
 }
 
 int64_t CoefficientReader::tile_capacity() const {
-  return varying_count_ == 0
-             ? INT64_MAX
-             : kCapacity / varying_count_ * (has_grouped_rows_ ? int64_t{vector::kGroup} : 1);
+  return varying_count_ == 0 ? INT64_MAX
+                             : share() * (has_grouped_rows_ ? int64_t{vector::kGroup} : 1);
 }
 
 const Conversion::StageCoefficients& CoefficientReader::for_row(int64_t row, int64_t column) {
@@ -70,15 +70,14 @@ const Conversion::StageCoefficients& CoefficientReader::for_tile(int64_t row, in
     Varying& varying = varying_[i];
     const Line &rows = varying.rows, &columns = varying.columns;
     const int64_t start = varying.plane + rows.offset(row) + columns.offset(column);
-    const int64_t slot = i * (kCapacity / varying_count_);
     const int shift = varying.shift_for(column, shape.columns);
     if (start != varying.spread_start || rows.block_size != 1 || columns.block_size != 1 ||
         shape.rows > varying.spread_shape.rows || shape.columns != varying.spread_shape.columns) {
-      spread(varying, row, column, shape, shift, slot);
+      current_[varying.stage] =
+          spread(varying, row, column, shape, shift, room_ + i * share() * sizeof(WideAffine));
       varying.spread_start = start;
       varying.spread_shape = shape;
     }
-    current_[varying.stage] = {&scales_[slot], &biases_[slot], &zero_points_[slot], shift};
   }
   return current_;
 }
@@ -90,16 +89,20 @@ int CoefficientReader::Varying::shift_for(int64_t column, int64_t width) const {
   return size_t{1} << shift < vector::kGroup ? 0 : shift;
 }
 
-// Writes out the tile's coefficients from `slot` on, one for each `1 << shift` elements.
-void CoefficientReader::spread(const Varying& varying, int64_t row, int64_t column, TileShape shape,
-                               int shift, int64_t slot) {
+// Writes out the tile's coefficients, one for each `1 << shift` elements.
+Coefficients CoefficientReader::spread(const Varying& varying, int64_t row, int64_t column,
+                                       TileShape shape, int shift, std::byte* room) {
   const Line& columns = varying.columns;
   const int64_t width = shape.columns >> shift;
   const int64_t block = columns.stride == 0 ? width : columns.block_size >> shift;
   const int64_t phase = columns.stride == 0 ? 0 : ((columns.phase + column) >> shift) % block;
   const int64_t corner = varying.plane + columns.offset(column);
-  const auto spread_one = [&, rows = varying.rows, step = columns.stride](const auto* from,
-                                                                          auto* to) {
+  const auto spread_one = [&, rows = varying.rows, step = columns.stride]<class Number>(
+                              const Number* from) -> const Number* {
+    if (!from) return nullptr;
+    auto* const start =
+        reinterpret_cast<Number*>(std::exchange(room, room + share() * sizeof(Number)));
+    Number* to = start;
     for (int64_t i = 0; i < shape.rows; ++i) {
       int64_t position = corner + rows.offset(row + i);
       if (block == 1) {
@@ -108,15 +111,15 @@ void CoefficientReader::spread(const Varying& varying, int64_t row, int64_t colu
       }
       for (int64_t left = width, run = block - phase; left > 0; left -= run, run = block) {
         run = std::min(run, left);
-        to = std::fill_n(to, run, +from[position]);
+        to = std::fill_n(to, run, Number(from[position]));
         position += step;
       }
     }
+    return start;
   };
   const Coefficients& first = *varying.first;
-  spread_one(first.scales, &scales_[slot]);
-  if (first.biases) spread_one(first.biases, &biases_[slot]);
-  if (first.zero_points) spread_one(first.zero_points, &zero_points_[slot]);
+  return {spread_one(first.scales), spread_one(first.biases), spread_one(first.zero_points), shift,
+          spread_one(first.wide)};
 }
 
 }  // namespace tb

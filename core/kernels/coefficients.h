@@ -66,16 +66,18 @@ class CoefficientReader {
   };
 
   Line line(const CoefficientGrid& grid, int64_t dim) const;
-  void spread(const Varying& varying, int64_t row, int64_t column, TileShape shape, int shift,
-              int64_t slot);
+  Coefficients spread(const Varying& varying, int64_t row, int64_t column, TileShape shape,
+                      int shift, std::byte* room);
+  // How many coefficients fit a stage's share of the room.
+  int64_t share() const { return kCapacity / varying_count_ / 4 * 4; }
 
   Ints origin_;
   std::array<Varying, Conversion::kStageCount> varying_;
   int varying_count_ = 0;
   bool has_grouped_rows_;
   Conversion::StageCoefficients current_;
-  alignas(64) std::array<float, kCapacity> scales_, biases_;
-  std::array<int64_t, kCapacity> zero_points_;
+  // Each varying stage has an equal share, for its spread-out coefficients.
+  alignas(64) std::byte room_[kCapacity * sizeof(WideAffine)];
 };
 
 }  // namespace tb

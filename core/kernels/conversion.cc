@@ -133,19 +133,23 @@ void Conversion::add_plain(const ElementType& to, bool saturate) {
 }
 
 void Conversion::add_staged(const ElementType& to, const Rules& rules) {
+  const ElementType& working = rules.scales_in_float64 ? element_type(TB_FLOAT64) : float32();
   if (rules.dequantizes) {
+    if (rules.has_far_zero_points) add_to_integer(element_type(TB_INT64), false);
     const ElementType& from = *current_;
     add(float32(), from,
         for_integer(from, []<class From>(From) -> Kernel* { return dequantize_integer<From>; }),
         if_vector([&](auto...) { return vector::find_dequantizer(from); }), kDequantize);
-  } else {
-    add_plain(float32(), false);
   }
-  if (rules.scales) {
-    add(float32(), float32(), scale_and_bias,
-        if_vector([](auto...) { return vector::scale_and_bias; }), kScale);
+  add_plain(working, false);
+  if (rules.scales_in_float64) {
+    add(working, working, scale_and_bias_wide, nullptr, kScale);
+  } else if (rules.scales) {
+    add(working, working, scale_and_bias, if_vector([](auto...) { return vector::scale_and_bias; }),
+        kScale);
   }
   if (!rules.quantizes) return add_plain(to, rules.saturate);
+  add_plain(float32(), false);
   add(to, to, quantizer(to), if_vector([&](auto...) { return vector::find_quantizer(to); }),
       kQuantize);
 }

@@ -26,6 +26,9 @@ class Conversion {
     bool saturate = false;
     bool ties_away = false;
     bool dequantizes = false, scales = false, quantizes = false;
+    bool scales_in_float64 = false;
+    // Whether some zero point of the source is not a value of its type.
+    bool has_far_zero_points = false;
   };
 
   // Throws if the pair is refused.
@@ -71,7 +74,7 @@ class Conversion {
   void run_part(const std::byte* from, std::byte* to, size_t first, size_t end,
                 const StageCoefficients& coefficients, bool stream) const;
 
-  std::array<Step, 6> steps_;
+  std::array<Step, 8> steps_;
   int step_count_ = 0;
   // The type that the steps so far give.
   const ElementType* current_ = nullptr;

@@ -9,7 +9,12 @@ namespace tb {
 
 struct ElementType;
 
-// The numbers of a quantization (scales and zero points), or of a scale and bias.
+struct WideAffine {
+  double scale, bias;
+};
+
+// The numbers of a quantization (scales and zero points), or of a scale and bias in float32 or in
+// float64.
 struct Coefficients {
   static constexpr int kShared = 63;
 
@@ -18,10 +23,11 @@ struct Coefficients {
   const int64_t* zero_points = nullptr;
   // Value i has the numbers at `i >> shift`. It is 0, or large enough for a vector::kGroup.
   int shift = kShared;
+  const WideAffine* wide = nullptr;
 
   Coefficients from(int64_t position, int new_shift) const {
-    return {scales + position, biases ? biases + position : nullptr,
-            zero_points ? zero_points + position : nullptr, new_shift};
+    const auto advanced = [&](auto* numbers) { return numbers ? numbers + position : nullptr; };
+    return {advanced(scales), advanced(biases), advanced(zero_points), new_shift, advanced(wide)};
   }
 };
 

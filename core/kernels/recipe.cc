@@ -3,17 +3,16 @@
 #include <algorithm>
 
 #include "core/kernels/dequantize.h"
+#include "core/kernels/float_environment.h"
 
 namespace tb {
 namespace {
-
-constexpr float kOne = 1, kZero = 0;
 
 void check_axis(const CopyOptions& options, Ints dims) {
   if (options.axis < 0 || options.axis >= std::ssize(dims)) {
     fail_argument("the options' axis is ", options.axis, ", but the rank is ", dims.size());
   }
-  for (const auto numbers : {options.scales, options.biases}) {
+  for (const Numbers& numbers : {options.scales, options.biases}) {
     if (numbers.size() > 1 && std::ssize(numbers) != dims[options.axis]) {
       fail_argument("the options' count is ", numbers.size(), ", but must be 1, or ",
                     dims[options.axis], " for axis ", options.axis, " of ", dims);
@@ -23,6 +22,18 @@ void check_axis(const CopyOptions& options, Ints dims) {
 
 bool is_scaled(const CopyOptions& options) {
   return !options.scales.empty() || !options.biases.empty();
+}
+
+// A quantized tensor's values are float32's.
+bool exceeds_float32(const ElementType& type, const Quantization* quantization) {
+  if (quantization || type.is_block()) return false;
+  return type.is_integer() ? type.bits >= 32 : type.id == TB_FLOAT64 || type.id == TB_COMPLEX128;
+}
+
+bool scales_in_float64(const ElementType& to, const Quantization* to_quantization,
+                       const Tensor& from, const CopyOptions& options) {
+  return is_scaled(options) && (exceeds_float32(to, to_quantization) ||
+                                exceeds_float32(from.type(), from.quantization()));
 }
 
 Conversion conversion_for(const ElementType& to, const Quantization* to_quantization,
@@ -41,11 +52,15 @@ Conversion conversion_for(const ElementType& to, const Quantization* to_quantiza
     fail(TB_CODE_UNIMPLEMENTED, "cannot convert ", type.name, " to ", to.name,
          "; tensorbuf only holds the raw blocks");
   }
-  const Conversion::Rules rules{.saturate = options.saturate,
-                                .ties_away = options.ties_away,
-                                .dequantizes = from_quantization != nullptr,
-                                .scales = is_scaled(options),
-                                .quantizes = to_quantization != nullptr};
+  if (to_quantization && !options.is_zero) to_quantization->check_invertible();
+  const Conversion::Rules rules{
+      .saturate = options.saturate,
+      .ties_away = options.ties_away,
+      .dequantizes = from_quantization != nullptr,
+      .scales = is_scaled(options),
+      .quantizes = to_quantization != nullptr,
+      .scales_in_float64 = scales_in_float64(to, to_quantization, from, options),
+      .has_far_zero_points = from_quantization && from_quantization->has_far_zero_points()};
   return {to, type.is_block() ? element_type(TB_FLOAT32) : type, rules, chosen_isa()};
 }
 
@@ -58,7 +73,9 @@ Recipe::Recipe(const ElementType& to, const Quantization* to_quantization, const
   if (conversion.is_empty()) return;
   if (from.quantization())
     add_quantization(Conversion::kDequantize, *from.quantization(), from.rank());
-  if (is_scaled(options)) add_scale_and_bias(options, from.dims());
+  if (is_scaled(options)) {
+    add_scale_and_bias(options, from.dims(), scales_in_float64(to, to_quantization, from, options));
+  }
   if (to_quantization) add_quantization(Conversion::kQuantize, *to_quantization, from.rank());
 }
 
@@ -74,20 +91,29 @@ void Recipe::add_quantization(Conversion::Stage stage, const Quantization& quant
   }
 }
 
-void Recipe::add_scale_and_bias(const CopyOptions& options, Ints dims) {
+void Recipe::add_scale_and_bias(const CopyOptions& options, Ints dims, bool in_float64) {
   const size_t count = std::max(options.scales.size(), options.biases.size());
   if (count > 1) {
     check_axis(options, dims);
     varying_axes |= uint64_t{1} << options.axis;
   }
-  const auto in_full = [&](std::span<const float> numbers, const float& otherwise) {
-    const float* first = numbers.empty() ? &otherwise : numbers.data();
-    if (count == 1 || numbers.size() == count) return first;
-    repeated_.assign(count, *first);
-    return static_cast<const float*>(repeated_.data());
-  };
-  coefficients[Conversion::kScale] = {in_full(options.scales, kOne), in_full(options.biases, kZero),
-                                      nullptr, count > 1 ? 0 : Coefficients::kShared};
+  Coefficients& numbers = coefficients[Conversion::kScale];
+  numbers.shift = count > 1 ? 0 : Coefficients::kShared;
+  const DefaultFloatEnvironment environment;
+  if (in_float64) {
+    wide_.resize(count);
+    for (size_t i = 0; i < count; ++i)
+      wide_[i] = {options.scales.at(i, 1.0), options.biases.at(i, 0.0)};
+    numbers.wide = wide_.data();
+  } else {
+    narrow_.resize(2 * count);
+    for (size_t i = 0; i < count; ++i) {
+      narrow_[i] = options.scales.at(i, 1.0F);
+      narrow_[count + i] = options.biases.at(i, 0.0F);
+    }
+    numbers.scales = narrow_.data();
+    numbers.biases = &narrow_[count];
+  }
   grids[Conversion::kScale] = {options.axis, 1, nullptr};
 }
 

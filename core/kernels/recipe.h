@@ -49,10 +49,11 @@ struct Recipe {
 
  private:
   void add_quantization(Conversion::Stage stage, const Quantization& quantization, int32_t rank);
-  void add_scale_and_bias(const CopyOptions& options, Ints dims);
+  void add_scale_and_bias(const CopyOptions& options, Ints dims, bool in_float64);
 
-  // Stands in for whichever of the scales and the biases is the shorter list.
-  std::vector<float> repeated_;
+  // The scales and the biases, in the type that they are applied in.
+  std::vector<float> narrow_;
+  std::vector<WideAffine> wide_;
 };
 
 }  // namespace tb

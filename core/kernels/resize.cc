@@ -82,7 +82,7 @@ Ref<Tensor> resize(const Tensor& tensor, Ints dims) {
   if (tensor.type().is_string()) return resize_strings(tensor, description);
   tensor.readable_data();
   Ref<Tensor> resized = Tensor::allocate_as(description, {.zeroed = true});
-  if (tensor.quantization()) assign_zero(*resized);
+  fill_with_zero_points(*resized);
   if (resized->rank() == tensor.rank()) copy_common_part(*raw_view(*resized), *raw_view(tensor));
   return resized;
 }

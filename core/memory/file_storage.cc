@@ -14,6 +14,10 @@ class MappedStorage final : public Storage {
                  static_cast<int64_t>(mapping.bytes().size()), TB_ALLOCATION_MAPPED, read_only}),
         mapping_(std::move(mapping)) {}
 
+  void prepare_export(std::span<std::byte> bytes) const override {
+    if (mapping_.is_protected()) os::allow_private_writes(bytes);
+  }
+
  private:
   void destroy(Thread& thread) noexcept override {
     retire(thread, Counter::kMappedBytes);
@@ -38,7 +42,7 @@ Ref<Storage> map_file(const os::InputFile& file, int64_t offset, int64_t size, b
 
 Ref<Storage> read_file(const os::InputFile& file) {
   Ref<Storage> storage = allocate_storage(Thread::current(), file.size());
-  file.read(storage->host_bytes());
+  file.read(0, storage->host_bytes());
   return storage;
 }
 

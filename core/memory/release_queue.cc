@@ -3,6 +3,7 @@
 #include "core/base/error.h"
 #include "core/base/lock.h"
 #include "core/memory/wrapped_storage.h"
+#include "core/os/interrupt.h"
 
 namespace tb {
 
@@ -60,7 +61,8 @@ size_t ReleaseQueue::drain(std::span<uint64_t> tokens, os::Deadline deadline,
     const size_t count = pop(tokens);
     if (count > 0 || deadline.has_passed()) return count;
     if (is_cancelled()) fail(TB_CODE_CANCELLED, "queue was released during the wait");
-    changes_.wait(changes_seen, deadline);
+    os::check_interrupt();
+    changes_.wait(changes_seen, os::until_interrupt_check(deadline));
   }
 }
 

@@ -27,6 +27,10 @@ class SharedStorage final : public Storage {
 
   const Source& source() const { return source_; }
 
+  void prepare_export(std::span<std::byte> bytes) const override {
+    if (mapping_.is_protected()) os::allow_private_writes(bytes);
+  }
+
   const char* allocator_name() const override {
     return allocation_type() == TB_ALLOCATION_MAPPED ? nullptr : "shared";
   }

@@ -88,6 +88,8 @@ class Storage : public Object {
   virtual const char* allocator_name() const { return nullptr; }
   // The pointer or device handle that the owner knows the memory by.
   virtual uintptr_t origin() const { return address_; }
+  // Before these bytes go to a runtime that may write to them, read-only or not. It may throw.
+  virtual void prepare_export(std::span<std::byte> /*bytes*/) const {}
 
   std::string describe() const override;
   // As "mapped, read-only".

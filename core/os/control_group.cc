@@ -36,6 +36,19 @@ std::string_view path_of_group(std::string_view groups, std::string_view control
   return {};
 }
 
+// mountinfo spells a space, a tab, a newline and a backslash in octal, as "\040".
+std::string unescaped(std::string_view field) {
+  std::string path;
+  while (!field.empty()) {
+    unsigned char code = 0;
+    const bool is_escape = field.size() >= 4 && field[0] == '\\' &&
+                           std::from_chars(&field[1], &field[1] + 3, code, 8).ptr == &field[1] + 3;
+    path += is_escape ? static_cast<char>(code) : field[0];
+    field.remove_prefix(is_escape ? 4 : 1);
+  }
+  return path;
+}
+
 // The mount shows the hierarchy from `root` down, which in a container is not its top.
 void add_with_ancestors(std::vector<ControlGroup>& found, std::string_view mount_point,
                         std::string_view root, std::string_view group, int version) {
@@ -62,7 +75,7 @@ std::vector<ControlGroup> find_control_groups(std::string_view controller,
       continue;
     }
     const int version = type == "cgroup" ? 1 : 2;
-    add_with_ancestors(found, field_at(mount, 4), field_at(mount, 3),
+    add_with_ancestors(found, unescaped(field_at(mount, 4)), unescaped(field_at(mount, 3)),
                        path_of_group(groups, controller, version), version);
   }
   return found;

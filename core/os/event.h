@@ -14,6 +14,12 @@ class Deadline {
   // A negative timeout never passes.
   explicit Deadline(int64_t timeout_ns);
 
+  static Deadline at(int64_t nanoseconds) {
+    Deadline deadline(-1);
+    deadline.nanoseconds_ = nanoseconds;
+    return deadline;
+  }
+
   bool has_passed() const;
   int64_t nanoseconds() const { return nanoseconds_; }
 

@@ -6,9 +6,55 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "core/base/error.h"
+#include "core/os/interrupt.h"
 
 namespace tb::os {
+namespace {
+
+FileVersion version_in(const struct stat& status) {
+  constexpr uint64_t kSecond = 1'000'000'000;
+  return {status.st_dev, status.st_ino, status.st_size,
+          static_cast<int64_t>(status.st_mtim.tv_sec * kSecond + status.st_mtim.tv_nsec)};
+}
+
+}  // namespace
+
+std::optional<FileVersion> version_at(const std::string& path) {
+  struct stat status{};
+  if (uninterrupted(stat, path.c_str(), &status) == 0) return version_in(status);
+  if (errno == EIO || errno == ENOMEM) fail_errno("examine", path);
+  return std::nullopt;
+}
+
+std::span<std::byte> pages_around(std::span<const std::byte> bytes) {
+  const size_t skip = reinterpret_cast<uintptr_t>(bytes.data()) % sysconf(_SC_PAGESIZE);
+  return {const_cast<std::byte*>(bytes.data()) - skip, skip + bytes.size()};
+}
+
+std::optional<Mapping> map_privately(int descriptor, size_t offset, size_t size, bool writable) {
+  const size_t skip = offset % sysconf(_SC_PAGESIZE);
+  // Even an empty range gets an address of its own.
+  const size_t length = std::max<size_t>(skip + size, 1);
+  const auto map = [&](int protection) {
+    // Without MAP_NORESERVE, a writable mapping larger than memory is refused.
+    return mmap(nullptr, length, protection, MAP_PRIVATE | MAP_NORESERVE, descriptor,
+                static_cast<off_t>(offset - skip));
+  };
+  void* pages = map(PROT_READ | PROT_WRITE);
+  const bool is_protected = pages == MAP_FAILED && errno == ENOMEM && !writable;
+  if (is_protected) pages = map(PROT_READ);
+  if (pages == MAP_FAILED) return std::nullopt;
+  return Mapping({static_cast<std::byte*>(pages), length}, skip, is_protected);
+}
+
+void allow_private_writes(std::span<std::byte> bytes) {
+  const std::span<std::byte> pages = pages_around(bytes);
+  if (bytes.empty() || mprotect(pages.data(), pages.size(), PROT_READ | PROT_WRITE) == 0) return;
+  fail_errno("set memory aside for the receiver's writes to mapped bytes");
+}
 
 uint64_t file_size_limit() {
   rlimit limit{};
@@ -46,30 +92,29 @@ bool InputFile::open_unless_folder(std::string path) {
   if (!S_ISREG(status.st_mode)) {
     fail_argument(quote(path_), " is a pipe or a device, not a regular file");
   }
-  size_ = status.st_size;
+  version_ = version_in(status);
   return true;
 }
 
 Mapping InputFile::map(int64_t offset, int64_t size, bool writable) const {
   if (size == 0) return {};
-  const int64_t skip = offset % sysconf(_SC_PAGESIZE);
-  const auto length = static_cast<size_t>(skip + size);
-  // Without MAP_NORESERVE, a writable mapping larger than memory is refused.
-  void* pages = mmap(nullptr, length, PROT_READ | (writable ? PROT_WRITE : 0),
-                     MAP_PRIVATE | MAP_NORESERVE, descriptor_.number(), offset - skip);
-  if (pages == MAP_FAILED) fail_errno("map", path_);
-  return {{static_cast<std::byte*>(pages), length}, static_cast<size_t>(skip)};
+  std::optional<Mapping> mapping = map_privately(descriptor_.number(), offset, size, writable);
+  if (!mapping) fail_errno("map", path_);
+  return *std::move(mapping);
 }
 
-void InputFile::read(std::span<std::byte> out) const {
-  for (size_t done = 0; done < out.size();) {
-    const ssize_t count = uninterrupted(pread, descriptor_.number(), &out[done], out.size() - done,
-                                        static_cast<off_t>(done));
+void InputFile::read(int64_t offset, std::span<std::byte> out) const {
+  constexpr size_t kPieceBytes = size_t{8} << 20;
+  while (!out.empty()) {
+    check_interrupt();
+    const ssize_t count = uninterrupted(pread, descriptor_.number(), out.data(),
+                                        std::min(out.size(), kPieceBytes), offset);
     if (count < 0) fail_errno("read", path_);
     if (count == 0) {
-      fail(TB_CODE_DATA_LOSS, quote(path_), " ended after ", done, " of its ", size_, " bytes");
+      fail(TB_CODE_DATA_LOSS, quote(path_), " ended after ", offset, " of its ", size(), " bytes");
     }
-    done += count;
+    out = out.subspan(count);
+    offset += count;
   }
 }
 

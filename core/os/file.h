@@ -19,16 +19,45 @@ uint64_t file_size_limit();
 class Mapping {
  public:
   Mapping() = default;
-  Mapping(std::span<std::byte> pages, size_t skip) : pages_(pages), skip_(skip) {}
-  Mapping(Mapping&& other) noexcept : pages_(std::exchange(other.pages_, {})), skip_(other.skip_) {}
+  Mapping(std::span<std::byte> pages, size_t skip, bool is_protected = false)
+      : pages_(pages), skip_(skip), is_protected_(is_protected) {}
+  Mapping(Mapping&& other) noexcept
+      : Mapping(std::exchange(other.pages_, {}), other.skip_, other.is_protected_) {}
   ~Mapping();
 
   std::span<std::byte> bytes() const { return pages_.subspan(skip_); }
+  // Whether a write to the pages would end the process.
+  bool is_protected() const { return is_protected_; }
 
  private:
   std::span<std::byte> pages_;
   size_t skip_ = 0;
+  bool is_protected_ = false;
 };
+
+// Which file it is, and what tells a change to its contents.
+struct FileVersion {
+  uint64_t device = 0, inode = 0;
+  int64_t size = 0, modified_ns = 0;
+
+  bool is_same_file(const FileVersion& other) const {
+    return device == other.device && inode == other.inode;
+  }
+  bool operator==(const FileVersion&) const = default;
+};
+
+// Nothing if the path leads to no file that this process can see.
+std::optional<FileVersion> version_at(const std::string& path);
+
+// The whole pages around these bytes.
+std::span<std::byte> pages_around(std::span<const std::byte> bytes);
+
+// Maps a range of a descriptor privately. See InputFile::map(). Nothing, with errno set, if it
+// cannot.
+std::optional<Mapping> map_privately(int descriptor, size_t offset, size_t size, bool writable);
+
+// Makes the pages around these bytes of a private mapping writable, or throws.
+void allow_private_writes(std::span<std::byte> bytes);
 
 class InputFile {
  public:
@@ -38,13 +67,16 @@ class InputFile {
   static std::optional<InputFile> unless_folder(std::string path);
 
   const std::string& path() const { return path_; }
-  int64_t size() const { return size_; }
+  int64_t size() const { return version_.size; }
+  const FileVersion& version() const { return version_; }
 
-  // The range must lie in the file. Writes never reach the file.
+  // The range must lie in the file. Writes never reach the file. Pages that need not be `writable`
+  // are so all the same, since a runtime that gets them may ignore their being read-only, unless
+  // the system would have to set aside more memory for that than it may.
   Mapping map(int64_t offset, int64_t size, bool writable) const;
 
-  // Fills `out` from the start of the file.
-  void read(std::span<std::byte> out) const;
+  // Fills `out`. An interrupt check may end it.
+  void read(int64_t offset, std::span<std::byte> out) const;
 
  private:
   InputFile() = default;
@@ -52,7 +84,7 @@ class InputFile {
 
   std::string path_;
   Descriptor descriptor_;
-  int64_t size_ = 0;
+  FileVersion version_;
 };
 
 }  // namespace tb::os

@@ -11,8 +11,11 @@ struct CloseModule {
 
 using ModuleHold = std::unique_ptr<void, CloseModule>;
 
-// Holds nothing if `code` is null, in the main program, or in no module, as a JIT's thunks are.
+// Holds nothing if `code` is null, in a module that is never unloaded, or in no module, as a JIT's
+// thunks are. Throws if its module cannot be held.
 ModuleHold hold_module_at(void* code);
+// The same, but such a module is passed over.
+ModuleHold try_to_hold_module_at(void* code);
 
 template <class Result, class... Arguments>
 ModuleHold hold_module(Result (*callback)(Arguments...)) {

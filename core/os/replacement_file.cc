@@ -17,20 +17,48 @@
 namespace tb::os {
 namespace {
 
+// Hugging Face's cache keeps each file once in blobs/, under its hash, and links to it from every
+// revision in snapshots/.
+bool is_cached_blob(const std::string& path) {
+  const std::string folder = folder_of(path);
+  if (folder != "blobs/" && !folder.ends_with("/blobs/")) return false;
+  return is_folder(folder + "../snapshots");
+}
+
+struct Destination {
+  std::string path;
+  bool is_link = false;
+};
+
 // Unlike realpath, this also follows a link to a file that does not exist yet.
-std::string follow_links(const std::string& given) {
+Destination follow_links(const std::string& given) {
   constexpr int kMaxLinks = 40;
   std::string path = given;
   for (int links = 0; links <= kMaxLinks; ++links) {
     std::string target(PATH_MAX, '\0');
     const ssize_t length = uninterrupted(readlink, path.c_str(), target.data(), target.size());
-    if (length < 0 && (errno == EINVAL || errno == ENOENT)) return path;
+    if (length < 0 && (errno == EINVAL || errno == ENOENT)) return {path};
     if (length < 0) fail_errno("save to", given);
     target.resize(length);
-    path = target.starts_with('/') ? target : folder_of(path).append(target);
+    if (!target.starts_with('/')) target.insert(0, folder_of(path));
+    if (is_cached_blob(target)) return {path, true};
+    path = std::move(target);
   }
   errno = ELOOP;
   fail_errno("save to", given);
+}
+
+[[noreturn]] void fail_mount_point(const std::string& path) {
+  fail(TB_CODE_FAILED_PRECONDITION, "cannot replace ", quote(path),
+       ": the file is itself a mount point, as when a container mounts one file; mount its folder "
+       "instead, or save to another path and copy that over it");
+}
+
+// Linux before 5.8 does not say, and then refuses the rename.
+bool is_mount_point(const Descriptor& folder, const std::string& name) {
+  struct statx status{};
+  return uninterrupted(statx, folder.number(), name.c_str(), 0, 0, &status) == 0 &&
+         (status.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0;
 }
 
 // Following links by hand passes by the kernel's own judgement of them, so ask for it.
@@ -58,7 +86,9 @@ ReplacementFile::TemporaryName::~TemporaryName() {
 
 ReplacementFile::ReplacementFile(std::string path) : path_(std::move(path)) {
   if (path_.empty()) fail_argument("path is empty");
-  target_ = follow_links(path_);
+  Destination destination = follow_links(path_);
+  target_ = std::move(destination.path);
+  replaces_link_ = destination.is_link;
   if (target_ != path_) check_link(path_, target_);
   const std::string folder = folder_of(target_);
   name_ = target_.size() > folder.size() ? target_.substr(folder.size()) : ".";
@@ -73,12 +103,14 @@ ReplacementFile::ReplacementFile(std::string path) : path_(std::move(path)) {
 
 // Nothing if there is none. Renaming could replace anything, so refuse what a plain write would.
 std::optional<OldFile> ReplacementFile::check_old_file() const {
+  if (replaces_link_) return std::nullopt;
   struct stat old{};
   if (uninterrupted(fstatat, folder_.number(), name_.c_str(), &old, 0) != 0) {
     if (errno == ENOENT) return std::nullopt;
     fail_errno("save to", path_);
   }
   if (!S_ISREG(old.st_mode)) fail_argument(quote(path_), " exists and is not a regular file");
+  if (is_mount_point(folder_, name_)) fail_mount_point(path_);
   if (uninterrupted(faccessat, folder_.number(), name_.c_str(), W_OK, AT_EACCESS) != 0)
     fail_errno("replace", path_);
   return OldFile{old, concat(path_in_proc(folder_), "/", name_), target_, path_};
@@ -125,6 +157,10 @@ void ReplacementFile::write_at(int64_t offset, std::span<const std::byte> bytes)
   bytes_since_writeback_ = 0;
 }
 
+void ReplacementFile::truncate(int64_t size) {
+  if (uninterrupted(ftruncate, file_.number(), size) != 0) fail_errno("write", path_);
+}
+
 void ReplacementFile::commit() {
   if (const std::optional<OldFile> old = check_old_file()) {
     copy_permissions(file_, *old);
@@ -139,6 +175,7 @@ void ReplacementFile::commit() {
   }
   if (uninterrupted(renameat, folder_.number(), temporary_.name.c_str(), folder_.number(),
                     name_.c_str()) != 0) {
+    if (errno == EBUSY) fail_mount_point(path_);
     fail_errno("replace", path_);
   }
   temporary_.name.clear();

@@ -20,6 +20,7 @@ class ReplacementFile {
   explicit ReplacementFile(std::string path);
 
   void write_at(int64_t offset, std::span<const std::byte> bytes);
+  void truncate(int64_t size);
   // If it throws, the path holds the old file, unless only the last step failed: syncing the
   // folder.
   void commit();
@@ -42,9 +43,10 @@ class ReplacementFile {
   template <class Create>
   void take_temporary_name(Create create_as);
 
-  std::string path_;    // as given, for messages
-  std::string target_;  // after symbolic links
-  std::string name_;    // of the target, in its folder
+  std::string path_;            // as given, for messages
+  std::string target_;          // after symbolic links
+  std::string name_;            // of the target, in its folder
+  bool replaces_link_ = false;  // the target is a link to a file that others share
   Descriptor folder_;
   Descriptor file_;
   TemporaryName temporary_{folder_};

@@ -115,16 +115,21 @@ bool SharedMemory::is_writable() const {
 }
 
 Mapping SharedMemory::map(size_t offset, size_t size, bool writable, size_t alignment) const {
+  // Private pages show others' writes, until they are written to here by a runtime that ignores
+  // their being read-only.
+  if (!writable) {
+    std::optional<Mapping> mapping = map_privately(descriptor_, offset, size, false);
+    if (!mapping) fail_errno("map shared memory");
+    return *std::move(mapping);
+  }
+
   const auto page = static_cast<size_t>(page_size());
   const size_t skip = offset % page;
   // Even an empty range gets an address of its own.
   const size_t length = std::max<size_t>(skip + size, 1);
-  // Before Linux 6.7, memory that nobody can write cannot be mapped as shared; nor need it be.
-  const int sharing = (seals_ & F_SEAL_WRITE) != 0 ? MAP_PRIVATE : MAP_SHARED;
   const auto map_at = [&](std::byte* place) {
-    void* pages =
-        mmap(place, length, PROT_READ | (writable ? PROT_WRITE : 0),
-             sharing | (place ? MAP_FIXED : 0), descriptor_, static_cast<off_t>(offset - skip));
+    void* pages = mmap(place, length, PROT_READ | PROT_WRITE, MAP_SHARED | (place ? MAP_FIXED : 0),
+                       descriptor_, static_cast<off_t>(offset - skip));
     if (pages == MAP_FAILED) fail_errno("map shared memory");
     return static_cast<std::byte*>(pages);
   };

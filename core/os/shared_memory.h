@@ -22,7 +22,7 @@ class SharedMemory {
   bool is_writable() const;
 
   // The range must lie in the memory, and the mapping's bytes may go on past it. Byte 0 of the page
-  // that holds `offset` is placed at a multiple of `alignment`.
+  // that holds `offset` is placed at a multiple of `alignment`, if it is writable.
   Mapping map(size_t offset, size_t size, bool writable, size_t alignment = 1) const;
 
  private:

@@ -30,6 +30,8 @@ struct ElementType {
   int32_t bits;  // of `block_length` elements; for a string, of its offset
   Family family;
   int16_t tflite, tflite_schema, onnx, dlpack_code, ggml;
+  // Where safetensors' own writer puts the type, among those of its width.
+  uint8_t safetensors_rank;
   // Empty where the format lacks the type. `npy` has no byte-order mark.
   std::string_view safetensors, npy, arrow;
   int32_t block_length = 1;

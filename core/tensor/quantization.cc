@@ -37,11 +37,9 @@ std::vector<int64_t> checked_grid(const TB_Quantization& given, const Layout& la
   return grid;
 }
 
-// By its bits, since a caller's denormals-are-zero mode would change a comparison.
-bool is_positive_and_finite(float value) {
-  const auto bits = std::bit_cast<int32_t>(value);
-  return bits > 0 && bits < 0x7F800000;
-}
+// By their bits, since a caller's denormals-are-zero mode would change a comparison.
+bool is_finite(float value) { return (std::bit_cast<int32_t>(value) & INT32_MAX) < 0x7F800000; }
+bool is_positive(float value) { return std::bit_cast<int32_t>(value) > 0; }
 
 bool is_in_range(int64_t value, const ElementType& type) {
   const bool is_signed = type.family == ElementType::Family::kSigned;
@@ -62,22 +60,21 @@ Quantization::Shared Quantization::make(const TB_Quantization& given, const Layo
   std::vector<int64_t> zero_points(given.count);
   for (size_t i = 0; i < given.count; ++i) {
     scales[i] = given.scales[i];
-    if (!is_positive_and_finite(scales[i])) {
-      fail_argument("quantization.scales[", i, "] is not positive and finite");
-    }
+    if (!is_finite(scales[i])) fail_argument("quantization.scales[", i, "] is not finite");
     if (given.zero_points) zero_points[i] = given.zero_points[i];
-    if (!is_in_range(zero_points[i], type)) {
-      fail_argument("quantization.zero_points[", i, "] is ", zero_points[i], ", outside ",
-                    type.name);
+    if (type.id == TB_UINT64 && zero_points[i] < 0) {
+      fail_argument("quantization.zero_points[", i, "] is ", zero_points[i], ", outside uint64");
     }
   }
-  return Shared(new Quantization(std::move(scales), std::move(zero_points), std::move(grid),
+  return Shared(new Quantization(type, std::move(scales), std::move(zero_points), std::move(grid),
                                  given.axis, given.block_size));
 }
 
-Quantization::Quantization(std::vector<float> scales, std::vector<int64_t> zero_points,
-                           std::vector<int64_t> grid, int32_t axis, int64_t block_size)
-    : scales_(std::move(scales)),
+Quantization::Quantization(const ElementType& type, std::vector<float> scales,
+                           std::vector<int64_t> zero_points, std::vector<int64_t> grid,
+                           int32_t axis, int64_t block_size)
+    : type_(type),
+      scales_(std::move(scales)),
       zero_points_(std::move(zero_points)),
       grid_(std::move(grid)),
       grid_strides_(grid_.size()),
@@ -88,10 +85,26 @@ Quantization::Quantization(std::vector<float> scales, std::vector<int64_t> zero_
               block_size,
               axis,
               0} {
+  has_far_zero_points_ =
+      !std::ranges::all_of(zero_points_, [&](int64_t zero) { return is_in_range(zero, type); });
+  is_invertible_ = !has_far_zero_points_ && std::ranges::all_of(scales_, is_positive);
   if (is_per_tensor()) public_.axis = 0;
   int64_t stride = 1;
   for (size_t i = grid_.size(); i-- > 0; stride *= grid_[i]) {
     grid_strides_[i] = grid_[i] == 1 ? 0 : stride;
+  }
+}
+
+void Quantization::check_invertible() const {
+  if (is_invertible_) return;
+  for (size_t i = 0; i < scales_.size(); ++i) {
+    if (!is_positive(scales_[i])) {
+      fail_argument("cannot quantize: quantization.scales[", i, "] is not positive");
+    }
+    if (!is_in_range(zero_points_[i], type_)) {
+      fail_argument("cannot quantize: quantization.zero_points[", i, "] is ", zero_points_[i],
+                    ", outside ", type_.name);
+    }
   }
 }
 
@@ -117,14 +130,14 @@ Quantization::Shared Quantization::select(const Selection& selection, int32_t ax
       source -= std::exchange(index[at], 0) * selection.strides[at];
     }
   }
-  return Shared(new Quantization(std::move(scales), std::move(zero_points), selection.dims, axis,
-                                 block_size));
+  return Shared(new Quantization(type_, std::move(scales), std::move(zero_points), selection.dims,
+                                 axis, block_size));
 }
 
 // The same parameters in the same order, for a tensor of other dims.
 Quantization::Shared Quantization::moved_to(Ints dims, int32_t axis) const {
-  return Shared(new Quantization(scales_, zero_points_, grid_for(dims, axis, block_size()), axis,
-                                 block_size()));
+  return Shared(new Quantization(type_, scales_, zero_points_, grid_for(dims, axis, block_size()),
+                                 axis, block_size()));
 }
 
 void Quantization::refuse(const char* view) const {

@@ -32,6 +32,11 @@ class Quantization : public std::enable_shared_from_this<Quantization> {
   int64_t block_size() const { return public_.block_size; }
   // How far apart the parameters of neighbours on an axis are; on a blockwise axis(), of blocks.
   int64_t stride(int32_t axis) const { return is_per_tensor() ? 0 : grid_strides_[axis]; }
+  bool has_far_zero_points() const { return has_far_zero_points_; }
+  // Real models have scales of 0, and zero points that are no value of the type. Those can be
+  // dequantized, but this throws for them.
+  void check_invertible() const;
+
   const TB_Quantization& as_public() const { return public_; }
 
   bool operator==(const Quantization& other) const;
@@ -51,13 +56,15 @@ class Quantization : public std::enable_shared_from_this<Quantization> {
     int64_t start = 0;
   };
 
-  Quantization(std::vector<float> scales, std::vector<int64_t> zero_points,
+  Quantization(const ElementType& type, std::vector<float> scales, std::vector<int64_t> zero_points,
                std::vector<int64_t> grid, int32_t axis, int64_t block_size);
 
   Shared select(const Selection& selection, int32_t axis, int64_t block_size) const;
   Shared moved_to(Ints dims, int32_t axis) const;
   [[noreturn]] void refuse(const char* view) const;
 
+  const ElementType& type_;
+  bool has_far_zero_points_, is_invertible_;
   std::vector<float> scales_;
   std::vector<int64_t> zero_points_;
   // The parameters' own shape, with 1 on the axes where they do not vary.

@@ -31,14 +31,9 @@ size_t total_size(std::span<const std::string_view> strings) {
 
 // The strings fit, and lie elsewhere.
 void encode(std::span<const std::string_view> strings, std::byte* offsets) {
-  auto* room = reinterpret_cast<char*>(offsets + offsets_size(std::ssize(strings)));
-  size_t end = 0;
-  std::memcpy(offsets, &end, kOffsetBytes);
-  for (const std::string_view string : strings) {
-    end += string.copy(room + end, string.size());
-    offsets += kOffsetBytes;
-    std::memcpy(offsets, &end, kOffsetBytes);
-  }
+  fill_strings(offsets, std::ssize(strings), [&](int64_t index, char* room) {
+    return strings[index].copy(room, strings[index].size());
+  });
 }
 
 }  // namespace

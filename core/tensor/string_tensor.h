@@ -4,6 +4,7 @@
 #pragma once
 
 #include <cstdint>
+#include <cstring>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -42,6 +43,19 @@ Ref<Tensor> allocate_strings(const Description& description, size_t capacity,
 // The same, with a copy of one string for each element.
 Ref<Tensor> make_strings(const Description& description, std::span<const std::string_view> strings,
                          AllocateOptions options = {}, size_t least_capacity = 0);
+
+// Lays out `count` strings from the start of a tensor's storage. `put(index, room)` writes a
+// string's bytes there, and returns how many they are.
+template <class Put>
+void fill_strings(std::byte* offsets, int64_t count, Put put) {
+  auto* room = reinterpret_cast<char*>(offsets + (count + 1) * sizeof(int64_t));
+  uint64_t end = 0;
+  std::memcpy(offsets, &end, sizeof end);
+  for (int64_t index = 0; index < count; ++index) {
+    end += put(index, room + end);
+    std::memcpy(offsets += sizeof end, &end, sizeof end);
+  }
+}
 
 // Throws what write_strings() would, whatever the strings.
 void check_strings_writable(const Tensor& tensor);

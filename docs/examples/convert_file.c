@@ -1,35 +1,19 @@
-// Converts a file's float32 tensors to bfloat16, one tensor at a time.
+// Converts a file's floating-point tensors to bfloat16, one tensor at a time.
 // With no arguments, it converts a small file of its own in place.
 #include <stdio.h>
 #include <tensorbuf/tensorbuf.h>
 
 #include "check.h"
 
-static void convert(const char* from, const char* to) {
-  TB_File file;
-  TB_Writer writer;
-  check(TB_OpenFile(from, 0, &file));
-  check(TB_NewWriter(to, TB_FORMAT_SAFETENSORS, 0, &writer));
+static void warn(const char* text, void* arg) { fprintf(arg, "%s\n", text); }
 
-  for (int64_t i = 0; i < TB_FileMetadataCount(file); ++i) {
-    TB_Metadata entry = {.struct_size = sizeof entry};
-    check(TB_FileMetadataAt(file, i, &entry));
-    check(TB_WriterAddMetadata(writer, entry.key, entry.value));
-  }
-  for (int64_t i = 0; i < TB_FileTensorCount(file); ++i) {
-    TB_TensorSpec spec = {.struct_size = sizeof spec};
-    check(TB_GetFileTensorSpec(file, i, &spec));
-    const int32_t dtype = spec.dtype == TB_FLOAT32 ? TB_BFLOAT16 : spec.dtype;
-    check(TB_WriterDeclareTensor(writer, spec.name, dtype, spec.dims, spec.rank));
-  }
-  for (int64_t i = 0; i < TB_FileTensorCount(file); ++i) {
-    TB_Tensor tensor;
-    check(TB_FileTensorAt(file, i, &tensor));
-    check(TB_WriterWriteTensor(writer, TB_TensorName(tensor), tensor, 0));
-    TB_Release(tensor);
-  }
-  check(TB_WriterCommit(writer, NULL));
-  TB_Release(writer);
+static void convert(const char* from, const char* to) {
+  const TB_SaveOptions save = {.struct_size = sizeof save, .dtype = TB_BFLOAT16};
+  const TB_ConvertOptions options = {
+      .struct_size = sizeof options, .save = &save, .warning = warn, .arg = stderr};
+  TB_File file;
+  check(TB_OpenFile(from, 0, &file));
+  check(TB_ConvertFile(file, to, &options));
   TB_Release(file);
 }
 

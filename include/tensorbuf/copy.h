@@ -28,8 +28,9 @@ typedef struct TB_CopyOptions {
   uint32_t flags;
   /// The most threads that work on this copy, the caller's included. 0 leaves it to TB_MaxThreads.
   int32_t max_threads;
-  /// If either is given, each value becomes `value * scale + bias` on its way, in float32 with two
-  /// roundings. NULL means ones for `scales`, and zeros for `biases`.
+  /// If either is given, each value becomes `value * scale + bias` on its way, with two roundings.
+  /// That is done in float32 if it holds every value of both tensors' types, and otherwise in
+  /// float64. NULL means ones for `scales`, and zeros for `biases`.
   const float* scales;
   const float* biases;
   /// How many of each there are: 1, or the dim of `axis`.
@@ -38,6 +39,9 @@ typedef struct TB_CopyOptions {
   int32_t axis;
   /// Always 0.
   uint32_t reserved;
+  /// In place of `scales` and `biases`, for numbers that a float would round.
+  const double* double_scales;
+  const double* double_biases;
 } TB_CopyOptions;
 
 /// Copies values between tensors of equal shape: any strides, any two types, quantized or not, from

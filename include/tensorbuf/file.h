@@ -14,15 +14,18 @@ extern "C" {
 #endif
 
 enum {
-  /// Reads the file into memory instead of mapping it. Its tensors are then writable, and safe
-  /// from whatever happens to the file later.
+  /// Reads the whole file into memory at once. Its tensors are then writable, and safe from
+  /// whatever happens to the file later.
   TB_OPEN_IN_MEMORY = 0x100,
-  /// Maps the file so that its tensors are writable. Writes stay in this process, and every tensor
-  /// from the same opening sees them. Not with TB_OPEN_IN_MEMORY.
+  /// Maps a file of any format so that its tensors are writable. Writes stay in this process, and
+  /// every tensor from the same opening sees them. Not with TB_OPEN_IN_MEMORY.
   TB_OPEN_COPY_ON_WRITE = 0x200,
-  /// A tensor that would have to be copied out of the file's bytes (a compressed, big-endian or
-  /// string one) fails with TB_CODE_FAILED_PRECONDITION instead.
-  TB_OPEN_NO_COPY = 0x400
+  /// Maps a file of any format. A tensor that would have to be copied out of the file's bytes (a
+  /// compressed, big-endian or string one) fails with TB_CODE_FAILED_PRECONDITION instead.
+  TB_OPEN_NO_COPY = 0x400,
+  /// Checks a mapped npz member against its checksum when it is first asked for, which reads all of
+  /// it. One that is not mapped is always checked.
+  TB_OPEN_VERIFY = 0x800
 };
 
 /// How to open a file. Zero is each field's default. Going over a limit is
@@ -35,13 +38,14 @@ typedef struct TB_OpenOptions {
   /// The type of npy arrays that were saved without one, as NumPy saves ml_dtypes' bfloat16 and
   /// most 8-bit floats. By default they cannot be read.
   int32_t untyped_dtype;
-  /// The most bytes in one header or index. Default 100,000,000.
+  /// The most bytes in a file's header, in an index, or in all of an npz's compressed headers.
+  /// Default 100,000,000.
   int64_t max_header_bytes;
   /// How deep a header's values may nest. Default 128.
   int64_t max_nesting;
   /// The most tensors, and the most metadata entries. Default 10,000,000.
   int64_t max_tensor_count;
-  /// The most bytes that one compressed tensor may inflate to. Default 64 GiB.
+  /// The most memory that inflating one compressed tensor may take. Default 64 GiB.
   int64_t max_inflated_bytes;
 } TB_OpenOptions;
 
@@ -62,13 +66,20 @@ typedef struct TB_Metadata {
   uint32_t reserved;
 } TB_Metadata;
 
-/// Maps a file read-only, tells its format from its content, and checks its header. `path` may also
-/// be the index of a sharded model, or a model's folder. No descriptor stays open. If another
-/// program truncates a mapped file, reading the lost part raises SIGBUS. Flags: TB_OPEN_*.
+/// Tells a file's format from its content, and checks its header. `path` may also be the index of a
+/// sharded model, any part of a split GGUF model, or a model's folder. Its tensors are read-only.
+/// No descriptor stays open. Flags: TB_OPEN_*.
+///
+/// A safetensors, GGUF or .tflite file is mapped, as its own reader maps it: if another program
+/// truncates it, reading the lost part raises SIGBUS. An npy or npz file is read, one tensor at a
+/// time as each is asked for, so it may be overwritten while its tensors are in use.
+///
 /// - Ownership: gives `*out`.
 /// - Errors: the system's; TB_CODE_UNIMPLEMENTED for a kind of file that is not read (a pickle is
 ///   never run); TB_CODE_DATA_LOSS if it is cut off, damaged, no tensor file at all, or uses a
-///   tensor's name twice (which a .tflite file may). The message gives the path and the cause.
+///   tensor's name twice (which an npz or .tflite file may); TB_CODE_FAILED_PRECONDITION for a part
+///   of a GGUF model whose name does not lead to the others. The message gives the path and the
+///   cause.
 /// - Blocks: for the disk. Copies: only with TB_OPEN_IN_MEMORY.
 TB_Status TB_OpenFile(const char* path, uint32_t flags, TB_File* out);
 
@@ -79,7 +90,7 @@ TB_Status TB_OpenFile(const char* path, uint32_t flags, TB_File* out);
 TB_Status TB_OpenFileWithOptions(const char* path, const TB_OpenOptions* options, TB_File* out);
 
 /// Opens a file whose bytes are in `storage`. Its tensors keep the storage alive, and are read-only
-/// if it is. `options` may be NULL; its only flag is TB_OPEN_NO_COPY.
+/// if it is. `options` may be NULL; its flags are TB_OPEN_NO_COPY and TB_OPEN_VERIFY.
 /// - Ownership: gives `*out`.
 /// - Errors: those of TB_OpenFile; a wait's; TB_CODE_FAILED_PRECONDITION for device memory.
 /// - Blocks: for the bytes. Copies: no.
@@ -108,17 +119,19 @@ int64_t TB_FileTensorIndex(TB_File file, const char* name);
 /// The tensor at `index`, which outlives the file's handle. Its `allocation_type` tells whether it
 /// is mapped or was copied. A .tflite tensor that is not a constant is dataless.
 /// - Ownership: gives `*out`.
-/// - Errors: TB_CODE_OUT_OF_RANGE; TB_CODE_DATA_LOSS; TB_CODE_UNIMPLEMENTED for a tensor that the
-///   library cannot hold; TB_CODE_FAILED_PRECONDITION for a copy under TB_OPEN_NO_COPY; a wait's.
-///   The file's other tensors are not affected.
-/// - Blocks: for the bytes, if it copies. Copies: a compressed, big-endian or string tensor, at
-///   each call.
+/// - Errors: TB_CODE_OUT_OF_RANGE; TB_CODE_DATA_LOSS if it is damaged, or if a file that is read
+/// has
+///   changed since it was opened; TB_CODE_UNIMPLEMENTED for a tensor that the library cannot hold;
+///   TB_CODE_FAILED_PRECONDITION for a copy under TB_OPEN_NO_COPY; a wait's; the system's. The
+///   file's other tensors are not affected.
+/// - Blocks: for the bytes or the disk, if it copies or checks them. Copies: a tensor that is read,
+///   compressed, big-endian or of strings, at each call.
 TB_Status TB_FileTensorAt(TB_File file, int64_t index, TB_Tensor* out);
 
 /// TB_FileTensorAt for the first tensor with this name.
 /// - Ownership: gives `*out`.
 /// - Errors: TB_CODE_NOT_FOUND; those of TB_FileTensorAt.
-/// - Blocks: for the bytes, if it copies. Copies: as TB_FileTensorAt does.
+/// - Blocks: as TB_FileTensorAt does. Copies: as TB_FileTensorAt does.
 TB_Status TB_FindTensor(TB_File file, const char* name, TB_Tensor* out);
 
 /// Describes what TB_FileTensorAt would give, without touching or inflating its bytes. `strides`

@@ -9,7 +9,7 @@
 enum {
   /// Nothing can be written through the handle, nor through anything reached from it.
   TB_MEMORY_READ_ONLY = 1,
-  /// New memory is filled with zero bytes.
+  /// New memory is filled with zero bytes, or a new quantized tensor with its zero points.
   TB_MEMORY_ZEROED = 2,
   /// The shared libraries that hold the given callbacks stay loaded, whatever `dlclose` is called,
   /// until the last of those callbacks has returned. One that `dlmopen` put in another namespace

@@ -24,9 +24,10 @@ extern "C" {
 typedef struct TB_Quantization {
   /// `sizeof(TB_Quantization)`. Fields past this size count as zero.
   size_t struct_size;
-  /// Each is positive and finite.
+  /// Each is finite. To quantize values, and not only dequantize them, each must be positive.
   const float* scales;
-  /// Each is in the range of the tensor's type. NULL means zeros; describing never gives that.
+  /// NULL means zeros; describing never gives that. To quantize values, each must be in the range
+  /// of the tensor's type.
   const int64_t* zero_points;
   /// The number of scales, and of zero points.
   size_t count;

@@ -19,7 +19,8 @@
 //   an unknown flag or a value that makes no sense, and TB_CODE_RESOURCE_EXHAUSTED for a limit or a
 //   lack of memory, descriptors or disk space.
 // - A wait's: the code and message of a failed fence, of a delegate's failed copy, or of the
-//   allocator of a delegate storage's host side.
+//   allocator of a delegate storage's host side. Any call that blocks may also give what the
+//   thread's TB_InterruptCheck returned.
 // - The allocator's, the delegate's: whatever its callback returned, or TB_CODE_INTERNAL if that
 //   broke its contract.
 // - The system's: the code nearest to `errno`, such as TB_CODE_NOT_FOUND or
@@ -32,6 +33,7 @@
 #include "tensorbuf/arena.h"
 #include "tensorbuf/arrow.h"
 #include "tensorbuf/buffer.h"
+#include "tensorbuf/convert.h"
 #include "tensorbuf/copy.h"
 #include "tensorbuf/delegate.h"
 #include "tensorbuf/dlpack.h"
@@ -40,6 +42,7 @@
 #include "tensorbuf/file.h"
 #include "tensorbuf/flags.h"
 #include "tensorbuf/handle.h"
+#include "tensorbuf/interrupt.h"
 #include "tensorbuf/proto.h"
 #include "tensorbuf/quantization.h"
 #include "tensorbuf/readiness.h"

@@ -11,7 +11,7 @@ extern "C" {
 /// The version of these headers.
 enum {
   TB_VERSION_MAJOR = 1,
-  TB_VERSION_MINOR = 0,
+  TB_VERSION_MINOR = 1,
   TB_VERSION_PATCH = 0,
   TB_VERSION = TB_VERSION_MAJOR * 1000000 + TB_VERSION_MINOR * 1000 + TB_VERSION_PATCH
 };

@@ -5,9 +5,9 @@
 // it is sparse. Releasing a writer before its commit discards everything.
 //
 // A writer's errors are TB_CODE_FAILED_PRECONDITION for a call out of that order, for one during
-// another thread's call on the same writer, and for every call after a write or commit has run out
-// of memory or been refused by the system. The file is then incomplete, and the writer can only be
-// released.
+// another thread's call on the same writer, for one in a fork's child if the writer has a path, and
+// for every call after the output has failed, as on a full disk. The file is then incomplete, and
+// the writer can only be released.
 #ifndef TENSORBUF_WRITER_H_
 #define TENSORBUF_WRITER_H_
 
@@ -15,6 +15,7 @@
 #include <stdint.h>
 
 #include "tensorbuf/buffer.h"
+#include "tensorbuf/flags.h"
 #include "tensorbuf/handle.h"
 #include "tensorbuf/status.h"
 
@@ -30,6 +31,26 @@ enum {
   TB_SAVE_COMPRESS = 0x1000000
 };
 
+/// How to save a file. Zero is each field's default.
+typedef struct TB_SaveOptions {
+  /// `sizeof(TB_SaveOptions)`. Fields past this size count as zero.
+  size_t struct_size;
+  /// TB_SAVE_COMPRESS, and TB_COPY_SATURATE for every tensor.
+  uint32_t flags;
+  /// A TB_FORMAT_*, or 0 for the one that the path's suffix names.
+  int32_t format;
+  /// A floating-point type to store every floating-point or TB_GGML_* tensor as, or 0 for the types
+  /// that they are declared with. The scales of 8- and 4-bit weights keep theirs; they are known by
+  /// names such as "fc.weight_scale" beside "fc.weight".
+  int32_t dtype;
+  /// Always 0.
+  uint32_t reserved;
+  /// Shell patterns, such as "*.norm.*", for more names whose tensors keep their type. Each must
+  /// match some tensor's whole name. A kept type that the format lacks is stored as float32.
+  const char* const* keep_dtype;
+  size_t keep_dtype_count;
+} TB_SaveOptions;
+
 /// Saves tensors as they are, under their own names, in the format that the path's suffix names. It
 /// is a whole writer's work in one call, with the same guarantees. Flags: TB_SAVE_COMPRESS.
 /// - Ownership: nothing moves.
@@ -41,9 +62,16 @@ TB_Status TB_SaveFile(const char* path, const TB_Tensor* tensors, size_t count, 
 /// one that the path's suffix names. Nothing at `path` changes until the commit. Flags:
 /// TB_SAVE_COMPRESS.
 /// - Ownership: gives `*out`.
-/// - Errors: the system's, such as TB_CODE_NOT_FOUND if the folder is missing.
+/// - Errors: the system's, such as TB_CODE_NOT_FOUND if the folder is missing;
+///   TB_CODE_FAILED_PRECONDITION if the file is itself a mount point.
 /// - Blocks: for the disk. Copies: no.
 TB_Status TB_NewWriter(const char* path, int32_t format, uint32_t flags, TB_Writer* out);
+
+/// TB_NewWriter with options, which may be NULL.
+/// - Ownership: gives `*out`.
+/// - Errors: those of TB_NewWriter.
+/// - Blocks: for the disk. Copies: no.
+TB_Status TB_NewWriterWithOptions(const char* path, const TB_SaveOptions* options, TB_Writer* out);
 
 /// Adds a key and a value, both UTF-8.
 /// - Ownership: nothing moves.
@@ -65,19 +93,26 @@ TB_Status TB_WriterDeclareTensor(TB_Writer writer, const char* name, int32_t dty
 /// them to the declared type as TB_CopyTensor does with `flags`. A sparse tensor is saved dense, a
 /// quantized one is dequantized, and strings are padded with NULs to the longest. It keeps no
 /// reference to the tensor.
+///
+/// A value may be rounded, but is never spoiled. It is an error if a number is outside the type's
+/// range, if an integer would change, or if the type lacks an infinity or a NaN that the tensor
+/// has, unless `flags` has TB_COPY_SATURATE. So is a tensor that would be rounded to all zeros.
+/// After such an error, or an interrupt, the tensor may be written again.
+///
 /// - Ownership: nothing moves.
 /// - Errors: a writer's; the system's; those of TB_CopyTensor; TB_CODE_NOT_FOUND or
 ///   TB_CODE_ALREADY_EXISTS for the name; TB_CODE_FAILED_PRECONDITION for a quantized tensor as
-///   integers, or a string that ends in NUL; TB_CODE_OUT_OF_RANGE for a string of 2 GiB or more;
-///   TB_CODE_RESOURCE_EXHAUSTED if padding would add 64 MiB to a hundred times the strings' size.
+///   integers, or a string that ends in NUL; TB_CODE_OUT_OF_RANGE for a value that would be
+///   spoiled, or a string of 2 GiB or more; TB_CODE_RESOURCE_EXHAUSTED if padding would add 64 MiB
+///   to a hundred times the strings' size.
 /// - Blocks: for the bytes and the disk. Copies: yes.
 TB_Status TB_WriterWriteTensor(TB_Writer writer, const char* name, TB_Tensor tensor,
                                uint32_t flags);
 
 /// Finishes the file. With a path, `buffer` is NULL, and the call returns when the file is on the
-/// disk and has replaced any old one in a single step. It follows a symbolic link, keeps the old
-/// file's permissions as far as this user may, and leaves mappings of it valid. Without a path, it
-/// fills `buffer`, whose `data` must be NULL.
+/// disk and has replaced any old one in a single step. It keeps the old file's permissions as far
+/// as this user may, and leaves mappings of it valid. It follows a symbolic link, but replaces one
+/// to a blob of Hugging Face's cache. Without a path, it fills `buffer`, whose `data` must be NULL.
 /// - Ownership: gives `buffer` the file's bytes, with a deallocator. The writer still needs its
 ///   release.
 /// - Errors: a writer's; the system's. If only the folder's sync fails, the new file is already in

@@ -220,7 +220,8 @@ bool Argument::make_array(const Function& function, const Parameter& parameter) 
       "uint64_t* tokens",   "void* arg", "void* data",       "void* to"};
   const std::string declaration = parameter.type + " " + parameter.name;
   if (parameter.name == "path" &&
-      (function.name == "TB_SaveFile" || function.name == "TB_NewWriter")) {
+      (function.name == "TB_SaveFile" || function.name == "TB_ConvertFile" ||
+       function.name.starts_with("TB_NewWriter"))) {
     const auto old = std::make_shared<TempFile>("old");
     kept_.push_back(old);
     value = bits(old->path());
@@ -284,6 +285,12 @@ bool Argument::make_struct(const Parameter& parameter) {
     point_to_sized(TB_CopyOptions{.scales = kPerChannel.scales, .count = 2});
   } else if (name == "const TB_OpenOptions*") {
     point_to_sized(TB_OpenOptions{});
+  } else if (name == "const TB_SaveOptions*") {
+    point_to_sized(TB_SaveOptions{.format = TB_FORMAT_NPZ, .dtype = TB_FLOAT16});
+  } else if (name == "const TB_ConvertOptions*") {
+    point_to_sized(TB_ConvertOptions{});
+  } else if (name == "const TB_InterruptCheck*" || name == "TB_InterruptCheck*") {
+    point_to_sized(TB_InterruptCheck{});
   } else if (name == "TB_DelegateSpec*") {
     point_to_sized(TB_DelegateSpec{});
   } else if (name == "TB_StorageInfo*") {

@@ -81,7 +81,8 @@ struct Input {
       return "refused: " + message(static_cast<TB_Status>(call.answer()));
     }
     std::string outcome = "done: " + call.state();
-    if (function.parameters.back().name == "out") {
+    // A writer's description has its path, which is new each time.
+    if (function.parameters.back().name == "out" && function.name != "TB_NewWriterWithOptions") {
       outcome += description_of(*reinterpret_cast<TB_Handle*>(call.arguments.back().value));
     }
     call.settle();

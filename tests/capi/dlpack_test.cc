@@ -150,7 +150,7 @@ TEST_CASE_METHOD(NoLeaks, "Every legal DLPack layout is taken") {
   CHECK(values(newer.import()) == Ints{0, 1});
 }
 
-TEST_CASE_METHOD(NoLeaks, "Vector lanes become a last axis") {
+TEST_CASE_METHOD(NoLeaks, "Vector lanes become a last axis, or lengthen a packed one") {
   Producer vectors({2}, {2});
   vectors.tensor.dtype.lanes = 3;
   CHECK(dims_of(vectors.import()) == Dims{2, 3});
@@ -159,7 +159,7 @@ TEST_CASE_METHOD(NoLeaks, "Vector lanes become a last axis") {
   pairs.tensor.dtype = {kDLFloat4, 4, 2};
   const Handle tensor = pairs.import();
   CHECK(TB_TensorType(tensor) == TB_FLOAT4_E2M1FN);
-  CHECK(dims_of(tensor) == Dims{2, 3, 2});
+  CHECK(dims_of(tensor) == Dims{2, 6});
   CHECK(TB_TensorByteSize(tensor) == 6);
 }
 

@@ -213,7 +213,6 @@ TEST_CASE_METHOD(NoLeaks, "A Git LFS pointer and a file that is cut off say what
   CHECK_FAILS(open(whole.substr(0, whole.size() - 5)), TB_CODE_DATA_LOSS,
               std::to_string(whole.size()).c_str(), std::to_string(whole.size() - 5).c_str());
   for (size_t size = 0; size < whole.size(); ++size) check_damaged(whole.substr(0, size));
-  check_damaged(whole + '\0');
 }
 
 TEST_CASE_METHOD(NoLeaks, "The header's length must fit the file and the format's limit") {
@@ -257,7 +256,7 @@ TEST_CASE_METHOD(NoLeaks, "The header must be one JSON object, in UTF-8, of the 
                              R"({"t":{"dtype":"U8","shape":0,"data_offsets":[0,0]}})"}) {
     check_damaged(safetensors(header));
   }
-  check_damaged(safetensors(std::string("{}\0\0", 4)));
+  check_damaged(safetensors(std::string("{}\0x", 4)));
   CHECK_FAILS(open(safetensors(R"({"t":{"x":)" + std::string(200'000, '['))), kExhausted,
               "max_nesting");
   check_damaged(file_of({entry("t", "F33", "1", "0,4")}, 4), "F33");
@@ -277,7 +276,7 @@ TEST_CASE_METHOD(NoLeaks, "A name or a key that comes twice is refused") {
   check_damaged(safetensors(R"({"__metadata__":{"twin":"a","twin":"b"}})"), "twin");
 }
 
-TEST_CASE_METHOD(NoLeaks, "Tensors must tile the data exactly") {
+TEST_CASE_METHOD(NoLeaks, "Tensors must tile the data") {
   const std::string first = entry("first", "U8", "2", "0,2");
   check_damaged(file_of({entry("late", "U8", "2", "1,3")}, 3), "late");
   check_damaged(file_of({first, entry("gap", "U8", "2", "3,5")}, 5), "gap");
@@ -285,7 +284,6 @@ TEST_CASE_METHOD(NoLeaks, "Tensors must tile the data exactly") {
   check_damaged(file_of({first, entry("twin", "U8", "2", "0,2")}, 2));
   check_damaged(file_of({first, entry("inside", "U8", "0", "1,1")}, 2), "inside");
   check_damaged(file_of({first, entry("backwards", "U8", "0", "2,0")}, 2), "backwards");
-  check_damaged(file_of({}, 1));
   check_damaged(file_of({entry("short", "F32", "2", "0,4")}, 4), "short");
   check_damaged(file_of({entry("long", "F32", "2", "0,12")}, 12), "long");
   check_damaged(file_of({entry("odd", "F4", "3", "0,2")}, 2), "odd");

@@ -61,7 +61,7 @@ TEST_CASE_METHOD(NoLeaks, "Each format gives back any layout, converted as it wa
     CHECK(dims_of(round_trip(format, counting({}), TB_INT32)).empty());
     CHECK(dims_of(round_trip(format, counting({2, 0}), TB_FLOAT64)) == Dims{2, 0});
     const Handle wide = tensor_of(TB_INT32, {2}, Ints{-1, 257});
-    CHECK(values<uint8_t>(round_trip(format, wide, TB_UINT8)) == Bytes{255, 1});
+    CHECK_FAILS(round_trip(format, wide, TB_UINT8), TB_CODE_OUT_OF_RANGE, "-1", "saturate");
     CHECK(values<uint8_t>(round_trip(format, wide, TB_UINT8, TB_COPY_SATURATE)) == Bytes{0, 255});
   }
 }
@@ -111,8 +111,9 @@ TEST_CASE_METHOD(NoLeaks, "A path and a buffer get the same bytes, and a mapping
     CHECK(read_file(path) == commit_to_text(writer));
 
     const Handle old = load();
-    CHECK(spec_of(old).allocation_type ==
-          (format.flags == 0 ? TB_ALLOCATION_MAPPED : TB_ALLOCATION_PERSISTENT_READ_ONLY));
+    CHECK(spec_of(old).allocation_type == (format.id == TB_FORMAT_SAFETENSORS
+                                               ? TB_ALLOCATION_MAPPED
+                                               : TB_ALLOCATION_PERSISTENT_READ_ONLY));
     save(transpose(old));
     CHECK(values(old) == iota(6));
     CHECK(values(load()) == Ints{0, 3, 1, 4, 2, 5});

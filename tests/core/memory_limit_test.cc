@@ -25,8 +25,10 @@ class AvailableMemory : public testing::Test {
     std::ofstream(path) << text;
   }
 
-  void mount(const std::string& root, const std::string& system) const {
-    write("self/mountinfo", "40 36 0:36 " + root + " " + folder_ + "/fs rw - " + system + "\n");
+  void mount(const std::string& root, const std::string& system,
+             const std::string& place = "fs") const {
+    write("self/mountinfo",
+          "40 36 0:36 " + root + " " + folder_ + "/" + place + " rw - " + system + "\n");
   }
 
   int64_t available() const { return read_available_memory(folder_); }
@@ -55,6 +57,14 @@ TEST_F(AvailableMemory, IsTheLeastLeftInAnyAncestorOfVersion2) {
   write("fs/pod/app/memory.max", "1000\n");
   write("fs/pod/app/memory.current", "1200\n");
   EXPECT_EQ(available(), 0);
+}
+
+TEST_F(AvailableMemory, IsFoundThroughEscapesInMountinfo) {
+  mount("/my\\040pod", "cgroup2 cgroup2 rw", "c\\040g\\134");
+  write("self/cgroup", "0::/my pod\n");
+  write("c g\\/memory.max", "9000\n");
+  write("c g\\/memory.current", "7000\n");
+  EXPECT_EQ(available(), 2000);
 }
 
 TEST_F(AvailableMemory, FollowsVersion1InAContainer) {

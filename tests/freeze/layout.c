@@ -104,7 +104,7 @@ FIELD(TB_ArenaRequest, last_use, 24, 8);
 FIELD(TB_ArenaRequest, flags, 32, 4);
 FIELD(TB_ArenaRequest, reserved, 36, 4);
 
-SIZE(TB_CopyOptions, 48);
+SIZE(TB_CopyOptions, 64);
 FIELD(TB_CopyOptions, struct_size, 0, 8);
 FIELD(TB_CopyOptions, flags, 8, 4);
 FIELD(TB_CopyOptions, max_threads, 12, 4);
@@ -113,6 +113,8 @@ FIELD(TB_CopyOptions, biases, 24, 8);
 FIELD(TB_CopyOptions, count, 32, 8);
 FIELD(TB_CopyOptions, axis, 40, 4);
 FIELD(TB_CopyOptions, reserved, 44, 4);
+FIELD(TB_CopyOptions, double_scales, 48, 8);
+FIELD(TB_CopyOptions, double_biases, 56, 8);
 
 SIZE(TB_DelegateCopy, 48);
 FIELD(TB_DelegateCopy, struct_size, 0, 8);
@@ -149,6 +151,29 @@ FIELD(TB_Metadata, value, 24, 8);
 FIELD(TB_Metadata, value_length, 32, 8);
 FIELD(TB_Metadata, is_json, 40, 4);
 FIELD(TB_Metadata, reserved, 44, 4);
+
+SIZE(TB_SaveOptions, 40);
+FIELD(TB_SaveOptions, struct_size, 0, 8);
+FIELD(TB_SaveOptions, flags, 8, 4);
+FIELD(TB_SaveOptions, format, 12, 4);
+FIELD(TB_SaveOptions, dtype, 16, 4);
+FIELD(TB_SaveOptions, reserved, 20, 4);
+FIELD(TB_SaveOptions, keep_dtype, 24, 8);
+FIELD(TB_SaveOptions, keep_dtype_count, 32, 8);
+
+SIZE(TB_ConvertOptions, 56);
+FIELD(TB_ConvertOptions, struct_size, 0, 8);
+FIELD(TB_ConvertOptions, save, 8, 8);
+FIELD(TB_ConvertOptions, metadata, 16, 8);
+FIELD(TB_ConvertOptions, metadata_count, 24, 8);
+FIELD(TB_ConvertOptions, progress, 32, 8);
+FIELD(TB_ConvertOptions, warning, 40, 8);
+FIELD(TB_ConvertOptions, arg, 48, 8);
+
+SIZE(TB_InterruptCheck, 24);
+FIELD(TB_InterruptCheck, struct_size, 0, 8);
+FIELD(TB_InterruptCheck, callback, 8, 8);
+FIELD(TB_InterruptCheck, arg, 16, 8);
 
 VALUE(TB_CODE_OK, 0);
 VALUE(TB_CODE_CANCELLED, 1);
@@ -280,6 +305,7 @@ VALUE(TB_ACCESS_OVERWRITE, 3);
 VALUE(TB_OPEN_IN_MEMORY, 0x100);
 VALUE(TB_OPEN_COPY_ON_WRITE, 0x200);
 VALUE(TB_OPEN_NO_COPY, 0x400);
+VALUE(TB_OPEN_VERIFY, 0x800);
 
 VALUE(TB_UNKNOWN_DIM, -1);
 VALUE(TB_UNKNOWN_RANK, -1);

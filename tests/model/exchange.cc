@@ -53,16 +53,17 @@ void DLPackExport::verify(TB_Handle /*handle*/) const {
   check(lattice(first, source->dims, steps) == source->places);
 }
 
-// The same elements, in a root of their own that spans just them and holds the source.
+// The same elements, in a slice of the source's root that spans just them. With no elements, in a
+// root of their own that holds the source.
 std::shared_ptr<Tensor> imported(const std::shared_ptr<Tensor>& source, uint32_t flags) {
-  int64_t start = 0, end = 0;
-  if (source->count() > 0) {
-    start = *std::min_element(source->places.begin(), source->places.end());
-    end = *std::max_element(source->places.begin(), source->places.end()) + source->type->size;
-  }
   auto tensor = std::make_shared<Tensor>(*source);
-  tensor->range = whole(wrapped_root(source->root().memory, start, end - start), flags);
-  tensor->root().when_gone = [source] {};
+  if (source->count() == 0) {
+    tensor->range = whole(wrapped_root(source->root().memory, 0, 0), flags);
+    tensor->root().when_gone = [source] {};
+    return tensor;
+  }
+  const auto [first, last] = std::minmax_element(source->places.begin(), source->places.end());
+  tensor->range = {source->range.root, *first, *last + source->type->size - *first, flags != 0};
   return tensor;
 }
 

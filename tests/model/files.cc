@@ -34,10 +34,9 @@ bool write_all(TB_Writer writer, std::vector<Saved>& contents) {
                                   saved.source->rank()));
   }
   for (auto& [source, type, name, values] : contents) {
-    if (!expect(TB_WriterWriteTensor(writer, name, source.handle, 0), source->root().await({}))) {
-      return false;
-    }
-    values = convert(source->values(), *source->type, *type, 0);
+    const TB_Status status = TB_WriterWriteTensor(writer, name, source.handle, TB_COPY_SATURATE);
+    if (!expect(status, source->root().await({}))) return false;
+    values = convert(source->values(), *source->type, *type, TB_COPY_SATURATE);
   }
   return true;
 }

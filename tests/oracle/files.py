@@ -5,13 +5,14 @@ import ctypes
 import io
 import json
 import os
+import struct
 import zipfile
 
 import gguf
 import numpy as np
 import pytest
 import safetensors.numpy
-from library import Error, Metadata, OpenOptions, c_array
+from library import ConvertOptions, Error, Metadata, OpenOptions, SaveOptions, c_array, sized
 from reference import assert_same_bits, dtypes
 
 NUMPY_TYPES = dtypes(
@@ -85,6 +86,28 @@ def start_save(tb, path, arrays, *, dtype=None, metadata=None, format=0, flags=0
 def save(tb, path, arrays, **options):
     tb.WriterCommit(start_save(tb, path, arrays, **options), None)
     return path
+
+
+def convert(tb, source, path, dtype=None, keep=(), flags=0, metadata=None, progress=None):
+    """Converts an open file or one at a path, and gives the warnings."""
+    warnings = []
+    saving = sized(SaveOptions, flags, 0, tb.type_id(dtype) if dtype else 0)
+    saving.keep_dtype = c_array([pattern.encode() for pattern in keep], ctypes.c_char_p)
+    saving.keep_dtype_count = len(keep)
+    options = sized(ConvertOptions, ctypes.pointer(saving))
+    if metadata is not None:
+        texts = [text.encode() for entry in metadata.items() for text in entry]
+        options.metadata, options.metadata_count = c_array(texts, ctypes.c_char_p), len(metadata)
+    options.warning = type(options.warning)(lambda text, _: warnings.append(text.decode()))
+    if progress:
+        options.progress = type(options.progress)(lambda done, total, _: progress(done, total))
+    file = source if isinstance(source, int) else open_file(tb, source)
+    tb.ConvertFile(file, os.fsencode(path), options)
+    return warnings
+
+
+def npy_with_header(text, data=b""):
+    return b"\x93NUMPY\1\0" + struct.pack("<H", len(text)) + text.encode() + data
 
 
 def npy_bytes(array, version=None):

@@ -12,6 +12,7 @@ from reference import bits_of, pack, unpack
 
 PATH = os.environ.get("TENSORBUF_LIBRARY", ROOT / "build/lib/libtensorbuf.so")
 
+CANCELLED = constant("CODE_CANCELLED")
 DATA_LOSS = constant("CODE_DATA_LOSS")
 FAILED_PRECONDITION = constant("CODE_FAILED_PRECONDITION")
 INTERNAL = constant("CODE_INTERNAL")
@@ -27,6 +28,7 @@ SATURATE = constant("COPY_SATURATE")
 OPEN_COPY_ON_WRITE = constant("OPEN_COPY_ON_WRITE")
 OPEN_IN_MEMORY = constant("OPEN_IN_MEMORY")
 OPEN_NO_COPY = constant("OPEN_NO_COPY")
+OPEN_VERIFY = constant("OPEN_VERIFY")
 SAVE_COMPRESS = constant("SAVE_COMPRESS")
 
 STRING = constant("STRING")
@@ -34,10 +36,12 @@ TIES_AWAY = constant("COPY_TIES_AWAY")
 UNKNOWN = constant("UNKNOWN_DIM")
 
 Buffer = c_type("TB_Buffer")
+ConvertOptions = c_type("TB_ConvertOptions")
 CopyOptions = c_type("TB_CopyOptions")
 Metadata = c_type("TB_Metadata")
 OpenOptions = c_type("TB_OpenOptions")
 Quantization = c_type("TB_Quantization")
+SaveOptions = c_type("TB_SaveOptions")
 SparseLevel = c_type("TB_SparseLevel")
 Sparsity = c_type("TB_Sparsity")
 Spec = c_type("TB_TensorSpec")

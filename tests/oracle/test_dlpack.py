@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from files import fails
 from layouts import random_array, random_shape
-from library import FAILED_PRECONDITION, INVALID_ARGUMENT, Error, address
+from library import FAILED_PRECONDITION, INVALID_ARGUMENT, Error, address, c_type, sized
 from reference import assert_same_bits, dtypes
 
 TYPES = dtypes(
@@ -133,8 +133,8 @@ def test_of_a_gpus_memory_only_the_pinned_kind_is_read(tb, device_type, is_on_ho
 
     managed = ctypes.c_void_p()
     tb.ToLegacyDLPack(view, ctypes.byref(managed))
+    again = DLTensor.from_buffer_copy(DLTensor.from_address(managed.value))
     tb.make(tb.FromLegacyDLPack, managed)
-    again = DLTensor.from_address(managed.value)
     assert again.device_type == device_type
     assert (again.data, again.byte_offset) == (address(array) + 4, 0)
 
@@ -142,3 +142,23 @@ def test_of_a_gpus_memory_only_the_pinned_kind_is_read(tb, device_type, is_on_ho
 def test_a_device_type_that_was_left_at_zero(tb):
     with fails(INVALID_ARGUMENT, "device_type 0"):
         from_numpy_on(tb, np.arange(4), 0)
+
+
+@both_forms
+def test_importing_our_own_export_keeps_no_earlier_one(tb, versioned):
+    export, import_ = (
+        (tb.ToDLPack, tb.FromDLPack) if versioned else (tb.ToLegacyDLPack, tb.FromLegacyDLPack)
+    )
+    array = np.arange(12).reshape(3, 4)[::-1, 1:]
+    first = tb.wrap(array)
+    tensor, managed, counts = ctypes.c_uint64(), ctypes.c_void_p(), set()
+    tb.Retain(first, tensor)
+    for _ in range(20):
+        export(tensor, ctypes.byref(managed))
+        tb.Release(tensor)
+        import_(managed, tensor)
+        tb.GetMemoryStats(stats := sized(c_type("TB_MemoryStats")))
+        counts.add(stats.live_storages)
+    assert len(counts) == 1
+    assert tb.SharesRoot(first, tb.own(tensor.value)) == 1
+    assert_same_memory(tb.array(tensor), array)

@@ -182,10 +182,3 @@ def test_an_unknown_type_hides_no_other_tensor(tb, tmp_path):
     with fails(UNIMPLEMENTED, path, '"new"', "ggml type 200"):
         find(tb, file, "new")
     assert_same_bits(tb.array(find(tb, file, "old")), values)
-
-
-def test_a_big_endian_file_is_refused_by_name(tb, tmp_path):
-    path = tmp_path / "big.gguf"
-    finish_gguf(gguf.GGUFWriter(path, "test", endianess=gguf.GGUFEndian.BIG))
-    with fails(UNIMPLEMENTED, path, "big-endian"):
-        open_file(tb, path)

@@ -14,12 +14,13 @@ from files import (
     find,
     names_of,
     npy_bytes,
+    npy_with_header,
     open_file,
     reference_load,
     write_zip,
 )
 from layouts import random_shape
-from library import DATA_LOSS, MAPPED, UNIMPLEMENTED
+from library import DATA_LOSS, MAPPED, OPEN_COPY_ON_WRITE, OPEN_NO_COPY, UNIMPLEMENTED
 from reference import random_values
 
 VALUES = np.arange(6, dtype=np.float32).reshape(2, 3)
@@ -36,16 +37,13 @@ def every_layout(rng):
     return {f"arr_{i}": array for i, array in enumerate(arrays)}
 
 
-def npy_with_header(text, data=b""):
-    return b"\x93NUMPY\1\0" + struct.pack("<H", len(text)) + text.encode() + data
-
-
 @pytest.mark.parametrize("major", [1, 2, 3])
 def test_npy_of_every_type_and_order_back_to_back(tb, rng, tmp_path, major):
     arrays = every_layout(rng)
     path = tmp_path / "all"
     path.write_bytes(b"".join(npy_bytes(array, (major, 0)) for array in arrays.values()) + b"end")
-    file = open_file(tb, path)
+    assert_holds(tb, open_file(tb, path), arrays)
+    file = open_file(tb, path, OPEN_COPY_ON_WRITE)
     assert_holds(tb, file, arrays)
     for name, array in arrays.items():
         assert (tb.spec(find(tb, file, name)).allocation_type == MAPPED) == array.dtype.isnative
@@ -67,6 +65,8 @@ def test_fortran_order_is_a_strided_view(tb, tmp_path):
         "{ 'descr' : 'f4' ,\n\t'fortran_order' : False , 'shape' : ( 6 , ) }\r\n",
         "{'descr': '=f4', 'fortran_order': True, 'shape': (6,)}\n",
         "{'descr': '>u1', 'fortran_order': False, 'shape': (24,)}\n",
+        "{'descr': '<f8', 'shape': (1,), 'fortran_order': True, 'shape': (6,), 'descr': '<i4'}",
+        "{'descr': '<f4', # the type\n'fortran_order': False, 'shape': (6,)} # by hand\n",
     ],
 )
 def test_headers_of_other_writers(tb, tmp_path, header):
@@ -85,9 +85,6 @@ def test_headers_of_other_writers(tb, tmp_path, header):
         ("'<f4'", f"'shape': {(1,) * 65}", UNIMPLEMENTED, "rank"),
         ("'<f4'", "'shape': (1,), 'more': 1", DATA_LOSS, '"more"'),
         ("'<f4'", "", DATA_LOSS, "lacks"),
-        ("'<f4'", "'shape': (1,), 'shape': (2,)", DATA_LOSS, 'repeated key "shape"'),
-        ("'<f4'", "'shape': (1,), 'descr': '<i4'", DATA_LOSS, 'repeated key "descr"'),
-        ("'<f4'", "'shape': (1,), 'fortran_order': True", DATA_LOSS, 'key "fortran_order"'),
         ("'|S-1'", "'shape': (1,)", DATA_LOSS, "no valid width"),
         ("print('run')", "'shape': ()", DATA_LOSS, "a string"),
         ("''", "'shape': ()", UNIMPLEMENTED, "unknown type"),
@@ -159,7 +156,7 @@ def test_npz_of_every_type_and_order(tb, rng, tmp_path, write):
 
 def test_a_stored_member_is_mapped_though_misaligned(tb, tmp_path):
     np.savez(tmp_path / "stored.npz", a=VALUES)
-    spec = tb.spec(find(tb, open_file(tb, tmp_path / "stored.npz"), "a"))
+    spec = tb.spec(find(tb, open_file(tb, tmp_path / "stored.npz", OPEN_NO_COPY), "a"))
     assert spec.allocation_type == MAPPED
     assert spec.data % VALUES.itemsize != 0
 

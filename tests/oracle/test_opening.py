@@ -60,7 +60,8 @@ def test_mapped_or_copied_and_writable_or_not(tb, sample, flags):
     tb.GetFileTensorSpec(file, 0, listed)
     tensor = find(tb, file, "arr_0")
     for spec in listed, tb.spec(tensor):
-        is_mapped = sample.suffix != ".zip" and flags != OPEN_IN_MEMORY
+        is_read = sample.suffix in (".npy", ".npz") and flags == 0
+        is_mapped = sample.suffix != ".zip" and flags != OPEN_IN_MEMORY and not is_read
         assert (spec.allocation_type == MAPPED) == is_mapped
         assert (spec.name, spec.dims[: spec.rank], spec.byte_size) == (b"arr_0", [8], 32)
     assert tb.array(tensor).flags.writeable == (flags != 0)
@@ -282,7 +283,7 @@ def test_a_tensor_of_over_4_gib_and_one_after_it(tb, tmp_path, monkeypatch, kind
             write_large_values(stream)
             stream.write(END.tobytes())
 
-    large, after = map(tb.array, tensors_of(tb, open_file(tb, path)).values())
+    large, after = map(tb.array, tensors_of(tb, open_file(tb, path, OPEN_NO_COPY)).values())
     assert large.shape == (LARGE,)
     assert large[-33:].tolist() == [0, *END] == [0, *after]
     path.unlink()

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from ctypes import c_float
+from ctypes import c_double, c_float
 from dataclasses import dataclass
 
 import ml_dtypes
@@ -24,7 +24,9 @@ from library import (
 from reference import COMPLEX, INTEGERS, PACKED, TYPES, assert_same_bits, dtypes
 
 TIES_AWAY = constant("COPY_TIES_AWAY")
-FLOAT32 = np.dtype(np.float32)
+FLOAT32, FLOAT64 = dtypes("float32 float64")
+# The types of which float32 cannot hold every value.
+WIDE = dtypes("int32 uint32 int64 uint64 float64 complex128")
 REAL = [dtype for dtype in TYPES if dtype not in COMPLEX]
 # Rows that are long and short, tiles that are many, and ends that are not whole vectors.
 WIDE_SHAPES = [(2100,), (5, 333), (67, 130), (700, 3), (3, 40, 70), (2, 3, 1100)]
@@ -212,13 +214,15 @@ def check_random_copy(tb, rng, shape):
     values = source.load(memory)
     if from_quantized:
         values = dequantize(values, source.parameters)
-    values = reference.convert(values, FLOAT32)
+    is_wide = scaled and any(end.dtype in WIDE and not end.parameters for end in (source, target))
+    values = reference.convert(values, FLOAT64 if is_wide else FLOAT32)
     if scaled:
         with np.errstate(all="ignore"):
             values = np.asarray(values * affine.get("scales", 1) + affine.get("biases", 0))
     if to_quantized:
+        values = reference.convert(values, FLOAT32)
         values = quantize(values, target.dtype, target.parameters, ties_away)
-    elif saturate and target.dtype == FLOAT32:
+    elif saturate and target.dtype == values.dtype:
         values = np.where(np.isnan(values), values, np.nan_to_num(values))
     else:
         values = reference.convert(values, target.dtype, saturate)
@@ -244,11 +248,49 @@ def test_shapes_that_span_many_tiles(paths, rng, shape):
         check_random_copy(tb, rng, shape)
 
 
-def test_wide_sources_become_float32_first(tb):
+def test_wide_sources_become_float32_before_quantizing(tb):
     # In float64 these are just past a tie.
     values = np.array([0.5 + 2.0**-40, 2.5 + 2.0**-40])
     assert converted(tb, values, "int8", target=Parameters(1, 0)).tolist() == [0, 2]
-    assert converted(tb, np.array([2**24 + 1]), "int64", scales=1).tolist() == [2**24]
+
+
+@pytest.mark.parametrize("dtype", ["int32", "uint32", "int64", "uint64", "float64"])
+def test_scale_and_bias_keep_the_digits_of_wide_types(tb, dtype):
+    values = np.array([1700000001, 2**24 + 1], dtype)
+    assert_same_bits(converted(tb, values, dtype, biases=1), values + 1)
+
+
+def test_scales_and_biases_may_be_doubles(tb, rng):
+    values, scales, biases = rng.normal(size=(3, 700)), rng.normal(size=700), rng.normal(size=700)
+    settings = sized(c_type("TB_CopyOptions"), count=700, axis=1)
+    settings.double_scales = c_array(scales, c_double)
+    settings.double_biases = c_array(biases, c_double)
+    for dtype in FLOAT32, FLOAT64:
+        source, result = values.astype(dtype), tb.tensor(dtype, values.shape)
+        tb.CopyTensorWithOptions(result, tb.wrap(source), settings)
+        assert_same_bits(tb.array(result), source * scales.astype(dtype) + biases.astype(dtype))
+    settings.scales = c_array(scales, c_float)
+    with pytest.raises(Error, match="scales is set both"):
+        tb.CopyTensorWithOptions(result, tb.wrap(source), settings)
+
+
+@pytest.mark.parametrize(
+    ("scale", "zero_point", "field"), [(0, 1, "scales"), (-2, 1, "scales"), (2, 128, "zero_points")]
+)
+def test_odd_parameters_dequantize_but_cannot_quantize(tb, scale, zero_point, field):
+    parameters, integers = Parameters(FLOAT32.type(scale), np.int64(zero_point)), np.int8([-128, 7])
+    actual = converted(tb, integers, FLOAT32, source=parameters)
+    assert actual.tolist() == ((integers.astype(int) - zero_point) * scale).tolist()
+    with pytest.raises(Error, match=f"cannot quantize: quantization.{field}"):
+        converted(tb, np.ones(2), "int8", target=parameters)
+
+
+@pytest.mark.parametrize("flag", ["MEMORY_ZEROED", "MEMORY_SHARED"])
+@pytest.mark.parametrize("dtype", dtypes("int4 uint8 int32"), ids=str)
+def test_a_new_tensor_of_zeros_dequantizes_to_zeros(tb, dtype, flag):
+    flags = constant(flag) | constant("MEMORY_READ_ONLY")
+    tensor = tb.tensor(dtype, [2, 6], flags=flags, quantization=quantization([1, 2], [3, 7]))
+    assert_same_bits(tb.array(tb.clone(tensor, FLOAT32)), np.zeros((2, 6), FLOAT32))
 
 
 def test_requantizing_in_place(tb, rng):

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from files import assert_holds, fails, open_file, save
-from library import RESOURCE_EXHAUSTED
+from files import assert_holds, fails, open_file, reference_load, reference_save, save
+from library import FAILED_PRECONDITION, RESOURCE_EXHAUSTED, c_array
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 needs_root = pytest.mark.skipif(
@@ -22,7 +22,8 @@ needs_root = pytest.mark.skipif(
 ARRAYS = {"arr_0": np.arange(1000)}
 PATH = Path("a.npy")
 TEAM, FIRST, SECOND, STRANGER, NOBODY = 5000, 4001, 4002, 4003, 65534
-CLONE_NEWUSER = 0x10000000
+CLONE_NEWNS, CLONE_NEWUSER = 0x20000, 0x10000000
+MS_BIND, MS_PRIVATE_BELOW = 0x1000, 0x44000
 CONTAINER_MAP = f"0 {FIRST} 1\n1 100000 65536\n"
 CONTAINERS_NOBODY = 100000 + NOBODY - 1
 USER_OBJ, GROUP_OBJ, GROUP, MASK, OTHER = 1, 4, 8, 16, 32
@@ -180,3 +181,52 @@ def test_a_limit_on_file_size_is_an_error_and_not_a_signal(tb):
             save(tb, PATH, ARRAYS)
 
     assert succeeds_in_a_child(save_past_limit)
+
+
+def test_a_blob_in_hugging_faces_cache_stays_as_it_is(tb):
+    Path("blobs").mkdir()
+    blob = reference_save(PATH, ARRAYS).rename("blobs/hash")
+    links = [Path(f"snapshots/{revision}/unet/a.npy") for revision in ("old", "new")]
+    for link in links:
+        link.parent.mkdir(parents=True)
+        link.symlink_to("../../../blobs/hash")
+    PATH.symlink_to(links[1])
+    save(tb, PATH, {"arr_0": np.ones(1)})
+    assert (PATH.is_symlink(), links[1].is_symlink()) == (True, False)
+    assert np.load(links[1]).tolist() == [1]
+    assert np.load(blob).tolist() == np.load(links[0]).tolist() == list(range(1000))
+
+
+def test_a_file_that_is_a_mount_point_is_refused_before_any_work(tb):
+    def mount_over():
+        libc = ctypes.CDLL(None)
+        assert libc.unshare(CLONE_NEWUSER | CLONE_NEWNS) == 0
+        assert libc.mount(None, b"/", None, ctypes.c_ulong(MS_PRIVATE_BELOW), None) == 0
+        assert libc.mount(b"b.npy", bytes(PATH), None, ctypes.c_ulong(MS_BIND), None) == 0
+
+    def start():
+        with fails(FAILED_PRECONDITION, PATH, "mount point", "mount its folder"):
+            tb.make(tb.NewWriter, bytes(PATH), 0, 0)
+
+    PATH.touch()
+    reference_save(Path("b.npy"), ARRAYS)
+    if not succeeds_in_a_child(mount_over):
+        pytest.skip("NOT TESTED: this system allows no mount namespace")
+    assert succeeds_in_a_child(mount_over, start)
+
+
+def test_a_forked_child_cannot_use_its_parents_writer(tb):
+    writer = tb.make(tb.NewWriter, bytes(PATH), 0, 0)
+    tb.WriterDeclareTensor(writer, b"arr_0", tb.type_id("int64"), c_array([1000]), 1)
+
+    def write():
+        with fails(FAILED_PRECONDITION, "forked"):
+            tb.WriterWriteTensor(writer, b"arr_0", tb.wrap(np.zeros(1000, "int64")), 0)
+        with fails(FAILED_PRECONDITION, "forked"):
+            tb.WriterCommit(writer, None)
+        tb.Release(writer)
+
+    assert succeeds_in_a_child(write)
+    tb.WriterWriteTensor(writer, b"arr_0", tb.wrap(ARRAYS["arr_0"]), 0)
+    tb.WriterCommit(writer, None)
+    assert reference_load(PATH)["arr_0"].tolist() == list(range(1000))

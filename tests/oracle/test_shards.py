@@ -5,9 +5,9 @@ import json
 import numpy as np
 import pytest
 import safetensors.numpy
-from files import assert_holds, fails, metadata_of, names_of, open_file, reference_save
+from files import assert_holds, fails, find, metadata_of, names_of, open_file, reference_save
 from huggingface_hub import split_state_dict_into_shards_factory, try_to_load_from_cache
-from library import DATA_LOSS, INVALID_ARGUMENT, NOT_FOUND, UNIMPLEMENTED
+from library import DATA_LOSS, INVALID_ARGUMENT, NOT_FOUND
 
 INDEX = "model.safetensors.index.json"
 WEIGHTS = {f"layer.{i}": np.full((4, 4), i, np.float32) for i in range(7)}
@@ -92,7 +92,8 @@ def test_a_folder_with_one_model_among_other_things(tb, tmp_path, name):
         ([], NOT_FOUND, "no safetensors or GGUF"),
         (["pytorch_model.bin"], NOT_FOUND, "pickle"),
         (["model-00001-of-00002.safetensors"], NOT_FOUND, "no index"),
-        (["a-00001-of-00002.gguf", "a-00002-of-00002.gguf"], UNIMPLEMENTED, "split GGUF"),
+        (["adapter_model.safetensors", "pytorch_model.bin"], INVALID_ARGUMENT, "2 candidates"),
+        (["a.fp16.safetensors", "a.bf16.safetensors"], INVALID_ARGUMENT, '"a.fp16.safetensors"'),
         (["a.safetensors", "b.safetensors"], INVALID_ARGUMENT, '"b.safetensors"'),
     ],
 )
@@ -123,7 +124,6 @@ def test_the_index_says_which_shard_counts_and_a_missing_one_is_named(tb, tmp_pa
         ("{}/outside.safetensors", "leaves"),
         ("", "not a file's name"),
         ("other.safetensors\0", "not a file's name"),
-        ("other.safetensors", "does not have it"),
         (INDEX, "JSON, not tensors"),
     ],
 )
@@ -167,3 +167,72 @@ def test_a_line_before_an_index_is_not_taken_for_a_headers_length(tb, tmp_path):
     (tmp_path / INDEX).write_text('# model\n{"weight_map": {}}')
     with fails(DATA_LOSS, INDEX, 'starts with "# model'):
         open_file(tb, tmp_path)
+
+
+def test_what_the_index_omits_is_listed_after_the_rest(tb, tmp_path):
+    arrays = {name: np.full(2, i) for i, name in enumerate(["z", "lm_head.weight", "y", "x"])}
+    shards = [f"model-0000{i}-of-00003.safetensors" for i in (1, 2, 3)]
+    for shard, names in zip(shards, [["z", "lm_head.weight"], ["y"], ["x"]], strict=True):
+        reference_save(tmp_path / shard, {name: arrays[name] for name in names})
+    file = open_file(tb, write_index(tmp_path, {"z": shards[0], "y": shards[1]}))
+    assert names_of(tb, file) == ["z", "y", "lm_head.weight", "x"]
+    assert_holds(tb, file, arrays)
+
+
+def test_a_tensor_with_no_one_shard_fails_alone(tb, tmp_path):
+    for name in "ab":
+        reference_save(tmp_path / f"{name}.safetensors", {name: np.ones(1), "twice": np.ones(1)})
+    weight_map = {"a": "a.safetensors", "gone": "a.safetensors", "b": "b.safetensors"}
+    file = open_file(tb, write_index(tmp_path, weight_map))
+    assert names_of(tb, file) == ["a", "gone", "b", "twice"]
+    assert tb.array(find(tb, file, "b")) == 1
+    with fails(DATA_LOSS, '"gone"', '"a.safetensors"', "does not have it"):
+        find(tb, file, "gone")
+    with fails(DATA_LOSS, '"twice"', "several shards"):
+        find(tb, file, "twice")
+
+
+@pytest.mark.parametrize(
+    ("weight_map", "code"), [({}, DATA_LOSS), ({"w": "old.safetensors"}, NOT_FOUND)]
+)
+def test_a_stale_index_says_what_the_folder_holds(tb, tmp_path, weight_map, code):
+    reference_save(tmp_path / "new.safetensors", WEIGHTS)
+    with fails(code, 'holds "new.safetensors"'):
+        open_file(tb, write_index(tmp_path, weight_map))
+
+
+@pytest.mark.parametrize("stem", ["diffusion_pytorch_model", "model"])
+@pytest.mark.parametrize(
+    "index",
+    [
+        None,
+        "safetensors.index.fp16.json",
+        "fp16.safetensors.index.json",
+        "safetensors.fp16.index.json",
+    ],
+)
+def test_the_default_variant_opens_or_else_a_lone_one(tb, tmp_path, stem, index):
+    halves = {name: array.astype("float16") for name, array in WEIGHTS.items()}
+    if index:
+        weight_map = {}
+        for i, (name, array) in enumerate(halves.items(), 1):
+            weight_map[name] = f"{stem}.fp16-0000{i}-of-00007.safetensors"
+            reference_save(tmp_path / weight_map[name], {name: array})
+        write_index(tmp_path, weight_map).rename(tmp_path / f"{stem}.{index}")
+    else:
+        reference_save(tmp_path / f"{stem}.fp16.safetensors", halves)
+    assert_holds(tb, open_file(tb, tmp_path), halves)
+    reference_save(tmp_path / f"{stem}.safetensors", WEIGHTS)
+    assert_holds(tb, open_file(tb, tmp_path), WEIGHTS)
+
+
+def test_a_pipeline_lists_its_components(tb, tmp_path):
+    (tmp_path / "model_index.json").write_text("{}")
+    reference_save(tmp_path / "lora.safetensors", WEIGHTS)
+    for component in "unet", "vae", "scheduler":
+        (tmp_path / component).mkdir()
+    for component in "unet", "vae":
+        reference_save(tmp_path / component / "diffusion_pytorch_model.safetensors", WEIGHTS)
+    with fails(INVALID_ARGUMENT, "pipeline", 'components, "unet", "vae"'):
+        open_file(tb, tmp_path)
+    assert_holds(tb, open_file(tb, tmp_path / "vae"), WEIGHTS)

@@ -193,7 +193,8 @@ def read_only_import(tb):
 
 @pytest.mark.parametrize("make", [read_only_handle, read_only_allocation, read_only_import])
 def test_a_read_only_export_cannot_be_written(tb, make):
-    with export(tb, make(tb))[0] as file:
+    storage = make(tb)
+    with export(tb, storage)[0] as file:
         with pytest.raises(PermissionError):
             mmap.mmap(file.fileno(), PAGE, mmap.MAP_SHARED, mmap.PROT_WRITE)
         with pytest.raises(OSError, match=os.strerror(errno.EBADF)):
@@ -202,8 +203,9 @@ def test_a_read_only_export_cannot_be_written(tb, make):
         assert not os.get_inheritable(file.fileno())
         imported = import_(tb, file, 0, PAGE)
     assert tb.StorageMutableData(imported) is None
-    mprotect = ctypes.CDLL(None).mprotect
-    assert mprotect(ctypes.c_void_p(tb.StorageData(imported)), PAGE, mmap.PROT_WRITE) == -1
+    # As a runtime would that ignores the flag.
+    ctypes.memset(tb.StorageData(imported), 1, PAGE)
+    assert contents(tb, storage) == bytes(PAGE)
 
 
 def test_a_read_only_import_sees_later_writes(tb):

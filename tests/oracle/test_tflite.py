@@ -238,14 +238,12 @@ BAD_TENSORS = [
     ({"shape_signature": [-1]}, DATA_LOSS, "signature"),
     ({"shape_signature": [-1, 5]}, DATA_LOSS, "signature"),
     ({"shape_signature": [-2, 4]}, DATA_LOSS, "signature"),
-    *[(quantized([bad], [0]), DATA_LOSS, "scales[0]") for bad in (0, -1, np.inf, np.nan)],
+    *[(quantized([bad], [0]), DATA_LOSS, "scales[0]") for bad in (np.inf, np.nan)],
     (quantized([1], []), DATA_LOSS, "zero_point has 0"),
     (quantized([1, 1], [3]), DATA_LOSS, "zero_point has 1"),
-    (quantized([1], [128]), DATA_LOSS, "zero_points[0]"),
     (quantized([1] * 3, [0] * 3), DATA_LOSS, "count is 3"),
     (quantized([1, 1], [0, 0], quantized_dimension=2), DATA_LOSS, "quantized_dimension"),
     (quantized([1, 1], [0, 0], quantized_dimension=-1), DATA_LOSS, "quantized_dimension"),
-    ({**quantized([1], [0]), "type": FLOAT16, "shape": [4]}, DATA_LOSS, "integer"),
     ({"quantization": {"details_type": 1}}, UNIMPLEMENTED, "details is custom"),
     ({"quantization": {"details_type": 3}}, UNIMPLEMENTED, "details is multi-axis"),
     ({"quantization": {"details_type": 4}}, UNIMPLEMENTED, "details is of the unknown type"),
@@ -338,7 +336,8 @@ def unfolding_models():
     yield [{"tensors": [{"name": "n" * many}] * many}]
     yield [{"tensors": [{}], "inputs": [0] * many}] * many
     yield [{"tensors": [{"sparsity": {"dim_metadata": [{}] * many}, "buffer": 1}] * many}]
-    yield [{"tensors": [{"shape": [i], "quantization": lists} for i in range(many // 4)]}]
+    tensors = [{"shape": [i], "type": INT8, "quantization": lists} for i in range(many // 4)]
+    yield [{"tensors": tensors}]
 
 
 @pytest.mark.parametrize("subgraphs", list(unfolding_models()))

@@ -127,18 +127,17 @@ def test_more_members_than_a_plain_zip_counts(tb, tmp_path):
     assert (tb.FileTensorCount(file), tb.array(find(tb, file, "65539"))) == (len(names), 7)
 
 
-@pytest.mark.parametrize("saturate", [False, True])
-def test_converting_while_writing(tb, rng, tmp_path, saturate):
+def test_saturating_while_writing(tb, rng, tmp_path):
     for target in NUMPY_TYPES:
         arrays = {
             source.name: random_values(rng, source, (5, 7)).T
             for source in UNPACKED
             if not is_refused(source, target)
         }
-        path = save(tb, tmp_path / "a.npz", arrays, dtype=target, copy_flags=SATURATE * saturate)
+        path = save(tb, tmp_path / "a.npz", arrays, dtype=target, copy_flags=SATURATE)
         for name, actual in reference_load(path).items():
             assert actual.dtype == target
-            np.testing.assert_array_equal(actual, convert(arrays[name], target, saturate), name)
+            np.testing.assert_array_equal(actual, convert(arrays[name], target, True), name)
 
 
 @each_format

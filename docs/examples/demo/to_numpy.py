@@ -93,7 +93,7 @@ def to_array(tensor: Handle, spec: TensorSpec) -> NDArray[Any]:
 
 
 def read_arrays(path: str) -> tuple[dict[str, NDArray[Any]], int]:
-    """The arrays, and how many the library had to copy: those compressed or big-endian."""
+    """The arrays, and how many the library copied, as it does those of an npy or npz file."""
     file = Handle()
     check(tb.TB_OpenFile(os.fsencode(path), 0, byref(file)))
     arrays, copied = {}, 0
@@ -110,11 +110,11 @@ def read_arrays(path: str) -> tuple[dict[str, NDArray[Any]], int]:
 
 
 def file_mappings() -> set[range]:
-    """Where the kernel says that files are mapped read-only in this process."""
+    """Where the kernel says that files are mapped in this process."""
     mappings = set()
     for line in Path("/proc/self/maps").read_bytes().splitlines():
-        addresses, mode, _offset, _device, inode = line.split()[:5]
-        if mode == b"r--p" and inode != b"0":
+        addresses, _mode, _offset, _device, inode = line.split()[:5]
+        if inode != b"0":
             mappings.add(range(*(int(address, 16) for address in addresses.split(b"-"))))
     return mappings
 
@@ -135,7 +135,7 @@ def show(arrays: dict[str, NDArray[Any]], copied: int, mappings: set[range]) -> 
     )
     print(f"  {shared} of {len(arrays)} arrays read the mapping itself, with no copy")
     if copied:
-        print(f"  {copied} had to be copied, being compressed or big-endian")
+        print(f"  {copied} were copied, being big-endian or from an npy or npz file")
     if shared + copied != len(arrays):
         sys.exit("demo: an array was copied for no reason")
 

@@ -15,13 +15,13 @@
 // The loader merges inline functions of equal name across modules, so the name says what their
 // layouts depend on: the standard library, and the last release that changed one.
 #if defined(_LIBCPP_VERSION)
-#define TENSORBUF_CPP_ABI v1_libcxx
+#define TENSORBUF_CPP_ABI v2_libcxx
 #elif defined(_GLIBCXX_DEBUG)
-#define TENSORBUF_CPP_ABI v1_debug
+#define TENSORBUF_CPP_ABI v2_debug
 #elif _GLIBCXX_USE_CXX11_ABI
-#define TENSORBUF_CPP_ABI v1
+#define TENSORBUF_CPP_ABI v2
 #else
-#define TENSORBUF_CPP_ABI v1_cxx98
+#define TENSORBUF_CPP_ABI v2_cxx98
 #endif
 
 namespace tensorbuf {

@@ -19,13 +19,15 @@
 namespace tensorbuf {
 inline namespace TENSORBUF_CPP_ABI {
 
-/// As TB_CopyOptions. Either list may be empty.
+/// As TB_CopyOptions. Any list may be empty.
 struct CopyOptions {
   std::vector<float> scales{};
   std::vector<float> biases{};
   int32_t axis = 0;
   uint32_t flags = 0;
   int32_t max_threads = 0;
+  std::vector<double> double_scales{};
+  std::vector<double> double_biases{};
 };
 
 inline int32_t max_threads() noexcept { return TB_MaxThreads(); }
@@ -40,10 +42,23 @@ struct DeviceLocation {
 namespace detail {
 
 inline TB_CopyOptions to_c(const CopyOptions& from) {
-  const size_t count = from.scales.empty() ? from.biases.size() : from.scales.size();
-  if (!from.biases.empty()) check_length("biases", from.biases.size(), count);
-  return {sizeof(TB_CopyOptions),    from.flags, from.max_threads, data_or_null(from.scales),
-          data_or_null(from.biases), count,      from.axis,        0};
+  size_t count = 0;
+  const auto numbers = [&](const char* name, const auto& list) {
+    if (count == 0) count = list.size();
+    if (!list.empty()) check_length(name, list.size(), count);
+    return data_or_null(list);
+  };
+  TB_CopyOptions options{};
+  options.struct_size = sizeof options;
+  options.flags = from.flags;
+  options.max_threads = from.max_threads;
+  options.scales = numbers("scales", from.scales);
+  options.double_scales = numbers("double_scales", from.double_scales);
+  options.biases = numbers("biases", from.biases);
+  options.double_biases = numbers("double_biases", from.double_biases);
+  options.count = count;
+  options.axis = from.axis;
+  return options;
 }
 
 // Strings as the C functions take them. They are copied, since a list may make each one on demand.

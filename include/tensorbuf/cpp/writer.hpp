@@ -3,13 +3,38 @@
 #define TENSORBUF_CPP_WRITER_HPP_
 
 #include <cstdint>
+#include <sstream>
 #include <string>
 #include <vector>
 
+#include "tensorbuf/cpp/file.hpp"
 #include "tensorbuf/cpp/tensor.hpp"
 
 namespace tensorbuf {
 inline namespace TENSORBUF_CPP_ABI {
+
+/// As TB_SaveOptions.
+struct SaveOptions {
+  int32_t dtype = 0;
+  std::vector<std::string> keep_dtype{};
+  uint32_t flags = 0;
+  int32_t format = 0;
+};
+
+namespace detail {
+
+// Calls `use` with the options as C takes them.
+template <class Use>
+auto with_c_options(const SaveOptions& from, Use use) {
+  std::vector<const char*> patterns;
+  patterns.reserve(from.keep_dtype.size());
+  for (const std::string& pattern : from.keep_dtype) patterns.push_back(c_text(pattern));
+  const TB_SaveOptions options{sizeof options,  from.flags,     from.format, from.dtype, 0,
+                               patterns.data(), patterns.size()};
+  return use(&options);
+}
+
+}  // namespace detail
 
 class Writer : public detail::Handle<Writer, TB_KIND_WRITER> {
  public:
@@ -17,6 +42,11 @@ class Writer : public detail::Handle<Writer, TB_KIND_WRITER> {
 
   static Writer to_path(const std::string& path, int32_t format = 0, uint32_t flags = 0) {
     return detail::make<Writer>(TB_NewWriter, detail::c_text(path), format, flags);
+  }
+  static Writer with_options(const std::string& path, const SaveOptions& options) {
+    return detail::with_c_options(options, [&](const TB_SaveOptions* given) {
+      return detail::make<Writer>(TB_NewWriterWithOptions, detail::c_text(path), given);
+    });
   }
   static Writer to_memory(int32_t format, uint32_t flags = 0) {
     return detail::make<Writer>(TB_NewWriter, nullptr, format, flags);
@@ -42,6 +72,23 @@ inline void save(const std::string& path, const std::vector<Tensor>& tensors, ui
   handles.reserve(tensors.size());
   for (const Tensor& tensor : tensors) handles.push_back(tensor.handle());
   check(TB_SaveFile(detail::c_text(path), handles.data(), handles.size(), flags));
+}
+
+/// As TB_ConvertFile. Gives its warnings, one to a line.
+inline std::string convert(const File& file, const std::string& path,
+                           const SaveOptions& options = {}) {
+  std::ostringstream warnings;  // which does not throw
+  TB_ConvertOptions given{};
+  given.struct_size = sizeof given;
+  given.warning = [](const char* text, void* arg) {
+    *static_cast<std::ostringstream*>(arg) << text << '\n';
+  };
+  given.arg = &warnings;
+  check(detail::with_c_options(options, [&](const TB_SaveOptions* save_options) {
+    given.save = save_options;
+    return TB_ConvertFile(file.handle(), detail::c_text(path), &given);
+  }));
+  return warnings.str();
 }
 
 }  // namespace TENSORBUF_CPP_ABI

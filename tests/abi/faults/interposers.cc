@@ -25,6 +25,7 @@ namespace test {
 constinit Holdings holdings;
 std::function<void()> before_sleep;
 bool lacks_unnamed_files = false;
+bool lacks_overcommit = false;
 
 namespace {
 
@@ -184,6 +185,10 @@ Word detach_worker(const Request& /*request*/) {
 // What can leak
 
 Word map(const Request& request) {
+  if (lacks_overcommit && (request.number(2) & PROT_WRITE) != 0 && request.number(4) >= 0) {
+    errno = ENOMEM;
+    return -1;
+  }
   const Word address = minus_one(request);
   if (address != -1 && (request.number(3) & MAP_FIXED) == 0) {
     holdings.mapped_bytes += request.words[1];
@@ -273,12 +278,14 @@ INTERPOSE(fstat, minus_one)
 INTERPOSE(fstatat, minus_one)
 INTERPOSE(fstatfs, minus_one)
 INTERPOSE(fsync, flush_file_or_folder)
+INTERPOSE(ftruncate, minus_one)
 INTERPOSE(getrlimit, minus_one)
 INTERPOSE(getxattr, minus_one)
 INTERPOSE(linkat, minus_one)
 INTERPOSE(madvise, minus_one)
 INTERPOSE(memfd_create, minus_one)
 INTERPOSE(mmap, map)
+INTERPOSE(mprotect, minus_one)
 INTERPOSE(munmap, unmap)
 INTERPOSE(open, open_path)
 INTERPOSE(openat, open_in_folder)
@@ -293,10 +300,12 @@ INTERPOSE(pwrite, transfer)
 INTERPOSE(read, transfer)
 INTERPOSE(readdir, null)
 INTERPOSE(readlink, minus_one)
+INTERPOSE(realpath, null)
 INTERPOSE(renameat, minus_one)
 INTERPOSE(sched_getaffinity, get_affinity)
 INTERPOSE(sched_setaffinity, minus_one)
 INTERPOSE(stat, minus_one)
+INTERPOSE(statx, minus_one)
 INTERPOSE(sync_file_range, flush)
 INTERPOSE(syscall, by_number)
 INTERPOSE(unlinkat, minus_one)

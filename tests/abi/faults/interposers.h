@@ -30,5 +30,7 @@ extern std::function<void()> before_sleep;
 
 // Whether the file system is to refuse O_TMPFILE.
 extern bool lacks_unnamed_files;
+// Whether a writable mapping of a file is refused, as one larger than memory may be.
+extern bool lacks_overcommit;
 
 }  // namespace test

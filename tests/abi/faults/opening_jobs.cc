@@ -1,8 +1,10 @@
 // Opening each kind of file in each way, and taking everything out of it.
+#include "tests/abi/faults/interposers.h"
 #include "tests/abi/faults/steps.h"
 #include "tests/abi/faults/sweep.h"
 #include "tests/abi/faults/tflite_sample.h"
 #include "tests/abi/objects.h"
+#include "tests/capi/foreign.h"
 #include "tests/capi/gguf.h"
 #include "tests/capi/numpy_files.h"
 
@@ -78,12 +80,27 @@ std::string refuse_unreadable_member(const std::string& path) {
   return values_of(make(API(TB_FindTensor), file, "plain"));
 }
 
+// The receiver ignores that the tensor is read-only.
+std::string write_to_export(const std::string& path) {
+  lacks_overcommit = true;
+  const Held file = make(API(TB_OpenFile), path.c_str(), 0);
+  lacks_overcommit = false;
+  const Held tensor = make(API(TB_FileTensorAt), file, 0);
+  DLManagedTensorVersioned* exported = nullptr;
+  step(API(TB_ToDLPack), tensor, &exported);
+  *static_cast<char*>(exported->dl_tensor.data) = 'x';
+  exported->deleter(exported);
+  expect(read_file(path) == kModel, "the file has changed");
+  return values_of(tensor);
+}
+
 }  // namespace
 
 std::vector<Job> opening_jobs() {
   const std::map<std::string, std::string> paths = {
       {"safetensors", samples().write("a.safetensors", kModel)},
       {"npy", samples().write("a.npy", npy("'<i2'", "2,", "abcd") + npy("'|u1'", "1,", "e"))},
+      {"large npy", samples().write("large.npy", npy("'|u1'", "70000,", std::string(70000, 'e')))},
       {"stored npz", samples().write("stored.npz", archive(0))},
       {"deflated npz", samples().write("deflated.npz", archive(Z_DEFLATED))},
       {"GGUF", samples().write("a.gguf", gguf::sample())},
@@ -91,13 +108,14 @@ std::vector<Job> opening_jobs() {
       {"shards", sharded_model()},
       {"a cached model", cached_model()}};
   const std::map<std::string, uint32_t> ways = {
-      {"Map ", 0}, {"Read ", TB_OPEN_IN_MEMORY}, {"Copy on write ", TB_OPEN_COPY_ON_WRITE}};
+      {"Open ", 0}, {"Read ", TB_OPEN_IN_MEMORY}, {"Copy on write ", TB_OPEN_COPY_ON_WRITE}};
   std::vector<Job> jobs;
   for (const auto& [format, path] : paths) {
     for (const auto& [way, flags] : ways) {
       jobs.push_back({way + format, std::bind_front(read_all, path, flags)});
     }
   }
+  jobs.push_back({"Write to an export", std::bind_front(write_to_export, paths.at("safetensors"))});
   const std::string cut = samples().write("cut.safetensors", kModel.substr(0, kModel.size() - 1));
   jobs.push_back({"Refuse a damaged file", std::bind_front(refuse_damaged, cut)});
   const std::string mixed = samples().write(

@@ -184,6 +184,23 @@ std::string write_to_file(int32_t format) {
       [&] { return try_to_write_all(destination.file().c_str(), format, 0, nullptr); });
 }
 
+// The first tensor that it is given does not fit, and must leave nothing behind.
+std::string write_after_refusal() {
+  const Destination destination("a.npz");
+  const Held too_large = counting({3}, {.dtype = TB_INT32}),
+             small = counting({3}, {.dtype = TB_UINT8});
+  return destination.replace([&] {
+    const Held writer = make(API(TB_NewWriter), destination.file().c_str(), 0, TB_SAVE_COMPRESS);
+    step(API(TB_WriterDeclareTensor), writer, "a", TB_INT16, &kDims[1], 1);
+    const TB_Status refusal = exposed(API(TB_WriterWriteTensor), writer, "a", too_large, 0);
+    if (API(TB_GetCode)(refusal) == TB_CODE_OUT_OF_RANGE) {
+      return try_to_write(writer, "a", small) && attempt(API(TB_WriterCommit), writer, nullptr);
+    }
+    check_fits(refusal);
+    return false;
+  });
+}
+
 std::string write_to_memory(int32_t format, uint32_t flags) {
   TB_Buffer buffer{};
   const auto write = [&] { return try_to_write_all(nullptr, format, flags, &buffer); };
@@ -202,6 +219,7 @@ std::vector<Job> saving_jobs() {
       {"Discard a writer, without O_TMPFILE", discard_named_file},
       {"Write safetensors", bind_front(write_to_file, TB_FORMAT_SAFETENSORS)},
       {"Write npz", bind_front(write_to_file, TB_FORMAT_NPZ)},
+      {"Write after a refusal", write_after_refusal},
       {"Write safetensors to memory", bind_front(write_to_memory, TB_FORMAT_SAFETENSORS, 0)},
       {"Write npz to memory", bind_front(write_to_memory, TB_FORMAT_NPZ, TB_SAVE_COMPRESS)}};
   for (const std::string name : {"a.safetensors", "a.npy", "stored.npz", "deflated.npz"}) {

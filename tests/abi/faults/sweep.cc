@@ -57,7 +57,7 @@ const FallibleCall* run(const Job& job, const std::optional<Fault>& fault,
     expect(*complaint() == '\0', complaint());
   } catch (const std::exception& problem) {
     before_sleep = nullptr;
-    lacks_unnamed_files = false;
+    lacks_unnamed_files = lacks_overcommit = false;
     throw std::runtime_error(describe(fault) + ": " + problem.what());
   }
   return strikes().empty() ? nullptr : strikes().front().call;

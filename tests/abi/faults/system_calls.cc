@@ -38,8 +38,9 @@ constexpr const char* kNoSystemCalls[] = {
     // What libstdc++ has for an exception that nobody catches.
     "abort", "fputc", "fputs", "fwrite", "stderr",
     // Text, bytes and numbers.
-    "*getauxval", "*getenv", "*sprintf*", "__mem*_chk", "__sched_cpucount", "bcmp", "gettext",
-    "mem*chr", "memcmp", "memcpy", "memmove", "memset", "str*cmp", "strchr", "strerror*", "strlen",
+    "*getauxval", "*getenv", "*sprintf*", "*snprintf*", "fnmatch", "__mem*_chk", "__sched_cpucount",
+    "bcmp", "gettext", "mem*chr", "memcmp", "memcpy", "memmove", "memset", "str*cmp", "strchr",
+    "strerror*", "strlen",
     // zlib.
     "crc32_z", "deflate*", "inflate*"};
 
@@ -55,10 +56,12 @@ const std::vector<FallibleCall>& fallible_calls() {
       {kAllocation, {{ENOMEM, TB_CODE_RESOURCE_EXHAUSTED, ""}}, true},
 
       // Reading.
-      {"open", {kNoDescriptor, kDenied, kBrokenDisk, kInterrupted}},
-      {"fstat", {kBrokenDisk, kNoMemory, kInterrupted}},
+      {"open", {kNoDescriptor, kDenied, kBrokenDisk, kInterrupted}, true},
+      {"fstat", {kBrokenDisk, kNoMemory, kInterrupted}, true},
+      {"realpath", {kBrokenDisk, kNoMemory, kInterrupted}},
       {"stat", {kBrokenDisk, kNoMemory, kInterrupted}},
-      {"mmap", {kNoMemory, {ENODEV, TB_CODE_UNAVAILABLE}}},
+      {"mmap", {kNoMemory, {ENODEV, TB_CODE_UNAVAILABLE}}, true},
+      {"mprotect", {kNoMemory}},
       {"pread", {kBrokenDisk, kInterrupted, {kShortTransfer}}},
       {"opendir", {kNoDescriptor, kDenied, kInterrupted}},
       {"readdir", {kBrokenDisk, kInterrupted}},
@@ -67,6 +70,7 @@ const std::vector<FallibleCall>& fallible_calls() {
       // Saving.
       {"readlink", {kBrokenDisk, kNoMemory, kInterrupted}},
       {"fstatat", {kBrokenDisk, kNoMemory, kInterrupted}},
+      {"statx", {{ENOSYS}, kInterrupted}},
       {"faccessat", {kDenied, kReadOnlyDisk, kInterrupted}},
       {"openat O_TMPFILE", {{EOPNOTSUPP}, {EISDIR}, kInterrupted}},
       {"access", {{ENOENT}}},
@@ -78,11 +82,16 @@ const std::vector<FallibleCall>& fallible_calls() {
       {"fremovexattr", {kBrokenDisk, {EOPNOTSUPP}, kInterrupted}},
       {"fchmod", {kBrokenDisk, {EPERM}, kInterrupted}},
       {"pwrite", {kDiskFull, kOverQuota, kBrokenDisk, kInterrupted, {kShortTransfer}}},
+      {"ftruncate", {kBrokenDisk, kInterrupted}},
       {"sync_file_range", {{EIO}, {ENOSYS}}},
       {"fsync", {kBrokenDisk, kDiskFull, kInterrupted}},
       {"fsync of a folder", {kBrokenDisk, {EINVAL}, kInterrupted}},
       {"linkat", {kDiskFull, kForbidden, kInterrupted}},
-      {"renameat", {kBrokenDisk, kForbidden, {EBUSY, TB_CODE_UNAVAILABLE}, kInterrupted}},
+      {"renameat",
+       {kBrokenDisk,
+        kForbidden,
+        {EBUSY, TB_CODE_FAILED_PRECONDITION, "mount point"},
+        kInterrupted}},
       {"unlinkat", {{EIO}, kInterrupted}},
 
       // Memory.
@@ -121,6 +130,7 @@ const std::map<std::string_view, std::string_view>& infallible_calls() {
       {"backtrace", "it gives fewer frames instead"},
       {"clock_gettime", "the monotonic clock always exists"},
       {"closedir", "the folder is closed whatever it says"},
+      {"dl_iterate_phdr", "it only walks the loader's list"},
       {"dladdr1", "it only says whether a module holds the address"},
       {"dlclose", "the handle is from dlopen"},
       {"dlinfo", "the handle is from dlopen"},

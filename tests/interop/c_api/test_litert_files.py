@@ -8,6 +8,7 @@ from ai_edge_litert.interpreter import Interpreter, OpResolverType
 from descriptions import file_tensor
 from library import TIES_AWAY, constant, quantization
 from reference import assert_same_bits, dtypes, pack, random_values
+from tflite_models import string_data
 
 Operator = schema.BuiltinOperator
 # The types that the interpreter can hand to NumPy.
@@ -221,3 +222,26 @@ def test_ties_away_is_the_reference_kernels_rule(tb, rng, dtype, zero_point, sca
     assert_same_bits(tb.array(ours), expected)
     tb.CopyTensor(ours, tb.wrap(values), 0)
     assert (tb.array(ours) != expected).any()
+
+
+@pytest.mark.parametrize(
+    ("scales", "zero_points"), [([0.5, 0, 2], [0, 0, 0]), ([0.25], [128]), ([-1], [-129])]
+)
+def test_odd_parameters_that_it_loads(tb, rng, scales, zero_points):
+    model, integers = Model(), random_values(rng, np.dtype("int8"), (3, 4))
+    weight = model.constant(integers, quantization=affine(scales, zero_points))
+    model.operator(Operator.DEQUANTIZE, [weight], model.tensor("float32", integers.shape))
+    theirs, file = model.load(tb)
+    ours = tb.array(tb.clone(tb.make(tb.FileTensorAt, file, weight), "float32"))
+    np.testing.assert_array_equal(ours, run(theirs))
+
+
+def test_a_scale_means_nothing_on_what_is_not_an_integer(tb, rng):
+    model = Model()
+    for dtype in dtypes("bool float16 float32 complex64"):
+        model.constant(rng.normal(size=3).astype(dtype), quantization=affine([0.5], [3]))
+    text = model.tensor("string", [1], string_data([b"hi"]), quantization=affine([0.5], [3]))
+    theirs, file = model.load(tb)
+    for index in range(text):
+        assert_same_bits(tb.array(file_tensor(tb, file, index)[0]), theirs.get_tensor(index))
+    assert tb.strings(file_tensor(tb, file, text)[0]).tolist() == theirs.get_tensor(text).tolist()

@@ -1,0 +1,29 @@
+// Saving the tensors of an open file as another. The rules are stated in tensorbuf/convert.h.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "core/formats/tensor_file.h"
+#include "core/formats/writer.h"
+
+namespace tb {
+
+struct ConvertOptions {
+  SaveOptions save;
+  // In place of the file's own.
+  std::optional<std::vector<std::pair<std::string, std::string>>> metadata;
+  // Each may be empty. What the first throws ends the conversion.
+  std::function<void(int64_t done_bytes, int64_t total_bytes)> progress;
+  std::function<void(const std::string& text)> warn;
+  // Runs `read` when the file's bytes may be read.
+  std::function<void(const Storage& bytes, const std::function<void()>& read)> when_readable;
+};
+
+void convert_file(const TensorFile& file, const std::string& path, const ConvertOptions& options);
+
+}  // namespace tb

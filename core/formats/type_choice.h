@@ -1,0 +1,24 @@
+// Which tensors a save converts, when it is given one floating-point type for all.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/formats/encoder.h"
+
+namespace tb {
+
+struct TypeChoice {
+  // The type to store a tensor as, as far as its own name and type tell.
+  const ElementType& type_for(const std::string& name, const ElementType& own,
+                              const Encoder& encoder) const;
+
+  // Once every tensor is declared: gives the scales of quantized weights their own types back.
+  // Throws if a pattern matches no tensor.
+  void settle(Contents& contents, const Encoder& encoder) const;
+
+  const ElementType* floats = nullptr;  // null keeps every type
+  std::vector<std::string> kept_patterns;
+};
+
+}  // namespace tb

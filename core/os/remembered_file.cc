@@ -1,0 +1,96 @@
+#include "core/os/remembered_file.h"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <climits>
+#include <cstdlib>
+#include <ctime>
+
+#include "core/base/error.h"
+#include "core/os/interrupt.h"
+
+namespace tb::os {
+namespace {
+
+// The system reads about this much along with the header.
+constexpr int64_t kSmallFileBytes = 65536;
+
+[[noreturn]] void fail_changed() {
+  fail(TB_CODE_DATA_LOSS, "the file was changed after it was opened; open it again");
+}
+
+std::string absolute_path(const std::string& path) {
+  std::string resolved(PATH_MAX, '\0');
+  while (!realpath(path.c_str(), resolved.data())) {
+    if (errno == EIO || errno == ENOMEM) fail_errno("open", path);
+    if (errno != EINTR) return path;  // as for a file with no name, opened through /proc
+  }
+  return resolved.c_str();  // NOLINT(readability-redundant-string-cstr): it ends at the NUL
+}
+
+// Files take their times from a clock that ticks every few milliseconds, so a change in the same
+// tick as the last one would not show.
+void await_next_tick(int64_t modified_ns) {
+  const auto is_same_tick = [&] {
+    timespec now{};
+    clock_gettime(CLOCK_REALTIME_COARSE, &now);
+    return now.tv_sec * 1'000'000'000 + now.tv_nsec == modified_ns;
+  };
+  constexpr int64_t kNapNs = 500'000;
+  while (is_same_tick()) ChangeCounter().wait(0, Deadline(kNapNs));
+}
+
+// Asking for the pages first gives an error where touching them would give SIGBUS, from Linux 5.14.
+void copy_mapped(std::span<const std::byte> from, std::span<std::byte> out) {
+  constexpr size_t kPieceBytes = size_t{1} << 20;
+  for (size_t done = 0; done < out.size(); done += kPieceBytes) {
+    check_interrupt();
+    const auto piece = from.subspan(done, std::min(kPieceBytes, out.size() - done));
+    const std::span<std::byte> pages = pages_around(piece);
+    if (madvise(pages.data(), pages.size(), MADV_POPULATE_READ) != 0 && errno == EFAULT) {
+      fail_changed();
+    }
+    std::ranges::copy(piece, &out[done]);
+  }
+}
+
+}  // namespace
+
+RememberedFile::RememberedFile(const InputFile& file, std::span<const std::byte> mapping)
+    : version_(file.version()), mapping_(mapping) {
+  if (file.size() <= kSmallFileBytes) {
+    contents_.resize(file.size());
+    file.read(0, contents_);
+    return;
+  }
+  path_ = absolute_path(file.path());
+  await_next_tick(version_.modified_ns);
+}
+
+bool RememberedFile::is_at_path() const {
+  const std::optional<FileVersion> now = version_at(path_);
+  if (!now || !now->is_same_file(version_)) return false;
+  if (*now != version_) fail_changed();
+  return true;
+}
+
+void RememberedFile::check_unchanged() const {
+  if (contents_.empty()) is_at_path();
+}
+
+RememberedFile::Reader::Reader(const RememberedFile& file) : file_(file) {
+  if (!file.contents_.empty() || !file.is_at_path()) return;
+  try {
+    if (!reopened_.emplace(file.path_).version().is_same_file(file.version_)) reopened_.reset();
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the mapping needs no rights
+  }
+}
+
+void RememberedFile::Reader::read(int64_t offset, std::span<std::byte> out) const {
+  if (reopened_) return reopened_->read(offset, out);
+  if (file_.contents_.empty()) return copy_mapped(file_.mapping_.subspan(offset), out);
+  std::copy_n(file_.contents_.begin() + offset, out.size(), out.begin());
+}
+
+}  // namespace tb::os

@@ -1,0 +1,57 @@
+// Saving an open file's tensors in another format or type.
+#ifndef TENSORBUF_CONVERT_H_
+#define TENSORBUF_CONVERT_H_
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "tensorbuf/handle.h"
+#include "tensorbuf/status.h"
+#include "tensorbuf/writer.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/// For TB_ConvertFile. Zero is each field's default. The callbacks run on the calling thread, may
+/// call the library, and must not throw or leave by `longjmp`.
+typedef struct TB_ConvertOptions {
+  /// `sizeof(TB_ConvertOptions)`. Fields past this size count as zero.
+  size_t struct_size;
+  /// The new file's format and types. May be NULL.
+  const TB_SaveOptions* save;
+  /// Keys and values by turns, `metadata_count` of each, to save in place of the file's own
+  /// metadata. NULL keeps the file's; any other pointer with a count of 0 saves none.
+  const char* const* metadata;
+  size_t metadata_count;
+  /// Hears how many of the tensors' bytes are done, from 0 up to `total`, before the new file
+  /// replaces any old one. Returns 0 to go on, or a status or bare code for the call to fail with.
+  TB_Status (*progress)(int64_t done, int64_t total, void* arg);
+  /// After success, gets one line of UTF-8 for each kind of thing that the new file could not hold.
+  void (*warning)(const char* text, void* arg);
+  /// Passed to each callback.
+  void* arg;
+} TB_ConvertOptions;
+
+/// Saves the file's tensors and metadata at `path`, which may be the file's own, with a writer's
+/// guarantees. `options` may be NULL. It holds one tensor at a time, and a large one whole only if
+/// that is compressed, big-endian, sparse or of strings. An npz's checksums are checked, unless it
+/// was opened with TB_OPEN_COPY_ON_WRITE.
+///
+/// Dataless tensors are left out, and so are metadata that the format cannot hold and an npz's
+/// members that are not arrays. Metadata that would not be true of the new file, such as an index's
+/// `total_size`, is dropped. A tensor whose name an earlier one has is saved as `name#index`.
+///
+/// - Ownership: nothing moves.
+/// - Errors: those of TB_FileTensorAt and of a writer's calls; what `progress` returned;
+///   TB_CODE_FAILED_PRECONDITION for a quantized tensor with no `dtype` to save it as, or if `path`
+///   is the file itself and something would be left out; TB_CODE_RESOURCE_EXHAUSTED if sparse or
+///   shared tensors come to over 100 times the file's size and 64 MiB.
+/// - Blocks: for the bytes and the disk. Copies: yes.
+TB_Status TB_ConvertFile(TB_File file, const char* path, const TB_ConvertOptions* options);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
