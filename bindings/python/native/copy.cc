@@ -17,9 +17,9 @@ void Copy(const Handle& to, const Handle& from, uint32_t flags, int32_t max_thre
   options.struct_size = sizeof(options);
   options.flags = flags;
   options.max_threads = max_threads;
-  options.scales = ItemsOf<float>(scales);
-  options.biases = ItemsOf<float>(biases);
-  options.count = std::max(CountOf<float>(scales), CountOf<float>(biases));
+  options.double_scales = ItemsOf<double>(scales);
+  options.double_biases = ItemsOf<double>(biases);
+  options.count = std::max(CountOf<double>(scales), CountOf<double>(biases));
   options.axis = axis;
   const TB_Tensor target = to.Get();
   const TB_Tensor source = from.Get();

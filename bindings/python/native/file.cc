@@ -90,6 +90,7 @@ void BindFile(nb::module_& m) {
   m.attr("OPEN_IN_MEMORY") = int{TB_OPEN_IN_MEMORY};
   m.attr("OPEN_COPY_ON_WRITE") = int{TB_OPEN_COPY_ON_WRITE};
   m.attr("OPEN_NO_COPY") = int{TB_OPEN_NO_COPY};
+  m.attr("OPEN_VERIFY") = int{TB_OPEN_VERIFY};
   m.def("open_file", Open);
   m.def("open_storage", OpenStorage);
   m.def("file_tensor_count", TensorCount);

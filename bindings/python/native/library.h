@@ -33,7 +33,8 @@
   X(ToDLPack) X(FromDLPack) X(ToLegacyDLPack) X(FromLegacyDLPack) X(ToArrow) X(FromArrow)         \
   X(OpenFileWithOptions) X(OpenFileFromStorage) X(FileTensorCount) X(FileTensorName)              \
   X(FileTensorIndex) X(FileTensorAt) X(GetFileTensorSpec) X(FileMetadataCount) X(FileMetadataAt)  \
-  X(NewWriter) X(WriterAddMetadata) X(WriterDeclareTensor) X(WriterWriteTensor) X(WriterCommit)
+  X(NewWriterWithOptions) X(WriterAddMetadata) X(WriterDeclareTensor) X(WriterWriteTensor)        \
+  X(WriterCommit) X(ConvertFile) X(SetInterruptCheck)
 // clang-format on
 
 namespace tensorbuf::python {

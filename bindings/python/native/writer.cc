@@ -1,5 +1,14 @@
 // Saving files.
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+
+#include <optional>
+#include <string>
+#include <tuple>
+#include <vector>
 
 #include "dims.h"
 #include "readiness.h"
@@ -17,12 +26,70 @@ void CheckWriter(TB_Status status) {
   Check(status);
 }
 
-nb::object NewWriter(nb::handle path, int32_t format, bool compress) {
+using Texts = std::vector<std::string>;
+// The fields of TB_SaveOptions: flags, format, dtype and keep_dtype.
+using OptionFields = std::tuple<uint32_t, int32_t, int32_t, Texts>;
+
+// It ends with a null, so that even an empty list has an address.
+std::vector<const char*> PointersTo(const Texts& texts) {
+  std::vector<const char*> pointers(texts.size() + 1);
+  for (size_t i = 0; i < texts.size(); ++i) pointers[i] = texts[i].c_str();
+  return pointers;
+}
+
+struct SaveOptions {
+  explicit SaveOptions(const OptionFields& fields) : patterns(PointersTo(std::get<Texts>(fields))) {
+    const auto& [flags, format, dtype, texts] = fields;
+    options = {sizeof(options), flags, format, dtype, 0, patterns.data(), texts.size()};
+  }
+
+  std::vector<const char*> patterns;
+  TB_SaveOptions options{};
+};
+
+nb::object NewWriter(nb::handle path, const OptionFields& fields) {
   const char* text = path.is_none() ? nullptr : CPath(nb::cast<nb::bytes>(path));
+  const SaveOptions save(fields);
   TB_Writer writer = 0;
-  CheckWriter(WithoutGil(
-      [&] { return tb.NewWriter(text, format, compress ? TB_SAVE_COMPRESS : 0, &writer); }));
+  CheckWriter(WithoutGil([&] { return tb.NewWriterWithOptions(text, &save.options, &writer); }));
   return Wrap(TB_KIND_WRITER, writer);
+}
+
+struct Listener {
+  static TB_Status OnProgress(int64_t done, int64_t total, void* arg) {
+    PyObject* progress = static_cast<Listener*>(arg)->progress.ptr();
+    return StatusWithGil([&] {
+      Py_XDECREF(PyObject_CallFunction(progress, "LL", static_cast<long long>(done),
+                                       static_cast<long long>(total)));
+    });
+  }
+
+  static void OnWarning(const char* text, void* arg) {
+    PyObject* warnings = static_cast<Listener*>(arg)->warnings.ptr();
+    WithGil([&] { DropAnswer(warnings, PyObject_CallMethod(warnings, "append", "s", text)); });
+  }
+
+  nb::handle progress;
+  nb::list warnings;
+};
+
+nb::list Convert(const Handle& file, const nb::bytes& path, const OptionFields& fields,
+                 const std::optional<Texts>& metadata, nb::handle progress) {
+  const TB_File source = file.Get();
+  const char* text = CPath(path);
+  const SaveOptions save(fields);
+  const std::vector<const char*> entries =
+      metadata ? PointersTo(*metadata) : std::vector<const char*>();
+  Listener listener{progress, {}};
+  const TB_ConvertOptions options{sizeof(options),
+                                  &save.options,
+                                  metadata ? entries.data() : nullptr,
+                                  entries.size() / 2,
+                                  progress.is_none() ? nullptr : Listener::OnProgress,
+                                  Listener::OnWarning,
+                                  &listener};
+  CheckWriter(WithoutGil([&] { return tb.ConvertFile(source, text, &options); }));
+  return listener.warnings;
 }
 
 void AddMetadata(const Handle& writer, std::string_view key, std::string_view value) {
@@ -60,7 +127,10 @@ void BindWriter(nb::module_& m) {
   m.attr("FORMATS")["safetensors"] = int{TB_FORMAT_SAFETENSORS};
   m.attr("FORMATS")["npy"] = int{TB_FORMAT_NPY};
   m.attr("FORMATS")["npz"] = int{TB_FORMAT_NPZ};
-  m.def("new_writer", NewWriter, "path"_a.none(), "format"_a, "compress"_a);
+  m.attr("SAVE_COMPRESS") = int{TB_SAVE_COMPRESS};
+  m.def("new_writer", NewWriter, "path"_a.none(), "options"_a);
+  m.def("convert_file", Convert, "file"_a, "path"_a, "options"_a, "metadata"_a.none(),
+        "progress"_a.none());
   m.def("add_metadata", AddMetadata);
   m.def("declare_tensor", Declare);
   m.def("write_tensor", Write);

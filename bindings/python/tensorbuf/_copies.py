@@ -107,9 +107,9 @@ def duplicate(source: Tensor, shared: bool, readonly: bool) -> Tensor:
 
 
 def _scales_and_biases(scale: object, bias: object, axis: int | None) -> tuple[bytes, bytes]:
-    """As float32, with no bytes for one that is not given. One number serves every position."""
+    """As float64, with no bytes for one that is not given. One number serves every position."""
     given = {
-        what: _parameters.floats(values)
+        what: _parameters.doubles(values)
         for what, values in (("scale", scale), ("bias", bias))
         if values is not None
     }

@@ -65,8 +65,8 @@ class TensorInfo:
 class File(Resource, _Tensors, kind=3):
     """A read-only mapping of names to tensors, in the file's order. Make one with `open`.
 
-    Each lookup gives a new tensor, which outlives the file. Only a compressed, big-endian or string
-    one is a copy. The key of a tensor whose name an earlier one has is `name#index`.
+    Each lookup gives a new tensor, which outlives the file. It is a copy if `info` says that it is
+    not `mapped`. The key of a tensor whose name an earlier one has is `name#index`.
     """
 
     @staticmethod
@@ -165,20 +165,23 @@ def open(
     in_memory: bool = False,
     copy_on_write: bool = False,
     allow_copy: bool = True,
+    verify: bool = False,
     untyped_dtype: DTypeLike | None = None,
     **limits: Unpack[_Limits],
 ) -> File:
-    """Maps a safetensors, npy, npz, GGUF or .tflite file, or a model by its folder or index.
+    """Opens a safetensors, npy, npz, GGUF or .tflite file, or a model by its folder or index.
 
-    Its tensors are read-only, unless it is read `in_memory` or mapped `copy_on_write`. Without
-    `allow_copy`, a tensor that must be copied raises. `untyped_dtype` is the type of arrays
-    that NumPy saved without one. The limits are `max_header_bytes`, `max_nesting`,
-    `max_tensor_count` and `max_inflated_bytes`.
+    npy and npz are read, one tensor at each lookup, and the others are mapped. The tensors are
+    read-only, unless the file is read `in_memory` or mapped `copy_on_write`. Without `allow_copy`,
+    any format is mapped, and a tensor that must be copied raises. `verify` checks the checksums of
+    a mapped npz too. `untyped_dtype` is the type of arrays that NumPy saved without one. The limits
+    are `max_header_bytes`, `max_nesting`, `max_tensor_count` and `max_inflated_bytes`.
     """
     if in_memory and copy_on_write:
         raise ValueError("in_memory and copy_on_write exclude each other")
     flags = _native.OPEN_IN_MEMORY if in_memory else 0
     flags |= _native.OPEN_COPY_ON_WRITE if copy_on_write else 0
+    flags |= _native.OPEN_VERIFY if verify else 0
     return _native.open_file(os.fsencode(path), _options(flags, allow_copy, untyped_dtype, limits))
 
 

@@ -93,11 +93,7 @@ def allocate(
     if allocator is not None and not isinstance(allocator, Allocator):
         raise TypeError(f"allocator must be an Allocator, not {type(allocator).__name__}")
     flags = memory_flags(zeroed=zeroed, shared=shared)
-    tensor = make(shape, dtype, allocator, 0, None, flags, alignment, capacity, **description)
-    quantization = description.get("quantization")
-    if zeroed and quantization and any(quantization.zero_points) and not tensor.is_sparse:
-        tensor.copy_from(0)
-    return tensor
+    return make(shape, dtype, allocator, 0, None, flags, alignment, capacity, **description)
 
 
 def dataless(shape: Shape, dtype: DTypeLike, **description: Unpack[Description]) -> Tensor:

@@ -12,7 +12,7 @@ from ._file import File
 from ._making import Description, Shape
 from ._storage import Storage
 from ._tensor import Tensor
-from ._writer import Writer
+from ._writer import SaveOptions, Writer
 
 _Attributes: TypeAlias = tuple[int, bytes | None, tuple[Any, ...] | None, tuple[Any, ...] | None]
 
@@ -24,6 +24,8 @@ COPY_TIES_AWAY: int
 OPEN_IN_MEMORY: int
 OPEN_COPY_ON_WRITE: int
 OPEN_NO_COPY: int
+OPEN_VERIFY: int
+SAVE_COMPRESS: int
 FORMATS: dict[str, int]
 
 # module.cc
@@ -293,7 +295,14 @@ def raw_view(tensor: Tensor, /) -> Tensor: ...
 def value_range(tensor: Tensor, wide_type: int, /) -> tuple[float, float, int]: ...
 
 # writer.cc
-def new_writer(path: bytes | None, format: int, compress: bool) -> Writer: ...
+def new_writer(path: bytes | None, options: SaveOptions) -> Writer: ...
+def convert_file(
+    file: File,
+    path: bytes,
+    options: SaveOptions,
+    metadata: list[str] | None,
+    progress: Callable[[int, int], object] | None,
+) -> list[str]: ...
 def add_metadata(writer: Writer, key: str, value: str, /) -> None: ...
 def declare_tensor(writer: Writer, name: str, shape: Shape, dtype: int, /) -> None: ...
 def write_tensor(writer: Writer, name: str, tensor: Tensor, flags: int, /) -> None: ...

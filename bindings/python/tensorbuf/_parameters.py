@@ -14,6 +14,10 @@ def floats(values: object) -> array[float]:
     return array("f", _convert.array(values, "float32").tobytes())
 
 
+def doubles(values: object) -> array[float]:
+    return array("d", _convert.array(values, "float64").tobytes())
+
+
 def axis_of(axis: SupportsIndex, rank: int) -> int:
     """A negative axis counts from the end. A tensor of rank 0 has only the default."""
     number, count = operator.index(axis), max(rank, 1)

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
-from typing import Literal, TypeAlias, final
+from collections.abc import Callable, Iterable, Mapping
+from typing import Literal, NamedTuple, TypeAlias, final
 
 from . import _native
 from ._buffer import Buffer
 from ._convert import values_of
-from ._dtype import DType, DTypeLike, is_float_type, kind_of, type_code
+from ._dtype import DTypeLike, type_code
 from ._file import File
 from ._making import Shape
 from ._resource import Resource
@@ -17,6 +17,25 @@ from ._storage import Path, Storage
 from ._tensor import Tensor
 
 Format: TypeAlias = Literal["safetensors", "npy", "npz"]
+
+
+class SaveOptions(NamedTuple):
+    """The fields of TB_SaveOptions."""
+
+    flags: int
+    format: int
+    dtype: int
+    keep_dtype: list[str]
+
+
+def save_options(
+    dtype: DTypeLike | None, keep_dtype: str | Iterable[str], saturate: bool, compress: bool
+) -> SaveOptions:
+    patterns = [keep_dtype] if isinstance(keep_dtype, str) else list(keep_dtype)
+    for pattern in patterns:
+        _check_text(pattern, "a pattern in keep_dtype")
+    flags = (_native.SAVE_COMPRESS if compress else 0) | (_native.COPY_SATURATE if saturate else 0)
+    return SaveOptions(flags, 0, 0 if dtype is None else type_code(dtype), patterns)
 
 
 @final
@@ -30,21 +49,30 @@ class Writer(Resource, kind=6):
     _contents: Storage | None = None
 
     def __init__(
-        self, path: Path | None = None, *, format: Format | None = None, compress: bool = False
+        self,
+        path: Path | None = None,
+        *,
+        format: Format | None = None,
+        dtype: DTypeLike | None = None,
+        keep_dtype: str | Iterable[str] = (),
+        saturate: bool = False,
+        compress: bool = False,
     ) -> None:
-        """Starts a file at `path`, or in memory. By default the path's suffix is the format."""
+        """Starts a file at `path`, or in memory. By default the path's suffix is the format.
+
+        The other keywords are those of `save`.
+        """
         if (format is not None or path is None) and format not in _native.FORMATS:
             raise ValueError(f"format must be one of {', '.join(_native.FORMATS)}, not {format!r}")
         target = None if path is None else os.fsencode(path)
-        code = 0 if format is None else _native.FORMATS[format]
-        _native.Handle.__init__(self, _native.new_writer(target, code, bool(compress)))
+        options = save_options(dtype, keep_dtype, saturate, compress)
+        options = options._replace(format=0 if format is None else _native.FORMATS[format])
+        _native.Handle.__init__(self, _native.new_writer(target, options))
         self._in_memory = path is None
 
     def add_metadata(self, key: str, value: str) -> None:
         """Adds an entry, before the first write. Only safetensors holds any."""
-        _check_text(key, "a metadata key")
-        _check_text(value, f"the metadata value for {key!r}")
-        _native.add_metadata(self, key, value)
+        _native.add_metadata(self, *_checked_entry(key, value))
 
     def declare(self, name: str, shape: Shape, dtype: DTypeLike) -> None:
         """Adds a tensor to the file's header, before the first write."""
@@ -88,49 +116,73 @@ def save(
     metadata: Mapping[str, str] | None = None,
     *,
     dtype: DTypeLike | None = None,
+    keep_dtype: str | Iterable[str] = (),
+    saturate: bool = False,
     compress: bool = False,
 ) -> None:
     """Saves a mapping of names to tensors in the format of the suffix, or one tensor as `.npy`.
 
-    A tensor is anything that `array` takes. `dtype` converts the floating-point and quantized ones.
-    `compress` deflates an npz. If the save fails, what was at `path` stays as it was.
+    A tensor is anything that `array` takes. A File keeps its metadata unless other is given.
+    `dtype` converts the floating-point and quantized tensors, but for the scales of 8- and 4-bit
+    weights and the names that match a shell pattern in `keep_dtype`. A value that does not fit is
+    an error, unless `saturate` clamps it. `compress` deflates an npz. If the save fails, what was
+    at `path` stays as it was.
     """
-    target = None if dtype is None else DType(dtype)
-    if target is not None and not is_float_type(target):
-        raise ValueError(f"dtype must be a floating-point type, not {target}")
+    if isinstance(tensors, File):
+        for name in tensors:
+            _check_has_data(name, tensors.info(name).has_data)
+        convert(tensors, path, save_options(dtype, keep_dtype, saturate, compress), metadata)
+        return
     if not isinstance(tensors, Mapping):
-        if not is_npy(path):
+        if not os.fsdecode(path).lower().endswith(".npy"):
             found = type(tensors).__name__
             raise TypeError(f"tensors must map names to tensors, except for .npy, not be a {found}")
         tensors = {"arr_0": tensors}
-    with Writer(os.fspath(path), compress=compress) as writer:
+    with Writer(
+        os.fspath(path), dtype=dtype, keep_dtype=keep_dtype, saturate=saturate, compress=compress
+    ) as writer:
         for key, value in (metadata or {}).items():
             writer.add_metadata(key, value)
         for name in tensors:
-            declare(writer, tensors, name, target)
+            _declare(writer, name, tensors[name], dequantizes=dtype is not None)
         for name in tensors:
             writer.write(name, tensors[name])
 
 
-def declare(writer: Writer, tensors: Mapping[str, object], name: str, target: DType | None) -> None:
-    """Declares one of the tensors, without loading it if they are a File's."""
-    tensor = tensors.info(name) if isinstance(tensors, File) else _values(name, tensors[name])
-    is_quantized = (
-        tensor.is_quantized if isinstance(tensor, Tensor) else "quantization" in tensor.description
-    )
-    if not tensor.has_data:
+def convert(
+    file: File,
+    path: Path,
+    options: SaveOptions,
+    metadata: Mapping[str, str] | None = None,
+    progress: Callable[[int, int], object] | None = None,
+) -> list[str]:
+    """Gives a line for each kind of thing that the new file could not hold."""
+    texts = None
+    if metadata is not None:
+        texts = [text for entry in metadata.items() for text in _checked_entry(*entry)]
+    return _native.convert_file(file, os.fsencode(path), options, texts, progress)
+
+
+def _declare(writer: Writer, name: str, source: object, *, dequantizes: bool) -> None:
+    with _values(name, source) as tensor:
+        _check_has_data(name, tensor.has_data)
+        if tensor.is_quantized and not dequantizes:
+            raise ValueError(
+                f"tensor {name!r} is quantized, and the file cannot hold its scales: name a "
+                "floating-point dtype to save its values"
+            )
+        writer.declare(name, tensor.shape, "float32" if tensor.is_quantized else tensor.dtype)
+
+
+def _check_has_data(name: str, has_data: bool) -> None:
+    if not has_data:
         raise ValueError(f"tensor {name!r} is dataless, so it has no values to save")
-    if is_quantized and target is None:
-        raise ValueError(
-            f"tensor {name!r} is quantized, and the file cannot hold its scales: name a "
-            "floating-point dtype to save its values"
-        )
-    is_float = is_quantized or kind_of(tensor.dtype) == "float"
-    writer.declare(name, tensor.shape, target if target and is_float else tensor.dtype)
 
 
-def is_npy(path: Path) -> bool:
-    return os.fsdecode(path).lower().endswith(".npy")
+def _checked_entry(key: str, value: str) -> tuple[str, str]:
+    _check_text(key, "a metadata key")
+    _check_text(value, f"the metadata value for {key!r}")
+    return key, value
 
 
 def _values(name: str, source: object) -> Tensor:

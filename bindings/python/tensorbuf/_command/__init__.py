@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import functools
 import signal
 import sys
 from collections.abc import Iterable
@@ -10,6 +11,7 @@ from typing import NoReturn
 
 from .. import __version__, _file
 from .._dtype import DType, dtypes, is_float_type
+from .._writer import save_options
 from . import convert, ls, show
 from .terminal import format_error, printable, report
 
@@ -36,13 +38,18 @@ def main() -> int:
 
 
 def _run(arguments: argparse.Namespace) -> None:
-    with _file.open(arguments.file, untyped_dtype=arguments.untyped_dtype) as file:
+    open_file = functools.partial(_file.open, arguments.file, untyped_dtype=arguments.untyped_dtype)
+    if arguments.verb == "show":
+        _print(show.lines(show.find(open_file, arguments.file, arguments.name)))
+        return
+    with open_file() as file:
         if arguments.verb == "ls":
             _print(ls.as_json(file) if arguments.json else ls.as_table(file))
-        elif arguments.verb == "show":
-            _print(show.lines(file, arguments.file, arguments.name))
         else:
-            convert.convert(file, arguments.out, arguments.dtype, arguments.compress)
+            options = save_options(
+                arguments.dtype, arguments.keep_dtype, arguments.saturate, arguments.compress
+            )
+            convert.convert(file, arguments.out, options)
 
 
 def _print(lines: Iterable[str]) -> None:
@@ -86,6 +93,16 @@ def _parser() -> _Parser:
         "--dtype",
         type=_float_type,
         help="convert floating-point and quantized tensors to this type, such as bfloat16",
+    )
+    verb.add_argument(
+        "--keep-dtype",
+        action="append",
+        default=[],
+        metavar="PATTERN",
+        help="exempt the tensors whose names match, such as '*.norm.*'; may be repeated",
+    )
+    verb.add_argument(
+        "--saturate", action="store_true", help="clamp values that the type cannot hold"
     )
     verb.add_argument("--compress", action="store_true", help="deflate an .npz file")
     return parser

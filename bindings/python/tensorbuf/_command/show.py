@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from .. import _native
 from .._dtype import kind_of
@@ -24,8 +24,17 @@ _ROWS_AT_EACH_END = 5
 _COLUMNS_AT_EACH_END = 3
 
 
-def lines(file: File, path: str, name: str) -> Iterator[str]:
-    tensor = _find(file, path, name)
+def find(open_file: Callable[..., File], path: str, name: str) -> Tensor:
+    """Mapped if it can be, so that a huge one is never in memory whole."""
+    with open_file(allow_copy=False, verify=True) as file:
+        key = _key_of(file, path, name)
+        if file.info(key).mapped:
+            return file[key]
+    with open_file() as file:
+        return file[key]
+
+
+def lines(tensor: Tensor) -> Iterator[str]:
     facts = [
         ("name", tensor.name),
         ("dtype", tensor.dtype),
@@ -56,14 +65,13 @@ def lines(file: File, path: str, name: str) -> Iterator[str]:
         yield from columns(rows, "<" + ">" * (len(rows[0]) - 1))
 
 
-def _find(file: File, path: str, name: str) -> Tensor:
+def _key_of(file: File, path: str, name: str) -> str:
     """By its own name, or by the escaped one that `ls` prints."""
-    tensor = file.get(name)
-    if tensor is not None:
-        return tensor
-    for candidate in file:
-        if printable(candidate) == name:
-            return file[candidate]
+    if name in file:
+        return name
+    for key in file:
+        if printable(key) == name:
+            return key
     raise ValueError(f'"{path}" has no tensor "{name}"; tensorbuf ls lists its names')
 
 

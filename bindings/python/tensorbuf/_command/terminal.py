@@ -33,8 +33,11 @@ def report(message: str) -> None:
 
 
 def format_error(error: Exception) -> str:
-    """The message, without the name of the C function that failed."""
-    return re.sub(r"^TB_\w+: ", "", str(error)) or type(error).__name__
+    """The message, without the name of the C function that failed, and with our own flags."""
+    message = re.sub(r"^TB_\w+: ", "", str(error))
+    for option in ("(keep_dtype)", "(saturate)", "(untyped_dtype)"):
+        message = message.replace(option, f"(--{option[1:].replace('_', '-')}")
+    return message or type(error).__name__
 
 
 def format_size(nbytes: int) -> str:
@@ -80,25 +83,24 @@ def columns(rows: Sequence[Sequence[str]], alignments: str) -> Iterator[str]:
 
 
 @contextlib.contextmanager
-def progress_bar(total: int) -> Iterator[Callable[[int], None]]:
-    """Gives a function that counts bytes as done. It draws only if stderr is a terminal."""
+def progress_bar() -> Iterator[Callable[[int, int], None]]:
+    """Gives a function that shows how many bytes are done of all, if stderr is a terminal."""
     if not os.isatty(2):
-        yield lambda nbytes: None
+        yield lambda done, total: None
         return
-    done, next_frame = 0, 0.0
+    next_frame = 0.0
 
-    def advance(nbytes: int) -> None:
-        nonlocal done, next_frame
-        done += nbytes
-        if time.monotonic() >= next_frame or (nbytes and done == total):
+    def draw(done: int, total: int) -> None:
+        nonlocal next_frame
+        if time.monotonic() >= next_frame or done == total:
             next_frame = time.monotonic() + _SECONDS_PER_FRAME
             print("\r" + _frame(done, total), end="", file=sys.stderr, flush=True)
 
     try:
-        advance(0)
-        yield advance
+        yield draw
     finally:
-        print(file=sys.stderr)
+        if next_frame:
+            print(file=sys.stderr)
 
 
 def _frame(done: int, total: int) -> str:
