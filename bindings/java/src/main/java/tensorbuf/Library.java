@@ -14,6 +14,7 @@ import java.lang.invoke.MethodHandle;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Locale;
+import java.util.function.Function;
 
 /** Finds the process's libtensorbuf, or loads the jar's. */
 final class Library {
@@ -45,7 +46,7 @@ final class Library {
   }
 
   private static long load() {
-    long loaded = dlopen(SONAME, RTLD_NOW | RTLD_NOLOAD);
+    long loaded = dlopen(arena -> arena.allocateFrom(SONAME), RTLD_NOW | RTLD_NOLOAD);
     return loaded != 0 && version(loaded) >= REQUIRED_VERSION ? loaded : loadBundled();
   }
 
@@ -64,7 +65,7 @@ final class Library {
         try (OutputStream out = Files.newOutputStream(file)) {
           bundled.transferTo(out);
         }
-        long module = dlopen(file.toString(), RTLD_NOW);
+        long module = dlopen(arena -> NativePaths.cString(arena, file), RTLD_NOW);
         if (module == 0) {
           throw new UnsatisfiedLinkError(
               "cannot load "
@@ -87,9 +88,9 @@ final class Library {
     return (int) Native.call(() -> (int) version.invokeExact());
   }
 
-  private static long dlopen(String name, int flags) {
+  private static long dlopen(Function<Arena, MemorySegment> name, int flags) {
     try (Arena arena = Arena.ofConfined()) {
-      return Native.call(() -> (long) DLOPEN.invokeExact(arena.allocateFrom(name), flags));
+      return Native.call(() -> (long) DLOPEN.invokeExact(name.apply(arena), flags));
     }
   }
 

@@ -12,7 +12,6 @@ import java.lang.foreign.MemoryLayout;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
-import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Objects;
 import java.util.concurrent.TimeUnit;
@@ -151,11 +150,6 @@ final class Native {
       throw new IllegalArgumentException(what + " contains an unpaired surrogate");
     }
     return text;
-  }
-
-  static MemorySegment path(Arena arena, Path path) {
-    // Unlike toString, toFile refuses a path of another file system, such as one inside a zip.
-    return arena.allocateFrom(path.toFile().getPath());
   }
 
   static <T> int flags(T[] options, ToIntFunction<T> flag) {

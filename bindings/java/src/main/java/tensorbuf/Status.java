@@ -58,7 +58,7 @@ final class Status {
   static long open(Path path, OpenCall call) throws IOException {
     try (Arena scratch = Arena.ofConfined()) {
       MemorySegment out = scratch.allocate(JAVA_LONG);
-      int status = (int) Native.call(() -> call.run(Native.path(scratch, path), out));
+      int status = (int) Native.call(() -> call.run(NativePaths.cString(scratch, path), out));
       if (status != 0) {
         throw ioException(path, status);
       }

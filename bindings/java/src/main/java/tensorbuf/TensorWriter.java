@@ -157,7 +157,7 @@ public final class TensorWriter extends Resource {
   private static TensorWriter create(Path file, int format, Option[] options) throws IOException {
     int flags = Native.flags(options, option -> option.flag);
     try (Arena scratch = Arena.ofConfined()) {
-      MemorySegment path = Native.path(scratch, file);
+      MemorySegment path = NativePaths.cString(scratch, file);
       MemorySegment out = scratch.allocate(JAVA_LONG);
       Status.checkSave(file, Native.call(() -> (int) NEW.invokeExact(path, format, flags, out)));
       return new TensorWriter(out.get(JAVA_LONG, 0), file);
