@@ -136,6 +136,7 @@ public final class Delegate extends Resource {
    * from {@link Tensor#attachFence}.
    *
    * @throws IllegalStateException unless the tensor is bound to this delegate
+   * @throws java.util.concurrent.CancellationException if the thread is interrupted meanwhile
    */
   public Location waitForDeviceReady(Tensor tensor, Access access) {
     return await(tensor, access, Readiness.NO_TIMEOUT, Status::check);
@@ -178,9 +179,13 @@ public final class Delegate extends Resource {
       MemorySegment place = scratch.allocate(JAVA_LONG, 2);
       MemorySegment buffer = Blocking.unscoped(place);
       MemorySegment offset = Blocking.unscoped(place.asSlice(Long.BYTES));
-      HandleCall wait =
-          h -> tensor.call(t -> (int) WAIT.invokeExact(t, h, access.number, nanos, buffer, offset));
-      check.accept(Blocking.call(() -> call(wait)));
+      Interruptible.Slice wait =
+          slice ->
+              call(
+                  h ->
+                      tensor.call(
+                          t -> (int) WAIT.invokeExact(t, h, access.number, slice, buffer, offset)));
+      check.accept(Interruptible.await(nanos, slice -> Blocking.call(() -> wait.run(slice))));
       return new Location(place.getAtIndex(JAVA_LONG, 0), place.getAtIndex(JAVA_LONG, 1));
     }
   }

@@ -51,8 +51,8 @@ public abstract sealed class Memory extends Resource permits Storage, Tensor {
   }
 
   /**
-   * Like {@link #call}, for a function that waits until the host may read the bytes. A virtual
-   * thread does that waiting first, so as not to pin its carrier.
+   * Like {@link #call}, for a function that waits until the host may read the bytes. Java does that
+   * waiting first: see {@link Readiness#prepare}.
    */
   abstract long reading(HandleCall call);
 

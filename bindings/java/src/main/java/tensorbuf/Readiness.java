@@ -45,8 +45,8 @@ final class Readiness {
   }
 
   /**
-   * Comes before a function that waits for the bytes by itself, and would pin a virtual thread's
-   * carrier meanwhile. Such a thread does the waiting here.
+   * Does the waiting for a function that would otherwise do it by itself, deaf to interrupts and
+   * pinning a virtual thread's carrier.
    */
   static void prepare(long tensor, Access access) throws Throwable {
     Status.check(prepare(tensor, access, NO_TIMEOUT));
@@ -80,30 +80,31 @@ final class Readiness {
   }
 
   private static long prepare(long tensor, Access access, long nanos) throws Throwable {
-    return Thread.currentThread().isVirtual() && peek(tensor, access) == 0
-        ? park(tensor, access, nanos)
-        : 0;
+    if (peek(tensor, access) != 0) {
+      return 0;
+    }
+    if (!Thread.currentThread().isVirtual()) {
+      return Interruptible.await(
+          nanos, slice -> (int) WAIT.invokeExact(tensor, access.number, slice));
+    }
+    long start = System.nanoTime();
+    return Interruptible.await(nanos, slice -> park(tensor, access, slice, start));
   }
 
-  /** Has a platform thread wait. If many are doing so already, it looks again now and then. */
-  private static long park(long tensor, Access access, long nanos) throws Throwable {
-    long start = System.nanoTime();
-    while (true) {
-      long waited = System.nanoTime() - start;
-      long left = nanos == NO_TIMEOUT ? Long.MAX_VALUE : Math.max(0, nanos - waited);
-      // For stale bytes even a look runs the delegate, whose failure only a true waiter learns.
-      boolean stale = (int) IS_STALE.invokeExact(tensor) == 1;
-      if (!stale) {
-        int status = (int) WAIT.invokeExact(tensor, access.number, 0L);
-        if (!Status.isTimeout(status) || left == 0) {
-          return status;
-        }
+  /** Has a platform thread wait. If many are doing so already, it only looks and then pauses. */
+  private static long park(long tensor, Access access, long nanos, long start) throws Throwable {
+    // For stale bytes even a look runs the delegate, whose failure only a true waiter learns.
+    if ((int) IS_STALE.invokeExact(tensor) != 1) {
+      int status = (int) WAIT.invokeExact(tensor, access.number, 0L);
+      if (nanos == 0 || !Status.ranOutOfTime(status)) {
+        return status;
       }
-      if (stale || !Blocking.isCrowded()) {
-        long timeout = nanos == NO_TIMEOUT ? NO_TIMEOUT : left;
-        return Blocking.call(() -> (int) WAIT.invokeExact(tensor, access.number, timeout));
+      if (Blocking.isCrowded()) {
+        long waited = System.nanoTime() - start;
+        Blocking.pause(Math.min(nanos, Math.clamp(waited / 8, MIN_PAUSE_NANOS, MAX_PAUSE_NANOS)));
+        return status;
       }
-      Blocking.pause(Math.min(left, Math.clamp(waited / 8, MIN_PAUSE_NANOS, MAX_PAUSE_NANOS)));
     }
+    return Blocking.call(() -> (int) WAIT.invokeExact(tensor, access.number, nanos));
   }
 }

@@ -56,11 +56,10 @@ public final class ReleaseQueue extends Resource {
   }
 
   /**
-   * Takes some of the queued tokens, oldest first, waiting up to {@code timeout} for one. Waiting
-   * ignores interrupts.
+   * Takes some of the queued tokens, oldest first, waiting up to {@code timeout} for one.
    *
    * @return no tokens if time ran out
-   * @throws CancellationException if the queue is closed meanwhile
+   * @throws CancellationException if the queue is closed, or the thread interrupted, meanwhile
    */
   public long[] drain(Duration timeout) {
     long nanos = Native.nanos(timeout);
@@ -68,11 +67,13 @@ public final class ReleaseQueue extends Resource {
     try (Arena arena = Arena.ofConfined()) {
       MemorySegment tokens = arena.allocate(JAVA_LONG, BATCH);
       MemorySegment bare = Blocking.unscoped(tokens);
-      long count =
-          Blocking.call(
-              () ->
-                  Native.result(
-                      (_, out) -> (int) DRAIN.invokeExact(queue, nanos, bare, BATCH, out)));
+      Interruptible.Slice drain =
+          slice ->
+              Blocking.call(
+                  () ->
+                      Native.result(
+                          (_, out) -> (int) DRAIN.invokeExact(queue, slice, bare, BATCH, out)));
+      long count = Interruptible.await(nanos, drain, taken -> taken == 0);
       return tokens.asSlice(0, count * Long.BYTES).toArray(JAVA_LONG);
     } catch (IllegalArgumentException closedJustBefore) {
       throw new CancellationException("the queue was closed");

@@ -42,8 +42,13 @@ final class Status {
     }
   }
 
-  static boolean isTimeout(long status) {
+  private static boolean isTimeout(long status) {
     return status != 0 && code((int) status) == Abi.CODE_DEADLINE_EXCEEDED;
+  }
+
+  /** Whether it is the wait's own timeout, which has no message, and not the awaited work's. */
+  static boolean ranOutOfTime(long status) {
+    return isTimeout(status) && message((int) status).equals(message(Abi.CODE_DEADLINE_EXCEEDED));
   }
 
   /** For a wait with a timeout. */

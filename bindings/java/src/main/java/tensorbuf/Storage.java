@@ -164,7 +164,7 @@ public final class Storage extends Memory {
   long reading(HandleCall call) {
     return call(
         handle -> {
-          if (Thread.currentThread().isVirtual() && (long) DATA.invokeExact(handle) == 0) {
+          if ((long) DATA.invokeExact(handle) == 0) {
             try (RawTensor bytes = asTensor()) {
               bytes.reading(_ -> 0);
             }

@@ -18,7 +18,8 @@ import java.util.function.Consumer;
  * alive, and is read-only if its source is.
  *
  * <p>Whatever needs the bytes waits for pending work and brings the host up to date, and throws if
- * either failed. Such a wait ignores interrupts, and a virtual thread frees its carrier meanwhile.
+ * either failed. A virtual thread frees its carrier meanwhile. An interrupt ends such a wait with
+ * {@link java.util.concurrent.CancellationException}, and stays set.
  */
 public abstract sealed class Tensor extends Memory permits RawTensor, TType {
   final TensorSpec spec;
