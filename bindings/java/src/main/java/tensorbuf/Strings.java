@@ -90,7 +90,7 @@ final class Strings {
         room,
         tensor -> {
           try (RawTensor bytes = tensor.rawView()) {
-            bytes.write(rawData);
+            Transfers.write(bytes, rawData);
           }
         });
   }

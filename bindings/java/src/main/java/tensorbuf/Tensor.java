@@ -400,13 +400,20 @@ public abstract sealed class Tensor extends Memory permits RawTensor, TType {
   /**
    * Fills {@code to} with the first elements in row-major order, whatever the strides. For a Java
    * array, pass {@code MemorySegment.ofArray(array)}.
+   *
+   * @throws IllegalArgumentException if that is neither a {@code byte[]} nor of the elements' type
    */
   public final void read(MemorySegment to) {
+    Transfers.checkArray(this, to);
     Transfers.read(this, to);
   }
 
-  /** Overwrites the first elements in row-major order with all of {@code from}. */
+  /**
+   * Overwrites the first elements in row-major order with all of {@code from}, which is as for
+   * {@link #read}.
+   */
   public final void write(MemorySegment from) {
+    Transfers.checkArray(this, from);
     Transfers.write(this, from);
   }
 

@@ -32,6 +32,27 @@ final class Transfers {
     }
   }
 
+  /** Refuses a Java array in which the type's elements would turn into other numbers. */
+  static void checkArray(Tensor tensor, MemorySegment segment) {
+    DataType type = tensor.dataType();
+    Object array = segment.heapBase().orElse(null);
+    boolean fits =
+        switch (array) {
+          case float[] _ -> type == DataType.FLOAT32 || type == DataType.COMPLEX64;
+          case double[] _ -> type == DataType.FLOAT64 || type == DataType.COMPLEX128;
+          case long[] _ -> type == DataType.INT64 || type == DataType.UINT64;
+          case int[] _ -> type == DataType.INT32 || type == DataType.UINT32;
+          case short[] _, char[] _ -> type.bits() == Short.SIZE;
+          case null, default -> true;
+        };
+    // One that is too long gets the library's error.
+    if (!fits && segment.byteSize() <= tensor.numBytes()) {
+      throw new IllegalArgumentException(
+          "a Java %s does not hold %s elements; cast() or bitcast() the tensor, or use a byte[]"
+              .formatted(array.getClass().getSimpleName(), type));
+    }
+  }
+
   static void read(Tensor tensor, MemorySegment to) {
     if (to.isReadOnly()) {
       throw new IllegalArgumentException("cannot read into a read-only segment");

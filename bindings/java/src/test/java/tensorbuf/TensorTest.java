@@ -106,6 +106,23 @@ class TensorTest extends LeakChecked {
   }
 
   @Test
+  void arrayOfAnotherTypeIsRefused() {
+    try (TInt64 ids =
+        Tensor.of(TInt64.class, Shape.of(2), MemorySegment.ofArray(new long[] {5, 6}))) {
+      MemorySegment ints = MemorySegment.ofArray(new int[2]);
+      assertFails(
+          IllegalArgumentException.class, "int[] does not hold INT64", () -> ids.read(ints));
+      MemorySegment doubles = MemorySegment.ofArray(new double[] {1, 2});
+      assertFails(IllegalArgumentException.class, "double[]", () -> ids.write(doubles));
+      assertFails(
+          IllegalArgumentException.class,
+          "double[]",
+          () -> Tensor.of(TFloat32.class, Shape.of(2), doubles));
+      assertBytes(ids, 5, 0, 0, 0, 0, 0, 0, 0, 6, 0, 0, 0, 0, 0, 0, 0);
+    }
+  }
+
+  @Test
   void impossibleTensorsAreRefused() {
     assertThrows(IllegalArgumentException.class, () -> Tensor.of(TBool.class, Shape.of(-1)));
     assertThrows(
