@@ -12,6 +12,7 @@ import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandle;
 import java.lang.ref.Cleaner;
 import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.util.Objects;
 import java.util.function.ToLongFunction;
 
@@ -188,9 +189,9 @@ public final class Buffer implements AutoCloseable {
     return array.copy(position);
   }
 
-  /** A view of the first {@link #length()} bytes. */
+  /** A view of the first {@link #length()} bytes, in native byte order. */
   public ByteBuffer dataAsByteBuffer() {
-    return array.view(position).asByteBuffer();
+    return array.view(position).asByteBuffer().order(ByteOrder.nativeOrder());
   }
 
   /**

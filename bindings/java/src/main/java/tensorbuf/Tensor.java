@@ -4,6 +4,7 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandle;
 import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.time.Duration;
 import java.util.Optional;
 import java.util.OptionalLong;
@@ -93,9 +94,23 @@ public abstract sealed class Tensor extends Memory permits RawTensor, TType {
     return of(type, shape, rawData.byteSize(), t -> t.write(rawData.asSlice(0, t.numBytes())));
   }
 
-  /** The same, from a buffer's remaining bytes, whatever its byte order. Its position stays. */
+  /**
+   * The same, from a buffer's remaining bytes. Its position stays.
+   *
+   * @throws IllegalArgumentException also if the elements have several bytes, and the buffer's
+   *     order is not {@link ByteOrder#nativeOrder}
+   */
   public static <T extends TType> T of(Class<T> type, Shape shape, ByteBuffer rawData) {
-    return of(type, shape, MemorySegment.ofBuffer(rawData));
+    T tensor = of(type, shape, MemorySegment.ofBuffer(rawData));
+    // Swapping would be a guess: a buffer that wraps a file's bytes says big-endian too.
+    if (tensor.dataType().bits() > Byte.SIZE && rawData.order() != ByteOrder.nativeOrder()) {
+      tensor.close();
+      throw new IllegalArgumentException(
+          "rawData is "
+              + rawData.order()
+              + "; give it order(ByteOrder.nativeOrder()) before filling it");
+    }
+    return tensor;
   }
 
   /** Starts a tensor of any type, with any description and any memory. */

@@ -30,6 +30,15 @@ class BufferTest extends LeakChecked {
   }
 
   @Test
+  void byteBufferReadsATensorsValues() {
+    try (TFloat32 tensor = floats(Shape.scalar(), 1.5f);
+        Storage storage = tensor.storage();
+        Buffer buffer = Buffer.newBuffer().fill(storage)) {
+      assertEquals(1.5f, buffer.dataAsByteBuffer().getFloat());
+    }
+  }
+
+  @Test
   void newStructsAreZeroed() {
     for (Buffer buffer : List.of(new Buffer(), new Buffer(3).position(2), Buffer.newBuffer())) {
       assertEquals(MemorySegment.NULL, buffer.data());

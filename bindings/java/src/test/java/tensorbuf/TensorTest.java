@@ -13,6 +13,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -119,6 +120,19 @@ class TensorTest extends LeakChecked {
           "double[]",
           () -> Tensor.of(TFloat32.class, Shape.of(2), doubles));
       assertBytes(ids, 5, 0, 0, 0, 0, 0, 0, 0, 6, 0, 0, 0, 0, 0, 0, 0);
+    }
+  }
+
+  @Test
+  void bigEndianBufferIsRefused() {
+    ByteBuffer bytes = ByteBuffer.allocate(4).putFloat(0, 1.5f);
+    assertFails(
+        IllegalArgumentException.class,
+        "BIG_ENDIAN",
+        () -> Tensor.of(TFloat32.class, Shape.scalar(), bytes));
+    bytes.order(ByteOrder.nativeOrder()).putFloat(0, 1.5f);
+    try (TFloat32 tensor = Tensor.of(TFloat32.class, Shape.scalar(), bytes)) {
+      assertEquals(1.5f, tensor.getFloat());
     }
   }
 
