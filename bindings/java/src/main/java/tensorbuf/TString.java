@@ -2,6 +2,9 @@ package tensorbuf;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import java.io.UncheckedIOException;
+import java.nio.ByteBuffer;
+import java.nio.charset.CharacterCodingException;
 import java.util.Arrays;
 
 /**
@@ -25,7 +28,7 @@ public final class TString extends TType {
   /**
    * A new tensor with the strings in the data of a {@code TfLiteTensor}.
    *
-   * @throws java.io.UncheckedIOException if that is damaged, or has another number of strings
+   * @throws UncheckedIOException if that is damaged, or has another number of strings
    */
   public static TString fromTFLite(Shape shape, byte[] data) {
     return Strings.fromTFLite(shape, data);
@@ -46,9 +49,18 @@ public final class TString extends TType {
     return ownership.strings().get(this, spec.rowMajorIndex(coordinates));
   }
 
-  /** One element as UTF-8, with U+FFFD for bytes that are not. */
+  /**
+   * One element as UTF-8.
+   *
+   * @throws UncheckedIOException if its bytes are not that
+   */
   public String getString(long... coordinates) {
-    return new String(getBytes(coordinates), UTF_8);
+    try {
+      return UTF_8.newDecoder().decode(ByteBuffer.wrap(getBytes(coordinates))).toString();
+    } catch (CharacterCodingException e) {
+      throw new UncheckedIOException(
+          "element " + Arrays.toString(coordinates) + " is not UTF-8; use getBytes", e);
+    }
   }
 
   /**

@@ -42,6 +42,13 @@ class StringTest extends LeakChecked {
   }
 
   @Test
+  void bytesThatAreNoTextAreNotReplaced() {
+    try (TString latin1 = Tensor.of(TString.class, Shape.of(1), t -> t.setBytes(bytes(0xe9), 0))) {
+      assertFails(UncheckedIOException.class, "[0] is not UTF-8", () -> latin1.getString(0));
+    }
+  }
+
+  @Test
   void sizeIsTheRoom() {
     try (TString none = Tensor.of(TString.class, Shape.of(2));
         TString some = Tensor.of(TString.class, Shape.of(2), 3, t -> t.setString("ab", 1))) {
