@@ -1,6 +1,7 @@
 // Header-only C++17 owners for tensorbuf's handles. The C headers state each call's contract.
 //
 // Copies share the object through a handle of their own, and failures throw tensorbuf::Error.
+// A callback keeps its module loaded, as with TB_MEMORY_KEEP_MODULE, whatever the flags.
 // Nothing here has static storage, which would keep a plugin that includes it from unloading.
 #ifndef TENSORBUF_TENSORBUF_HPP_
 #define TENSORBUF_TENSORBUF_HPP_

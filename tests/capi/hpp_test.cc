@@ -50,6 +50,15 @@ TEST_CASE_METHOD(NoLeaks, "C++ copies share a tensor, and the last one frees it"
   CHECK(lender.returns == 1);
 }
 
+TEST_CASE_METHOD(NoLeaks, "A C++ wrap that fails leaves the memory with its owner") {
+  int32_t memory[4] = {};
+  int calls = 0;
+  const auto count = [](void*, size_t, void* arg) { ++*static_cast<int*>(arg); };
+  CHECK_THROWS_AS(tb::Tensor::wrap(TB_INT32, {5}, memory, 16, count, &calls), tb::Error);
+  CHECK_THROWS_AS(tb::Tensor::wrap(TB_STRING, {1}, memory, 16, count, &calls), tb::Error);
+  CHECK(calls == 0);
+}
+
 TEST_CASE_METHOD(NoLeaks, "C++ assignment survives a deallocator that destroys its source") {
   auto* source = new tb::Tensor(counting({3}));
   const auto delete_source = [](void*, size_t, void* arg) { delete static_cast<tb::Tensor*>(arg); };

@@ -1,16 +1,38 @@
 // The callbacks and static objects of a C++ plugin, around its dlclose: callbacks PLUGIN.
 #include <cstdlib>
+#include <functional>
+#include <memory>
 
 #include "support.hpp"
 
 namespace {
+
+// So that the loader has this host's copies of the same inline functions to offer the plugin.
+void host_has_callbacks_too() {
+  struct Idle : tensorbuf::Backend {
+    tensorbuf::Fence copy_from(const TB_DelegateCopy& /*copy*/) override { return {}; }
+  };
+  CHECK(static_cast<bool>(tensorbuf::Delegate::create("idle", std::make_unique<Idle>())));
+  bool is_done = false;
+  tensorbuf::new_fence().second.on_done(std::function([&](TB_Status) { is_done = true; }));
+  CHECK(is_done);
+}
+
+void lent_memory_outlives_dlclose(const char* path, int32_t way) {
+  void* plugin = load(path);
+  int freed = 0;
+  TB_Tensor tensor = 0;
+  check(IN(plugin, plugin_lend)(way, &freed, &tensor));
+  CHECK(dlclose(plugin) == 0 && is_loaded(path) && freed == 0);
+  CHECK(TB_Release(tensor) == 0 && freed == 1 && !is_loaded(path));
+}
 
 void delegate_outlives_dlclose(const char* path) {
   void* plugin = load(path);
   TB_Delegate handle = 0;
   check(IN(plugin, plugin_new_delegate)(&handle));
   auto device = tensorbuf::Delegate::adopt(handle);
-  CHECK(dlclose(plugin) == 0);
+  CHECK(dlclose(plugin) == 0 && is_loaded(path));
 
   const auto on_device = [&](int64_t buffer) {
     return Tensor::create({TB_FLOAT32, {2}}, device.wrap(buffer, 8));
@@ -73,6 +95,8 @@ void hold_until_exit(const char* path) {
 
 int main(int argc, char** argv) {
   CHECK(argc == 2 && std::atexit(nothing_is_unloaded_in_exit) == 0);
+  host_has_callbacks_too();
+  for (int32_t way = 0; way < WAY_COUNT; ++way) lent_memory_outlives_dlclose(argv[1], way);
   delegate_outlives_dlclose(argv[1]);
   fence_callback_outlives_dlclose(argv[1]);
   unloading_releases_what_the_plugin_kept(argv[1]);

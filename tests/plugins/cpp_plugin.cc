@@ -1,5 +1,6 @@
 // Built by GCC with libstdc++, and by Clang with libc++.
 #include <algorithm>
+#include <functional>
 #include <memory>
 #include <numeric>
 #include <stdexcept>
@@ -11,6 +12,7 @@
 namespace {
 
 using tensorbuf::Error;
+using tensorbuf::Storage;
 using tensorbuf::Tensor;
 
 Tensor kept;
@@ -36,6 +38,28 @@ void free_lent(void* /*data*/, size_t /*size*/, void* arg) {
   ++*std::unique_ptr<Lent>(static_cast<Lent*>(arg))->freed;
 }
 
+alignas(64) float scalar;
+int32_t* scalar_freed;
+
+Tensor lend_scalar(int32_t way) {
+  const auto count = [](auto... /*arguments*/) { ++*scalar_freed; };
+  const auto over = [](const Storage& storage) { return Tensor::create({TB_FLOAT32}, storage); };
+  if (way == BY_TENSOR) return Tensor::wrap(TB_FLOAT32, {}, &scalar, sizeof scalar, count);
+  if (way == BY_STORAGE) return over(Storage::wrap(&scalar, sizeof scalar, count));
+  if (way == BY_BUFFER) {
+    TB_Buffer buffer{&scalar, sizeof scalar, count};
+    return over(Storage::from_buffer(buffer));
+  }
+  TB_AllocatorSpec spec{};
+  spec.name = "scalar";
+  spec.allocate = [](size_t, size_t, void*, void** data, size_t*) {
+    *data = &scalar;
+    return 0;
+  };
+  spec.deallocate = count;
+  return over(Storage::allocate(sizeof scalar, 0, tensorbuf::Allocator::create(spec)));
+}
+
 class Moody : public tensorbuf::Backend {
   tensorbuf::Fence copy_from(const TB_DelegateCopy& copy) override {
     if (copy.buffer_handle == THROWS_ERROR) throw Error(TB_CODE_UNAVAILABLE, "unplugged");
@@ -53,10 +77,11 @@ TB_Status plugin_count(int64_t count, uint32_t flags, int32_t* freed, TB_Tensor*
   return catching([&] {
     auto lent = std::make_unique<Lent>(Lent{std::vector<float>(count), freed});
     std::iota(lent->values.begin(), lent->values.end(), 0);
-    const auto storage = tensorbuf::Storage::wrap(lent->values.data(), count * sizeof(float),
-                                                  free_lent, lent.get(), flags);
+    TB_Storage storage = 0;
+    tensorbuf::check(TB_NewStorage(lent->values.data(), count * sizeof(float), free_lent,
+                                   lent.get(), flags, &storage));
     [[maybe_unused]] const Lent* given_to_the_library = lent.release();
-    *out = Tensor::create({TB_FLOAT32, {count}, "count"}, storage).detach();
+    *out = Tensor::create({TB_FLOAT32, {count}, "count"}, Storage::adopt(storage)).detach();
   });
 }
 
@@ -79,15 +104,18 @@ TB_Status plugin_negate(TB_Tensor* copy) {
 }
 
 TB_Status plugin_new_delegate(TB_Delegate* out) {
-  return catching([&] {
-    *out = tensorbuf::Delegate::create("moody", std::make_unique<Moody>(), TB_MEMORY_KEEP_MODULE)
-               .detach();
-  });
+  return catching(
+      [&] { *out = tensorbuf::Delegate::create("moody", std::make_unique<Moody>()).detach(); });
 }
 
 TB_Status plugin_watch(TB_Fence fence, int32_t* code) {
   return catching([&] {
     tensorbuf::Fence::retain(fence).on_done(
-        [code](TB_Status result) { *code = TB_GetCode(result); }, TB_MEMORY_KEEP_MODULE);
+        std::function([code](TB_Status result) { *code = TB_GetCode(result); }));
   });
+}
+
+TB_Status plugin_lend(int32_t way, int32_t* freed, TB_Tensor* out) {
+  scalar_freed = freed;
+  return catching([&] { *out = lend_scalar(way).detach(); });
 }

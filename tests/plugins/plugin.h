@@ -22,11 +22,17 @@ TB_Status plugin_negate(TB_Tensor* copy);
 
 enum { SEVENS, THROWS_ERROR, THROWS_STANDARD, THROWS_BAD_ALLOC, THROWS_INT };
 
-// A delegate that keeps its module. A buffer handle is one of the above, and says what a copy does.
+// A buffer handle is one of the above, and says what a copy does.
 TB_Status plugin_new_delegate(TB_Delegate* out);
 
-// Sets `*code` when the fence is done, from a callback that keeps its module.
+// Sets `*code` when the fence is done.
 TB_Status plugin_watch(TB_Fence fence, int32_t* code);
+
+enum { BY_TENSOR, BY_STORAGE, BY_BUFFER, BY_ALLOCATOR, WAY_COUNT };
+
+// A float32 scalar, whose memory the wrapper takes in one of those ways, with no flags. Freeing it
+// adds 1 to `*freed`.
+TB_Status plugin_lend(int32_t way, int32_t* freed, TB_Tensor* out);
 
 #ifdef __cplusplus
 }

@@ -59,8 +59,9 @@ class Delegate : public detail::Handle<Delegate, TB_KIND_DELEGATE> {
   Delegate() noexcept {}
 
   /// The backend is destroyed when the delegate's handles and all its storages are gone.
-  static Delegate create(const std::string& name, std::unique_ptr<Backend> backend,
-                         uint32_t flags = 0) {
+  TENSORBUF_IN_CALLERS_MODULE static Delegate create(const std::string& name,
+                                                     std::unique_ptr<Backend> backend,
+                                                     uint32_t flags = 0) {
     if (!backend) throw Error(TB_CODE_INVALID_ARGUMENT, "backend is null");
     TB_DelegateSpec spec{};
     spec.struct_size = sizeof spec;
@@ -77,7 +78,7 @@ class Delegate : public detail::Handle<Delegate, TB_KIND_DELEGATE> {
     spec.free_buffer = [](int64_t buffer, void* arg) { backend_at(arg).free_buffer(buffer); };
     spec.destroy = [](void* arg) { delete &backend_at(arg); };
     spec.arg = backend.get();
-    auto delegate = detail::make<Delegate>(TB_NewDelegate, &spec, flags);
+    auto delegate = detail::make<Delegate>(TB_NewDelegate, &spec, flags | TB_MEMORY_KEEP_MODULE);
     [[maybe_unused]] const auto* given_to_the_library = backend.release();
     return delegate;
   }

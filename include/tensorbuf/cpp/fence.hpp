@@ -23,12 +23,12 @@ class Fence : public detail::Handle<Fence, TB_KIND_FENCE> {
 
   /// Calls `callback(TB_Status)` once the fence is done, and then destroys it. It must not throw.
   template <class Callback>
-  void on_done(Callback callback, uint32_t flags = 0) const {
+  TENSORBUF_IN_CALLERS_MODULE void on_done(Callback callback, uint32_t flags = 0) const {
     auto owned = std::make_unique<Callback>(std::move(callback));
     const auto run = [](TB_Status result, void* arg) {
       (*std::unique_ptr<Callback>(static_cast<Callback*>(arg)))(result);
     };
-    check(TB_OnFenceDone(handle(), run, owned.get(), flags));
+    check(TB_OnFenceDone(handle(), run, owned.get(), flags | TB_MEMORY_KEEP_MODULE));
     [[maybe_unused]] const auto* given_to_the_library = owned.release();
   }
 };

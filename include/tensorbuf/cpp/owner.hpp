@@ -24,6 +24,10 @@
 #define TENSORBUF_CPP_ABI v2_cxx98
 #endif
 
+// For a function whose lambdas become callbacks. If the loader merged it with another module's
+// copy, the library would keep that module loaded, and not the one with the caller's code.
+#define TENSORBUF_IN_CALLERS_MODULE __attribute__((visibility("hidden")))
+
 namespace tensorbuf {
 inline namespace TENSORBUF_CPP_ABI {
 
