@@ -328,6 +328,37 @@ TEST_CASE_METHOD(NoLeaks, "A C++ object serves as a delegate, and stale bytes ha
   CHECK(memory.use_count() == 1);
 }
 
+TEST_CASE_METHOD(NoLeaks, "A write through a C++ pointer reaches the delegate") {
+  struct Mirror : tb::Backend {
+    explicit Mirror(int32_t& device) : value(device) {}
+    tb::Fence copy_from(const TB_DelegateCopy& /*copy*/) override { return {}; }
+    tb::Fence copy_to(const TB_DelegateCopy& copy) override {
+      std::memcpy(&value, copy.host, copy.size);
+      return {};
+    }
+    int32_t& value;
+  };
+  int32_t on_device = -1;
+  const auto delegate = tb::Delegate::create("mirror", std::make_unique<Mirror>(on_device));
+  const tb::Tensor tensor = counting({1});
+  delegate.bind(tensor, 0);
+  const auto kernel_reads = [&] {
+    tensor.wait_for_device_ready(delegate, TB_ACCESS_READ);
+    return on_device;
+  };
+  CHECK(kernel_reads() == 0);
+  *tensor.base<int32_t>() = 1;
+  CHECK(kernel_reads() == 1);
+  *tensor.storage().base<int32_t>() = 2;
+  CHECK(kernel_reads() == 2);
+  *static_cast<int32_t*>(tensor.mutable_data()) = 3;
+  CHECK(kernel_reads() == 3);
+
+  const int64_t version = tensor.version();
+  CHECK(*tensor.base<const int32_t>() == 3);
+  CHECK(tensor.version() == version);
+}
+
 TEST_CASE_METHOD(NoLeaks, "C++ takes strings that a list makes on demand") {
   const auto made = std::views::iota(0, 3) | std::views::transform([](int at) {
                       return std::string(20 + at, static_cast<char>('a' + at));

@@ -23,8 +23,11 @@ class Memory : public Handle<Owner, kKind> {
   const void* data() const noexcept {
     return (kKind == TB_KIND_TENSOR ? TB_TensorData : TB_StorageData)(this->handle());
   }
+  /// Counts as a write, so that a delegate's buffer gets the new bytes.
   void* mutable_data() const noexcept {
-    return (kKind == TB_KIND_TENSOR ? TB_TensorMutableData : TB_StorageMutableData)(this->handle());
+    void* pointer =
+        (kKind == TB_KIND_TENSOR ? TB_TensorMutableData : TB_StorageMutableData)(this->handle());
+    return pointer && announce_write() == 0 ? pointer : nullptr;
   }
 
   Owner read_only() const { return make<Owner>(TB_RetainReadOnly, this->handle()); }
@@ -53,6 +56,23 @@ class Memory : public Handle<Owner, kKind> {
 
   [[noreturn]] void refuse(const std::string& reason) const {
     throw Error(TB_CODE_FAILED_PRECONDITION, "base: " + reason + this->describe());
+  }
+
+ private:
+  TB_Status announce_write() const noexcept {
+    if constexpr (kKind == TB_KIND_TENSOR) return TB_TensorSetChanged(this->handle(), 1);
+    // The library hears of writes only through a tensor, but any tensor of the root will do.
+    const int64_t none = 0;
+    TB_TensorSpec spec{};
+    spec.struct_size = sizeof spec;
+    spec.dtype = TB_UINT8;
+    spec.rank = 1;
+    spec.dims = &none;
+    TB_Tensor tensor = 0;
+    TB_Status status = TB_NewTensorFromSpec(&spec, this->handle(), &tensor);
+    if (status == 0) status = TB_TensorSetChanged(tensor, 1);
+    TB_Release(tensor);
+    return status;
   }
 };
 

@@ -156,7 +156,7 @@ class Tensor : public detail::Memory<Tensor, TB_KIND_TENSOR> {
       const char* type_name = TB_TypeName(wanted);
       refuse((type_name ? type_name : "this") + std::string(" is not the type of "));
     }
-    if (!(std::is_const_v<T> ? data() : mutable_data())) {
+    if (!(std::is_const_v<T> ? data() : TB_TensorMutableData(handle()))) {
       check_is_ready(std::is_const_v<T> ? TB_ACCESS_READ : TB_ACCESS_WRITE);
     }
     return typed_data<T>();
