@@ -23,7 +23,7 @@ static TB_MemoryStats memory_stats(void) {
 static TB_Tensor take(const char* path, const char* name) {
   TB_File file = 0;
   TB_Tensor tensor = 0;
-  check(TB_OpenFile(path, 0, &file));
+  check(TB_OpenFile(path, TB_OPEN_NO_COPY, &file));
   check(TB_FindTensor(file, name, &tensor));
   check(TB_Release(file));
   return tensor;

@@ -11,7 +11,7 @@ void require(bool holds, const char* complaint) {
 }
 
 void convert(const char* from, const char* to) {
-  const tensorbuf::Tensor weights = tensorbuf::File::open(from).tensor("w");
+  const tensorbuf::Tensor weights = tensorbuf::File::open(from, TB_OPEN_NO_COPY).tensor("w");
   const auto shared = tensorbuf::Tensor::from_dlpack(weights.to_dlpack());
   const auto transposed = shared.transpose();
   require(shared.data() == weights.data() && tensorbuf::memory_stats().allocated_bytes == 0,

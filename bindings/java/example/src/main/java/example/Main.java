@@ -34,7 +34,7 @@ public final class Main {
 
   /** The tensor keeps the mapping after the file is closed. */
   private static RawTensor take(Path path, String name) throws IOException {
-    try (TensorFile file = TensorFile.open(path)) {
+    try (TensorFile file = TensorFile.open(path, TensorFile.Option.NO_COPY)) {
       return file.get(name);
     }
   }
