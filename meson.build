@@ -24,7 +24,7 @@ foreach header, package : {
   endif
 endforeach
 dependencies = [cpp.find_library('z'), dependency('threads'), dependency('dl')]
-static_libs = '-lz -lstdc++ -lm -lpthread -ldl -Wl,-z,nodelete'
+static_libs = '-lz -lstdc++ -lm -lpthread -ldl'
 
 # Libraries
 

@@ -11,8 +11,8 @@ add_custom_command(OUTPUT ${cdef} DEPFILE ${cdef_depfile} VERBATIM
 add_custom_target(tensorbuf_cdef ALL DEPENDS ${cdef})
 
 # What the archive needs. The C++ runtime is named for projects that link with the C compiler.
-# A module that holds the library must never unload: threads and exports point into it.
-set(static_libs "-lz -lstdc++ -lm -lpthread -ldl -Wl,-z,nodelete")
+# Libraries only: cgo refuses a pkg-config file with most linker options.
+set(static_libs "-lz -lstdc++ -lm -lpthread -ldl")
 target_link_libraries(tensorbuf_static INTERFACE ${static_libs})
 
 if(NOT TENSORBUF_INSTALL)

@@ -122,6 +122,15 @@ check_pkg_config() {
   check_programs "$folder"
 }
 
+check_cgo() {
+  local folder=$1-cgo
+  cp -r "$CONSUMER/cgo" "$folder"
+  (cd "$folder" && PKG_CONFIG_PATH=$1/$LIB/pkgconfig CGO_ENABLED=1 go build -o static .)
+  [[ $(readelf --dynamic "$folder/static") != *libtensorbuf.so.1* ]] || die "cgo is not static"
+  python tests/install/main_job.py "$folder/static"
+  echo "the main job ran through cgo: ${1#"$WORK/"}"
+}
+
 # LuaJIT reads the same file in bindings-smoke.
 check_cdef() {
   python tests/install/read_cdef.py "$1/$LIB/libtensorbuf.so" "$1/include/tensorbuf/tensorbuf.cdef"
@@ -154,6 +163,12 @@ for prefix in "$WORK/cmake" "$WORK/meson"; do
   check_find_package "$prefix" C main.c
   check_pkg_config "$prefix"
 done
+if command -v go >/dev/null || try_packages golang-go; then
+  check_cgo "$WORK/cmake"
+  check_cgo "$WORK/meson"
+else
+  no_toolchain Go
+fi
 check_find_package "$WORK/cmake" CXX main.cc
 check_add_subdirectory
 check_cdef "$WORK/cmake"
