@@ -120,6 +120,10 @@ check_pkg_config() {
   cc "$CONSUMER/main.c" "${shared[@]}" -Wl,-rpath,"$1/$LIB" -o "$folder/shared"
   cc "$CONSUMER/main.c" "${static[@]/#-ltensorbuf/-l:libtensorbuf.a}" -o "$folder/static"
   check_programs "$folder"
+  # The function that takes the least from the archive, and whose deallocator is still in there.
+  cc -shared -Wl,--undefined=TB_NewBufferFromString "${static[@]/#-ltensorbuf/-l:libtensorbuf.a}" \
+    -o "$folder/module.so"
+  python tests/install/stays_loaded.py "$folder/module.so"
 }
 
 check_cgo() {
