@@ -8,7 +8,7 @@ add_custom_target(plugin_hosts)
 add_library(gcc_plugin MODULE EXCLUDE_FROM_ALL cpp_plugin.cc)
 target_link_libraries(gcc_plugin PRIVATE tensorbuf)
 
-foreach(host callbacks exiting forking sharing two_copies)
+foreach(host callbacks exiting forking self_holding sharing two_copies)
   add_executable(${host} EXCLUDE_FROM_ALL ${host}.cc)
   target_link_libraries(${host} PRIVATE tensorbuf)
   # As many hosts do. The loader then offers the plugin the host's copy of each inline function.

@@ -119,3 +119,8 @@ TB_Status plugin_lend(int32_t way, int32_t* freed, TB_Tensor* out) {
   scalar_freed = freed;
   return catching([&] { *out = lend_scalar(way).detach(); });
 }
+
+TB_Status plugin_keep_own(int32_t* freed) {
+  scalar_freed = freed;
+  return catching([] { static const Tensor own = lend_scalar(BY_TENSOR); });
+}

@@ -34,6 +34,9 @@ enum { BY_TENSOR, BY_STORAGE, BY_BUFFER, BY_ALLOCATOR, WAY_COUNT };
 // adds 1 to `*freed`.
 TB_Status plugin_lend(int32_t way, int32_t* freed, TB_Tensor* out);
 
+// Keeps such a tensor in a static variable that is made by this call.
+TB_Status plugin_keep_own(int32_t* freed);
+
 #ifdef __cplusplus
 }
 #endif

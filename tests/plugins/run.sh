@@ -14,7 +14,7 @@ host() {
 }
 
 try_cpp_plugin() {
-  for name in sharing callbacks forking exiting; do host "$name" "$1"; done
+  for name in sharing callbacks forking exiting self_holding; do host "$name" "$1"; done
 }
 
 # `unloading` is left out: in a host without libstdc++, the loader never unloads this plugin.
