@@ -7,7 +7,7 @@ find_package(OpenCL 1.2 REQUIRED)
 find_package(Threads REQUIRED)
 include(GNUInstallDirs)
 
-add_library(opencl SHARED src/delegate.c src/events.c src/status.c)
+add_library(opencl SHARED src/access.c src/delegate.c src/events.c src/status.c)
 target_include_directories(opencl PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                          $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_compile_definitions(opencl PRIVATE CL_TARGET_OPENCL_VERSION=120 _POSIX_C_SOURCE=200809L)

@@ -1,4 +1,5 @@
 // The delegate's callbacks, whose `arg` is the queue, and the functions that need to know them.
+#include "access.h"
 #include "events.h"
 #include "status.h"
 #include "tensorbuf/opencl.h"
@@ -41,7 +42,8 @@ static TB_Status finish_later(TB_DelegateCopy* copy, cl_event event) {
 }
 
 static TB_Status copy_from(TB_DelegateCopy* copy, void* queue) {
-  const TB_Status status = follow_earlier_commands(queue);
+  TB_Status status = check_host_access(buffer_of(copy->buffer_handle), TB_ACCESS_READ);
+  if (!status) status = follow_earlier_commands(queue);
   if (status) return status;
   cl_event event;
   const cl_int error = clEnqueueReadBuffer(queue, buffer_of(copy->buffer_handle), CL_FALSE, 0,
@@ -50,7 +52,8 @@ static TB_Status copy_from(TB_DelegateCopy* copy, void* queue) {
 }
 
 static TB_Status copy_to(TB_DelegateCopy* copy, void* queue) {
-  const TB_Status status = follow_earlier_commands(queue);
+  TB_Status status = check_host_access(buffer_of(copy->buffer_handle), TB_ACCESS_OVERWRITE);
+  if (!status) status = follow_earlier_commands(queue);
   if (status) return status;
   cl_event event;
   const cl_int error = clEnqueueWriteBuffer(queue, buffer_of(copy->buffer_handle), CL_FALSE, 0,
@@ -92,13 +95,14 @@ static TB_Status new_default_queue(cl_command_queue* queue) {
 }
 
 // Another plugin's buffer handles are not cl_mem, so its delegates must be told from ours.
-static TB_Status get_queue(const char* function, TB_Delegate delegate, cl_command_queue* queue) {
+static cl_command_queue queue_of(TB_Delegate delegate) {
   TB_DelegateSpec spec = {.struct_size = sizeof spec};
-  if (TB_GetDelegateSpec(delegate, &spec) || spec.copy_from != copy_from) {
-    return refuse(function, "delegate is not a live delegate from TBCL_NewDelegate");
-  }
-  *queue = spec.arg;
-  return 0;
+  return TB_GetDelegateSpec(delegate, &spec) == 0 && spec.copy_from == copy_from ? spec.arg : NULL;
+}
+
+static TB_Status get_queue(const char* function, TB_Delegate delegate, cl_command_queue* queue) {
+  *queue = queue_of(delegate);
+  return *queue ? 0 : refuse(function, "delegate is not a live delegate from TBCL_NewDelegate");
 }
 
 TB_Status TBCL_NewDelegate(cl_command_queue queue, TB_Delegate* out) {
@@ -123,7 +127,6 @@ TB_Status TBCL_NewDelegate(cl_command_queue queue, TB_Delegate* out) {
 
 TB_Status TBCL_DelegateQueue(TB_Delegate delegate, cl_command_queue* queue) {
   if (!queue) return refuse(__func__, "queue is NULL");
-  *queue = NULL;
   return get_queue(__func__, delegate, queue);
 }
 
@@ -140,18 +143,38 @@ TB_Status TBCL_NewStorage(TB_Delegate delegate, cl_mem buffer, TB_Allocator allo
   cl_context ours = NULL, theirs = NULL;
   cl_mem_object_type type = 0;
   size_t size = 0;
+  cl_mem_flags allowed = 0;
   TB_Status status = get_queue(__func__, delegate, &queue);
   if (!status) status = get_context(queue, &ours);
   if (!status) status = get_buffer_info(buffer, CL_MEM_CONTEXT, sizeof(cl_context), &theirs);
   if (!status) status = get_buffer_info(buffer, CL_MEM_TYPE, sizeof type, &type);
   if (!status) status = get_buffer_info(buffer, CL_MEM_SIZE, sizeof size, &size);
+  if (!status) status = get_buffer_info(buffer, CL_MEM_FLAGS, sizeof allowed, &allowed);
   if (status) return status;
   if (theirs != ours) return refuse(__func__, "buffer is of another context than the delegate");
   if (type != CL_MEM_OBJECT_BUFFER) return refuse(__func__, "buffer is an image or a pipe");
 
+  if (is_constant(allowed)) flags |= TB_MEMORY_READ_ONLY;
   clRetainMemObject(buffer);
   status = TB_NewDelegateStorage(delegate, (intptr_t)buffer, size, allocator, flags, out);
   if (status) clReleaseMemObject(buffer);
+  return status;
+}
+
+// Comes before the wait, which would count the write. A tensor that is not ours is left for that
+// wait to refuse.
+static TB_Status check_tensor_access(TB_Tensor tensor, int32_t access) {
+  if (TB_HandleKind(tensor) != TB_KIND_TENSOR) return 0;
+  TB_Tensor held;  // keeps the buffer, whoever releases `tensor` meanwhile
+  TB_Status status = TB_Retain(tensor, &held);
+  if (status) return status;
+  TB_Delegate bound;
+  status = TB_TensorDelegate(held, &bound);
+  if (bound != 0 && queue_of(bound) && TB_TensorBufferHandle(held) != 0) {
+    status = check_kernel_access(buffer_of(TB_TensorBufferHandle(held)), access);
+  }
+  TB_Release(bound);
+  TB_Release(held);
   return status;
 }
 
@@ -164,6 +187,7 @@ TB_Status TBCL_TensorBuffer(TB_Tensor tensor, TB_Delegate delegate, int32_t acce
   if (!offset) return refuse(__func__, "offset is NULL");
   cl_command_queue queue;
   TB_Status status = get_queue(__func__, delegate, &queue);
+  if (!status) status = check_tensor_access(tensor, access);
   if (status) return status;
   int64_t buffer_handle;
   status =

@@ -32,3 +32,9 @@ TB_Status refuse(const char* function, const char* reason) {
   snprintf(message, sizeof message, "%s: %s", function, reason);
   return TB_NewStatus(TB_CODE_INVALID_ARGUMENT, message);
 }
+
+TB_Status forbid(const char* flag, const char* action) {
+  char message[TB_MESSAGE_CAPACITY];
+  snprintf(message, sizeof message, "the buffer was made with %s, so %s", flag, action);
+  return TB_NewStatus(TB_CODE_FAILED_PRECONDITION, message);
+}

@@ -19,8 +19,16 @@ OUT_OF_RESOURCES = -5
 DEVICE_TYPE_DEFAULT = 1
 OUT_OF_ORDER = 1
 COPY_HOST_PTR = 1 << 5
+MEM_FLAGS = {
+    "CL_MEM_WRITE_ONLY": 1 << 1,
+    "CL_MEM_READ_ONLY": 1 << 2,
+    "CL_MEM_HOST_WRITE_ONLY": 1 << 7,
+    "CL_MEM_HOST_READ_ONLY": 1 << 8,
+    "CL_MEM_HOST_NO_ACCESS": 1 << 9,
+}
 RGBA, FLOAT = 0x10B5, 0x10DE
 MEM_REFERENCE_COUNT = 0x1105
+REGION = 0x1220
 
 KERNEL = b"""
 kernel void affine(global float* values, ulong first, float scale, float shift) {
@@ -69,9 +77,10 @@ class Context:
     def queue(self, properties=0):
         return create("CommandQueue", self.pointer, self.device, c_int64(properties))
 
-    def buffer(self, array):
+    def buffer(self, array, *flag_names):
         data = array.tobytes()
-        return create("Buffer", self.pointer, c_int64(COPY_HOST_PTR), c_size_t(len(data)), data)
+        flags = COPY_HOST_PTR + sum(MEM_FLAGS[name] for name in flag_names)
+        return create("Buffer", self.pointer, c_int64(flags), c_size_t(len(data)), data)
 
     def image(self):
         sizes = c_size_t(2), c_size_t(2), c_size_t(0)

@@ -3,7 +3,8 @@
 // Its buffer handles are cl_mem references, cast through intptr_t; an empty storage's is NULL. Each
 // copy comes after all that was enqueued before it, in an out-of-order queue too. OpenCL's errors
 // are TB_CODE_RESOURCE_EXHAUSTED, TB_CODE_UNAVAILABLE, TB_CODE_INVALID_ARGUMENT or else
-// TB_CODE_INTERNAL, with a message that names the call and the number.
+// TB_CODE_INTERNAL, with a message that names the call and the number. A copy that the buffer's
+// CL_MEM_HOST_* flag forbids gives TB_CODE_FAILED_PRECONDITION.
 #ifndef TENSORBUF_OPENCL_H_
 #define TENSORBUF_OPENCL_H_
 
@@ -29,7 +30,8 @@ TB_Status TBCL_NewDelegate(cl_command_queue queue, TB_Delegate* out);
 /// - Blocks: no. Copies: no.
 TB_Status TBCL_DelegateQueue(TB_Delegate delegate, cl_command_queue* queue);
 
-/// TB_NewDelegateStorage for all of a buffer of the delegate's context.
+/// TB_NewDelegateStorage for all of a buffer of the delegate's context. The storage is read-only if
+/// the buffer's flags let neither a kernel nor the host write.
 /// - Ownership: gives `*out`. It retains `buffer`, which stays the caller's too.
 /// - Errors: OpenCL's.
 /// - Blocks: no. Copies: no.
@@ -39,7 +41,8 @@ TB_Status TBCL_NewStorage(TB_Delegate delegate, cl_mem buffer, TB_Allocator allo
 /// TB_TensorWaitForDeviceReady, giving a kernel's arguments: the buffer, and where element [0, 0,
 /// ...] is in it, in bytes. `offset` may not be NULL.
 /// - Ownership: lends `*buffer` until the tensor is released.
-/// - Errors: those of TB_TensorWaitForDeviceReady.
+/// - Errors: those of TB_TensorWaitForDeviceReady; TB_CODE_FAILED_PRECONDITION for a write to a
+///   CL_MEM_READ_ONLY buffer, or TB_ACCESS_READ of a CL_MEM_WRITE_ONLY one.
 /// - Blocks: for the bytes, for up to `timeout_ns`. Copies: to the device, if that is out of date.
 TB_Status TBCL_TensorBuffer(TB_Tensor tensor, TB_Delegate delegate, int32_t access,
                             int64_t timeout_ns, cl_mem* buffer, size_t* offset);
