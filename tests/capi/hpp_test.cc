@@ -236,6 +236,15 @@ TEST_CASE_METHOD(NoLeaks, "C++ copy options, threads and protos") {
   CHECK(scaled.tensor_description()->length > scaled.allocation_description()->length);
 }
 
+TEST_CASE_METHOD(NoLeaks, "C++ zeros of a quantized tensor dequantize to 0") {
+  for (const uint32_t flag : {TB_MEMORY_ZEROED, TB_MEMORY_SHARED}) {
+    const auto zeros = tb::Tensor::create(
+        {.dtype = TB_INT32, .dims = {2}, .flags = flag, .quantization = {{{0.5F, 2}, {3, -4}}}});
+    CHECK(values_of(zeros) == Ints{3, -4});
+    CHECK(zeros.clone(TB_FLOAT32).base<const float>()[1] == 0);
+  }
+}
+
 TEST_CASE_METHOD(NoLeaks, "C++ arenas, pools and shared memory") {
   const std::vector requests = {tb::persistent(64), tb::transient(64, 0, 1),
                                 tb::transient(64, 2, 3)};

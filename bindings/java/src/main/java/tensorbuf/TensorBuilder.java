@@ -101,17 +101,17 @@ public final class TensorBuilder {
     return this;
   }
 
-  /** A tensor over new, zeroed memory. */
+  /** A tensor of zeros in new memory. A quantized one holds its zero points. */
   public RawTensor allocate() {
     return allocate(0, Abi.MEMORY_ZEROED);
   }
 
-  /** A tensor over new, zeroed memory from {@code allocator}. */
+  /** The same in memory from {@code allocator}. */
   public RawTensor allocate(Allocator allocator) {
     return allocator.query(handle -> allocate(handle, Abi.MEMORY_ZEROED));
   }
 
-  /** A tensor over new, zeroed memory that {@link SharedMemory#export} can pass on. */
+  /** The same in memory that {@link SharedMemory#export} can pass on. */
   public RawTensor allocateShared() {
     return allocate(0, Abi.MEMORY_SHARED);
   }

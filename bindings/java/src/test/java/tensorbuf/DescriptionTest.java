@@ -51,6 +51,24 @@ class DescriptionTest extends LeakChecked {
   }
 
   @Test
+  void zerosOfAQuantizedTensorDequantizeToZero() {
+    TensorBuilder builder = Tensor.builder(DataType.INT8, Shape.of(2, 2)).quantization(BY_ROW);
+    try (Allocator pool = Allocator.pool(0);
+        RawTensor dataless = builder.dataless();
+        RawTensor plain = builder.allocate();
+        RawTensor pooled = builder.allocate(pool);
+        RawTensor shared = builder.allocateShared();
+        RawTensor alike = dataless.toBuilder().allocate()) {
+      for (RawTensor zeros : List.of(plain, pooled, shared, alike)) {
+        assertBytes(zeros, 0, 0, 1, 1);
+        try (RawTensor values = zeros.cast(DataType.FLOAT32)) {
+          assertValues(values, 0, 0, 0, 0);
+        }
+      }
+    }
+  }
+
+  @Test
   void signatureMayFixAllOrNothing() {
     TensorBuilder builder = Tensor.builder(DataType.FLOAT32, Shape.of(2));
     try (RawTensor fixed = builder.allocate();
