@@ -29,7 +29,8 @@ class ScopedHandle {
 
 class CallerDelegate final : public Delegate {
  public:
-  CallerDelegate(const TB_DelegateSpec& spec, bool keep_modules) : Delegate(spec, keep_modules) {}
+  CallerDelegate(const TB_DelegateSpec& spec, bool must_hold_modules)
+      : Delegate(spec, must_hold_modules) {}
 
  private:
   TB_Status call(CopyCallback callback, TB_DelegateCopy& copy, const Storage& root,
@@ -60,8 +61,8 @@ TB_EXPORT TB_Status TB_NewDelegate(const TB_DelegateSpec* spec, uint32_t flags, 
     const TB_DelegateSpec given = read_struct(spec, "spec");
     non_null(given.name, "spec->name");
     non_null(given.copy_from, "spec->copy_from");
-    const bool keep_modules = Flags(flags, TB_MEMORY_KEEP_MODULE).has(TB_MEMORY_KEEP_MODULE);
-    return Ref<Delegate>(new CallerDelegate(given, keep_modules));
+    const bool must_hold_modules = Flags(flags, TB_MEMORY_KEEP_MODULE).has(TB_MEMORY_KEEP_MODULE);
+    return Ref<Delegate>(new CallerDelegate(given, must_hold_modules));
   });
 }
 

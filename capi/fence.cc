@@ -40,9 +40,8 @@ TB_EXPORT TB_Status TB_OnFenceDone(TB_Fence fence, void (*callback)(TB_Status re
                                    void* arg, uint32_t flags) {
   return guard([&](const Call& call) {
     const Pinned<Fence> source(call, fence, "fence");
-    const bool keep_module = Flags(flags, TB_MEMORY_KEEP_MODULE).has(TB_MEMORY_KEEP_MODULE);
+    const bool must_hold_module = Flags(flags, TB_MEMORY_KEEP_MODULE).has(TB_MEMORY_KEEP_MODULE);
     non_null(callback, "callback");
-    source->call_when_done(call.thread, callback, arg,
-                           keep_module ? os::hold_module(callback) : nullptr);
+    source->call_when_done(call.thread, callback, arg, os::hold_module(callback, must_hold_module));
   });
 }

@@ -25,7 +25,7 @@ TB_EXPORT TB_Status TB_NewStorage(void* data, size_t size, TB_Deallocator deallo
   return create(out, [&](const Call& call) -> Ref<Storage> {
     const Flags given(flags, TB_MEMORY_READ_ONLY | TB_MEMORY_KEEP_MODULE);
     auto storage = WrappedStorage::borrow(call.thread, data, size, given.has(TB_MEMORY_READ_ONLY));
-    if (given.has(TB_MEMORY_KEEP_MODULE)) storage->keep_loaded(os::hold_module(deallocator));
+    storage->keep_loaded(os::hold_module(deallocator, given.has(TB_MEMORY_KEEP_MODULE)));
     storage->adopt(deallocator, arg);
     return storage;
   });

@@ -11,6 +11,7 @@
 #include "capi/internal/debug.h"
 #include "capi/internal/handle_table.h"
 #include "core/base/status.h"
+#include "core/os/resident.h"
 #include "core/tensor/tensor.h"
 #include "tensorbuf/tensorbuf.h"
 

@@ -16,6 +16,7 @@ enum class Lock {
   kReadiness,
   kWorkers,
   kPools,
+  kModules,
   kCount,
 };
 

@@ -6,13 +6,12 @@
 
 namespace tb {
 
-Delegate::Delegate(const TB_DelegateSpec& spec, bool keep_modules) : spec_(spec), name_(spec.name) {
+Delegate::Delegate(const TB_DelegateSpec& spec, bool must_hold_modules)
+    : spec_(spec), name_(spec.name) {
   spec_.name = name_.c_str();
-  if (keep_modules) {
-    modules_ = {os::hold_module(spec.allocate), os::hold_module(spec.copy_from),
-                os::hold_module(spec.copy_to), os::hold_module(spec.free_buffer),
-                os::hold_module(spec.destroy)};
-  }
+  const auto hold = [&](auto callback) { return os::hold_module(callback, must_hold_modules); };
+  modules_ = {hold(spec.allocate), hold(spec.copy_from), hold(spec.copy_to), hold(spec.free_buffer),
+              hold(spec.destroy)};
 }
 
 void Delegate::check(TB_Status status, std::string_view action) const {

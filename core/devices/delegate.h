@@ -31,7 +31,7 @@ class Delegate : public Object, Deferred {
  protected:
   using CopyCallback = TB_Status (*)(TB_DelegateCopy* copy, void* arg);
 
-  Delegate(const TB_DelegateSpec& spec, bool keep_modules);
+  Delegate(const TB_DelegateSpec& spec, bool must_hold_modules);
 
   // Lends `copy` a handle to the root, calls back, and trades `copy.pending` for its fence, if it
   // is one. Core knows nothing of handles.

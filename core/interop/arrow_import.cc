@@ -275,7 +275,7 @@ Ref<Tensor> import_arrow(const ArrowSchema& schema, ArrowArray& array, bool allo
       : is_copied       ? Tensor::over(unpack_bits(buffer, leaf.first, leaf.count), physical)
                         : Tensor::over(own ? own : share<Storage>(*owner), physical);
   Ref<Tensor> tensor = transpose(*values, leaf.axes);
-  owner->keep_loaded(os::try_to_hold_module_at(reinterpret_cast<void*>(array.release)));
+  owner->keep_loaded(os::hold_module(array.release));
   owner->adopt(release_moved_array, new ArrowArray(array));
   array.release = nullptr;
   return tensor;

@@ -166,7 +166,7 @@ Ref<Tensor> import_managed(Managed& managed, uint64_t flags) {
       begin, size, read_only);
   Ref<Tensor> tensor = Tensor::over(share(*storage), {layout, -extent.begin});
   if (managed.deleter) {
-    storage->keep_loaded(os::try_to_hold_module_at(reinterpret_cast<void*>(managed.deleter)));
+    storage->keep_loaded(os::hold_module(managed.deleter));
     storage->adopt(
         [](void* /*data*/, size_t /*length*/, void* arg) {
           auto* owner = static_cast<Managed*>(arg);

@@ -44,12 +44,10 @@ class AllocatorStorage final : public Storage, Deferred {
 
 }  // namespace
 
-Allocator::Allocator(const TB_AllocatorSpec& spec, bool keep_modules)
+Allocator::Allocator(const TB_AllocatorSpec& spec, bool must_hold_modules)
     : callbacks_(spec), name_(spec.name) {
-  if (keep_modules) {
-    modules_ = {os::hold_module(spec.allocate), os::hold_module(spec.deallocate),
-                os::hold_module(spec.destroy)};
-  }
+  const auto hold = [&](auto callback) { return os::hold_module(callback, must_hold_modules); };
+  modules_ = {hold(spec.allocate), hold(spec.deallocate), hold(spec.destroy)};
 }
 
 Ref<Storage> Allocator::allocate(Thread& thread, size_t size,

@@ -26,7 +26,7 @@ struct AllocateOptions {
 
 class Allocator final : public Object, Deferred {
  public:
-  Allocator(const TB_AllocatorSpec& spec, bool keep_modules);
+  Allocator(const TB_AllocatorSpec& spec, bool must_hold_modules);
 
   // `options.alignment` is a power of two, and not 0.
   Ref<Storage> allocate(Thread& thread, size_t size, const AllocateOptions& options) const;

@@ -90,13 +90,13 @@ TB_Buffer export_buffer(const Storage& storage) {
           storage.is_read_only() ? release_export<true> : release_export<false>};
 }
 
-Ref<Storage> import_buffer(const TB_Buffer& buffer, bool read_only, bool keep_module) {
+Ref<Storage> import_buffer(const TB_Buffer& buffer, bool read_only, bool must_hold_module) {
   if (buffer.data_deallocator == release_export<true>) return take_back(buffer, true);
   if (buffer.data_deallocator == release_export<false>) return take_back(buffer, read_only);
   Ref<WrappedStorage> storage = WrappedStorage::borrow(
       Thread::current(), const_cast<void*>(buffer.data), buffer.length, read_only);
   if (buffer.data_deallocator) {
-    if (keep_module) storage->keep_loaded(os::hold_module(buffer.data_deallocator));
+    storage->keep_loaded(os::hold_module(buffer.data_deallocator, must_hold_module));
     storage->adopt(call_buffer_deallocator, reinterpret_cast<void*>(buffer.data_deallocator));
   }
   return storage;

@@ -9,6 +9,6 @@ namespace tb {
 TB_Buffer export_buffer(const Storage& storage);
 
 // After success the storage owns what the buffer did.
-Ref<Storage> import_buffer(const TB_Buffer& buffer, bool read_only, bool keep_module);
+Ref<Storage> import_buffer(const TB_Buffer& buffer, bool read_only, bool must_hold_module);
 
 }  // namespace tb

@@ -2,18 +2,30 @@
 
 #include <dlfcn.h>
 #include <link.h>
+#include <sys/auxv.h>
+#include <unwind.h>
 
-#include <array>
-#include <atomic>
 #include <cerrno>
 #include <cstdlib>
 #include <new>
 #include <span>
 
 #include "core/base/error.h"
+#include "core/base/lock.h"
 
 namespace tb::os {
+
+// One dlopen, shared by the callbacks in one segment of a module.
+struct HeldModule {
+  uintptr_t code_begin = 0, code_size = 0;
+  void* handle = nullptr;
+  int64_t holders = 1;
+  HeldModule* next = nullptr;
+};
+
 namespace {
+
+constinit HeldModule* held_modules = nullptr;  // under Lock::kModules
 
 // In `exit`, glibc changes each module's count without its lock, and so can lose another thread's
 // dlopen. The matching dlclose would then unload a module that the host still holds.
@@ -25,12 +37,30 @@ void watch_for_exit() {
   if (!is_watching && std::atexit([] { process_is_exiting = true; }) == 0) is_watching = true;
 }
 
-struct Module {
-  uintptr_t code = 0;
+// A module's static destructor can run before that handler, and has to return into the module.
+bool is_inside_exit() {
+  const auto look = [](_Unwind_Context* frame, void* found) {
+    if (_Unwind_GetRegionStart(frame) != reinterpret_cast<uintptr_t>(&std::exit)) {
+      return _URC_NO_REASON;
+    }
+    *static_cast<bool*>(found) = true;
+    return _URC_END_OF_STACK;
+  };
+  bool found = false;
+  _Unwind_Backtrace(look, &found);
+  return found;
+}
+
+struct Search {
+  uintptr_t code;
+  // The modules up to the loader itself came with the program, and stay as long as it does.
+  uintptr_t loader = getauxval(AT_BASE);
+  bool is_past_loader = loader == 0;
+
+  const char* name = nullptr;  // null if the code is in no module
   uintptr_t base = 0;
-  // Null if the code is in no module.
-  const char* name = nullptr;
   bool is_permanent = false;
+  HeldModule segment = {};
 };
 
 bool forbids_unloading(const dl_phdr_info& info) {
@@ -46,68 +76,85 @@ bool forbids_unloading(const dl_phdr_info& info) {
 
 // dladdr would also search the module's symbols, which takes a millisecond in a large runtime.
 int match_module(dl_phdr_info* info, size_t /*size*/, void* arg) {
-  Module& module = *static_cast<Module*>(arg);
+  Search& search = *static_cast<Search*>(arg);
   for (const ElfW(Phdr) & segment : std::span(info->dlpi_phdr, info->dlpi_phnum)) {
-    if (segment.p_type == PT_LOAD &&
-        module.code - (info->dlpi_addr + segment.p_vaddr) < segment.p_memsz) {
-      module.base = info->dlpi_addr;
-      module.name = info->dlpi_name;
-      module.is_permanent = module.name[0] == '\0' || forbids_unloading(*info);
-      return 1;
-    }
+    const uintptr_t begin = info->dlpi_addr + segment.p_vaddr;
+    if (segment.p_type != PT_LOAD || search.code - begin >= segment.p_memsz) continue;
+    search.name = info->dlpi_name;
+    search.base = info->dlpi_addr;
+    search.is_permanent =
+        !search.is_past_loader || search.name[0] == '\0' || forbids_unloading(*info);
+    search.segment = {begin, segment.p_memsz};
+    return 1;
   }
+  search.is_past_loader |= info->dlpi_addr == search.loader;
   return 0;
 }
 
-[[noreturn]] void fail_hold(const char* name) {
+ModuleHold cannot_hold(const char* name, bool must_hold) {
+  if (!must_hold) return nullptr;
   fail(TB_CODE_FAILED_PRECONDITION, "cannot keep ", quote(name),
        " loaded: it is in another link namespace, or is being unloaded");
 }
 
-ModuleHold find_and_hold(void* code, bool must_hold) {
-  // Callbacks that were last found in the main program, or in a module that is never unloaded.
-  static constinit std::array<std::atomic<void*>, 8> permanent{};
-  std::atomic<void*>& known = permanent[reinterpret_cast<uintptr_t>(code) / 16 % permanent.size()];
-  if (!code || known.load(std::memory_order_relaxed) == code) return nullptr;
-
-  Module module{reinterpret_cast<uintptr_t>(code)};
-  if (dl_iterate_phdr(match_module, &module) == 0) {
-    // That walk sees only the library's own link namespace.
-    Dl_info info{};
-    link_map* owner = nullptr;
-    if (must_hold && dladdr1(code, &info, reinterpret_cast<void**>(&owner), RTLD_DL_LINKMAP) != 0 &&
-        owner->l_name[0] != '\0') {
-      fail_hold(owner->l_name);
-    }
-    return nullptr;
-  }
-  if (module.is_permanent) {
-    known.store(code, std::memory_order_relaxed);
-    return nullptr;
-  }
-
+ModuleHold open_module(const Search& found, bool must_hold) {
+  auto module = std::make_unique<HeldModule>(found.segment);
   watch_for_exit();
   errno = 0;
   // The loader matches the name against what it has loaded, so the file may be gone by now.
-  ModuleHold hold(dlopen(module.name, RTLD_LAZY | RTLD_NOLOAD));
-  if (!hold && errno == ENOMEM) throw std::bad_alloc();
-  link_map* held = nullptr;
-  if (hold && dlinfo(hold.get(), RTLD_DI_LINKMAP, static_cast<void*>(&held)) == 0 &&
-      held->l_addr == module.base) {
-    return hold;
+  module->handle = dlopen(found.name, RTLD_LAZY | RTLD_NOLOAD);
+  if (!module->handle && errno == ENOMEM) throw std::bad_alloc();
+  if (!module->handle) return cannot_hold(found.name, must_hold);
+  link_map* opened = nullptr;
+  if (dlinfo(module->handle, RTLD_DI_LINKMAP, static_cast<void*>(&opened)) != 0 ||
+      opened->l_addr != found.base) {
+    dlclose(module->handle);
+    return cannot_hold(found.name, must_hold);
   }
-  if (must_hold) fail_hold(module.name);
-  return nullptr;
+  const Locked locked(Lock::kModules);
+  module->next = held_modules;
+  return ModuleHold(held_modules = module.release());
 }
 
 }  // namespace
 
-void CloseModule::operator()(void* module) const noexcept {
-  if (!process_is_exiting) dlclose(module);
+void ReleaseModule::operator()(HeldModule* module) const noexcept {
+  {
+    const Locked locked(Lock::kModules);
+    if (--module->holders > 0) return;
+    HeldModule** link = &held_modules;
+    while (*link != module) link = &(*link)->next;
+    *link = module->next;
+  }
+  void* const handle = std::unique_ptr<HeldModule>(module)->handle;
+  if (!process_is_exiting && !is_inside_exit()) dlclose(handle);
 }
 
-ModuleHold hold_module_at(void* code) { return find_and_hold(code, true); }
+ModuleHold find_and_hold_module(uintptr_t code, bool must_hold) {
+  Search search{code};
+  {
+    // This also keeps a fork from leaving its child with the walk's own lock taken.
+    const Locked locked(Lock::kModules);
+    for (HeldModule* module = held_modules; module; module = module->next) {
+      if (code - module->code_begin >= module->code_size) continue;
+      ++module->holders;
+      return ModuleHold(module);
+    }
+    dl_iterate_phdr(match_module, &search);
+  }
+  if (search.name && !search.is_permanent) return open_module(search, must_hold);
 
-ModuleHold try_to_hold_module_at(void* code) { return find_and_hold(code, false); }
+  // The walk sees only the library's own link namespace.
+  Dl_info info{};
+  link_map* owner = nullptr;
+  if (!search.name &&
+      dladdr1(reinterpret_cast<void*>(code), &info, reinterpret_cast<void**>(&owner),
+              RTLD_DL_LINKMAP) != 0 &&
+      owner->l_name[0] != '\0') {
+    return cannot_hold(owner->l_name, must_hold);
+  }
+  permanent_slot(code).store(code, std::memory_order_relaxed);
+  return nullptr;
+}
 
 }  // namespace tb::os

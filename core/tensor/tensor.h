@@ -191,6 +191,7 @@ inline Ref<Tensor> Tensor::wrap(Thread& thread, const Layout& layout, void* data
   }
   Ref<WrappedStorage> storage = WrappedStorage::borrow(thread, data, length, false);
   WrappedStorage& wrapped = *storage;
+  wrapped.keep_loaded(os::hold_module(deallocator));
   Ref<Tensor> tensor = make(thread, std::move(storage), {layout}, extent);
   wrapped.adopt(deallocator, arg);
   return tensor;

@@ -22,9 +22,10 @@ struct DLManagedTensorVersioned;
 /// - Blocks: for the bytes. Copies: no.
 TB_Status TB_ToDLPack(TB_Tensor tensor, struct DLManagedTensorVersioned** out);
 
-/// Imports a tensor on any device. Vector lanes become a last axis.
-/// - Ownership: gives `*out`. After success it takes `managed`, and calls its deleter once. After
-///   failure it never does, even for another major version.
+/// Imports a tensor on any device. Vector lanes become a last axis; those of a 4- or 2-bit type
+/// lengthen the last axis. One of the library's own exports gives a view of the exported bytes.
+/// - Ownership: gives `*out`. After success it takes `managed`, and calls its deleter once,
+///   perhaps before it returns. After failure it never does, even for another major version.
 /// - Errors: TB_CODE_UNIMPLEMENTED for an unknown version, flag or type, and for 4- and 2-bit
 ///   elements that are padded or strided.
 /// - Blocks: no. Copies: no.

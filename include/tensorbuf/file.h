@@ -120,10 +120,9 @@ int64_t TB_FileTensorIndex(TB_File file, const char* name);
 /// is mapped or was copied. A .tflite tensor that is not a constant is dataless.
 /// - Ownership: gives `*out`.
 /// - Errors: TB_CODE_OUT_OF_RANGE; TB_CODE_DATA_LOSS if it is damaged, or if a file that is read
-/// has
-///   changed since it was opened; TB_CODE_UNIMPLEMENTED for a tensor that the library cannot hold;
-///   TB_CODE_FAILED_PRECONDITION for a copy under TB_OPEN_NO_COPY; a wait's; the system's. The
-///   file's other tensors are not affected.
+///   has changed since it was opened; TB_CODE_UNIMPLEMENTED for a tensor that the library cannot
+///   hold; TB_CODE_FAILED_PRECONDITION for a copy under TB_OPEN_NO_COPY; a wait's; the system's.
+///   The file's other tensors are not affected.
 /// - Blocks: for the bytes or the disk, if it copies or checks them. Copies: a tensor that is read,
 ///   compressed, big-endian or of strings, at each call.
 TB_Status TB_FileTensorAt(TB_File file, int64_t index, TB_Tensor* out);

@@ -11,9 +11,9 @@ enum {
   TB_MEMORY_READ_ONLY = 1,
   /// New memory is filled with zero bytes, or a new quantized tensor with its zero points.
   TB_MEMORY_ZEROED = 2,
-  /// The shared libraries that hold the given callbacks stay loaded, whatever `dlclose` is called,
-  /// until the last of those callbacks has returned. One that `dlmopen` put in another namespace
-  /// cannot be held, and gives TB_CODE_FAILED_PRECONDITION.
+  /// Gives TB_CODE_FAILED_PRECONDITION if the shared library of a given callback cannot be kept
+  /// loaded, as when `dlmopen` put it in another namespace. Any other stays loaded, with or without
+  /// this flag and whatever `dlclose` is called, until the last of its callbacks has returned.
   TB_MEMORY_KEEP_MODULE = 4,
   /// New memory can be passed to other processes (see tensorbuf/shared.h). It is zeroed, is all
   /// claimed from the system at once, and holds a descriptor. Not with an allocator. Its errors

@@ -47,7 +47,8 @@ enum {
 };
 
 /// Gives memory back to its owner. It runs once, on the thread that lets go last, with no lock of
-/// the library held. It may call the library. It must not throw or leave by `longjmp`.
+/// the library held. It may call the library. It must not throw or leave by `longjmp`. Its
+/// shared library stays loaded until it has returned.
 typedef void (*TB_Deallocator)(void* data, size_t length, void* arg);
 
 /// Gives a new handle to the same object, for another owner.
@@ -91,8 +92,8 @@ int32_t TB_HandleKind(TB_Handle handle);
 int32_t TB_SharesRoot(TB_Handle first, TB_Handle second);
 
 /// 1 if no other handle, view or export reaches the bytes of this storage or tensor, otherwise 0.
-/// The library cannot see who else uses wrapped or imported memory, even an import of its own
-/// export, so check `owns_memory` too before taking the bytes for something else.
+/// The library cannot see who else uses wrapped or imported memory, so check `owns_memory` too
+/// before taking the bytes for something else.
 /// - Ownership: nothing moves.
 /// - Errors: -1 for a bad handle.
 /// - Blocks: no. Copies: no.

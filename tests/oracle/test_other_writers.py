@@ -1,5 +1,6 @@
 """Whatever a format's own reader opens, we open with the same values, or say why not."""
 
+import contextlib
 import io
 import json
 import struct
@@ -43,10 +44,8 @@ def numpys_spellings():
     names |= {f"{kind}{size}" for kind in "biufcSU" for size in (1, 2, 4, 8, 16)}
     for name in sorted(names):
         for mark in ("", *"<>=|"):
-            try:
+            with contextlib.suppress(TypeError):
                 yield mark + name, np.dtype(mark + name)
-            except TypeError:
-                pass
 
 
 def test_every_spelling_of_a_type_in_npy(tb, tmp_path):

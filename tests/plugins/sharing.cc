@@ -68,25 +68,16 @@ void library_memory_needs_no_plugin(const char* path) {
   CHECK(values(Tensor::adopt(copy)) == Floats{0, -1, -2});
 }
 
-void plugin_memory_keeps_its_module(const char* path) {
+void plugin_memory_keeps_its_module(const char* path, uint32_t flags) {
   void* plugin = load(path);
   int freed = 0;
-  Tensor first = count_in(plugin, TB_MEMORY_KEEP_MODULE, freed);
-  tensorbuf::Buffer exported = count_in(plugin, TB_MEMORY_KEEP_MODULE, freed).storage().to_buffer();
+  Tensor first = count_in(plugin, flags, freed);
+  tensorbuf::Buffer exported = count_in(plugin, flags, freed).storage().to_buffer();
   CHECK(dlclose(plugin) == 0 && values(first) == Floats{0, 1, 2});
   first.reset();
   CHECK(freed == 1 && is_loaded(path));
   std::thread([&] { exported.reset(); }).join();
   CHECK(freed == 2 && !is_loaded(path));
-}
-
-// Without the flag, the host must hold the module. This one cannot release the tensor any more.
-void nothing_else_keeps_a_module(const char* path) {
-  void* plugin = load(path);
-  int freed = 0;
-  const TB_Tensor stranded = count_in(plugin, 0, freed).detach();
-  CHECK(dlclose(plugin) == 0 && !is_loaded(path));
-  CHECK(freed == 0 && TB_Describe(stranded, nullptr, 0) > 0);
 }
 
 }  // namespace
@@ -100,7 +91,7 @@ int main(int argc, char** argv) {
   thread_ends_inside_a_deallocator();
   CHECK(dlclose(plugin) == 0);
   library_memory_needs_no_plugin(argv[1]);
-  plugin_memory_keeps_its_module(argv[1]);
+  plugin_memory_keeps_its_module(argv[1], 0);
+  plugin_memory_keeps_its_module(argv[1], TB_MEMORY_KEEP_MODULE);
   CHECK(nothing_is_live());
-  nothing_else_keeps_a_module(argv[1]);
 }

@@ -119,7 +119,7 @@ TB_Status TBCL_NewDelegate(cl_command_queue queue, TB_Delegate* out) {
                                 .free_buffer = free_buffer,
                                 .destroy = destroy,
                                 .arg = queue};
-  // TB_MEMORY_KEEP_MODULE would not cover our threads, so the library is linked never to unload.
+  // Keeping our callbacks would not cover our threads, so the library is linked never to unload.
   status = TB_NewDelegate(&spec, 0, out);
   if (status) destroy(queue);  // a call that fails takes nothing
   return status;

@@ -27,9 +27,8 @@ static void free_and_sign(void* data, size_t length, void* receipt) {
 static TB_Status make_by_storage(TB_Storage* out) {
   void* data = malloc(sizeof(int32_t));
   if (!data) return TB_CODE_RESOURCE_EXHAUSTED;
-  const TB_Status status =
-      TB_NewStorage(data, sizeof(int32_t), free_and_sign, &host_receipts->freed[BY_STORAGE],
-                    TB_MEMORY_KEEP_MODULE, out);
+  const TB_Status status = TB_NewStorage(data, sizeof(int32_t), free_and_sign,
+                                         &host_receipts->freed[BY_STORAGE], 0, out);
   if (status) free(data);  // A call that fails takes nothing.
   return status;
 }
@@ -42,7 +41,7 @@ static TB_Status make_by_buffer(TB_Storage* out) {
   void* data = malloc(sizeof(int32_t));
   if (!data) return TB_CODE_RESOURCE_EXHAUSTED;
   TB_Buffer buffer = {data, sizeof(int32_t), free_buffer};
-  const TB_Status status = TB_StorageFromBuffer(&buffer, TB_MEMORY_KEEP_MODULE, out);
+  const TB_Status status = TB_StorageFromBuffer(&buffer, 0, out);
   if (status) free(data);
   return status;
 }
@@ -73,7 +72,7 @@ static TB_Status make_by_allocator(TB_Storage* out) {
                                  .destroy = destroy_allocator,
                                  .arg = &host_receipts->freed[BY_ALLOCATOR]};
   TB_Allocator allocator = 0;
-  TB_Status status = TB_NewAllocator(&spec, TB_MEMORY_KEEP_MODULE, &allocator);
+  TB_Status status = TB_NewAllocator(&spec, 0, &allocator);
   if (!status) status = TB_AllocateStorage(sizeof(int32_t), 0, allocator, 0, out);
   TB_Release(allocator);  // The storage keeps it.
   return status;

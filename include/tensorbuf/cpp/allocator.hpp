@@ -19,7 +19,7 @@ class Allocator : public detail::Handle<Allocator, TB_KIND_ALLOCATOR> {
   /// Sets `struct_size` itself.
   static Allocator create(TB_AllocatorSpec spec, uint32_t flags = 0) {
     spec.struct_size = sizeof spec;
-    return detail::make<Allocator>(TB_NewAllocator, &spec, flags | TB_MEMORY_KEEP_MODULE);
+    return detail::make<Allocator>(TB_NewAllocator, &spec, flags);
   }
   static Allocator pool(size_t max_idle_bytes) {
     return detail::make<Allocator>(TB_NewPoolAllocator, max_idle_bytes);

@@ -78,7 +78,7 @@ class Delegate : public detail::Handle<Delegate, TB_KIND_DELEGATE> {
     spec.free_buffer = [](int64_t buffer, void* arg) { backend_at(arg).free_buffer(buffer); };
     spec.destroy = [](void* arg) { delete &backend_at(arg); };
     spec.arg = backend.get();
-    auto delegate = detail::make<Delegate>(TB_NewDelegate, &spec, flags | TB_MEMORY_KEEP_MODULE);
+    auto delegate = detail::make<Delegate>(TB_NewDelegate, &spec, flags);
     [[maybe_unused]] const auto* given_to_the_library = backend.release();
     return delegate;
   }

@@ -28,7 +28,7 @@ class Fence : public detail::Handle<Fence, TB_KIND_FENCE> {
     const auto run = [](TB_Status result, void* arg) {
       (*std::unique_ptr<Callback>(static_cast<Callback*>(arg)))(result);
     };
-    check(TB_OnFenceDone(handle(), run, owned.get(), flags | TB_MEMORY_KEEP_MODULE));
+    check(TB_OnFenceDone(handle(), run, owned.get(), flags));
     [[maybe_unused]] const auto* given_to_the_library = owned.release();
   }
 };

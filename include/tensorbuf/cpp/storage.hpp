@@ -95,15 +95,14 @@ class Storage : public detail::Memory<Storage, TB_KIND_STORAGE> {
   }
   static Storage wrap(void* data, size_t size, TB_Deallocator deallocator = nullptr,
                       void* arg = nullptr, uint32_t flags = 0) {
-    return detail::make<Storage>(TB_NewStorage, data, size, deallocator, arg,
-                                 flags | TB_MEMORY_KEEP_MODULE);
+    return detail::make<Storage>(TB_NewStorage, data, size, deallocator, arg, flags);
   }
   static Storage map(const std::string& path, int64_t offset = 0, int64_t size = -1,
                      uint32_t flags = 0) {
     return detail::make<Storage>(TB_MapStorage, detail::c_text(path), offset, size, flags);
   }
   static Storage from_buffer(TB_Buffer& buffer, uint32_t flags = 0) {
-    return detail::make<Storage>(TB_StorageFromBuffer, &buffer, flags | TB_MEMORY_KEEP_MODULE);
+    return detail::make<Storage>(TB_StorageFromBuffer, &buffer, flags);
   }
   /// The descriptor stays the caller's.
   static Storage import_shared(const SharedRange& range, uint32_t flags = 0) {

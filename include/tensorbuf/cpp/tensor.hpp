@@ -97,22 +97,8 @@ class Tensor : public detail::Memory<Tensor, TB_KIND_TENSOR> {
   }
   static Tensor wrap(int32_t dtype, const Dims& dims, void* data, size_t length,
                      TB_Deallocator deallocator = nullptr, void* arg = nullptr) {
-    auto borrowed = detail::make<Tensor>(TB_NewTensor, dtype, dims.data(), detail::rank_of(dims),
-                                         data, length, nullptr, nullptr);
-    if (!deallocator) return borrowed;
-    // Only a storage keeps a module. The arguments are good, so just a lack of memory can fail now,
-    // and then the storage is abandoned: a call that fails must not run the deallocator.
-    Storage storage = Storage::wrap(data, length, deallocator, arg);
-    TB_TensorSpec spec{};
-    spec.dtype = dtype;
-    spec.rank = detail::rank_of(dims);
-    spec.dims = dims.data();
-    try {
-      return from_spec(spec, storage);
-    } catch (...) {
-      static_cast<void>(storage.detach());
-      throw;
-    }
+    return detail::make<Tensor>(TB_NewTensor, dtype, dims.data(), detail::rank_of(dims), data,
+                                length, deallocator, arg);
   }
   /// With no storage, it allocates.
   static Tensor create(const Description& description, const Storage& storage = {}) {

@@ -10,3 +10,7 @@ add_test(NAME abi_faults COMMAND faults_test "~[imports]")
 # The longest test starts first.
 set_tests_properties(abi_faults PROPERTIES COST 100)
 add_test(NAME abi_imports COMMAND faults_test --warn NoTests "[imports]")
+
+add_library(faults_module MODULE module.c)
+add_dependencies(faults_test faults_module)
+target_compile_definitions(faults_test PRIVATE MODULE_PATH="$<TARGET_FILE:faults_module>")

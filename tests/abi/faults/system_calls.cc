@@ -37,6 +37,8 @@ constexpr const char* kNoSystemCalls[] = {
     "__stack_chk_*", "__tls_get_addr",
     // What libstdc++ has for an exception that nobody catches.
     "abort", "fputc", "fputs", "fwrite", "stderr",
+    // Only its address is used.
+    "exit",
     // Text, bytes and numbers.
     "*getauxval", "*getenv", "*sprintf*", "*snprintf*", "fnmatch", "__mem*_chk", "__sched_cpucount",
     "bcmp", "gettext", "mem*chr", "memcmp", "memcpy", "memmove", "memset", "str*cmp", "strchr",

@@ -60,10 +60,10 @@ std::string use_pool() {
   return sizes;
 }
 
-// The callbacks must be in a module that is not the program.
 std::string keep_modules() {
   TB_AllocatorSpec spec = kAllocatorSpec;
-  spec.destroy = reinterpret_cast<void (*)(void*)>(dlsym(RTLD_NEXT, "free"));
+  static void* const module = dlopen(MODULE_PATH, RTLD_NOW);
+  spec.destroy = reinterpret_cast<void (*)(void*)>(dlsym(module, "ignore"));
   const Held allocator = make(API(TB_NewAllocator), &spec, TB_MEMORY_KEEP_MODULE);
   static char bytes[8];
   const Held storage = make(API(TB_NewStorage), &bytes[0], sizeof bytes, API(TB_ReleaseDeallocator),
