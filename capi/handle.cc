@@ -3,6 +3,7 @@
 #include "capi/internal/call.h"
 #include "core/devices/fence.h"
 #include "core/memory/release_queue.h"
+#include "core/os/exit.h"
 #include "core/tensor/view.h"
 
 using namespace tb;
@@ -85,4 +86,8 @@ TB_EXPORT TB_Status TB_GetPollDescriptor(TB_Handle fence_or_queue, int32_t* desc
     *descriptor = source.kind() == TB_KIND_FENCE ? static_cast<Fence&>(*source).descriptor()
                                                  : static_cast<ReleaseQueue&>(*source).descriptor();
   });
+}
+
+TB_EXPORT TB_Status TB_PrepareForExit(void) {
+  return guard([](const Call& /*call*/) { os::prepare_for_exit(); });
 }

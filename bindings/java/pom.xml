@@ -4,7 +4,7 @@
 
   <groupId>tensorbuf</groupId>
   <artifactId>tensorbuf</artifactId>
-  <version>1.0.0</version>
+  <version>1.1.0</version>
   <name>tensorbuf</name>
   <description>Buffers and tensors that Java shares with native code, with no copy.</description>
 

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "core/base/error.h"
+#include "core/os/exit.h"
 
 namespace tb {
 
@@ -20,6 +21,7 @@ void Delegate::check(TB_Status status, std::string_view action) const {
 
 int64_t Delegate::allocate(size_t size) const {
   if (!spec_.allocate) fail(TB_CODE_UNIMPLEMENTED, describe(), " has no allocate callback");
+  if (!os::can_call(spec_.allocate)) fail(TB_CODE_UNAVAILABLE, "the process is exiting");
   int64_t buffer_handle = TB_NO_BUFFER_HANDLE;
   const std::string action = concat("allocate ", size, " bytes");
   check(spec_.allocate(size, spec_.arg, &buffer_handle), action);
@@ -30,7 +32,7 @@ int64_t Delegate::allocate(size_t size) const {
 }
 
 void Delegate::free_buffer(int64_t buffer_handle) const {
-  if (spec_.free_buffer) spec_.free_buffer(buffer_handle, spec_.arg);
+  if (os::can_call(spec_.free_buffer)) spec_.free_buffer(buffer_handle, spec_.arg);
 }
 
 Ref<Fence> Delegate::copy(Side target, int64_t buffer_handle, const Storage& root) const {
@@ -38,11 +40,12 @@ Ref<Fence> Delegate::copy(Side target, int64_t buffer_handle, const Storage& roo
   if (target == Side::kDevice && !spec_.copy_to) {
     fail(TB_CODE_UNIMPLEMENTED, describe(), " has no copy_to callback");
   }
+  const CopyCallback callback = target == Side::kHost ? spec_.copy_from : spec_.copy_to;
+  if (!os::can_call(callback)) fail(TB_CODE_UNAVAILABLE, "the process is exiting");
   TB_DelegateCopy request{
       sizeof request, buffer_handle, root.data(), static_cast<size_t>(root.size()), 0, 0};
   Ref<Fence> fence;
-  const TB_Status status =
-      call(target == Side::kHost ? spec_.copy_from : spec_.copy_to, request, root, fence);
+  const TB_Status status = call(callback, request, root, fence);
   check(status, target == Side::kHost ? "copy to the host" : "copy to the device");
   if (request.pending != 0 && !fence) {
     fail(TB_CODE_INTERNAL, describe(), " set pending to ", request.pending,
@@ -55,7 +58,7 @@ std::string Delegate::describe() const { return concat("delegate ", quote(name_)
 
 void Delegate::run(Thread& /*thread*/) {
   const std::unique_ptr<Delegate> self(this);
-  if (spec_.destroy) spec_.destroy(spec_.arg);
+  if (os::can_call(spec_.destroy)) spec_.destroy(spec_.arg);
 }
 
 }  // namespace tb

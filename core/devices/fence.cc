@@ -5,6 +5,7 @@
 #include "core/base/error.h"
 #include "core/base/lock.h"
 #include "core/base/status.h"
+#include "core/os/exit.h"
 #include "core/os/interrupt.h"
 
 namespace tb {
@@ -21,6 +22,7 @@ class PendingCallback final : public Fence::Listener, Deferred {
 
   void run(Thread& /*thread*/) override {
     const std::unique_ptr<PendingCallback> self(this);
+    if (!os::can_call(callback_)) return;
     const int32_t code = fence_->code();
     callback_(code == TB_CODE_OK ? 0 : new_status(code, {fence_->message()}), arg_);
   }

@@ -52,6 +52,12 @@ bool may_overlap(const Tensor& tensor, std::span<const std::byte> bytes) {
   return overlap({tensor.data() + extent.begin, tensor.data() + extent.end}, bytes);
 }
 
+// Of the same shared memory, so that addresses do not show an overlap.
+bool are_two_mappings(const Storage& one, const Storage& other) {
+  const uint64_t inode = one.shared_inode();
+  return inode != 0 && &one != &other && inode == other.shared_inode();
+}
+
 // Whether the copy is one short run of values, which needs no plan.
 bool is_short_run(const Tensor& to, const Tensor& from, const Recipe& recipe) {
   if (!to.is_contiguous() || !from.is_contiguous() || to.type().is_packed() ||
@@ -155,7 +161,11 @@ void check_length(const Tensor& tensor, size_t length) {
 
 void copy_tensor(const Tensor& to, const Tensor& from, CopyOptions options) {
   check_same_shape(to, from);
-  copy_values(to, from, Recipe(to.type(), to.quantization(), from, options));
+  const Recipe recipe(to.type(), to.quantization(), from, options);
+  if (are_two_mappings(to.storage().root(), from.storage().root())) [[unlikely]] {
+    return copy_values(to, *snapshot_of(from, recipe.max_threads), recipe);
+  }
+  copy_values(to, from, recipe);
 }
 
 Ref<Tensor> clone_as(const Tensor& from, const Description& description, CopyOptions options,

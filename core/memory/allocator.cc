@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "core/base/error.h"
+#include "core/os/exit.h"
 
 namespace tb {
 namespace {
@@ -54,6 +55,7 @@ Ref<Storage> Allocator::allocate(Thread& thread, size_t size,
                                  const AllocateOptions& options) const {
   void* data = nullptr;
   size_t allocated_bytes = 0;
+  if (!os::can_call(callbacks_.allocate)) fail(TB_CODE_UNAVAILABLE, "the process is exiting");
   const TB_Status status = callbacks_.allocate(request_size(size), options.alignment,
                                                callbacks_.arg, &data, &allocated_bytes);
   if (status != 0) fail_status(status, describe(), " could not allocate ", size, " bytes");
@@ -84,14 +86,15 @@ Ref<Storage> Allocator::allocate(Thread& thread, size_t size,
 }
 
 void Allocator::deallocate(void* data, size_t size, size_t alignment) const {
-  if (callbacks_.deallocate) callbacks_.deallocate(data, size, alignment, callbacks_.arg);
+  if (os::can_call(callbacks_.deallocate))
+    callbacks_.deallocate(data, size, alignment, callbacks_.arg);
 }
 
 std::string Allocator::describe() const { return concat("allocator ", quote(name_)); }
 
 void Allocator::run(Thread& /*thread*/) {
   const std::unique_ptr<Allocator> self(this);
-  if (callbacks_.destroy) callbacks_.destroy(callbacks_.arg);
+  if (os::can_call(callbacks_.destroy)) callbacks_.destroy(callbacks_.arg);
 }
 
 }  // namespace tb

@@ -6,6 +6,7 @@
 
 #include "core/base/lock.h"
 #include "core/memory/wrapped_storage.h"
+#include "core/os/exit.h"
 
 namespace tb {
 namespace {
@@ -70,7 +71,8 @@ Ref<Storage> take_back(const TB_Buffer& buffer, bool read_only) {
 }
 
 void call_buffer_deallocator(void* data, size_t length, void* deallocator) {
-  reinterpret_cast<decltype(TB_Buffer::data_deallocator)>(deallocator)(data, length);
+  const auto callback = reinterpret_cast<decltype(TB_Buffer::data_deallocator)>(deallocator);
+  if (os::can_call(callback)) callback(data, length);
 }
 
 }  // namespace

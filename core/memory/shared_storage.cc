@@ -15,6 +15,7 @@ class SharedStorage final : public Storage {
     os::Descriptor descriptor;  // closed in an import that does not keep it
     size_t offset;
     size_t size;
+    uint64_t inode;
   };
 
   SharedStorage(Thread& thread, os::Mapping mapping, Source source, uint8_t allocation_type,
@@ -26,6 +27,7 @@ class SharedStorage final : public Storage {
         source_(std::move(source)) {}
 
   const Source& source() const { return source_; }
+  uint64_t shared_inode() const override { return source_.inode; }
 
   void prepare_export(std::span<std::byte> bytes) const override {
     if (mapping_.is_protected()) os::allow_private_writes(bytes);
@@ -56,10 +58,11 @@ Ref<Storage> allocate_shared_storage(Thread& thread, size_t size, size_t alignme
                                      bool read_only) {
   os::Descriptor descriptor = os::create_shared_memory(static_cast<int64_t>(size));
   // Writable even for a constant, which the library has yet to fill.
-  os::Mapping mapping = os::SharedMemory(descriptor.number()).map(0, size, true, alignment);
+  const os::SharedMemory memory(descriptor.number());
+  os::Mapping mapping = memory.map(0, size, true, alignment);
   return Ref<Storage>(new SharedStorage(thread, std::move(mapping),
-                                        {std::move(descriptor), 0, size}, TB_ALLOCATION_DYNAMIC,
-                                        read_only));
+                                        {std::move(descriptor), 0, size, memory.inode()},
+                                        TB_ALLOCATION_DYNAMIC, read_only));
 }
 
 Ref<Storage> import_shared_storage(Thread& thread, int descriptor, size_t offset, size_t size,
@@ -73,7 +76,8 @@ Ref<Storage> import_shared_storage(Thread& thread, int descriptor, size_t offset
   const bool writable = memory.is_writable() && !read_only;
   os::Mapping mapping = memory.map(offset, size, writable);
   os::Descriptor kept(keep_descriptor ? os::duplicate_shared_memory(descriptor, false) : -1);
-  return Ref<Storage>(new SharedStorage(thread, std::move(mapping), {std::move(kept), offset, size},
+  return Ref<Storage>(new SharedStorage(thread, std::move(mapping),
+                                        {std::move(kept), offset, size, memory.inode()},
                                         TB_ALLOCATION_MAPPED, !writable));
 }
 

@@ -88,6 +88,8 @@ class Storage : public Object {
   virtual const char* allocator_name() const { return nullptr; }
   // The pointer or device handle that the owner knows the memory by.
   virtual uintptr_t origin() const { return address_; }
+  // Of a root in shared memory, which other roots may map at other addresses; otherwise 0.
+  virtual uint64_t shared_inode() const { return 0; }
   // Before these bytes go to a runtime that may write to them, read-only or not. It may throw.
   virtual void prepare_export(std::span<std::byte> /*bytes*/) const {}
 

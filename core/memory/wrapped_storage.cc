@@ -1,5 +1,7 @@
 #include "core/memory/wrapped_storage.h"
 
+#include "core/os/exit.h"
+
 namespace tb {
 
 Ref<WrappedStorage> WrappedStorage::borrow_on(Device device, bool host_can_access, void* origin,
@@ -25,7 +27,7 @@ void WrappedStorage::run(Thread& thread) {
   const auto free_and_call = [&thread, this, deallocator = deallocator_, data = origin_,
                               length = size(), arg = arg_] {
     thread.blocks.give_back(this, sizeof(WrappedStorage));
-    deallocator(data, length, arg);
+    if (os::can_call(deallocator)) deallocator(data, length, arg);
   };
   if (!module_) return free_and_call();
   const os::ModuleHold module = std::move(module_);

@@ -3,15 +3,14 @@
 #include <dlfcn.h>
 #include <link.h>
 #include <sys/auxv.h>
-#include <unwind.h>
 
 #include <cerrno>
-#include <cstdlib>
 #include <new>
 #include <span>
 
 #include "core/base/error.h"
 #include "core/base/lock.h"
+#include "core/os/exit.h"
 
 namespace tb::os {
 
@@ -26,30 +25,6 @@ struct HeldModule {
 namespace {
 
 constinit HeldModule* held_modules = nullptr;  // under Lock::kModules
-
-// In `exit`, glibc changes each module's count without its lock, and so can lose another thread's
-// dlopen. The matching dlclose would then unload a module that the host still holds.
-std::atomic<bool> process_is_exiting;
-
-// Not done at load: a handler from before `main` would run too late, after the loader's own.
-void watch_for_exit() {
-  static std::atomic<bool> is_watching;
-  if (!is_watching && std::atexit([] { process_is_exiting = true; }) == 0) is_watching = true;
-}
-
-// A module's static destructor can run before that handler, and has to return into the module.
-bool is_inside_exit() {
-  const auto look = [](_Unwind_Context* frame, void* found) {
-    if (_Unwind_GetRegionStart(frame) != reinterpret_cast<uintptr_t>(&std::exit)) {
-      return _URC_NO_REASON;
-    }
-    *static_cast<bool*>(found) = true;
-    return _URC_END_OF_STACK;
-  };
-  bool found = false;
-  _Unwind_Backtrace(look, &found);
-  return found;
-}
 
 struct Search {
   uintptr_t code;
@@ -127,7 +102,9 @@ void ReleaseModule::operator()(HeldModule* module) const noexcept {
     *link = module->next;
   }
   void* const handle = std::unique_ptr<HeldModule>(module)->handle;
-  if (!process_is_exiting && !is_inside_exit()) dlclose(handle);
+  // In `exit`, glibc changes each module's count without its lock, and so can lose another thread's
+  // dlopen. The matching dlclose would then unload a module that the host still holds.
+  if (!is_exiting()) dlclose(handle);
 }
 
 ModuleHold find_and_hold_module(uintptr_t code, bool must_hold) {

@@ -108,6 +108,7 @@ SharedMemory::SharedMemory(int descriptor) : descriptor_(descriptor) {
   }
   if (system.f_type != TMPFS_MAGIC) refuse("is of huge pages, which raise SIGBUS if they run out");
   size_ = status.st_size;
+  inode_ = status.st_ino;
 }
 
 bool SharedMemory::is_writable() const {

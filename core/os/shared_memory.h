@@ -20,6 +20,8 @@ class SharedMemory {
 
   int64_t size() const { return size_; }
   bool is_writable() const;
+  // The same for every descriptor of this memory.
+  uint64_t inode() const { return inode_; }
 
   // The range must lie in the memory, and the mapping's bytes may go on past it. Byte 0 of the page
   // that holds `offset` is placed at a multiple of `alignment`, if it is writable.
@@ -30,6 +32,7 @@ class SharedMemory {
   int access_mode_;
   int seals_;
   int64_t size_;
+  uint64_t inode_;
 };
 
 // A new close-on-exec descriptor for the same memory, which the caller closes.

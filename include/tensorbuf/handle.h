@@ -114,6 +114,15 @@ int64_t TB_Describe(TB_Handle handle, char* out, size_t capacity);
 /// - Blocks: no. Copies: no.
 TB_Status TB_GetPollDescriptor(TB_Handle fence_or_queue, int32_t* descriptor);
 
+/// For a runtime that makes its callbacks at run time, as the JVM and libffi do, to call as it
+/// shuts down. Once `exit` has begun, the library then calls no deallocator, allocator, delegate or
+/// fence callback that lies outside every shared library, so a static destructor may still release
+/// what the runtime lent. What needs such a callback's answer fails with TB_CODE_UNAVAILABLE.
+/// - Ownership: nothing moves.
+/// - Errors: the usual.
+/// - Blocks: no. Copies: no.
+TB_Status TB_PrepareForExit(void);
+
 #ifdef __cplusplus
 }
 #endif

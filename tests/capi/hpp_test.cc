@@ -179,6 +179,21 @@ TEST_CASE_METHOD(NoLeaks, "C++ writes and opens files") {
   CHECK(tb::File::open(path.path()).tensor_count() == 0);
 }
 
+TEST_CASE_METHOD(NoLeaks, "C++ converts files with options") {
+  const test::TempFolder folder;
+  const std::string first = folder.path("a.safetensors"), second = folder.path("b.npz");
+  const auto writer = tb::Writer::with_options(first, {TB_FLOAT64, {"k*"}});
+  writer.add_metadata("step", "7");
+  for (const char* name : {"kept", "w"}) writer.declare(name, TB_FLOAT32, {3});
+  for (const char* name : {"kept", "w"}) writer.write(name, counting({3}));
+  writer.commit();
+  const auto file = tb::File::open(first);
+  CHECK(file.tensor("kept").dtype() == TB_FLOAT32);
+  CHECK(file.tensor("w").base<const double>()[2] == 2);
+  CHECK_THAT(tb::convert(file, second, {TB_FLOAT16}), Contains("left out \"step\"\n"));
+  CHECK(tb::File::open(second).tensor("w").dtype() == TB_FLOAT16);
+}
+
 TEST_CASE_METHOD(NoLeaks, "C++ describes signatures, variables and quantization") {
   tb::Description description{TB_INT8, {1, 2}, "", TB_TENSOR_VARIABLE, {TB_UNKNOWN_DIM, 2}};
   description.quantization = {{0.5F, 2}, {3, -4}, 1};

@@ -363,3 +363,16 @@ def test_allocation_under_a_fast_timer(tb):
             assert os.fstat(file.fileno()).st_blocks * 512 >= 40 << 20
 
     run_in_child(ask)
+
+
+def test_a_copy_between_two_imports_of_the_same_memory(tb):
+    storage, values = allocate(tb, 80_000), np.arange(10_000)
+    fill(tb, storage, values.tobytes())
+    with export(tb, storage)[0] as file:
+        later = tb.tensor("int64", [9_999], import_(tb, file, 8, 80_000 - 8))
+        earlier = tb.tensor("int64", [9_999], import_(tb, file, 0, 80_000 - 8))
+    for to, from_ in (later, earlier), (earlier, later):
+        tb.CopyTensor(to, from_, 0)
+    values[1:] = values[:-1]
+    values[:-1] = values[1:]
+    assert contents(tb, storage) == values.tobytes()

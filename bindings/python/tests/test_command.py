@@ -77,7 +77,7 @@ def test_no_output_has_control_codes():
     for name in (HOSTILE, ESCAPED):
         assert run("show", "a.safetensors", name)[0] == f"name {ESCAPED}"
     run("convert", "a.safetensors", "b.npz", status=1, complaint=r"a\x1b[2J")
-    run("convert", "a.safetensors", "b.npz", "--dtype=float32", complaint=ESCAPED)
+    run("convert", "a.safetensors", "b.npz", "--dtype=float32", complaint=r"a\x1b[2J")
     run("ls", "a.safetensors", HOSTILE, status=2, complaint=ESCAPED)
 
 
@@ -123,7 +123,7 @@ def test_gguf(gguf):
     run("convert", "a.gguf", "b.safetensors", "--dtype", "float16")
     saved = safetensors.safe_open("b.safetensors", "np")
     assert saved.get_tensor("q").tolist() == [[quant / 2 for quant in range(-16, 16)]]
-    assert saved.metadata() == {"sizes": "[0.5, Infinity]"}
+    assert saved.metadata() == {"sizes": "[0.5,Infinity]"}
 
     Path("a.gguf").write_bytes(gguf([(b"q2_k", 10, (256,), bytes(range(84)))]))
     assert run("show", "a.gguf", "q2_k")[-1] == "[:] 0 1 2 ... 81 82 83"
@@ -148,7 +148,7 @@ def test_ls_and_show_tell_all_of_a_tflite_tensor(tflite_model):
 
 
 def test_converting_a_tflite_model_loses_nothing_silently(tflite_model):
-    run("convert", tflite_model, "b.npz", status=1, complaint="'w' is quantized")
+    run("convert", tflite_model, "b.npz", status=1, complaint='"w" is quantized')
     command = [COMMAND, "convert", tflite_model, "b.npz", "--dtype", "float16"]
     warnings = subprocess.run(command, check=True, capture_output=True, text=True).stderr
     for words in ('left out "" and 1 more', 'every element of "w#1#1"', 'twice; used "w#1#1"'):
@@ -178,8 +178,8 @@ def test_show_does_not_expand_a_huge_sparse_tensor(models, quantization, statist
 
 
 def test_convert_names_a_damaged_dataless_tensor(models):
-    zero_scale = {"scale": [0.0], "zero_point": [0]}
-    tensor = {"name": "x", "shape": [1], "type": models.INT8, "quantization": zero_scale}
+    no_scale = {"scale": [math.nan], "zero_point": [0]}
+    tensor = {"name": "x", "shape": [1], "type": models.INT8, "quantization": no_scale}
     Path("a.tflite").write_bytes(models.of_tensors(tensor))
     run("convert", "a.tflite", "b.npz", status=1, complaint='"x"')
     assert os.listdir() == ["a.tflite"]
@@ -207,6 +207,27 @@ def test_convert_in_place_changes_only_the_floats():
     assert run("convert", "a.safetensors", "a.safetensors", "--dtype", "bfloat16") == []
     expected = {"w": (VALUES / 3).astype(ml_dtypes.bfloat16), **kept}
     assert Path("a.safetensors").read_bytes() == safetensors.numpy.save(expected, {"step": "7"})
+
+
+def test_convert_spoils_no_value_unless_asked():
+    arrays = {"w": np.float32([1, 70000]), "norm.w": np.float32([1e-9])}
+    safetensors.numpy.save_file(arrays, "a.safetensors")
+    before = Path("a.safetensors").read_bytes()
+    command = ["convert", "a.safetensors", "a.safetensors", "--dtype", "float16"]
+    run(*command, "--keep-dtype", "norm.*", status=1, complaint='"w": its value at [1] is 70000')
+    run(*command, "--keep-dtype", "norm.*", status=1, complaint="(--saturate)")
+    run(*command, "--saturate", status=1, complaint="(--keep-dtype)")
+    assert Path("a.safetensors").read_bytes() == before
+    run(*command, "--saturate", "--keep-dtype", "norm.*")
+    expected = arrays | {"w": np.float16([1, np.finfo("float16").max])}
+    assert Path("a.safetensors").read_bytes() == safetensors.numpy.save(expected)
+
+
+def test_show_and_convert_check_an_npz():
+    np.savez("a.npz", w=np.full(100_000, ord("M")))
+    Path("a.npz").write_bytes(Path("a.npz").read_bytes().replace(b"M\0\0", b"N\0\0", 1))
+    run("show", "a.npz", "w", status=1, complaint="checksum")
+    run("convert", "a.npz", "b.npz", status=1, complaint="checksum")
 
 
 def test_an_untyped_npy_needs_its_type_named():

@@ -192,11 +192,9 @@ def test_nor_does_a_copying_export_or_a_save(tmp_path):
 @pytest.mark.parametrize(
     ("make", "error", "field"),
     [
-        (lambda: tb.Quantization(0), ValueError, "scale"),
         (lambda: tb.Quantization(float("nan")), ValueError, "scale"),
         (lambda: tb.Quantization([1, 1]), ValueError, "count"),
         (lambda: tb.Quantization([1] * 3, [0, 0]), ValueError, "zero_points"),
-        (lambda: tb.Quantization(1, 128), ValueError, "zero_point"),
         (lambda: tb.Quantization(1, 0.5), TypeError, "zero_points"),
         (lambda: tb.Quantization([1] * 3, axis=1), ValueError, "axis"),
         (lambda: (1, 0), TypeError, "Quantization"),

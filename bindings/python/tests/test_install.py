@@ -21,7 +21,7 @@ plugin, source, result = sys.argv[1:]
 assert tb.library_path().startswith(sys.prefix)
 assert importlib.metadata.version("tensorbuf") == tb.__version__
 
-with tb.open(source) as model:
+with tb.open(source, allow_copy=False) as model:
     weights = model["w"]
 with weights, tb.from_dlpack(weights) as shared:
     assert shared.address == weights.address and tb.memory_stats().allocated_bytes == 0

@@ -175,3 +175,37 @@ def test_a_writer_in_memory():
         with pytest.raises(ValueError, match="committed"):
             _ = writer.contents
     assert np.load(io.BytesIO(writer.contents)).tolist() == VALUES.tolist()
+
+
+def test_a_files_metadata_is_kept_unless_other_is_given(tmp_path):
+    path = tmp_path / "a.safetensors"
+    safetensors.numpy.save_file({"w": np.ones(2)}, path, {"format": "pt"})
+    for given, kept in (None, {"format": "pt"}), ({"a": "b"}, {"a": "b"}), ({}, None):
+        tb.save(path, tb.open(path), given)
+        assert safetensors.safe_open(path, "np").metadata() == kept
+
+
+@pytest.mark.parametrize("from_file", [False, True])
+def test_a_save_spoils_no_value_unless_asked(tmp_path, from_file):
+    path, e4m3 = tmp_path / "a.safetensors", np.dtype("float8_e4m3fn")
+    arrays = {"w": np.ones(2, e4m3), "w_scale": np.float32([1e-4]), "b": np.float32([500])}
+    safetensors.numpy.save_file(arrays, path)
+    tensors = tb.open(path) if from_file else arrays
+    with pytest.raises(ValueError, match=r'"b": its value at \[0\] is 500.*saturate'):
+        tb.save(path, tensors, dtype=e4m3)
+    tb.save(path, tensors, dtype=e4m3, keep_dtype="b")
+    assert path.read_bytes() == safetensors.numpy.save(arrays)
+    tb.save(path, tensors, dtype=e4m3, saturate=True)
+    assert path.read_bytes() == safetensors.numpy.save(arrays | {"b": np.array([448], e4m3)})
+
+
+def test_numpy_may_save_an_array_over_the_file_that_it_came_from(tmp_path):
+    path, values = tmp_path / "a.npy", np.arange(100_000)
+    np.save(path, values)
+    np.save(path, tb.open(path)["arr_0"].numpy())
+    np.testing.assert_array_equal(np.load(path), values)
+
+
+def test_scale_and_bias_lose_no_digits():
+    assert tb.array([1700000001]).astype("int64", bias=1).tolist() == [1700000001 + 1]
+    assert tb.array([3.0], "float64").astype("float64", scale=0.1).tolist() == [3.0 * 0.1]

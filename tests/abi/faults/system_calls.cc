@@ -133,6 +133,7 @@ const std::map<std::string_view, std::string_view>& infallible_calls() {
       {"clock_gettime", "the monotonic clock always exists"},
       {"closedir", "the folder is closed whatever it says"},
       {"dl_iterate_phdr", "it only walks the loader's list"},
+      {"dladdr", "it only says whether a module holds the address"},
       {"dladdr1", "it only says whether a module holds the address"},
       {"dlclose", "the handle is from dlopen"},
       {"dlinfo", "the handle is from dlopen"},

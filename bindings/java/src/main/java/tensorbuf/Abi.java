@@ -72,7 +72,7 @@ final class Abi {
   }
 
   static final class CopyOptions {
-    static final int SIZE = 48;
+    static final int SIZE = 64;
     static final int FLAGS = 8;
     static final int MAX_THREADS = 12;
     static final int SCALES = 16;

@@ -29,7 +29,10 @@ public final class CopyOptions {
     return this;
   }
 
-  /** Makes each value {@code value * scale + bias} on its way, as Java's floats compute that. */
+  /**
+   * Makes each value {@code value * scale + bias} on its way: as floats, or as doubles if a float
+   * cannot hold every value of either tensor's type.
+   */
   public CopyOptions scaleAndBias(float scale, float bias) {
     return scaleAndBias(0, new float[] {scale}, new float[] {bias});
   }

@@ -19,7 +19,7 @@ import java.util.function.Function;
 /** Finds the process's libtensorbuf, or loads the jar's. */
 final class Library {
   /** The TB_VERSION that has every function that this package calls. */
-  static final int REQUIRED_VERSION = 1_000_000;
+  static final int REQUIRED_VERSION = 1_001_000;
 
   private static final String SONAME = "libtensorbuf.so.1";
   private static final int RTLD_NOW = 2;

@@ -82,6 +82,7 @@ final class Native {
       MethodHandles.Lookup lookup, Object receiver, String name, FunctionDescriptor descriptor) {
     try {
       MethodHandle target = lookup.bind(receiver, name, descriptor.toMethodType());
+      ExitHook.install();
       return Linker.nativeLinker().upcallStub(target, descriptor, Arena.global());
     } catch (ReflectiveOperationException e) {
       throw new AssertionError(e);

@@ -26,12 +26,14 @@ import java.util.TreeMap;
 public final class TensorFile extends Resource {
   /** How to open a file. */
   public enum Option {
-    /** Reads the file instead of mapping it: its tensors are writable, and safe from truncation. */
+    /** Reads the whole file at once: its tensors are writable, and safe from truncation. */
     IN_MEMORY(0x100),
-    /** Maps the file so that its tensors are writable. Writes stay in this process. */
+    /** Maps a file of any format so that its tensors are writable. Writes stay in this process. */
     COPY_ON_WRITE(0x200),
-    /** Getting a compressed, big-endian or string tensor, which needs a copy, throws instead. */
-    NO_COPY(0x400);
+    /** Maps a file of any format. Getting a compressed, big-endian or string tensor throws. */
+    NO_COPY(0x400),
+    /** Checks a mapped npz member against its checksum, as one that is read always is. */
+    VERIFY(0x800);
 
     final int flag;
 
@@ -67,8 +69,9 @@ public final class TensorFile extends Resource {
   }
 
   /**
-   * Maps a file read-only, tells its format from its content, and checks its header. The path may
-   * also be a sharded model's index, or a model's folder.
+   * Tells a file's format from its content, and checks its header. The path may also be a sharded
+   * model's index, a part of a split GGUF model, or a model's folder. The tensors are read-only.
+   * Those of npy and npz are read at each {@code get}, and the others are mapped.
    *
    * @throws IOException if the file is missing, unreadable, damaged, foreign or over a limit
    */
@@ -77,8 +80,8 @@ public final class TensorFile extends Resource {
   }
 
   /**
-   * Opens a file whose bytes are in {@code storage}, with no copy. Its only option is {@code
-   * NO_COPY}.
+   * Opens a file whose bytes are in {@code storage}, with no copy. Its options are {@code NO_COPY}
+   * and {@code VERIFY}.
    *
    * @throws IOException if the file is damaged, foreign or over a limit
    */

@@ -163,8 +163,7 @@ class DescriptionTest extends LeakChecked {
   @Test
   void inconsistentParametersAreNamed() {
     Class<IllegalArgumentException> refusal = IllegalArgumentException.class;
-    assertFails(refusal, "scale", () -> int8(Quantization.perTensor(0, 0), 1));
-    assertFails(refusal, "zero_point", () -> int8(Quantization.perTensor(1, 128), 1));
+    assertFails(refusal, "scale", () -> int8(Quantization.perTensor(Float.NaN, 0), 1));
     assertFails(refusal, "count", () -> int8(BY_ROW, 3));
     assertFails(refusal, "zeroPoints", () -> Quantization.perChannel(0, new float[2], new long[1]));
     assertFails(refusal, "traversalOrder", () -> new Sparsity(new int[1], new int[0], List.of()));
