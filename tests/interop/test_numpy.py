@@ -15,7 +15,9 @@ from support import (
     sample,
 )
 
-each_export = pytest.mark.parametrize("export", [np.asarray, np.from_dlpack, tb.Tensor.numpy])
+each_export = pytest.mark.parametrize(
+    "export", [np.asarray, lambda tensor: np.from_dlpack(tensor, copy=False), tb.Tensor.numpy]
+)
 each_import = pytest.mark.parametrize("take", [tb.asarray, tb.from_dlpack])
 
 

@@ -1,7 +1,3 @@
-import signal
-import subprocess
-import sys
-
 import ml_dtypes
 import numpy as np
 import pytest
@@ -109,15 +105,12 @@ def test_it_drops_read_only():
     assert not tb.asarray(theirs).readonly
 
 
-def test_it_aborts_on_a_negative_stride():
-    program = """
-import resource, tensorbuf, torch
-resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-torch.from_dlpack(tensorbuf.zeros(4, "float32")[::-1])
-"""
-    result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
-    assert result.returncode == -signal.SIGABRT
-    assert "strides=[-1]" in result.stderr
+@pytest.mark.parametrize("take", [torch.from_dlpack, torch.as_tensor, torch.tensor])
+def test_a_negative_stride_reaches_it_only_as_a_copy(take):
+    array = block()[:, ::-1]
+    with pytest.raises(BufferError, match="negative stride"):
+        take(tb.asarray(array))
+    assert torch.from_dlpack(tb.asarray(array), copy=True).tolist() == array.tolist()
 
 
 def test_a_tensor_with_a_gradient_must_be_detached():

@@ -34,7 +34,7 @@ def test_types_have_the_codes_that_it_gives_their_names(dtype):
 @each_view(VIEWS)
 def test_views_keep_their_layout_both_ways(view):
     array = block()
-    theirs = tvm_ffi.from_dlpack(view(tb.asarray(array)))
+    theirs = tvm_ffi.from_dlpack(view(tb.asarray(array)).__dlpack__(copy=False))
     back = tb.asarray(theirs)
     assert theirs.data_ptr() == back.address == address(view(array))
     assert np.from_dlpack(theirs).tolist() == back.tolist() == view(array).tolist()

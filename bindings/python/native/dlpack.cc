@@ -6,11 +6,18 @@
 #include "readiness.h"
 #include "tensor.h"
 
-// Only the fields around the DLTensor matter here; the library reads the rest.
-using OpaqueDLTensor = std::array<uint64_t, 6>;
+// DLPack's structs, with names only for the fields that matter here. The library reads the rest.
+struct DLTensor {
+  std::array<uint64_t, 2> data_and_device;
+  int32_t ndim;
+  uint32_t dtype;
+  int64_t* shape;
+  int64_t* strides;
+  uint64_t byte_offset;
+};
 
 struct DLManagedTensor {
-  OpaqueDLTensor dl_tensor;
+  DLTensor dl_tensor;
   void* manager_ctx;
   void (*deleter)(DLManagedTensor*);
 };
@@ -21,7 +28,7 @@ struct DLManagedTensorVersioned {
   void* manager_ctx;
   void (*deleter)(DLManagedTensorVersioned*);
   uint64_t flags;
-  OpaqueDLTensor dl_tensor;
+  DLTensor dl_tensor;
 };
 
 namespace tensorbuf::python {
@@ -62,14 +69,30 @@ void DeleteIfUnused(PyObject* capsule) {
   if (auto* managed = Unused<Form>(capsule)) managed->deleter(managed);
 }
 
+bool StepsBackward(const DLTensor& tensor) {
+  bool backward = false;
+  for (int32_t axis = 0; axis < tensor.ndim; ++axis) {
+    if (tensor.shape[axis] == 0) return false;
+    backward |= tensor.shape[axis] > 1 && tensor.strides[axis] < 0;
+  }
+  return backward;
+}
+
+// `copy` is the consumer's argument. If it is True, the tensor is that copy.
 template <typename Form>
-nb::object ToCapsule(const Handle& tensor, bool copied) {
+nb::object ToCapsule(const Handle& tensor, nb::handle copy) {
   typename Form::Managed* managed = nullptr;
   const TB_Tensor source = tensor.Get();
   Check(Reading(source, 0, [&] { return (tb.*Form::kExport)(source, &managed); }),
         PyExc_BufferError);
+  if (copy.is_none() && StepsBackward(managed->dl_tensor)) {
+    managed->deleter(managed);
+    throw nb::buffer_error(
+        "the tensor has a negative stride, on which PyTorch ends the process: pass copy=True, or "
+        "copy=False to share it with a consumer that takes such strides");
+  }
   if constexpr (std::is_same_v<Form, Versioned>) {
-    if (copied) managed->flags |= kIsCopied;
+    if (copy.ptr() == Py_True) managed->flags |= kIsCopied;
   }
   PyObject* capsule = PyCapsule_New(managed, Form::kName, DeleteIfUnused<Form>);
   if (capsule == nullptr) {
@@ -118,11 +141,11 @@ nb::object Export(const Handle& tensor, nb::handle stream, nb::handle max_versio
   if (!copy.is_none() && !PyBool_Check(copy.ptr())) {
     throw nb::type_error("copy must be None, True or False");
   }
-  if (copy.ptr() != Py_True) return to_capsule(tensor, false);
+  if (copy.ptr() != Py_True) return to_capsule(tensor, copy);
   const int32_t origin = SpecOf(tensor).allocation_type;
   if (origin == TB_ALLOCATION_DEVICE) throw nb::buffer_error("device memory cannot be copied");
   if (origin == TB_ALLOCATION_NONE) throw nb::buffer_error("the tensor is dataless");
-  return to_capsule(Clone(tensor, 0, 0), true);
+  return to_capsule(Clone(tensor, 0, 0), copy);
 }
 
 // A producer's deleter may need Python, and many do not check that it is still there. So the
@@ -168,7 +191,8 @@ nb::object Import(nb::handle capsule) {
 void BindDLPack(nb::module_& m, nb::class_<Handle>& handle) {
   handle.def("_to_dlpack", Export, nb::kw_only(), "stream"_a = nb::none(),
              "max_version"_a = nb::none(), "dl_device"_a = nb::none(), "copy"_a = nb::none(),
-             "A DLPack capsule for the same bytes, or for a copy if `copy` is True.");
+             "A DLPack capsule for the same bytes, or for a copy if `copy` is True. A tensor with "
+             "a negative stride needs `copy`, either way.");
   m.def("from_dlpack_capsule", Import, "capsule"_a.none());
 }
 

@@ -145,7 +145,22 @@ def test_buffer_requests():
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_dlpack_shares(layout):
     a = layout(np.arange(12.0).reshape(3, 4))
-    assert np.from_dlpack(tb.from_dlpack(a)).__array_interface__ == a.__array_interface__
+    back = np.from_dlpack(tb.from_dlpack(a), copy=False)
+    assert back.__array_interface__ == a.__array_interface__
+
+
+def test_a_negative_stride_leaves_through_dlpack_only_if_copy_is_given():
+    a = np.arange(6).reshape(2, 3)[:, ::-1]
+    t = tb.asarray(a)
+    for export in (t.__dlpack__, lambda: np.from_dlpack(t)):
+        with pytest.raises(BufferError, match=r"negative stride.*copy=True"):
+            export()
+    assert np.from_dlpack(t, copy=True).strides == a.copy().strides
+    for take in (tb.asarray, tb.from_dlpack, tb.array):
+        assert take(t).tolist() == a.tolist()
+    for shape in (1, 2), (2, 0):  # Neither ever takes the step.
+        idle = tb.Tensor.from_storage(t.storage, shape, "int64", strides=(-1, 1), offset=16)
+        assert np.from_dlpack(idle).shape == shape
 
 
 def test_dlpack_keywords():
