@@ -91,7 +91,7 @@ def test_broadcast_and_empty_tensors_go_both_ways():
 
 def test_legacy_capsules_go_both_ways():
     theirs = torch.from_numpy(block())[1].T
-    tensor = tb.from_dlpack(torch.utils.dlpack.to_dlpack(theirs))
+    tensor = tb.from_dlpack(torch.utils.dlpack.to_dlpack(theirs), writable=True)
     back = torch.from_dlpack(tensor.__dlpack__())
     assert tensor.address == back.data_ptr() == theirs.data_ptr()
     assert tensor.tolist() == back.tolist() == theirs.tolist()

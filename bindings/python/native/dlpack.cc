@@ -37,6 +37,7 @@ namespace {
 using namespace nb::literals;
 
 constexpr uint32_t kMajorVersion = 1;
+constexpr uint64_t kIsReadOnly = 1;
 constexpr uint64_t kIsCopied = 2;
 constexpr int32_t kCuda = 2;
 constexpr int32_t kRocm = 10;
@@ -160,7 +161,7 @@ void DeleteWithGil(Managed* copy) {
 }
 
 template <typename Form, typename Managed>
-nb::object FromCapsule(nb::handle capsule, Managed* original) {
+Handle Consume(nb::handle capsule, Managed* original) {
   auto copy = std::make_unique<Managed>(*original);
   copy->manager_ctx = original;
   copy->deleter = DeleteWithGil<Managed>;
@@ -168,16 +169,28 @@ nb::object FromCapsule(nb::handle capsule, Managed* original) {
   Check((tb.*Form::kImport)(copy.get(), &tensor), PyExc_BufferError);
   std::ignore = copy.release();
   PyCapsule_SetName(capsule.ptr(), Form::kUsedName);
-  return Wrap(TB_KIND_TENSOR, tensor);
+  return Handle(tensor);
 }
 
-nb::object Import(nb::handle capsule) {
-  if (auto* managed = Unused<Versioned>(capsule.ptr())) {
-    if (managed->major == kMajorVersion) return FromCapsule<Versioned>(capsule, managed);
-    PyErr_Format(PyExc_BufferError, "DLPack version %u is not supported", managed->major);
+void CheckImportable(const DLManagedTensorVersioned& managed, bool writable) {
+  if (managed.major != kMajorVersion) {
+    PyErr_Format(PyExc_BufferError, "DLPack version %u is not supported", managed.major);
     throw nb::python_error();
   }
-  if (auto* managed = Unused<Legacy>(capsule.ptr())) return FromCapsule<Legacy>(capsule, managed);
+  if (writable && (managed.flags & kIsReadOnly) != 0) {
+    throw nb::buffer_error("writable is True, but the producer says that its memory is read-only");
+  }
+}
+
+nb::object Import(nb::handle capsule, bool writable) {
+  if (auto* managed = Unused<Versioned>(capsule.ptr())) {
+    CheckImportable(*managed, writable);
+    return Wrap(TB_KIND_TENSOR, Consume<Versioned>(capsule, managed).Give());
+  }
+  if (auto* managed = Unused<Legacy>(capsule.ptr())) {
+    const Handle tensor = Consume<Legacy>(capsule, managed);
+    return Make(TB_KIND_TENSOR, writable ? tb.Retain : tb.RetainReadOnly, tensor.Get());
+  }
   if (PyCapsule_CheckExact(capsule.ptr())) {
     throw nb::value_error("the capsule is not DLPack's, or has been consumed");
   }
@@ -193,7 +206,7 @@ void BindDLPack(nb::module_& m, nb::class_<Handle>& handle) {
              "max_version"_a = nb::none(), "dl_device"_a = nb::none(), "copy"_a = nb::none(),
              "A DLPack capsule for the same bytes, or for a copy if `copy` is True. A tensor with "
              "a negative stride needs `copy`, either way.");
-  m.def("from_dlpack_capsule", Import, "capsule"_a.none());
+  m.def("from_dlpack_capsule", Import, "capsule"_a.none(), "writable"_a);
 }
 
 }  // namespace tensorbuf::python

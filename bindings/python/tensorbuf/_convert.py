@@ -6,7 +6,7 @@ import functools
 import sys
 from typing import TYPE_CHECKING, Any, cast
 
-from . import _lists, _making, _native, _sparse
+from . import _dlpack, _lists, _making, _native, _sparse
 from ._dtype import DType, DTypeLike
 from ._numpy import needs_ml_dtypes
 from ._resource import Memory, memory_flags, unsigned
@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from ._making import Shape
     from ._tensor import Tensor
 
-_DLPACK_VERSION = (1, 3)
 _NATIVE_ORDER = "@=^" + ("<" if sys.byteorder == "little" else ">!")
 _NUMPY_STRING_KINDS = "SUTO"
 _FORMAT_KINDS = {
@@ -37,7 +36,7 @@ def asarray(source: object, /) -> Tensor:
     """A tensor over the memory of `source`, which it keeps alive. Never copies.
 
     It takes a tensor, a NumPy array, or anything that speaks Arrow, DLPack or the buffer protocol.
-    The result is read-only if the source is.
+    The result is read-only if the source is, or cannot say.
     """
     if isinstance(source, Storage):
         return _making.make(source.nbytes, "uint8", source)
@@ -71,16 +70,15 @@ def array(source: object, /, dtype: DTypeLike | None = None, *, shared: bool = F
     return _native.clone(values, target.code if target else 0, memory_flags(shared=shared))
 
 
-def from_dlpack(source: object, /) -> Tensor:
-    """A tensor over the memory of an object with `__dlpack__`, or of a capsule. Never copies."""
-    export = getattr(source, "__dlpack__", None)
+def from_dlpack(source: object, /, *, writable: bool = False) -> Tensor:
+    """A tensor over the memory of an object with `__dlpack__`, or of a capsule. Never copies.
+
+    DLPack before 1.0 cannot say whether the memory may be written, so its tensors are read-only
+    unless you vouch for that with `writable`. That is refused if the producer says read-only.
+    """
     _check_unmasked(source)
-    if export is not None:
-        try:
-            source = export(max_version=_DLPACK_VERSION, copy=False)
-        except TypeError:  # The producer is older than these keywords.
-            source = export()
-    return _native.from_dlpack_capsule(source)
+    capsule = _dlpack.capsule_of(source) if hasattr(source, "__dlpack__") else source
+    return _native.from_dlpack_capsule(capsule, bool(writable))
 
 
 def from_arrow(source: object, /, *, allow_copy: bool = False) -> Tensor:

@@ -188,14 +188,33 @@ def test_dlpack_keywords():
             t.__dlpack__(**{keyword: "x"})
 
 
-def test_an_old_dlpack_producer():
+def test_legacy_dlpack_is_read_only_unless_the_caller_vouches_for_it():
     a = np.arange(3)
 
     class Old:
         def __dlpack__(self, stream=None):
             return a.__dlpack__()
 
-    assert np.shares_memory(tb.asarray(Old()).numpy(), a)
+    for t in (tb.asarray(Old()), tb.from_dlpack(Old()), tb.from_dlpack(a.__dlpack__())):
+        assert t.numpy().__array_interface__ == np.from_dlpack(Old()).__array_interface__
+        assert t.readonly and t.storage.root.readonly
+    tb.from_dlpack(Old(), writable=True)[0] = 7
+    tb.from_dlpack(a.__dlpack__(), writable=True)[1] = 8
+    assert a.tolist() == [7, 8, 2]
+
+
+def test_a_producer_that_knows_versions_but_not_copy_stays_writable():
+    class Versioned:
+        def __dlpack__(self, stream=None, max_version=None):
+            return np.arange(3).__dlpack__(max_version=max_version)
+
+    assert not tb.asarray(Versioned()).readonly
+
+
+def test_writable_does_not_overrule_a_producer():
+    assert not tb.from_dlpack(np.arange(3), writable=True).readonly
+    with pytest.raises(BufferError, match=r"writable.*read-only"):
+        tb.from_dlpack(np.frombuffer(b"abc", "uint8"), writable=True)
 
 
 def test_a_capsule_is_consumed_once_and_only_on_success():
