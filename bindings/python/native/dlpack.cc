@@ -41,6 +41,8 @@ constexpr uint64_t kIsReadOnly = 1;
 constexpr uint64_t kIsCopied = 2;
 constexpr int32_t kCuda = 2;
 constexpr int32_t kRocm = 10;
+constexpr int32_t kCudaManaged = 13;
+constexpr int64_t kDoNotSynchronize = -1;
 
 struct Legacy {
   using Managed = DLManagedTensor;
@@ -122,14 +124,25 @@ void CheckDevice(const Handle& tensor, nb::handle dl_device) {
   throw nb::python_error();
 }
 
-// Imports are made safe for a device's default stream, and there is no driver here to do more.
+// An import is ready on the legacy default stream. CUDA's per-thread one, 2, waits for that by
+// itself. Any other may not, and there is no driver here to make it.
+bool FollowsDefaultStream(int32_t device, int64_t stream) {
+  if (device == kCuda || device == kCudaManaged) return stream == 1 || stream == 2;
+  return device == kRocm && stream == 0;
+}
+
 void CheckStream(const Handle& tensor, nb::handle stream) {
   const int32_t device = SpecOf(tensor).device_type;
   if (device == TB_DEVICE_CPU) throw nb::value_error("stream must be None for host memory");
   int64_t number = 0;
   if (!nb::try_cast(stream, number)) throw nb::type_error("stream must be None or an integer");
-  if (number == -1 || (device == kCuda && number == 1) || (device == kRocm && number == 0)) return;
-  throw nb::buffer_error("stream must be the device's default stream, or -1 to not synchronize");
+  if (number == kDoNotSynchronize || FollowsDefaultStream(device, number)) return;
+  PyErr_Format(PyExc_BufferError,
+               "stream %ld is not a default stream of device type %d, and tensorbuf has no driver "
+               "to make it wait for the tensor: take the tensor on the default stream, or "
+               "synchronize the device and pass stream=-1",
+               number, device);
+  throw nb::python_error();
 }
 
 nb::object Export(const Handle& tensor, nb::handle stream, nb::handle max_version,
