@@ -113,17 +113,59 @@ def test_a_negative_stride_reaches_it_only_as_a_copy(take):
     assert torch.from_dlpack(tb.asarray(array), copy=True).tolist() == array.tolist()
 
 
-def test_a_tensor_with_a_gradient_must_be_detached():
-    theirs = torch.ones(2, requires_grad=True)
-    with pytest.raises(BufferError, match="detach"):
-        tb.asarray(theirs)
-    assert tb.asarray(theirs.detach()).address == theirs.data_ptr()
+def copies_of(theirs, folder):
+    """What each call that copies makes of it."""
+    yield tb.array(theirs)
+    yield tb.array([theirs, theirs])[1]
+    target = tb.empty(theirs.shape, tb.array(theirs).dtype)
+    target.copy_from(theirs)
+    yield target
+    tb.save(folder / "saved.npy", theirs)
+    yield np.load(folder / "saved.npy")
+    with tb.Writer(folder / "written.npz") as writer:
+        writer.declare("w", target.shape, target.dtype)
+        writer.write("w", theirs)
+    yield np.load(folder / "written.npz")["w"]
 
 
-def test_it_exports_a_lazily_negated_view_without_the_sign():
-    theirs = torch.tensor([1 + 2j]).conj().imag
-    assert theirs.tolist() == tb.asarray(theirs.resolve_neg()).tolist() == [-2]
-    assert tb.asarray(theirs).tolist() == [2]
+@pytest.mark.parametrize("length", [2, 100])
+@pytest.mark.parametrize(
+    ("make", "advice"),
+    [
+        (lambda z: z.conj().imag, "resolve_neg"),
+        (lambda z: z.conj(), "resolve_conj"),
+        (lambda z: torch.nn.Parameter(z.real.clone()), "detach"),
+        (lambda z: z.requires_grad_().conj().imag, "resolve_neg"),
+    ],
+    ids=["negated", "conjugated", "parameter", "negated with a gradient"],
+)
+def test_lazy_views_and_gradients_are_copied_but_not_shared(make, advice, length, tmp_path):
+    theirs = make(torch.arange(1, length + 1) * (1 + 2j))
+    expected = theirs.numpy(force=True)
+    for copy in copies_of(theirs, tmp_path):
+        np.testing.assert_array_equal(np.asarray(copy), expected, strict=True)
+    for share in (tb.asarray, tb.from_dlpack):
+        with pytest.raises(BufferError, match=advice):
+            share(theirs)
+
+
+@pytest.mark.parametrize("take", [tb.array, tb.asarray])
+def test_a_view_whose_storage_was_freed_is_refused(take):
+    theirs = torch.ones(8)[2:]
+    theirs.untyped_storage().resize_(0)
+    with pytest.raises(BufferError, match="no memory"):
+        take(theirs)
+
+
+@each_type([torch.float32, torch.bfloat16])
+def test_it_cannot_move_memory_that_it_has_shared(dtype):
+    theirs = torch.ones(4, dtype=dtype)
+    tb.array(theirs)
+    assert theirs.untyped_storage().resizable()
+    tensor = tb.asarray(theirs)
+    with pytest.raises(RuntimeError, match="not resizable"):
+        theirs.resize_(2**20)
+    assert (tensor.address, tensor.tolist()) == (theirs.data_ptr(), [1] * 4)
 
 
 def test_lifetimes_of_an_export():

@@ -6,7 +6,7 @@ import functools
 import sys
 from typing import TYPE_CHECKING, Any, cast
 
-from . import _dlpack, _lists, _making, _native, _sparse
+from . import _dlpack, _lists, _making, _native, _pytorch, _sparse
 from ._dtype import DType, DTypeLike
 from ._numpy import needs_ml_dtypes
 from ._resource import Memory, memory_flags, unsigned
@@ -78,7 +78,10 @@ def from_dlpack(source: object, /, *, writable: bool = False) -> Tensor:
     """
     _check_unmasked(source)
     capsule = _dlpack.capsule_of(source) if hasattr(source, "__dlpack__") else source
-    return _native.from_dlpack_capsule(capsule, bool(writable))
+    tensor = _native.from_dlpack_capsule(capsule, bool(writable))
+    if _pytorch.is_tensor(source):
+        _pytorch.forbid_resizing(source)
+    return tensor
 
 
 def from_arrow(source: object, /, *, allow_copy: bool = False) -> Tensor:
@@ -114,6 +117,8 @@ def values_of(source: object, target: DType | None) -> Tensor:
         return _numpy_values(source)
     if _is_value(source) or (isinstance(source, bytes) and target == "string"):
         return _lists.from_list(source, target)
+    if _pytorch.is_tensor(source):
+        return _native.from_dlpack_capsule(_dlpack.capsule_of(_pytorch.resolved(source)), False)
     if _sparse.is_scipy(source):
         return _sparse.from_scipy(source)
     if hasattr(source, "__arrow_c_array__") and not isinstance(source, Memory):

@@ -5,6 +5,8 @@ from __future__ import annotations
 import contextlib
 from typing import Any
 
+from . import _pytorch
+
 _CPU, _CUDA, _ROCM, _CUDA_MANAGED = 1, 2, 10, 13
 # The legacy default stream's number. Other devices take only None.
 _DEFAULT_STREAMS = {_CUDA: 1, _CUDA_MANAGED: 1, _ROCM: 0}
@@ -13,6 +15,8 @@ _VERSION = (1, 3)
 
 def capsule_of(producer: Any) -> object:  # noqa: ANN401
     """A capsule over the producer's own memory, which is safe to use on the default stream."""
+    if _pytorch.is_tensor(producer):
+        _pytorch.check_exportable(producer)
     device = producer.__dlpack_device__()[0] if hasattr(producer, "__dlpack_device__") else _CPU
     if device == _CPU:
         return _export(producer)

@@ -6,7 +6,7 @@ import importlib
 import sys
 from typing import TYPE_CHECKING, Any
 
-from . import _convert, _making, _sparsity
+from . import _convert, _making, _pytorch, _sparsity
 from ._dtype import kind_of
 
 if TYPE_CHECKING:
@@ -24,6 +24,8 @@ def sparse(values: object, shape: Shape, sparsity: Sparsity) -> Tensor:
         raise ValueError("values must be plain numbers; quantize the result with with_quantization")
     if not stored.is_contiguous:
         stored = stored.copy()
+    elif _pytorch.is_tensor(values):
+        _pytorch.forbid_resizing(values)
     tensor = _making.make(shape, stored.dtype, stored.storage, stored.offset, sparsity=sparsity)
     if (count := tensor.raw_view().size) != stored.size:
         raise ValueError(f"the sparsity stores {count} values, but there are {stored.size}")

@@ -1,0 +1,43 @@
+"""What a PyTorch tensor may mean beyond the bytes that its DLPack export shows."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+
+def is_tensor(source: object) -> bool:
+    # The class is missing while another thread is importing the module.
+    return isinstance(source, getattr(sys.modules.get("torch"), "Tensor", ()))
+
+
+def resolved(tensor: Any) -> object:  # noqa: ANN401
+    """The values with no gradient, and with any lazy negation or conjugation carried out."""
+    return tensor.detach().resolve_conj().resolve_neg()
+
+
+def check_exportable(tensor: Any) -> None:  # noqa: ANN401
+    if tensor.is_neg() or tensor.is_conj():
+        kind, call = ("negated", "neg") if tensor.is_neg() else ("conjugated", "conj")
+        raise BufferError(
+            f"the tensor is a lazily {kind} view, so its memory holds other values; "
+            f"array() or resolve_{call}() copies the right ones"
+        )
+    # PyTorch would export its offset from NULL as an address.
+    is_strided = tensor.layout == sys.modules["torch"].strided
+    if (
+        is_strided
+        and tensor.numel()
+        and tensor.data_ptr() == tensor.storage_offset() * tensor.element_size()
+    ):
+        raise BufferError(
+            "the tensor has no memory: it is fake or a wrapper, or its storage was freed"
+        )
+
+
+def forbid_resizing(tensor: Any) -> None:  # noqa: ANN401
+    """Growing would free the memory that we share. PyTorch forbids it only for NumPy's sake."""
+    storage = tensor.untyped_storage()
+    if tensor.is_cpu and tensor.numel() and storage.resizable() and "numpy" in sys.modules:
+        torch = sys.modules["torch"]
+        torch.empty(0, dtype=torch.uint8, device="cpu").set_(storage).numpy()
