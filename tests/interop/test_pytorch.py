@@ -1,3 +1,5 @@
+import operator
+
 import ml_dtypes
 import numpy as np
 import pytest
@@ -166,6 +168,30 @@ def test_it_cannot_move_memory_that_it_has_shared(dtype):
     with pytest.raises(RuntimeError, match="not resizable"):
         theirs.resize_(2**20)
     assert (tensor.address, tensor.tolist()) == (theirs.data_ptr(), [1] * 4)
+
+
+@each_type(SHARED_TYPES)
+def test_its_dtypes_name_ours(dtype):
+    theirs = getattr(torch, dtype)
+    assert tb.DType(theirs).name == dtype and tb.DType(dtype) == theirs
+    made = tb.empty(2, theirs), tb.array([1], theirs), tb.array([1]).astype(theirs)
+    assert {torch.from_dlpack(tensor).dtype for tensor in made} == {theirs}
+
+
+def test_its_dtype_converts_a_save(tmp_path):
+    tb.save(tmp_path / "a.npy", torch.ones(2), dtype=torch.float16)
+    assert np.load(tmp_path / "a.npy").dtype == np.float16
+    with pytest.raises(TypeError, match="qint8"):
+        tb.DType(torch.qint8)
+
+
+def test_its_tensors_pass_neither_for_a_position_nor_for_unequal():
+    tensor = tb.array([5, 6])
+    assert tensor[torch.tensor(1)].item() == 6
+    with pytest.raises(IndexError, match="only integers"):
+        tensor[torch.tensor(True)]
+    with pytest.raises(TypeError, match="do not compare values"):
+        operator.eq(tensor[0], torch.tensor(5))
 
 
 def test_lifetimes_of_an_export():

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 from . import _dlpack, _lists, _making, _native, _pytorch, _sparse
 from ._dtype import DType, DTypeLike
+from ._loaded import is_instance
 from ._numpy import needs_ml_dtypes
 from ._resource import Memory, memory_flags, unsigned
 from ._storage import Storage
@@ -42,7 +43,7 @@ def asarray(source: object, /) -> Tensor:
         return _making.make(source.nbytes, "uint8", source)
     if isinstance(source, Memory):
         return cast("Tensor", source.retain(source.handle))
-    if _is_numpy(source, "ndarray"):
+    if is_instance(source, "numpy", "ndarray"):
         return _from_numpy(source)
     # Arrow's arrays are immutable, and only its own protocol says so in every version.
     if hasattr(source, "__arrow_c_array__"):
@@ -113,7 +114,7 @@ def from_tflite_strings(data: BytesLike, /, shape: Shape) -> Tensor:
 
 def values_of(source: object, target: DType | None) -> Tensor:
     """A tensor to copy from, which shares the memory of `source` only if it can."""
-    if _is_numpy(source, "ndarray") or _is_numpy(source, "generic"):
+    if is_instance(source, "numpy", "ndarray") or is_instance(source, "numpy", "generic"):
         return _numpy_values(source)
     if _is_value(source) or (isinstance(source, bytes) and target == "string"):
         return _lists.from_list(source, target)
@@ -130,14 +131,9 @@ def values_of(source: object, target: DType | None) -> Tensor:
     return asarray(source)
 
 
-def _is_numpy(source: object, class_name: str) -> bool:
-    numpy = sys.modules.get("numpy")
-    return numpy is not None and isinstance(source, getattr(numpy, class_name))
-
-
 def _is_value(source: object) -> bool:
     plain = isinstance(source, int | float | complex | str | list | tuple | range)
-    return plain or _is_numpy(source, "generic")
+    return plain or is_instance(source, "numpy", "generic")
 
 
 def _plain_array(source: object) -> NDArray[Any]:

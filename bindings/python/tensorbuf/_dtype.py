@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import itertools
 import sys
-from typing import Literal, Protocol, TypeAlias, final, get_args
+from typing import Any, Literal, Protocol, TypeAlias, final, get_args
 
 from . import _native
+from ._loaded import is_instance
 
 
 class _NumPyDType(Protocol):
@@ -14,7 +15,12 @@ class _NumPyDType(Protocol):
     def isnative(self) -> bool: ...
 
 
-DTypeLike: TypeAlias = str | type | _NumPyDType
+class _PyTorchOrTensorFlowDType(Protocol):
+    @property
+    def is_complex(self) -> bool: ...
+
+
+DTypeLike: TypeAlias = str | type | _NumPyDType | _PyTorchOrTensorFlowDType
 System: TypeAlias = Literal[
     "tensorflow", "tflite", "tflite_schema", "onnx", "dlpack", "ggml", "onnxruntime"
 ]
@@ -38,7 +44,7 @@ class DType(str):
     __slots__ = ()
 
     def __new__(cls, dtype: DTypeLike) -> DType:
-        """The type for a name, a NumPy dtype, or a scalar type of NumPy, ml_dtypes or Python."""
+        """The type for a name, a scalar type, or a dtype of NumPy, PyTorch or TensorFlow."""
         return BY_CODE[type_code(dtype)]
 
     def __eq__(self, other: object) -> bool:
@@ -111,7 +117,7 @@ def is_float_type(dtype: DType) -> bool:
     return kind_of(dtype) == "float" and dtype.block_length == 1
 
 
-def _name_of(dtype: object) -> str:
+def _name_of(dtype: Any) -> str:  # noqa: ANN401
     if isinstance(dtype, str):
         return str(dtype)
     if isinstance(dtype, type) and dtype in _PYTHON_TYPES:
@@ -122,7 +128,14 @@ def _name_of(dtype: object) -> str:
         if described.kind in "SUT":
             return "string"
         return str(described.name if described.isnative else described.str)
-    raise TypeError(f"dtype must be a name, a NumPy dtype or a scalar type, not {dtype!r}")
+    if is_instance(dtype, "torch", "dtype"):
+        return str(dtype).removeprefix("torch.")
+    if is_instance(dtype, "tensorflow", "DType"):
+        return str(dtype.name)
+    raise TypeError(
+        "dtype must be a name, a scalar type, or a dtype of NumPy, PyTorch or TensorFlow, "
+        f"not {dtype!r}"
+    )
 
 
 def _system_code(system: System) -> int:

@@ -7,7 +7,7 @@ from types import EllipsisType
 from typing import TYPE_CHECKING, SupportsIndex, TypeAlias
 
 from . import _native, _quantization
-from ._dtype import kind_of
+from ._dtype import DType, kind_of
 
 if TYPE_CHECKING:
     from ._tensor import Tensor
@@ -84,7 +84,7 @@ def _spell_out(key: Key, rank: int) -> list[SupportsIndex | slice | None]:
 
 
 def _position(item: SupportsIndex, axis: int, size: int) -> int:
-    is_mask = isinstance(item, bool) or getattr(item, "dtype", None) == "bool"
+    is_mask = isinstance(item, bool) or (hasattr(item, "dtype") and DType("bool") == item.dtype)
     if is_mask or not hasattr(item, "__index__") or getattr(item, "ndim", 0) != 0:
         raise IndexError(
             f"only integers, slices, ... and None can index a tensor, not {type(item).__name__}; "

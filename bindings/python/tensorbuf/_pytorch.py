@@ -5,10 +5,11 @@ from __future__ import annotations
 import sys
 from typing import Any
 
+from ._loaded import is_instance
+
 
 def is_tensor(source: object) -> bool:
-    # The class is missing while another thread is importing the module.
-    return isinstance(source, getattr(sys.modules.get("torch"), "Tensor", ()))
+    return is_instance(source, "torch", "Tensor")
 
 
 def resolved(tensor: Any) -> object:  # noqa: ANN401

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, SupportsIndex, final
 
 from . import _convert, _copies, _indexing, _lists, _making, _native, _numpy, _pickling, _sparse
 from ._dtype import DType, DTypeLike, is_float_type, type_code
+from ._loaded import is_instance
 from ._quantization import Quantization, quantization_fields
 from ._readiness import Tracked
 from ._resource import unsigned
@@ -115,8 +116,12 @@ class Tensor(Tracked, kind=2):
 
     def __eq__(self, other: object) -> bool:
         """Raises where Python's answer, by identity, would pass for one about the values."""
-        is_value = isinstance(other, int | float | complex | list | tuple | range | Tensor) or (
-            isinstance(other, str | bytes) and not self.closed and self.dtype == "string"
+        is_value = (
+            isinstance(other, int | float | complex | list | tuple | range | Tensor)
+            or (isinstance(other, str | bytes) and not self.closed and self.dtype == "string")
+            or is_instance(other, "torch", "Tensor")
+            or is_instance(other, "fractions", "Fraction")
+            or is_instance(other, "decimal", "Decimal")
         )
         if is_value and other is not self:
             raise TypeError(_NO_COMPARING)

@@ -1,6 +1,8 @@
 """Making, describing, viewing and copying tensors, against NumPy."""
 
 import copy
+import decimal
+import fractions
 import operator
 import random
 import weakref
@@ -240,6 +242,12 @@ def test_comparing_values_raises_rather_than_answer_by_identity():
     assert t in (None, "auto", t)
     assert {t: 1, text: 2}[t] == 1
     assert (t == np.array([1, 1])).tolist() == [True, False]
+
+
+@pytest.mark.parametrize("one", [fractions.Fraction(1), decimal.Decimal(1)])
+def test_other_numbers_do_not_pass_for_unequal(one):
+    with pytest.raises(TypeError, match="do not compare values"):
+        operator.eq(tb.array(1), one)
 
 
 def test_array_refuses_bad_lists():
