@@ -34,8 +34,11 @@ test_c() {
 
 test_python() {
   install_wheel
-  python -m pytest -q tests/interop --ignore tests/interop/c_api
-  # These need no wheel, and a process of their own keeps TensorFlow apart from PyTorch.
+  # A process of its own keeps TensorFlow apart from PyTorch.
+  python -m pytest -q tests/interop --ignore tests/interop/c_api \
+    --ignore tests/interop/test_tensorflow.py
+  python -m pytest -q tests/interop/test_tensorflow.py
+  # These need no wheel.
   build_library
   python -m pytest -q tests/interop/c_api --confcutdir tests/interop/c_api
 }

@@ -6,7 +6,7 @@ import functools
 import sys
 from typing import TYPE_CHECKING, Any, cast
 
-from . import _dlpack, _lists, _making, _native, _pytorch, _sparse
+from . import _dlpack, _lists, _making, _native, _pytorch, _sparse, _tensorflow
 from ._dtype import DType, DTypeLike
 from ._loaded import is_instance
 from ._numpy import needs_ml_dtypes
@@ -120,6 +120,8 @@ def values_of(source: object, target: DType | None) -> Tensor:
         return _lists.from_list(source, target)
     if _pytorch.is_tensor(source):
         return _native.from_dlpack_capsule(_dlpack.capsule_of(_pytorch.resolved(source)), False)
+    if _tensorflow.cannot_export(source):
+        return _numpy_values(_tensorflow.values_of(source))
     if _sparse.is_scipy(source):
         return _sparse.from_scipy(source)
     if hasattr(source, "__arrow_c_array__") and not isinstance(source, Memory):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 from typing import Any
 
-from . import _pytorch
+from . import _pytorch, _tensorflow
 
 _CPU, _CUDA, _ROCM, _CUDA_MANAGED = 1, 2, 10, 13
 # The legacy default stream's number. Other devices take only None.
@@ -17,6 +17,10 @@ def capsule_of(producer: Any) -> object:  # noqa: ANN401
     """A capsule over the producer's own memory, which is safe to use on the default stream."""
     if _pytorch.is_tensor(producer):
         _pytorch.check_exportable(producer)
+    elif _tensorflow.cannot_export(producer):
+        raise BufferError(
+            f"TensorFlow cannot share a tensor of {producer.dtype.name}; array() copies values"
+        )
     device = producer.__dlpack_device__()[0] if hasattr(producer, "__dlpack_device__") else _CPU
     if device == _CPU:
         return _export(producer)
