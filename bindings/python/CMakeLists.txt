@@ -13,6 +13,7 @@ find_package(nanobind CONFIG REQUIRED)
 nanobind_add_module(_native NB_DOMAIN tensorbuf NB_SUPPRESS_WARNINGS NOMINSIZE
   native/allocator.cc
   native/arrow.cc
+  native/arrow_nulls.cc
   native/buffer.cc
   native/buffer_protocol.cc
   native/copy.cc

@@ -1,55 +1,25 @@
 // Arrow capsules, in and out.
-#include <array>
+#include "arrow.h"
+
 #include <memory>
 #include <tuple>
 
 #include "readiness.h"
 
-// Only the last two fields of each struct matter here; the library reads the rest.
-struct ArrowSchema {
-  std::array<uint64_t, 7> description;
-  void (*release)(ArrowSchema*);
-  void* private_data;
-};
-
-struct ArrowArray {
-  std::array<uint64_t, 8> description;
-  void (*release)(ArrowArray*);
-  void* private_data;
-};
-
 namespace tensorbuf::python {
 namespace {
 
+// An empty struct, and the capsule that owns it.
 template <typename Struct>
-constexpr const char* kName = std::is_same_v<Struct, ArrowSchema> ? "arrow_schema" : "arrow_array";
-
-template <typename Struct>
-void Delete(void* pointer) noexcept {
-  auto* exported = static_cast<Struct*>(pointer);
-  if (exported->release != nullptr) exported->release(exported);
-  delete exported;
-}
-
-template <typename Struct>
-nb::capsule NewCapsule() {
-  return nb::capsule(new Struct(), kName<Struct>, Delete<Struct>);
-}
-
-template <typename Struct>
-Struct* Contents(nb::handle capsule) {
-  if (PyCapsule_IsValid(capsule.ptr(), kName<Struct>) == 0) {
-    PyErr_Format(PyExc_TypeError, "expected a capsule named %s", kName<Struct>);
-    throw nb::python_error();
-  }
-  return static_cast<Struct*>(PyCapsule_GetPointer(capsule.ptr(), kName<Struct>));
+std::pair<Struct*, nb::capsule> NewCapsule() {
+  Struct* contents = new Owned<Struct>();
+  const auto destroy = [](void* pointer) noexcept { delete static_cast<Owned<Struct>*>(pointer); };
+  return {contents, nb::capsule(contents, Struct::kCapsuleName, destroy)};
 }
 
 nb::tuple Export(const Handle& tensor, bool allow_copy, bool utf8) {
-  const nb::capsule schema_capsule = NewCapsule<ArrowSchema>();
-  const nb::capsule array_capsule = NewCapsule<ArrowArray>();
-  auto* schema = Contents<ArrowSchema>(schema_capsule);
-  auto* array = Contents<ArrowArray>(array_capsule);
+  const auto [schema, schema_capsule] = NewCapsule<ArrowSchema>();
+  const auto [array, array_capsule] = NewCapsule<ArrowArray>();
   const TB_Tensor source = tensor.Get();
   const uint32_t flags = (allow_copy ? TB_ARROW_ALLOW_COPY : 0) | (utf8 ? TB_ARROW_UTF8 : 0);
   Check(Reading(source, flags != 0 ? tb.TensorByteSize(source) : 0,
@@ -67,11 +37,12 @@ void ReleaseWithGil(ArrowArray* copy) {
 }
 
 nb::object Import(nb::handle schema_capsule, nb::handle array_capsule, bool allow_copy) {
-  const auto* schema = Contents<ArrowSchema>(schema_capsule);
-  auto* array = Contents<ArrowArray>(array_capsule);
-  if (array->release == nullptr) throw nb::value_error("the Arrow capsule has been consumed");
+  const auto* schema = &Contents<ArrowSchema>(schema_capsule);
+  auto* array = &Contents<ArrowArray>(array_capsule);
   auto original = std::make_unique<ArrowArray>(*array);
-  ArrowArray copy{array->description, ReleaseWithGil, original.get()};
+  ArrowArray copy = *array;
+  copy.release = ReleaseWithGil;
+  copy.private_data = original.get();
   array->release = nullptr;
   TB_Tensor tensor = 0;
   const auto import = [&] {

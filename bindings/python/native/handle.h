@@ -109,6 +109,7 @@ nb::class_<Handle> BindHandle(nb::module_& m, const PyType_Slot* slots);
 const PyType_Slot* BufferSlots();
 void BindAllocator(nb::module_& m);
 void BindArrow(nb::module_& m);
+void BindArrowNulls(nb::module_& m);
 void BindBuffer(nb::module_& m);
 void BindBufferProtocol(nb::module_& m);
 void BindCopy(nb::module_& m);

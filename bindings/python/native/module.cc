@@ -51,6 +51,7 @@ void Bind(nb::module_& m) {
   nb::class_<Handle> handle = BindHandle(m, BufferSlots());
   BindAllocator(m);
   BindArrow(m);
+  BindArrowNulls(m);
   BindBuffer(m);
   BindBufferProtocol(m);
   BindCopy(m);

@@ -6,7 +6,7 @@ import functools
 import sys
 from typing import TYPE_CHECKING, Any, cast
 
-from . import _dlpack, _lists, _making, _native, _pytorch, _sparse, _tensorflow
+from . import _dlpack, _lists, _making, _native, _nulls, _pytorch, _sparse, _tensorflow
 from ._dtype import DType, DTypeLike
 from ._loaded import is_instance
 from ._numpy import needs_ml_dtypes
@@ -129,6 +129,7 @@ def values_of(source: object, target: DType | None) -> Tensor:
     if not hasattr(source, "__dlpack__") and (
         hasattr(source, "__array__") or hasattr(source, "__array_interface__")
     ):
+        _nulls.refuse(source)
         return _numpy_values(source)
     return asarray(source)
 

@@ -8,7 +8,7 @@ import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from . import _convert, _making, _native
+from . import _convert, _making, _native, _nulls
 from ._dtype import DType, kind_of
 from ._storage import Storage
 
@@ -145,7 +145,7 @@ def _stack_in_own_type(arrays: list[Any], target: DType | None) -> Tensor | None
     stacked = _native.empty((len(arrays), *first.shape), first.dtype)
     for row, source in zip(stacked, arrays, strict=True):
         values = _convert.values_of(source, None)
-        if values.dtype != first.dtype:  # as when pandas makes a missing integer NaN
+        if values.dtype != first.dtype:  # as when a missing integer becomes NaN
             return None
         if target and target != first.dtype and _is_integer(target) and _is_integer(first.dtype):
             low, high, _ = _native.value_range(values, widest(first.dtype).code)
@@ -163,6 +163,9 @@ def _flatten(value: object) -> tuple[list[int], list[Any]]:
     shape: list[int] = []
     level: list[Any] = [value]
     while len(shape) <= _MAX_RANK:
+        if any(map(_nulls.is_columnar, set(map(type, level)))):
+            for item in level:
+                _nulls.refuse(item)
         if _are_like_arrays(level):
             return shape, level
         level = [item.tolist() if hasattr(item, "tolist") else item for item in level]
