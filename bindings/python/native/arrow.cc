@@ -1,6 +1,8 @@
 // Arrow capsules, in and out.
 #include "arrow.h"
 
+#include <algorithm>
+#include <cstring>
 #include <memory>
 #include <tuple>
 
@@ -9,23 +11,57 @@
 namespace tensorbuf::python {
 namespace {
 
-// An empty struct, and the capsule that owns it.
+// A capsule that owns a new, empty struct.
 template <typename Struct>
-std::pair<Struct*, nb::capsule> NewCapsule() {
-  Struct* contents = new Owned<Struct>();
+nb::capsule NewCapsule(Struct*& contents) {
+  contents = new Owned<Struct>();
   const auto destroy = [](void* pointer) noexcept { delete static_cast<Owned<Struct>*>(pointer); };
-  return {contents, nb::capsule(contents, Struct::kCapsuleName, destroy)};
+  return nb::capsule(contents, Struct::kCapsuleName, destroy);
 }
 
-nb::tuple Export(const Handle& tensor, bool allow_copy, bool utf8) {
-  const auto [schema, schema_capsule] = NewCapsule<ArrowSchema>();
-  const auto [array, array_capsule] = NewCapsule<ArrowArray>();
+// `as_lists` leaves out the extension type, which is over plain fixed-size lists.
+nb::tuple Export(const Handle& tensor, bool allow_copy, bool utf8, bool as_lists) {
+  ArrowSchema* schema = nullptr;
+  ArrowArray* array = nullptr;
+  const nb::capsule schema_capsule = NewCapsule(schema);
+  const nb::capsule array_capsule = NewCapsule(array);
   const TB_Tensor source = tensor.Get();
   const uint32_t flags = (allow_copy ? TB_ARROW_ALLOW_COPY : 0) | (utf8 ? TB_ARROW_UTF8 : 0);
   Check(Reading(source, flags != 0 ? tb.TensorByteSize(source) : 0,
                 [&] { return tb.ToArrow(source, flags, schema, array); }),
         PyExc_BufferError);
+  if (as_lists) schema->metadata = nullptr;
   return nb::make_tuple(schema_capsule, array_capsule);
+}
+
+// A count of pairs, then each key and value after its length.
+nb::dict ParseMetadata(const char* cursor) {
+  const auto take_number = [&] {
+    int32_t number = 0;
+    std::memcpy(&number, std::exchange(cursor, cursor + sizeof(number)), sizeof(number));
+    return std::max(number, 0);
+  };
+  const auto take_text = [&] {
+    const size_t length = take_number();
+    return Decode({std::exchange(cursor, cursor + length), length});
+  };
+  nb::dict metadata;
+  for (int32_t pairs = cursor != nullptr ? take_number() : 0; pairs > 0; --pairs) {
+    const nb::str key = take_text();
+    metadata[key] = take_text();
+  }
+  return metadata;
+}
+
+// The format, the metadata and the flags of a schema, of its only child, and so on down.
+nb::list SchemaLevels(nb::handle capsule) {
+  nb::list levels;
+  for (const ArrowSchema* level = &Contents<ArrowSchema>(capsule); level != nullptr;
+       level = level->n_children == 1 ? level->children[0] : nullptr) {
+    const char* format = level->dictionary != nullptr ? "dictionary" : level->format;
+    levels.append(nb::make_tuple(Decode(format), ParseMetadata(level->metadata), level->flags));
+  }
+  return levels;
 }
 
 // A producer's callback may need Python, so the library gets a copy of the struct, with this one.
@@ -61,6 +97,7 @@ nb::object Import(nb::handle schema_capsule, nb::handle array_capsule, bool allo
 
 void BindArrow(nb::module_& m) {
   m.def("to_arrow_capsules", Export);
+  m.def("arrow_schema_levels", SchemaLevels);
   m.def("from_arrow_capsules", Import);
 }
 

@@ -6,7 +6,18 @@ import operator
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, SupportsIndex, final
 
-from . import _convert, _copies, _indexing, _lists, _making, _native, _numpy, _pickling, _sparse
+from . import (
+    _arrow,
+    _convert,
+    _copies,
+    _indexing,
+    _lists,
+    _making,
+    _native,
+    _numpy,
+    _pickling,
+    _sparse,
+)
 from ._dtype import DType, DTypeLike, is_float_type, type_code
 from ._loaded import is_instance
 from ._quantization import Quantization, quantization_fields
@@ -275,8 +286,8 @@ class Tensor(Tracked, kind=2):
         return self.device
 
     def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]:
-        """Arrow's schema and array capsules. The type is always the tensor's own."""
-        return _native.to_arrow_capsules(self, False, False)
+        """Arrow's schema and array capsules. A requested type must hold every value exactly."""
+        return _arrow.export(self, requested_schema, False, False)
 
     def __arrow_c_schema__(self) -> object:
         return self.__arrow_c_array__()[0]
@@ -301,4 +312,4 @@ class ArrowExport:
         self._options = bool(allow_copy), bool(utf8)
 
     def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]:
-        return _native.to_arrow_capsules(self._tensor, *self._options)
+        return _arrow.export(self._tensor, requested_schema, *self._options)

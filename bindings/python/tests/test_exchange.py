@@ -4,6 +4,7 @@ import array
 import ctypes
 import hashlib
 import io
+import types
 
 import ml_dtypes
 import numpy as np
@@ -279,3 +280,93 @@ def test_arrow_imports_give_the_memory_back():
         with pytest.raises(BufferError):
             tb.from_arrow(pa.array(unfit))
     assert pa.total_allocated_bytes() == before
+
+
+ARROW_NUMBERS = [
+    "bool",
+    "int8",
+    "uint8",
+    "int32",
+    "int64",
+    "uint64",
+    "float16",
+    "float32",
+    "float64",
+]
+EDGES = [0, 1, -1, -0.0, 0.1, 0.5, 255, 2049, 70000, 2**53 + 1, 2**63 - 1, 2**63, 2**64 - 1]
+
+
+@pytest.mark.parametrize("target", ARROW_NUMBERS)
+def test_a_requested_arrow_type_is_given_if_it_holds_the_values(target):
+    kind = pa.from_numpy_dtype(target)
+    with np.errstate(all="ignore"):
+        samples = [
+            np.array([edge]).astype(source)
+            for edge in [*EDGES, np.inf, np.nan]
+            for source in ARROW_NUMBERS
+        ]
+        casts = [a.astype(target) for a in samples]
+    for a, cast in zip(samples, casts, strict=True):
+        for exporter in (tb.asarray(a), tb.asarray(a).to_arrow(allow_copy=True)):
+            if cast.item() == a.item() or (np.isnan(a) and np.isnan(cast)):
+                given = pa.array(exporter, type=kind).to_numpy(zero_copy_only=False)
+                np.testing.assert_array_equal(given, cast, strict=True)
+            else:
+                with pytest.raises(ValueError, match=f"requested_schema asks for {target}"):
+                    pa.array(exporter, type=kind)
+
+
+def requested(source, kind):
+    """Unlike `pa.array`, this asks for an extension type too."""
+    capsules = source.__arrow_c_array__(kind.__arrow_c_schema__())
+    return pa.array(types.SimpleNamespace(__arrow_c_array__=lambda _: capsules))
+
+
+def test_requested_arrow_types_of_rows_strings_and_bools():
+    a = np.arange(12, dtype="float32").reshape(2, 2, 3)
+    t, rows = tb.asarray(a), a.reshape(2, 6).tolist()
+    turned = tb.array(a.transpose(0, 2, 1)).transpose(0, 2, 1)
+    for source, kind, values, is_shared in [
+        (t, pa.fixed_shape_tensor(pa.float32(), (2, 3)), rows, True),
+        (t, pa.fixed_shape_tensor(pa.int8(), (2, 3)), rows, False),
+        (t, pa.list_(pa.float32(), 6), rows, True),
+        (t[0], pa.list_(pa.float32(), 3), a[0].tolist(), True),
+        (t[0].T, pa.list_(pa.float64(), 2), a[0].T.tolist(), False),
+        (t[0, 0], pa.float32(), a[0, 0].tolist(), True),
+        (turned, pa.array(turned).type, pa.array(turned).to_pylist(), False),
+        (turned.to_arrow(allow_copy=True), pa.array(t).type, rows, False),
+        (tb.array(["é"]), pa.large_string(), ["é"], False),
+        (tb.array(["é"]).to_arrow(utf8=True), pa.large_binary(), ["é".encode()], False),
+        (tb.array([True]), pa.bool8(), [True], False),
+        (tb.array([1.5], "bfloat16"), pa.float32(), [1.5], False),
+    ]:
+        given = requested(source, kind)
+        assert (given.type, given.to_pylist()) == (kind, values)
+        assert (given.buffers()[-1].address == t.address) == is_shared
+    schema = pa.schema({"t": pa.fixed_shape_tensor(pa.float64(), (2, 3))})
+    assert pa.table({"t": t}, schema=schema)["t"].chunk(0).to_numpy_ndarray().tolist() == a.tolist()
+    with pytest.raises(BufferError, match="requested_schema is"):
+        pa.table(
+            {"t": turned.to_arrow(allow_copy=True)}, schema=pa.schema({"t": pa.array(turned).type})
+        )
+
+
+@pytest.mark.parametrize(
+    ("values", "kind"),
+    [
+        ([1], pa.timestamp("s")),
+        ([1], pa.large_string()),
+        ([1], pa.dictionary(pa.int64(), pa.int64())),
+        ([1], pa.list_(pa.int64(), 1)),
+        (["1"], pa.int64()),
+        (["a"], pa.string()),
+        ([[1, 2]], pa.int64()),
+        ([[1, 2]], pa.list_(pa.int64())),
+        ([[1, 2]], pa.list_(pa.field("item", pa.int64(), nullable=False), 2)),
+        ([[[1, 2]]], pa.fixed_shape_tensor(pa.int64(), (2, 1))),
+        ([[[1, 2]]], pa.fixed_shape_tensor(pa.int64(), (1, 2), permutation=(1, 0))),
+    ],
+)
+def test_other_requested_arrow_types_are_refused(values, kind):
+    with pytest.raises(BufferError, match="requested_schema is"):
+        requested(tb.array(values), kind)
