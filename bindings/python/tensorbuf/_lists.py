@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import array
 import contextlib
+import itertools
 import math
+import operator
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +18,8 @@ if TYPE_CHECKING:
     from ._tensor import Tensor
 
 _MAX_RANK = 64
+_FREE_OBJECTS = 2**24
+_OBJECTS_PER_BYTE = 64
 _LARGE_ROW = 32
 _PREVIEW_COUNT = 8
 _MOST_VALUES_FOR_A_PREVIEW = 2**16
@@ -26,8 +30,9 @@ _WIDE_CODES = {"bool": "B", "int64": "q", "uint64": "Q", "float64": "d", "comple
 
 def to_list(tensor: Tensor) -> Any:  # noqa: ANN401
     """Nested lists of Python numbers or bytes; one value for rank 0."""
-    items: list[Any] = to_values(tensor)
     shape = tensor.shape
+    _check_proportion(tensor, sum(itertools.accumulate(shape, operator.mul)))
+    items: list[Any] = to_values(tensor)
     for axis in reversed(range(len(shape))):
         size = shape[axis]
         items = [items[row * size : (row + 1) * size] for row in range(math.prod(shape[:axis]))]
@@ -36,8 +41,7 @@ def to_list(tensor: Tensor) -> Any:  # noqa: ANN401
 
 def to_values(tensor: Tensor) -> list[Any]:
     """The values in row-major order."""
-    if not tensor.has_data:
-        raise ValueError("the tensor is dataless: allocate() it")
+    _check_proportion(tensor, tensor.size)
     if tensor.dtype == "string":
         return _native.strings(tensor)
     wide = DType("float64") if tensor.is_quantized else widest(tensor.dtype)
@@ -95,6 +99,20 @@ def from_strings(shape: Sequence[int], strings: list[Any]) -> Tensor:
     return _native.new_strings(shape, encoded)
 
 
+def _check_proportion(tensor: Tensor, objects: int) -> None:
+    """An empty, broadcast or sparse tensor may stand for far more than it stores."""
+    if not tensor.has_data:
+        raise ValueError("the tensor is dataless: allocate() it")
+    if objects <= _FREE_OBJECTS:
+        return
+    stored = tensor.storage.nbytes if tensor.size else 0
+    if objects > _OBJECTS_PER_BYTE * stored:
+        raise MemoryError(
+            f"shape {tensor.shape} needs {objects} Python objects for {stored} stored bytes; "
+            f"the limit is {_FREE_OBJECTS}, or {_OBJECTS_PER_BYTE} for each byte"
+        )
+
+
 def _head(tensor: Tensor) -> Tensor:
     """A small tensor that starts with the same values."""
     if not (tensor.is_quantized or tensor.is_sparse or tensor.dtype == "string"):
@@ -136,6 +154,8 @@ def _stack(shape: list[int], arrays: list[Any], target: DType | None) -> Tensor:
 def _stack_in_own_type(arrays: list[Any], target: DType | None) -> Tensor | None:
     first = _convert.values_of(arrays[0], None)
     is_encoded = first.is_quantized or first.dtype.block_length > 1
+    if first.size == 0 and not is_encoded:  # Its lists could be beyond counting.
+        return _native.empty(0, target or first.dtype)
     # Strings and packed types cannot be written row by row, and small rows would be slow.
     if first.size < _LARGE_ROW or first.dtype.bits < 8 or is_encoded:
         lists = [values.tolist() for values in arrays]

@@ -347,3 +347,38 @@ def test_read_only_reaches_everything():
             write()
     t.wait_until_ready(timeout=0)
     assert not t.copy().readonly
+
+
+@pytest.mark.parametrize(
+    "job",
+    [
+        "tb.empty((2**40, 0), 'int8').tolist()",
+        "tb.empty((2**12, 2**12, 2**12, 0), 'string', capacity=0).tolist()",
+        "tb.array([tb.empty((2**40, 0), 'int8'), []])",
+        "tb.array(1, 'int8').broadcast_to(2**25).tolist()",
+        "tb.sparse([], 2**25, tb.Sparsity([tb.SparseLevel(segments=[0, 0], indices=[])])).tolist()",
+        "strings.tolist()",
+        "strings.numpy(copy=True)",
+        "pickle.dumps(strings)",
+    ],
+)
+def test_python_objects_out_of_all_proportion_are_refused(run_python, job):
+    script = f"""
+        import pickle, resource, numpy, tensorbuf as tb
+        resource.setrlimit(resource.RLIMIT_DATA, (2**31, 2**31))
+        strings = tb.array("abc").broadcast_to(2**40)
+        try:
+            {job}
+        except MemoryError as error:
+            print(error)
+    """
+    assert f"the limit is {2**24}" in run_python(script, env={"OPENBLAS_NUM_THREADS": "1"})
+
+
+def test_the_limit_on_python_objects_spares_what_is_stored_or_small():
+    assert tb.zeros(2**24 + 1, "bool").tolist().count(False) == 2**24 + 1
+    assert tb.empty((1000, 0), "int8").tolist() == np.empty((1000, 0)).tolist()
+    assert tb.empty((0, 2**40), "int8").tolist() == []
+    vast = np.empty((2**40, 0), "int8")
+    for empty in (vast, tb.asarray(vast)):
+        assert tb.array([empty, empty]).shape == (2, 2**40, 0)
