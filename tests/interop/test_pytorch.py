@@ -1,3 +1,4 @@
+import multiprocessing
 import operator
 
 import ml_dtypes
@@ -192,6 +193,29 @@ def test_its_tensors_pass_neither_for_a_position_nor_for_unequal():
         tensor[torch.tensor(True)]
     with pytest.raises(TypeError, match="do not compare values"):
         operator.eq(tensor[0], torch.tensor(5))
+
+
+@pytest.mark.filterwarnings("ignore:This DataLoader will create")
+def test_leaving_a_data_loader_lets_its_workers_end_by_themselves(monkeypatch):
+    # It waits this long for a worker, and then kills it. Neither wait is left to the clock.
+    monkeypatch.setattr(torch.utils.data._utils, "MP_STATUS_CHECK_INTERVAL", 60)
+    monkeypatch.setattr("tensorbuf._lingering._SECONDS_TO_LINGER", 3600)
+    killed = []
+    monkeypatch.setattr(
+        "multiprocessing.process.BaseProcess.terminate", lambda worker: killed.append(worker.kill())
+    )
+    loader = torch.utils.data.DataLoader(
+        range(100),
+        batch_size=2,
+        num_workers=2,
+        collate_fn=lambda numbers: tb.array(numbers, shared=True),
+        multiprocessing_context="fork",
+    )
+    assert [batch.tolist() for batch in loader] == np.arange(100).reshape(50, 2).tolist()
+    for batch in loader:
+        assert batch.tolist() == [0, 1]
+        break
+    assert killed == [] and multiprocessing.active_children() == []
 
 
 def test_lifetimes_of_an_export():

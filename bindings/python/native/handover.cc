@@ -4,6 +4,9 @@
 // descriptor in one exchange with a thread of the sender's, which never needs the GIL. The secret
 // stands in for the handshakes of multiprocessing's own DupFd, and the socket is no file, so a
 // process that is killed leaves nothing behind.
+#include <fcntl.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/set.h>
 #include <pthread.h>
 #include <sys/random.h>
 #include <sys/socket.h>
@@ -16,6 +19,7 @@
 #include <cstring>
 #include <map>
 #include <mutex>
+#include <set>
 #include <thread>
 
 #include "storage.h"
@@ -123,20 +127,34 @@ class Lender {
     const std::scoped_lock locked(mutex_);
     const auto loan =
         loans_.try_emplace({ticket.inode, readonly}, Loan{std::move(memory), 0}).first;
-    unclaimed_.emplace(ticket.secret, loan);
+    unclaimed_.emplace(ticket.secret, Claimable{loan, gettid()});
     ++loan->second.tickets;
     return ticket;
   }
 
-  bool HasUnclaimed() {
+  // The threads that issued the tickets that are still out.
+  std::set<pid_t> WaitingThreads() {
     const std::scoped_lock locked(mutex_);
-    return !unclaimed_.empty();
+    std::set<pid_t> threads;
+    for (const auto& [secret, claimable] : unclaimed_) threads.insert(claimable.thread);
+    return threads;
+  }
+
+  // The descriptors held, and the tickets claimed so far.
+  std::pair<size_t, size_t> Counts() {
+    const std::scoped_lock locked(mutex_);
+    return {loans_.size(), claims_};
   }
 
  private:
   struct Loan {
     Descriptor memory;
     size_t tickets;
+  };
+
+  struct Claimable {
+    std::map<MemoryId, Loan>::iterator loan;
+    pid_t thread;
   };
 
   Lender() {
@@ -179,16 +197,18 @@ class Lender {
     const std::scoped_lock locked(mutex_);
     const auto claimed = unclaimed_.extract(secret);
     if (claimed.empty()) return;
-    Loan& loan = claimed.mapped()->second;
+    Loan& loan = claimed.mapped().loan->second;
     Message().Send(reply.number(), loan.memory.number(), MSG_DONTWAIT);
-    if (--loan.tickets == 0) loans_.erase(claimed.mapped());
+    if (--loan.tickets == 0) loans_.erase(claimed.mapped().loan);
+    ++claims_;
   }
 
   Secret name_{};
   Descriptor server_;
   std::mutex mutex_;
   std::map<MemoryId, Loan> loans_;
-  std::map<Secret, std::map<MemoryId, Loan>::iterator> unclaimed_;
+  std::map<Secret, Claimable> unclaimed_;
+  size_t claims_ = 0;
 };
 
 nb::bytes IssueTicket(const Handle& storage) {
@@ -229,7 +249,8 @@ Descriptor Request(const Ticket& ticket) {
   return ours;
 }
 
-nb::object Claim(const nb::bytes& bytes) {
+// Keeps a descriptor only if one below `descriptor_budget` is free.
+nb::object Claim(const nb::bytes& bytes, int64_t descriptor_budget) {
   Ticket ticket{};
   if (bytes.size() != sizeof(ticket)) throw nb::value_error("the ticket is damaged");
   std::memcpy(&ticket, bytes.data(), sizeof(ticket));
@@ -243,8 +264,10 @@ nb::object Claim(const nb::bytes& bytes) {
                     "message was read before");
     throw nb::python_error();
   }
+  const int lowest_free = Descriptor(fcntl(memory.number(), F_DUPFD_CLOEXEC, 0)).number();
+  const bool keep = lowest_free >= 0 && lowest_free < descriptor_budget;
   return Make(TB_KIND_STORAGE, tb.ImportSharedStorage, memory.number(), ticket.offset, ticket.size,
-              uint32_t{TB_SHARED_KEEP_DESCRIPTOR});
+              keep ? uint32_t{TB_SHARED_KEEP_DESCRIPTOR} : 0);
 }
 
 }  // namespace
@@ -252,7 +275,8 @@ nb::object Claim(const nb::bytes& bytes) {
 void BindHandover(nb::module_& m) {
   m.def("issue_ticket", IssueTicket);
   m.def("claim", Claim);
-  m.def("has_unclaimed_tickets", [] { return Lender::Get().HasUnclaimed(); });
+  m.def("threads_with_tickets_out", [] { return Lender::Get().WaitingThreads(); });
+  m.def("loan_counts", [] { return Lender::Get().Counts(); });
 }
 
 }  // namespace tensorbuf::python

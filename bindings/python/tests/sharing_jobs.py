@@ -1,7 +1,10 @@
 """What test_sharing.py runs in other processes. It imports little, since each spawn imports it."""
 
+import contextlib
+import gc
 import multiprocessing
 import os
+import resource
 import sys
 import time
 from multiprocessing.reduction import ForkingPickler
@@ -18,6 +21,7 @@ def shared_files():
 
 def settle():
     """The sender closes a descriptor just after its receiver has it."""
+    gc.collect()  # A pool's errors are in cycles with their callers.
     deadline = time.monotonic() + 10
     while shared_files() and time.monotonic() < deadline:
         time.sleep(0.001)
@@ -125,6 +129,70 @@ def killing_the_receiver(context):
     child.kill()
     child.join()
     assert add_one(t).tolist() == [4] * 4
+
+
+def send_and_give_up_another(results, unwanted):
+    unwanted.put(filled(4))
+    unwanted.cancel_join_thread()
+    results.put(filled(5))
+
+
+def send_and_give_up(queue, line):
+    queue.put(filled(4))
+    line.recv()
+    queue.cancel_join_thread()
+    # It cannot be timed, so the wait is made endless.
+    sys.modules["tensorbuf._lingering"]._SECONDS_TO_LINGER = 3600
+
+
+def from_a_child_that_gives_up_a_queue(context):
+    results, unwanted = context.Queue(), context.Queue()
+    child = context.Process(target=send_and_give_up_another, args=(results, unwanted))
+    child.start()
+    child.join(0.3)
+    assert results.get().tolist() == [5] * 4
+    child.join()
+
+    unwanted, (ours, theirs) = context.Queue(), context.Pipe()
+    child = context.Process(target=send_and_give_up, args=(unwanted, theirs), daemon=True)
+    child.start()
+    while unwanted.empty():
+        time.sleep(0.001)
+    ours.send("stop")
+    child.join(60)
+    assert child.exitcode == 0
+
+
+@contextlib.contextmanager
+def descriptor_limit(count):
+    before = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (count, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, before)
+
+
+def raised(error, call, *args):
+    try:
+        call(*args)
+    except error as caught:
+        return str(caught)
+    raise AssertionError(f"no {error}")
+
+
+def more_tensors_than_descriptors(context):
+    limit = resource.RLIMIT_NOFILE, (1024, 1024)
+    with descriptor_limit(1024), context.Pool(2, resource.setrlimit, limit) as pool:
+        tensors = pool.map_async(filled, range(2000)).get(60)
+        assert [t.tolist() for t in tensors] == [[value] * 4 for value in range(2000)]
+        first, last = (next(t for t in tensors if t.shared == kept) for kept in (True, False))
+        assert pool.apply(add_one, [first]).tolist() == first.tolist()
+        assert "cannot be passed on" in raised(OSError, pool.apply, add_one, [last[1:]])
+        queue = context.Queue()
+        queue.put(last)
+        assert "cannot be passed on" in raised(OSError, queue.get, True, 60)
+        assert pool.apply(facts, [last.copy()]) == facts(last)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """Shared memory, and its travel through multiprocessing."""
 
+import errno
 import os
 import pickle
 import subprocess
@@ -13,6 +14,7 @@ from sharing_jobs import filled, settle, shared_files
 
 TRAVELS = ["through_queues_and_pipes", "through_arguments_and_pools"]
 ENDINGS = ["from_a_child_that_ends_at_once", "killing_the_sender", "killing_the_receiver"]
+STRAINS = ["from_a_child_that_gives_up_a_queue", "more_tensors_than_descriptors"]
 
 
 def sent(value):
@@ -20,13 +22,31 @@ def sent(value):
 
 
 @pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
-def test_other_processes(method, tmp_path):
-    jobs = [*TRAVELS, *ENDINGS]
+@pytest.mark.parametrize("jobs", [TRAVELS + ENDINGS, *zip(STRAINS)], ids=lambda jobs: jobs[0])
+def test_other_processes(jobs, method, tmp_path):
     command = [sys.executable, "-W", "error::ResourceWarning", sharing_jobs.__file__, method, *jobs]
     environment = {**os.environ, "TMPDIR": str(tmp_path)}
     done = subprocess.run(command, capture_output=True, text=True, timeout=120, env=environment)
-    assert (done.stderr, done.stdout.split()) == ("", jobs)
+    assert (done.stderr, done.stdout.split()) == ("", [*jobs])
     assert os.listdir(tmp_path) == []
+
+
+def test_a_pool_that_cannot_receive_raises_instead_of_hanging(run_python):
+    script = """
+        import multiprocessing, resource
+        import tensorbuf as tb
+        from sharing_jobs import add_one, descriptor_limit, filled, raised
+        with multiprocessing.get_context("spawn").Pool(1) as pool:
+            pool.apply(abs, [1])
+            with descriptor_limit(4):
+                lost = pool.apply_async(filled, [2]).get(60)
+            for use in (lambda: lost.tolist(), lambda: lost[0], lambda: tb.array(lost)):
+                print(raised(OSError, use))
+            pool.apply(resource.setrlimit, [resource.RLIMIT_NOFILE, (4, 4)])
+            print(raised(OSError, pool.apply_async(add_one, [filled(3)]).get, 60))
+    """
+    printed = run_python(script, cwd=os.path.dirname(sharing_jobs.__file__))
+    assert printed.count(os.strerror(errno.EMFILE)) == 4
 
 
 def test_every_way_to_make_one():
