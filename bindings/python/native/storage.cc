@@ -32,6 +32,27 @@ nb::object WrapView(const nb::memoryview& view, Py_ssize_t start, size_t size) {
   return Wrap(TB_KIND_STORAGE, storage);
 }
 
+// The same bytes as a slice of the owner's storage, or None if that does not have them at hand.
+nb::object PartUnderView(const nb::memoryview& view, Py_ssize_t start, size_t size,
+                         const Handle& owner) {
+  const Py_buffer& buffer = *PyMemoryView_GET_BUFFER(view.ptr());
+  if (owner.closed()) return nb::none();
+  const TB_Handle source = owner.Get();
+  const auto get_storage = tb.HandleKind(source) == TB_KIND_TENSOR ? tb.TensorStorage : tb.Retain;
+  TB_Storage made = 0;
+  if (get_storage(source, &made) != 0) return nb::none();
+  const Handle whole(made);
+  const auto base = reinterpret_cast<uintptr_t>(tb.StorageData(made));
+  const uintptr_t offset = reinterpret_cast<uintptr_t>(buffer.buf) + start - base;
+  const bool is_read_only = (InfoOf(whole).flags & TB_MEMORY_READ_ONLY) != 0;
+  if (base == 0 || (is_read_only && buffer.readonly == 0) ||
+      tb.SliceStorage(whole.Get(), offset, size, &made) != 0) {
+    return nb::none();
+  }
+  const Handle part(made);
+  return Make(TB_KIND_STORAGE, buffer.readonly != 0 ? tb.RetainReadOnly : tb.Retain, made);
+}
+
 nb::object Map(const nb::bytes& path, int64_t offset, int64_t size) {
   const char* text = CPath(path);
   TB_Storage storage = 0;
@@ -85,6 +106,7 @@ void BindStorage(nb::module_& m) {
   });
   m.def("allocate_storage", Allocate, "size"_a, "alignment"_a, "allocator"_a.none(), "flags"_a);
   m.def("wrap_view", WrapView);
+  m.def("part_under_view", PartUnderView);
   m.def("map_storage", Map);
   m.def("export_shared", ExportShared);
   m.def("import_shared", ImportShared);

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Generic, TypeVar, final
 
 from . import _native
 from ._resource import Resource, unsigned
-from ._storage import Storage
+from ._storage import borrow
 
 if TYPE_CHECKING:
     from typing_extensions import Buffer as BytesLike
@@ -55,7 +55,7 @@ class _Blocks(Generic[Block]):
     def allocate(self, size: int, alignment: int) -> tuple[int, int]:
         """Gives the address and the block's size."""
         block = self._allocate(size, alignment)
-        with Storage.wrap(block) as storage:
+        with borrow(block) as storage:
             start, length, readonly = storage.address or 0, storage.nbytes, storage.readonly
         address = start + -start % alignment
         if readonly or address + size > start + length or address in self._blocks:

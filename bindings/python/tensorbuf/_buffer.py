@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, final
 
 from . import _native
 from ._resource import memory_flags, unsigned
-from ._storage import Storage
+from ._storage import Storage, borrow
 
 if TYPE_CHECKING:
     from typing_extensions import Buffer as BytesLike
@@ -21,9 +21,7 @@ class Buffer:
     def __init__(self, data: BytesLike | None = None) -> None:
         """A struct that owns a copy of `data`, or an empty one for C code to fill."""
         self._struct = (
-            _native.new_buffer()
-            if data is None
-            else _native.new_buffer_from_copy(Storage.wrap(data))
+            _native.new_buffer() if data is None else _native.new_buffer_from_copy(borrow(data))
         )
 
     @staticmethod

@@ -6,12 +6,12 @@ import functools
 import sys
 from typing import TYPE_CHECKING, Any, cast
 
-from . import _dlpack, _lists, _making, _native, _nulls, _pytorch, _sparse, _tensorflow
+from . import _dlpack, _exports, _lists, _making, _native, _nulls, _pytorch, _sparse, _tensorflow
 from ._dtype import DType, DTypeLike
 from ._loaded import is_instance
 from ._numpy import needs_ml_dtypes
 from ._resource import Memory, memory_flags, unsigned
-from ._storage import Storage
+from ._storage import Storage, borrow
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -80,6 +80,8 @@ def from_dlpack(source: object, /, *, writable: bool = False) -> Tensor:
     _check_unmasked(source)
     capsule = _dlpack.capsule_of(source) if hasattr(source, "__dlpack__") else source
     tensor = _native.from_dlpack_capsule(capsule, bool(writable))
+    if is_instance(source, "numpy", "ndarray") and _exports.owner_of(source) is not None:
+        return _from_numpy(source)
     if _pytorch.is_tensor(source):
         _pytorch.forbid_resizing(source)
     return tensor
@@ -104,12 +106,12 @@ def from_proto(data: BytesLike, /, *, max_implied_bytes: int | None = None) -> T
     """
     if max_implied_bytes is not None and unsigned(max_implied_bytes, "max_implied_bytes") == 0:
         raise ValueError("max_implied_bytes must be at least 1")
-    return _native.from_proto(Storage.wrap(data), max_implied_bytes or 0)
+    return _native.from_proto(borrow(data), max_implied_bytes or 0)
 
 
 def from_tflite_strings(data: BytesLike, /, shape: Shape) -> Tensor:
     """A copy of the strings in a TfLiteTensor's data."""
-    return _native.from_tflite_strings(Storage.wrap(data), shape)
+    return _native.from_tflite_strings(borrow(data), shape)
 
 
 def values_of(source: object, target: DType | None) -> Tensor:
@@ -189,12 +191,12 @@ def _from_view(view: memoryview) -> Tensor:
     dtype = _type_of(view)
     shape, strides = view.shape or (), view.strides or ()
     if view.c_contiguous or view.nbytes == 0:
-        return _making.make(shape, dtype, _native.wrap_view(view, 0, view.nbytes))
+        return _making.make(shape, dtype, _exports.storage_over(view, 0, view.nbytes))
     reaches = [(size - 1) * stride for size, stride in zip(shape, strides, strict=True)]
     if any(stride % view.itemsize for stride, reach in zip(strides, reaches, strict=True) if reach):
         raise BufferError(f"strides {strides} are not whole elements of {view.itemsize} bytes")
     before = -sum(reach for reach in reaches if reach < 0)
-    storage = _native.wrap_view(view, -before, sum(map(abs, reaches)) + view.itemsize)
+    storage = _exports.storage_over(view, -before, sum(map(abs, reaches)) + view.itemsize)
     steps = [stride // view.itemsize for stride in strides]
     return _making.make(shape, dtype, storage, before, steps)
 

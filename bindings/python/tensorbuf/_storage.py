@@ -6,7 +6,7 @@ import os
 import pickle
 from typing import TYPE_CHECKING, Any, Literal, SupportsIndex, TypeAlias, final
 
-from . import _native
+from . import _exports, _native
 from ._resource import MEMORY_READ_ONLY, MEMORY_SHARED, Memory, memory_flags, unsigned
 
 if TYPE_CHECKING:
@@ -54,10 +54,8 @@ class Storage(Memory, kind=1):
     @staticmethod
     def wrap(data: BytesLike) -> Storage:
         """The bytes of a contiguous object, which is kept alive. Read-only if it is."""
-        view = memoryview(data)
-        if not view.c_contiguous:
-            raise BufferError("data is not contiguous; asarray() takes any strides")
-        return _native.wrap_view(view, 0, view.nbytes)
+        view = _contiguous_view(data)
+        return _exports.storage_over(view, 0, view.nbytes)
 
     @staticmethod
     def map(path: Path, offset: int = 0, size: int | None = None) -> Storage:
@@ -156,6 +154,19 @@ class Storage(Memory, kind=1):
 
     def __reduce_ex__(self, protocol: SupportsIndex) -> tuple[Any, ...]:
         return Storage.wrap, (pickle_payload(self, int(protocol)),)
+
+
+def borrow(data: BytesLike) -> Storage:
+    """Like `Storage.wrap`, but always a new root, whose bytes no other thread can make pending."""
+    view = _contiguous_view(data)
+    return _native.wrap_view(view, 0, view.nbytes)
+
+
+def _contiguous_view(data: BytesLike) -> memoryview:
+    view = memoryview(data)
+    if not view.c_contiguous:
+        raise BufferError("data is not contiguous; asarray() takes any strides")
+    return view
 
 
 def pickle_payload(storage: Storage, protocol: int) -> BytesLike:

@@ -23,7 +23,7 @@ from ._loaded import is_instance
 from ._quantization import Quantization, quantization_fields
 from ._readiness import Tracked
 from ._resource import unsigned
-from ._storage import Storage
+from ._storage import Storage, borrow
 
 if TYPE_CHECKING:
     import numpy.typing
@@ -216,7 +216,7 @@ class Tensor(Tracked, kind=2):
 
     def write(self, data: BytesLike) -> None:
         """Sets the first elements, in row-major order, from their bytes."""
-        _native.write(self, Storage.wrap(data))
+        _native.write(self, borrow(data))
 
     def tolist(self) -> Any:  # noqa: ANN401
         """The values, as nested lists of Python numbers or bytes."""

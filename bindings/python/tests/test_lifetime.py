@@ -134,10 +134,10 @@ def test_close_breaks_a_cycle_through_the_library():
 
 def test_a_long_chain_of_imports_does_not_overflow_the_stack(run_python):
     script = """
-        import tensorbuf as tb
+        import ctypes, tensorbuf as tb
         t = tb.zeros(1, "int8")
         for _ in range(50_000):
-            t = tb.from_dlpack(tb.asarray(memoryview(t)))
+            t = tb.from_dlpack(tb.asarray((ctypes.c_int8 * 1).from_buffer(t)))
         del t
         print(tb.memory_stats().live_storages)
     """
