@@ -33,6 +33,8 @@ nanobind_add_module(_native NB_DOMAIN tensorbuf NB_SUPPRESS_WARNINGS NOMINSIZE
   native/writer.cc)
 target_compile_options(nanobind-static PUBLIC -fno-plt)
 target_compile_options(_native PRIVATE -Wall -Wextra -Wshadow $<$<BOOL:${TENSORBUF_WERROR}>:-Werror>)
+# Native code may call its deleters and callbacks at any time.
+target_link_options(_native PRIVATE -Wl,-z,nodelete)
 
 # The extension is not linked to the library, but picks a copy of it when it is imported.
 target_include_directories(_native PRIVATE ${tensorbuf_SOURCE_DIR}/include)

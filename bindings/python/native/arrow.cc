@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "readiness.h"
+#include "tensor.h"
 
 namespace tensorbuf::python {
 namespace {
@@ -64,7 +65,18 @@ nb::list SchemaLevels(nb::handle capsule) {
   return levels;
 }
 
-// A producer's callback may need Python, so the library gets a copy of the struct, with this one.
+// The callback of the library's own exports. It needs no Python, and the library knows them by it.
+void (*own_release)(ArrowArray*) = nullptr;
+
+void LearnOwnRelease() {
+  Owned<ArrowSchema> schema;
+  Owned<ArrowArray> array;
+  Check(tb.ToArrow(SampleTensor().Get(), 0, &schema, &array));
+  own_release = array.release;
+}
+
+// Another producer's callback may need Python, so the library gets a copy of the struct, with this
+// one.
 void ReleaseWithGil(ArrowArray* copy) {
   auto* original = static_cast<ArrowArray*>(copy->private_data);
   copy->release = nullptr;
@@ -75,10 +87,14 @@ void ReleaseWithGil(ArrowArray* copy) {
 nb::object Import(nb::handle schema_capsule, nb::handle array_capsule, bool allow_copy) {
   const auto* schema = &Contents<ArrowSchema>(schema_capsule);
   auto* array = &Contents<ArrowArray>(array_capsule);
-  auto original = std::make_unique<ArrowArray>(*array);
-  ArrowArray copy = *array;
-  copy.release = ReleaseWithGil;
-  copy.private_data = original.get();
+  const ArrowArray taken = *array;
+  ArrowArray copy = taken;
+  std::unique_ptr<ArrowArray> original;
+  if (taken.release != own_release) {
+    original = std::make_unique<ArrowArray>(taken);
+    copy.release = ReleaseWithGil;
+    copy.private_data = original.get();
+  }
   array->release = nullptr;
   TB_Tensor tensor = 0;
   const auto import = [&] {
@@ -86,7 +102,7 @@ nb::object Import(nb::handle schema_capsule, nb::handle array_capsule, bool allo
   };
   const TB_Status status = WithoutGilIf(allow_copy, import);
   if (status != 0) {
-    *array = *original;
+    *array = taken;
     Raise(status, PyExc_BufferError);
   }
   std::ignore = original.release();
@@ -96,6 +112,7 @@ nb::object Import(nb::handle schema_capsule, nb::handle array_capsule, bool allo
 }  // namespace
 
 void BindArrow(nb::module_& m) {
+  LearnOwnRelease();
   m.def("to_arrow_capsules", Export);
   m.def("arrow_schema_levels", SchemaLevels);
   m.def("from_arrow_capsules", Import);

@@ -162,7 +162,19 @@ nb::object Export(const Handle& tensor, nb::handle stream, nb::handle max_versio
   return to_capsule(Clone(tensor, 0, 0), copy);
 }
 
-// A producer's deleter may need Python, and many do not check that it is still there. So the
+// The deleter of the library's own exports. It needs no Python, and the library knows them by it.
+template <typename Managed>
+void (*own_deleter)(Managed*) = nullptr;
+
+template <typename Form>
+void LearnOwnDeleter() {
+  typename Form::Managed* managed = nullptr;
+  Check((tb.*Form::kExport)(SampleTensor().Get(), &managed));
+  own_deleter<typename Form::Managed> = managed->deleter;
+  managed->deleter(managed);
+}
+
+// Another producer's deleter may need Python, and many do not check that it is still there. So the
 // library gets a copy of the struct, with this deleter.
 template <typename Managed>
 void DeleteWithGil(Managed* copy) {
@@ -175,11 +187,14 @@ void DeleteWithGil(Managed* copy) {
 
 template <typename Form, typename Managed>
 Handle Consume(nb::handle capsule, Managed* original) {
-  auto copy = std::make_unique<Managed>(*original);
-  copy->manager_ctx = original;
-  copy->deleter = DeleteWithGil<Managed>;
+  std::unique_ptr<Managed> copy;
+  if (original->deleter != own_deleter<Managed>) {
+    copy = std::make_unique<Managed>(*original);
+    copy->manager_ctx = original;
+    copy->deleter = DeleteWithGil<Managed>;
+  }
   TB_Tensor tensor = 0;
-  Check((tb.*Form::kImport)(copy.get(), &tensor), PyExc_BufferError);
+  Check((tb.*Form::kImport)(copy ? copy.get() : original, &tensor), PyExc_BufferError);
   std::ignore = copy.release();
   PyCapsule_SetName(capsule.ptr(), Form::kUsedName);
   return Handle(tensor);
@@ -215,6 +230,8 @@ nb::object Import(nb::handle capsule, bool writable) {
 }  // namespace
 
 void BindDLPack(nb::module_& m, nb::class_<Handle>& handle) {
+  LearnOwnDeleter<Legacy>();
+  LearnOwnDeleter<Versioned>();
   handle.def("_to_dlpack", Export, nb::kw_only(), "stream"_a = nb::none(),
              "max_version"_a = nb::none(), "dl_device"_a = nb::none(), "copy"_a = nb::none(),
              "A DLPack capsule for the same bytes, or for a copy if `copy` is True. A tensor with "

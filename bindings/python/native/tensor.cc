@@ -114,6 +114,13 @@ Handle AsBytes(const Handle& storage) {
   return Handle(tensor);
 }
 
+Handle SampleTensor() {
+  const int64_t size = 0;
+  TB_Tensor tensor = 0;
+  Check(tb.AllocateTensor(TB_UINT8, &size, 1, &tensor));
+  return Handle(tensor);
+}
+
 void BindTensor(nb::module_& m) {
   BindInfo(m);
   BindViews(m);

@@ -20,6 +20,9 @@ nb::tuple AttributesOf(const TB_TensorSpec& spec);
 // A tensor of all the storage's bytes, through which they can be waited for.
 Handle AsBytes(const Handle& storage);
 
+// An empty tensor, to export for a look at the result.
+Handle SampleTensor();
+
 // A contiguous, writable copy. A `dtype` of 0 keeps the type.
 Handle Clone(const Handle& tensor, int32_t dtype, uint32_t flags);
 

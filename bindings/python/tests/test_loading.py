@@ -1,6 +1,7 @@
 """Which copy of the library the package uses."""
 
 import shutil
+import subprocess
 from pathlib import Path
 
 import tensorbuf as tb
@@ -19,6 +20,10 @@ def test_the_package_carries_the_library_and_its_headers():
     for name in ("tensorbuf.h", "tensorbuf.hpp", "tensorbuf.cdef"):
         assert Path(tb.get_include(), "tensorbuf", name).is_file()
     assert ".".join(map(str, tb.library_version())) == tb.__version__
+
+
+def test_the_extension_cannot_be_unloaded():
+    assert b"NODELETE" in subprocess.check_output(["readelf", "--dynamic", tb._native.__file__])
 
 
 def test_a_plugin_loaded_later_gets_the_packages_copy(run_python, plugin):
