@@ -10,7 +10,8 @@ add_subdirectory(../.. library EXCLUDE_FROM_ALL)
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(_native NB_DOMAIN tensorbuf NB_SUPPRESS_WARNINGS NOMINSIZE
+add_compile_options(-fno-plt)
+nanobind_add_module(_native NB_DOMAIN tensorbuf FREE_THREADED NB_SUPPRESS_WARNINGS NOMINSIZE
   native/allocator.cc
   native/arrow.cc
   native/arrow_nulls.cc
@@ -31,7 +32,6 @@ nanobind_add_module(_native NB_DOMAIN tensorbuf NB_SUPPRESS_WARNINGS NOMINSIZE
   native/tensor.cc
   native/value_range.cc
   native/writer.cc)
-target_compile_options(nanobind-static PUBLIC -fno-plt)
 target_compile_options(_native PRIVATE -Wall -Wextra -Wshadow $<$<BOOL:${TENSORBUF_WERROR}>:-Werror>)
 # Native code may call its deleters and callbacks at any time.
 target_link_options(_native PRIVATE -Wl,-z,nodelete)
@@ -39,7 +39,8 @@ target_link_options(_native PRIVATE -Wl,-z,nodelete)
 # The extension is not linked to the library, but picks a copy of it when it is imported.
 target_include_directories(_native PRIVATE ${tensorbuf_SOURCE_DIR}/include)
 target_link_libraries(_native PRIVATE ${CMAKE_DL_LIBS})
-add_dependencies(_native tensorbuf tensorbuf_cdef)
+add_custom_target(packaged_library ALL)
+add_dependencies(packaged_library tensorbuf tensorbuf_cdef)
 
 install(TARGETS _native LIBRARY DESTINATION tensorbuf)
 install(PROGRAMS $<TARGET_FILE:tensorbuf> DESTINATION tensorbuf/lib)

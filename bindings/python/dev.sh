@@ -6,6 +6,7 @@ source "$(dirname "$0")/../../tools/common.sh"
 
 PACKAGE=bindings/python
 WORK=$BUILD/python
+FREE_THREADED=python-free-threaded
 
 # Changes whenever a file that goes into the wheel does.
 sources_digest() {
@@ -42,6 +43,27 @@ need_package() {
   ) 9>"$WORK/.lock" >&2 </dev/null
 }
 
+# Puts a free-threaded Python with the package on PATH. Only the extension is compiled again: the
+# rest, the library included, is the wheel's.
+need_free_threaded_package() {
+  local name=$FREE_THREADED wheel retagged
+  local venv=$BUILD/venv/$name folder=$WORK/free-threaded
+  if [[ ! $venv/pyvenv.cfg -nt $BUILD/conda/$name/specs ]]; then
+    "$BUILD/conda/$name/bin/python" -m venv --clear "$venv"
+  fi
+  need_venv $name $PACKAGE/requirements-free-threaded.txt
+  cmake -S $PACKAGE -B "$folder" -G Ninja --log-level=WARNING -DTENSORBUF_WERROR=ON \
+    -DCMAKE_CXX_FLAGS=-O1 -DPython_EXECUTABLE="$venv/bin/python" \
+    -Dnanobind_DIR="$(python -m nanobind --cmake_dir)" >/dev/null
+  cmake --build "$folder" --target _native --parallel "$(nproc)" -- --quiet >&2
+  # pip goes by the file's name, which is for the other Python.
+  wheel=$(basename "$WORK"/wheel/*.whl)
+  retagged=$folder/${wheel%%-cp3*}-py3-none-any.whl
+  cp "$WORK/wheel/$wheel" "$retagged"
+  pip install --quiet --disable-pip-version-check --no-deps --no-index --force-reinstall "$retagged"
+  cp "$folder"/_native.*.so "$venv"/lib/python3.*t/site-packages/tensorbuf
+}
+
 # stubtest knows neither nanobind's function type nor its metaclass, and the buffer protocol has no
 # methods before Python 3.12. Whatever else it says is a fault.
 check_stubs() {
@@ -70,6 +92,16 @@ case $verb in
     need_package $PACKAGE/requirements-test.txt
     python -m pytest -q $PACKAGE/tests "$@"
     ;;
+  test-free-threaded)
+    try_conda $FREE_THREADED python-freethreading=3.14 || {
+      no_toolchain "free-threaded Python"
+      exit
+    }
+    need_package
+    need_free_threaded_package
+    # Another package's import must not turn the GIL on. The tests of installing build wheels.
+    PYTHON_GIL=0 python -m pytest -q $PACKAGE/tests --ignore $PACKAGE/tests/test_install.py "$@"
+    ;;
   lint)
     need_package $PACKAGE/requirements-test.txt tools/lint-requirements.txt
     lint
@@ -87,5 +119,5 @@ case $verb in
     need_package
     printf '%s\n' "$WORK"/wheel/*.whl
     ;;
-  *) die "usage: $0 test [PYTEST_ARGS] | lint | bench | python [ARGS] | wheel" ;;
+  *) die "usage: $0 test[-free-threaded] [PYTEST_ARGS] | lint | bench | python [ARGS] | wheel" ;;
 esac

@@ -115,7 +115,8 @@ void BindArrow(nb::module_& m) {
   LearnOwnRelease();
   m.def("to_arrow_capsules", Export);
   m.def("arrow_schema_levels", SchemaLevels);
-  m.def("from_arrow_capsules", Import);
+  // The lock lets only one thread consume a capsule.
+  m.def("from_arrow_capsules", Import, nb::arg(), nb::arg().lock(), nb::arg());
 }
 
 }  // namespace tensorbuf::python

@@ -5,6 +5,8 @@
 namespace tensorbuf::python {
 namespace {
 
+// Nothing counts references to a TB_Buffer. The GIL keeps it open during a call, or else the lock
+// that each function below takes on the object.
 class BufferStruct {
  public:
   BufferStruct(TB_Buffer* buffer, bool owned) : buffer_(buffer), owned_(owned) {
@@ -39,7 +41,6 @@ BufferStruct CopyOf(const Handle& storage) {
 }
 
 nb::bytes CopyData(const BufferStruct& self) {
-  // Nothing counts references to a TB_Buffer, so only the GIL keeps it open during the copy.
   const TB_Buffer& buffer = *self.Get();
   return nb::bytes(buffer.data, buffer.data != nullptr ? buffer.length : 0);
 }
@@ -60,21 +61,27 @@ void Put(const Handle& storage, const BufferStruct& self) {
 
 void BindBuffer(nb::module_& m) {
   nb::class_<BufferStruct>(m, "BufferStruct", nb::is_final())
-      .def_prop_ro("closed", &BufferStruct::closed)
-      .def_prop_ro("address",
-                   [](const BufferStruct& self) { return reinterpret_cast<uintptr_t>(self.Get()); })
-      .def_prop_ro("length", [](const BufferStruct& self) { return self.Get()->length; });
+      .def_prop_ro("closed", &BufferStruct::closed, nb::lock_self())
+      .def_prop_ro(
+          "address",
+          [](const BufferStruct& self) { return reinterpret_cast<uintptr_t>(self.Get()); },
+          nb::lock_self())
+      .def_prop_ro(
+          "length", [](const BufferStruct& self) { return self.Get()->length; }, nb::lock_self());
   m.def("new_buffer", [] { return BufferStruct(tb.NewBuffer(), true); });
   m.def("new_buffer_from_copy", CopyOf);
   m.def("borrow_buffer", [](uintptr_t address) {
     return BufferStruct(reinterpret_cast<TB_Buffer*>(address), false);
   });
-  m.def("close_buffer", &BufferStruct::Close);
-  m.def("copy_buffer_data", CopyData);
-  m.def("storage_from_buffer", [](const BufferStruct& self, uint32_t flags) {
-    return Make(TB_KIND_STORAGE, tb.StorageFromBuffer, self.Get(), flags);
-  });
-  m.def("storage_to_buffer", Put);
+  m.def("close_buffer", [](BufferStruct& self) { self.Close(); }, nb::arg().lock());
+  m.def("copy_buffer_data", CopyData, nb::arg().lock());
+  m.def(
+      "storage_from_buffer",
+      [](const BufferStruct& self, uint32_t flags) {
+        return Make(TB_KIND_STORAGE, tb.StorageFromBuffer, self.Get(), flags);
+      },
+      nb::arg().lock(), nb::arg());
+  m.def("storage_to_buffer", Put, nb::arg(), nb::arg().lock());
 }
 
 }  // namespace tensorbuf::python

@@ -103,23 +103,22 @@ void FitToRequest(Py_buffer& view, int flags) {
 }
 
 // NumPy asks for a buffer, discards any exception, and calls `__array__`, which would wait again.
-// So the exception that ended the last wait is kept for that, without its traceback.
-struct EndedWait {
-  TB_Handle source = 0;
-  PyObject* type = nullptr;
-  PyObject* args = nullptr;
-} ended_wait;
+// So the exception that ended a thread's last wait is kept for that, without its traceback. It is
+// in the thread's dict, which goes with the thread.
+thread_local TB_Handle source_of_ended_wait = 0;
+constexpr const char* kEndedWaitKey = "tensorbuf.ended_wait";
 
 void RememberEndedWait(TB_Handle source, const nb::python_error& error) {
-  ended_wait.source = source;
-  Py_XSETREF(ended_wait.type, error.type().inc_ref().ptr());
-  Py_XSETREF(ended_wait.args, nb::object(error.value().attr("args")).release().ptr());
+  const nb::handle thread_dict = PyThreadState_GetDict();
+  thread_dict[kEndedWaitKey] = nb::make_tuple(error.type(), error.value().attr("args"));
+  source_of_ended_wait = source;
 }
 
 void RaiseEndedWait(const Handle& source) {
-  if (ended_wait.source != source.Get()) return;
-  ended_wait.source = 0;
-  PyErr_SetObject(ended_wait.type, ended_wait.args);
+  if (source_of_ended_wait != source.Get()) return;
+  source_of_ended_wait = 0;
+  const nb::object ended = nb::handle(PyThreadState_GetDict())[kEndedWaitKey];
+  PyErr_SetObject(PyTuple_GET_ITEM(ended.ptr(), 0), PyTuple_GET_ITEM(ended.ptr(), 1));
   throw nb::python_error();
 }
 
@@ -142,7 +141,7 @@ void* WaitForData(TB_Handle source, const Handle& tensor, bool write) {
 }
 
 void Export(Handle& source, Py_buffer& view, int flags) {
-  if (ended_wait.source == source.Get()) ended_wait.source = 0;
+  if (source_of_ended_wait == source.Get()) source_of_ended_wait = 0;
   const int64_t kind = CheckAnswer(tb.HandleKind(source.Get()));
   if (kind != TB_KIND_TENSOR && kind != TB_KIND_STORAGE) {
     throw nb::buffer_error("only tensors and storages have bytes");

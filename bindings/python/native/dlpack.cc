@@ -194,9 +194,13 @@ Handle Consume(nb::handle capsule, Managed* original) {
     copy->deleter = DeleteWithGil<Managed>;
   }
   TB_Tensor tensor = 0;
-  Check((tb.*Form::kImport)(copy ? copy.get() : original, &tensor), PyExc_BufferError);
-  std::ignore = copy.release();
+  // First, since the call may run a deallocator, and so other threads.
   PyCapsule_SetName(capsule.ptr(), Form::kUsedName);
+  if (const TB_Status status = (tb.*Form::kImport)(copy ? copy.get() : original, &tensor)) {
+    PyCapsule_SetName(capsule.ptr(), Form::kName);
+    Raise(status, PyExc_BufferError);
+  }
+  std::ignore = copy.release();
   return Handle(tensor);
 }
 
@@ -236,7 +240,8 @@ void BindDLPack(nb::module_& m, nb::class_<Handle>& handle) {
              "max_version"_a = nb::none(), "dl_device"_a = nb::none(), "copy"_a = nb::none(),
              "A DLPack capsule for the same bytes, or for a copy if `copy` is True. A tensor with "
              "a negative stride needs `copy`, either way.");
-  m.def("from_dlpack_capsule", Import, "capsule"_a.none(), "writable"_a);
+  // The lock lets only one thread consume a capsule.
+  m.def("from_dlpack_capsule", Import, "capsule"_a.none().lock(), "writable"_a);
 }
 
 }  // namespace tensorbuf::python

@@ -40,8 +40,9 @@ nb::object OpenStorage(const Handle& storage, const OptionFields& fields) {
 int64_t TensorCount(const Handle& file) { return CheckAnswer(tb.FileTensorCount(file.Get())); }
 
 nb::str TensorName(const Handle& file, int64_t index) {
-  if (index < 0 || index >= TensorCount(file)) throw nb::index_error("no tensor at that index");
-  return Decode(tb.FileTensorName(file.Get(), index));
+  const Steady held(file);
+  if (index < 0 || index >= TensorCount(*held)) throw nb::index_error("no tensor at that index");
+  return Decode(tb.FileTensorName((*held).Get(), index));
 }
 
 // The type, the dims, the size in bytes, the TB_ALLOCATION_* and the attributes.

@@ -90,7 +90,8 @@ TB_Status TakeException() {
 }
 
 int64_t CheckAnswer(int64_t answer) {
-  if (answer < 0) throw nb::value_error("other code has released this object's handle");
+  if (answer < 0)
+    throw nb::value_error("the object was just closed, or other code has released its handle");
   return answer;
 }
 

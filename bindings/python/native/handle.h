@@ -2,6 +2,7 @@
 #ifndef TENSORBUF_PYTHON_HANDLE_H_
 #define TENSORBUF_PYTHON_HANDLE_H_
 
+#include <atomic>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -38,7 +39,7 @@ TB_Status StatusWithGil(const Call& call) {
   return ran ? status : tb.NewStatus(TB_CODE_UNAVAILABLE, "the Python interpreter has ended");
 }
 
-// For getters, which can only fail if other code has released a handle that was ours.
+// For getters, which can only fail if the handle has been released.
 int64_t CheckAnswer(int64_t answer);
 
 nb::str Decode(std::string_view text);
@@ -52,34 +53,47 @@ inline const char* CPath(const nb::bytes& path) {
 
 // One handle, released with the object. Python's Tensor, Storage, File and so on derive from it.
 //
-// Another thread may close it whenever the GIL is released or Python code runs. The library copes
-// with that inside a call; whoever keeps a pointer for longer needs a handle of their own (Retain).
+// Another thread may close it whenever the GIL is released or Python code runs, and with no GIL at
+// any time. The library copes with that inside a call; whoever keeps a pointer for longer needs a
+// handle of their own (Retain or Steady).
 class Handle {
  public:
   explicit Handle(TB_Handle value) : value_(value) {}
   Handle(Handle&& other) noexcept : value_(other.Give()) {}
   ~Handle() {
     Close();
-    if (pin_ != 0) Release(pin_);
+    if (const TB_Handle pin = pin_.load(std::memory_order_relaxed)) Release(pin);
   }
 
   // The handle, still owned. Raises if closed.
   TB_Handle Get() const {
-    if (value_ == 0) throw nb::value_error("the object is closed");
-    return value_;
+    const TB_Handle value = value_.load(std::memory_order_relaxed);
+    if (value == 0) throw nb::value_error("the object is closed");
+    return value;
   }
 
-  bool closed() const { return value_ == 0; }
-  TB_Handle Give() { return std::exchange(value_, 0); }
+  bool closed() const { return value_.load(std::memory_order_relaxed) == 0; }
+
+  // Of threads that race, only one gets it.
+  TB_Handle Give() {
+    const TB_Handle value = value_.load(std::memory_order_relaxed);
+    if (!kHasGil && value != 0) return value_.exchange(0);
+    value_.store(0, std::memory_order_relaxed);
+    return value;
+  }
+
   Handle Retain() const;
 
   void Close() {
-    if (value_ != 0) Release(Give());
+    if (const TB_Handle value = Give()) Release(value);
   }
 
   // Keeps the bytes alive, closed or not, as long as this object is.
   void Pin() {
-    if (pin_ == 0) pin_ = Retain().Give();
+    if (pin_ != 0) return;
+    Handle retained = Retain();
+    TB_Handle none = 0;
+    if (pin_.compare_exchange_strong(none, retained.Get())) retained.Give();
   }
 
  private:
@@ -87,8 +101,23 @@ class Handle {
     Parking([&] { return tb.Release(handle); });
   }
 
-  TB_Handle value_;
-  TB_Handle pin_ = 0;
+  std::atomic<TB_Handle> value_;
+  std::atomic<TB_Handle> pin_ = 0;
+};
+
+// A handle that stays open while no Python code runs and the GIL is not released. Where there is a
+// GIL, it costs nothing.
+class Steady {
+ public:
+  explicit Steady(const Handle& handle)
+      : own_(kHasGil ? Handle(0) : handle.Retain()), steady_(kHasGil ? handle : own_) {}
+  Steady(const Steady&) = delete;
+
+  const Handle& operator*() const { return steady_; }
+
+ private:
+  Handle own_;
+  const Handle& steady_;
 };
 
 inline TB_Handle GetOrNone(const Handle* owner) { return owner != nullptr ? owner->Get() : 0; }

@@ -122,7 +122,7 @@ class Lender {
   }
 
   Ticket Lend(Descriptor memory, bool readonly, size_t offset, size_t size) {
-    if (server_.number() < 0) Start();
+    StartOnce();
     const Ticket ticket{name_, NewSecret(), memory.Inode(), offset, size};
     const std::scoped_lock locked(mutex_);
     const auto loan =
@@ -169,8 +169,9 @@ class Lender {
     mutex_.unlock();
   }
 
-  // The GIL keeps two threads from starting one each.
-  void Start() {
+  void StartOnce() {
+    const nb::ft_lock_guard locked(starting_);
+    if (server_.number() >= 0) return;
     Descriptor server(CheckSystem(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0)));
     name_ = NewSecret();
     const sockaddr_un address = AddressOf(name_);
@@ -203,6 +204,8 @@ class Lender {
     ++claims_;
   }
 
+  // Stands in for the GIL. Python forks only when no thread is inside such a stretch of C.
+  nb::ft_mutex starting_;
   Secret name_{};
   Descriptor server_;
   std::mutex mutex_;

@@ -14,6 +14,12 @@ namespace nb = nanobind;
 
 namespace tensorbuf::python {
 
+#ifdef Py_GIL_DISABLED
+constexpr bool kHasGil = false;
+#else
+constexpr bool kHasGil = true;
+#endif
+
 // Owns what a call into Python's C API returned, or throws its error.
 inline nb::object Steal(PyObject* result) {
   if (result == nullptr) throw nb::python_error();
@@ -49,9 +55,11 @@ auto WithoutGil(const Call& call) {
   });
 }
 
+// With no GIL, another thread may make any call wait, by attaching a fence just before it. If that
+// thread then collected garbage, each would wait for the other.
 template <typename Call>
 auto WithoutGilIf(bool is_slow, const Call& call) {
-  return is_slow ? WithoutGil(call) : Parking(call);
+  return is_slow || !kHasGil ? WithoutGil(call) : Parking(call);
 }
 
 // With less work than this, getting the GIL back could take far longer than the work.

@@ -67,7 +67,8 @@ nb::object ImportShared(int32_t descriptor, size_t offset, size_t size, bool rea
 }
 
 nb::object AllocatorName(const Handle& storage) {
-  const char* name = InfoOf(storage).allocator_name;
+  const Steady held(storage);
+  const char* name = InfoOf(*held).allocator_name;
   return name != nullptr ? nb::object(Decode(name)) : nb::none();
 }
 

@@ -62,7 +62,7 @@ void BindInfo(nb::module_& m) {
       .def_prop_ro("name", [](const TensorInfo& info) { return Decode(info.own_name); })
       .def_prop_ro("address",
                    [](const TensorInfo& info) { return reinterpret_cast<uintptr_t>(info.data); });
-  m.def("tensor_info", [](const Handle& tensor) { return TensorInfo(SpecOf(tensor)); });
+  m.def("tensor_info", [](const Handle& tensor) { return TensorInfo(SpecOf(*Steady(tensor))); });
   m.def("unique_name", UniqueName);
   m.def("shapes_are_compatible", ShapesAreCompatible, nb::arg("first").none(),
         nb::arg("second").none());

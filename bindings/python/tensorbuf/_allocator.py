@@ -58,13 +58,16 @@ class _Blocks(Generic[Block]):
         with borrow(block) as storage:
             start, length, readonly = storage.address or 0, storage.nbytes, storage.readonly
         address = start + -start % alignment
-        if readonly or address + size > start + length or address in self._blocks:
+        fits = not readonly and address + size <= start + length
+        entry = block, memoryview(block)
+        # One step, so that two threads cannot both take a block.
+        if not fits or self._blocks.setdefault(address, entry) is not entry:
+            entry[1].release()
             self._give_back(block)
             raise ValueError(
                 f"the block must be writable and unused, with room for {size} bytes at a "
                 f"multiple of {alignment}; it has {length} at {start:#x}"
             )
-        self._blocks[address] = block, memoryview(block)
         return address, length
 
     def deallocate(self, address: int) -> None:

@@ -150,8 +150,7 @@ def _plain_array(source: object) -> NDArray[Any]:
 
 
 def _check_unmasked(source: object) -> None:
-    masking = sys.modules.get("numpy.ma")
-    if masking and isinstance(source, masking.MaskedArray) and masking.is_masked(source):
+    if is_instance(source, "numpy.ma", "MaskedArray") and sys.modules["numpy.ma"].is_masked(source):
         raise ValueError("the array has masked elements, and a tensor has no mask; use filled()")
 
 

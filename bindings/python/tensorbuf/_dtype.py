@@ -122,9 +122,9 @@ def _name_of(dtype: Any) -> str:  # noqa: ANN401
         return str(dtype)
     if isinstance(dtype, type) and dtype in _PYTHON_TYPES:
         return _PYTHON_TYPES[dtype]
-    numpy = sys.modules.get("numpy")
-    if numpy is not None and isinstance(dtype, numpy.dtype | type):
-        described = numpy.dtype(dtype)
+    numpy_dtype = getattr(sys.modules.get("numpy"), "dtype", None)
+    if numpy_dtype is not None and isinstance(dtype, numpy_dtype | type):
+        described = numpy_dtype(dtype)
         if described.kind in "SUT":
             return "string"
         return str(described.name if described.isnative else described.str)

@@ -33,8 +33,8 @@ def sparse(values: object, shape: Shape, sparsity: Sparsity) -> Tensor:
 
 
 def is_scipy(source: object) -> bool:
-    module = sys.modules.get("scipy.sparse")
-    return module is not None and bool(module.issparse(source))
+    issparse = getattr(sys.modules.get("scipy.sparse"), "issparse", None)
+    return issparse is not None and bool(issparse(source))
 
 
 def from_scipy(matrix: Any, /) -> Tensor:  # noqa: ANN401

@@ -81,7 +81,8 @@ def test_array_method_converts_only_if_it_may_copy():
     ("source", "error"),
     [
         ([1, 2], TypeError),
-        (ml_dtypes.bfloat16(3), TypeError),
+        # From NumPy 2.6 on, a scalar shares through DLPack.
+        *[(n, TypeError) for n in [ml_dtypes.bfloat16(3)] if not hasattr(n, "__dlpack__")],
         (np.arange(2, dtype=">i4"), BufferError),
         (np.ones(2, "i1,f4")["f1"], BufferError),
         (pa.array([True, False]), BufferError),

@@ -5,6 +5,7 @@ import ctypes
 import gc
 import pickle
 import sys
+import sysconfig
 import threading
 import weakref
 
@@ -172,4 +173,6 @@ def test_the_last_reference_goes_on_a_native_thread(plugin, share):
     del source
     assert threads == []
     ctypes.CDLL(plugin).ReleaseOnThread(ctypes.c_uint64(handle))
-    assert len(threads) == 1 and threads != [threading.get_ident()]
+    assert len(threads) == 1
+    # With no GIL, Python hands an object back to the thread that made it.
+    assert threads != [threading.get_ident()] or sysconfig.get_config_var("Py_GIL_DISABLED")
