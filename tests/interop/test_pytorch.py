@@ -100,6 +100,13 @@ def test_legacy_capsules_go_both_ways():
     assert tensor.tolist() == back.tolist() == theirs.tolist()
 
 
+def test_its_asarray_reads_any_buffer_as_raw_floats():
+    array = np.array([[1, 2]], "int32")
+    raw = array.view("float32").ravel().tolist()
+    assert torch.asarray(tb.asarray(array)).tolist() == torch.asarray(array.data).tolist() == raw
+    assert torch.as_tensor(tb.asarray(array)).tolist() == array.tolist()
+
+
 def test_it_drops_read_only():
     tensor = tb.zeros(2, "int32").as_readonly()
     theirs = torch.from_dlpack(tensor)
