@@ -65,3 +65,28 @@ def test_an_array_of_pending_bytes_comes_back_without_waiting():
         back.wait_until_ready(write=True, timeout=0)
         back[...] = 3
     assert t.tolist() == [3, 3]
+
+
+@pytest.mark.parametrize(
+    "trip",
+    [
+        tb.from_dlpack,
+        lambda t: tb.from_dlpack(t.__dlpack__(max_version=(1, 0))),
+        lambda t: tb.from_dlpack(t.__dlpack__(), writable=True),
+        lambda t: tb.from_dlpack(t[::-1])[::-1],
+    ],
+)
+def test_through_dlpack(trip):
+    check_nothing_piles_up(trip)
+
+
+@pytest.mark.parametrize(
+    "trip",
+    [
+        tb.from_arrow,
+        lambda t: tb.asarray(t.to_arrow()),
+        lambda t: tb.from_arrow(t.reshape(-1)).reshape(2, 3),
+    ],
+)
+def test_through_arrow(trip):
+    check_nothing_piles_up(trip)
