@@ -23,8 +23,8 @@ void Copy(const Handle& to, const Handle& from, uint32_t flags, int32_t max_thre
   options.axis = axis;
   const TB_Tensor target = to.Get();
   const TB_Tensor source = from.Get();
-  const bool slow = WaitAhead(source, TB_ACCESS_READ) || IsLarge(tb.TensorByteSize(target));
-  Check(WithoutGilIf(WaitAhead(target, TB_ACCESS_OVERWRITE) || slow,
+  const bool slow = MayWait(source, TB_ACCESS_READ) || IsLarge(tb.TensorByteSize(target));
+  Check(WithoutGilIf(MayWait(target, TB_ACCESS_OVERWRITE) || slow,
                      [&] { return tb.CopyTensorWithOptions(target, source, &options); }));
 }
 
@@ -32,14 +32,13 @@ nb::object Resize(const Handle& tensor, nb::handle shape) {
   const Dims dims(shape, "shape");
   const TB_Tensor source = tensor.Get();
   TB_Tensor resized = 0;
-  WaitAhead(source, TB_ACCESS_READ);
   Check(WithoutGil([&] { return tb.Resize(source, dims.data(), dims.rank(), &resized); }));
   return Wrap(TB_KIND_TENSOR, resized);
 }
 
 void Reset(const Handle& tensor) {
   const TB_Tensor target = tensor.Get();
-  Check(WithoutGilIf(WaitAhead(target, TB_ACCESS_OVERWRITE) || IsLarge(tb.TensorByteSize(target)),
+  Check(WithoutGilIf(MayWait(target, TB_ACCESS_OVERWRITE) || IsLarge(tb.TensorByteSize(target)),
                      [&] { return tb.ResetVariable(target); }));
 }
 
@@ -62,7 +61,7 @@ void Write(const Handle& tensor, const Handle& storage) {
   const std::string_view from = Wrapped(storage);
   const auto size = static_cast<int64_t>(from.size());
   const int32_t access = size == tb.TensorByteSize(target) ? TB_ACCESS_OVERWRITE : TB_ACCESS_WRITE;
-  Check(WithoutGilIf(WaitAhead(target, access) || IsLarge(size),
+  Check(WithoutGilIf(MayWait(target, access) || IsLarge(size),
                      [&] { return tb.TensorWrite(target, from.data(), from.size()); }));
 }
 

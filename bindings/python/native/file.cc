@@ -32,7 +32,6 @@ nb::object OpenStorage(const Handle& storage, const OptionFields& fields) {
   const TB_Storage source = storage.Get();
   const TB_OpenOptions options = ToOptions(fields);
   TB_File file = 0;
-  WaitAhead(AsBytes(storage).Get(), TB_ACCESS_READ);
   Check(WithoutGil([&] { return tb.OpenFileFromStorage(source, &options, &file); }));
   return Wrap(TB_KIND_FILE, file);
 }

@@ -75,6 +75,18 @@ void LeavePython(Entry entry) {
   if (entry.is_guest) --guests;
 }
 
+SignalWatch::SignalWatch() {
+  const auto run_handlers = [](void* arg) -> TB_Status {
+    auto& raised = static_cast<SignalWatch*>(arg)->raised_;
+    WithGil([&] {
+      if (PyErr_CheckSignals() != 0) raised.emplace();
+    });
+    return raised ? TB_CODE_CANCELLED : TB_CODE_OK;
+  };
+  const TB_InterruptCheck check{sizeof(check), run_handlers, this};
+  tb.SetInterruptCheck(&check, &previous_);
+}
+
 void DropAnswer(PyObject* callee, PyObject* answer) {
   if (answer == nullptr) PyErr_WriteUnraisable(callee);
   Py_XDECREF(answer);

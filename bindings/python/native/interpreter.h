@@ -10,6 +10,8 @@
 #include <optional>
 #include <utility>
 
+#include "library.h"
+
 namespace nb = nanobind;
 
 namespace tensorbuf::python {
@@ -42,17 +44,38 @@ auto Parking(const Call& call) {
 // This thread's state, while it is inside WithoutGil.
 inline thread_local PyThreadState* paused_thread = nullptr;
 
-// Runs a `call` into the library, and lets other threads run meanwhile.
+// While it exists, the library's long calls on this thread stop now and then for Python's signal
+// handlers, and fail if one raises.
+class SignalWatch {
+ public:
+  SignalWatch();
+  SignalWatch(const SignalWatch&) = delete;
+  SignalWatch& operator=(const SignalWatch&) = delete;
+  ~SignalWatch() { tb.SetInterruptCheck(&previous_, nullptr); }
+
+  void Rethrow() {
+    if (raised_) throw std::move(*raised_);
+  }
+
+ private:
+  TB_InterruptCheck previous_{sizeof(previous_), nullptr, nullptr};
+  std::optional<nb::python_error> raised_;
+};
+
+// Runs a `call` into the library. Other threads run meanwhile, and Ctrl-C can end it.
 template <typename Call>
 auto WithoutGil(const Call& call) {
-  return Parking([&] {
+  SignalWatch signals;
+  auto result = Parking([&] {
     PyThreadState* thread = PyEval_SaveThread();
     PyThreadState* outer = std::exchange(paused_thread, thread);
-    auto result = call();
+    auto answer = call();
     paused_thread = outer;
     PyEval_RestoreThread(thread);
-    return result;
+    return answer;
   });
+  signals.Rethrow();
+  return result;
 }
 
 // With no GIL, another thread may make any call wait, by attaching a fence just before it. If that

@@ -1,10 +1,6 @@
 // Fences, and when a tensor's bytes may be used.
 #include "readiness.h"
 
-#include <algorithm>
-#include <chrono>
-#include <functional>
-
 namespace tensorbuf::python {
 namespace {
 
@@ -16,22 +12,12 @@ bool RanOutOfTime(TB_Status status) {
   return status == timeout;
 }
 
-// The library's waits ignore signals, so `wait` is called with short timeouts.
-void WaitInSlices(int64_t timeout_ns, const std::function<TB_Status(int64_t)>& wait) {
-  constexpr int64_t kSliceNs = 50'000'000;
-  const auto start = std::chrono::steady_clock::now();
-  int64_t left = timeout_ns < 0 ? kSliceNs : timeout_ns;
-  while (true) {
-    const TB_Status status = WithoutGil([&] { return wait(std::min(left, kSliceNs)); });
-    if (!RanOutOfTime(status)) return Check(status);
-    RunSignalHandlers();
-    if (timeout_ns < 0) continue;
-    left = timeout_ns - std::chrono::nanoseconds(std::chrono::steady_clock::now() - start).count();
-    if (left <= 0) {
-      PyErr_SetString(PyExc_TimeoutError, "the work was still pending when the time ran out");
-      throw nb::python_error();
-    }
-  }
+template <typename Call>
+void Wait(const Call& call) {
+  const TB_Status status = WithoutGil(call);
+  if (!RanOutOfTime(status)) return Check(status);
+  PyErr_SetString(PyExc_TimeoutError, "the work was still pending when the time ran out");
+  throw nb::python_error();
 }
 
 nb::tuple NewFence() {
@@ -52,7 +38,7 @@ void EndFence(const Handle& signal, nb::handle error) {
 
 void WaitForFence(const Handle& fence, int64_t timeout_ns) {
   const TB_Fence handle = fence.Get();
-  WaitInSlices(timeout_ns, [&](int64_t slice) { return tb.WaitForFence(handle, slice); });
+  Wait([&] { return tb.WaitForFence(handle, timeout_ns); });
 }
 
 int32_t FenceDescriptor(const Handle& fence) {
@@ -80,8 +66,8 @@ nb::tuple WaitForDevice(const Handle& tensor, const Handle& delegate, int32_t ac
   const TB_Delegate device = delegate.Get();
   int64_t buffer_handle = 0;
   size_t offset = 0;
-  WaitInSlices(timeout_ns, [&](int64_t slice) {
-    return tb.TensorWaitForDeviceReady(handle, device, access, slice, &buffer_handle, &offset);
+  Wait([&] {
+    return tb.TensorWaitForDeviceReady(handle, device, access, timeout_ns, &buffer_handle, &offset);
   });
   return nb::make_tuple(buffer_handle, offset);
 }
@@ -90,20 +76,17 @@ nb::tuple WaitForDevice(const Handle& tensor, const Handle& delegate, int32_t ac
 
 void WaitUntilReady(const Handle& tensor, bool write, int64_t timeout_ns) {
   const TB_Tensor handle = tensor.Get();
-  WaitInSlices(timeout_ns, [&](int64_t slice) {
-    return write ? tb.TensorWaitForWriteReady(handle, slice, nullptr)
-                 : tb.TensorWaitForReadReady(handle, slice, nullptr);
+  Wait([&] {
+    return write ? tb.TensorWaitForWriteReady(handle, timeout_ns, nullptr)
+                 : tb.TensorWaitForReadReady(handle, timeout_ns, nullptr);
   });
 }
 
-bool WaitAhead(TB_Tensor tensor, int32_t access) {
-  const auto wait = [&](int64_t slice) { return tb.TensorWaitForAccess(tensor, access, slice); };
+bool MayWait(TB_Tensor tensor, int32_t access) {
   // With no delegate, asking does no work, and the next call will report any error itself.
-  const bool has_delegate = tb.TensorBufferHandle(tensor) != TB_NO_BUFFER_HANDLE;
-  if (!has_delegate && access == TB_ACCESS_READ && tb.TensorData(tensor) != nullptr) return false;
-  if (!has_delegate && !RanOutOfTime(Parking([&] { return wait(0); }))) return false;
-  WaitInSlices(kForever, wait);
-  return true;
+  if (tb.TensorBufferHandle(tensor) != TB_NO_BUFFER_HANDLE) return true;
+  if (access == TB_ACCESS_READ && tb.TensorData(tensor) != nullptr) return false;
+  return RanOutOfTime(Parking([&] { return tb.TensorWaitForAccess(tensor, access, 0); }));
 }
 
 void BindReadiness(nb::module_& m) {

@@ -11,14 +11,13 @@ constexpr int64_t kForever = -1;
 // Waits until the host may read the bytes, or announces a write once it may write them.
 void WaitUntilReady(const Handle& tensor, bool write, int64_t timeout_ns);
 
-// Does the wait that the library's next call would hide, for a TB_ACCESS_*. Returns whether that
-// call must release the GIL all the same, since another thread could make it wait again.
-bool WaitAhead(TB_Tensor tensor, int32_t access);
+// Whether a call that needs this TB_ACCESS_* may wait, and so must release the GIL.
+bool MayWait(TB_Tensor tensor, int32_t access);
 
 // Runs a `call` into the library that reads the tensor, and moves about `bytes`.
 template <typename Call>
 TB_Status Reading(TB_Tensor tensor, int64_t bytes, const Call& call) {
-  return WithoutGilIf(WaitAhead(tensor, TB_ACCESS_READ) || IsLarge(bytes), call);
+  return WithoutGilIf(MayWait(tensor, TB_ACCESS_READ) || IsLarge(bytes), call);
 }
 
 }  // namespace tensorbuf::python

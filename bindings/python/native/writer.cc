@@ -107,7 +107,6 @@ void Write(const Handle& writer, std::string_view name, const Handle& tensor, ui
   const TB_Writer target = writer.Get();
   const TB_Tensor source = tensor.Get();
   const char* text = CString(name, "name");
-  WaitAhead(source, TB_ACCESS_READ);
   const TB_Status status =
       WithoutGil([&] { return tb.WriterWriteTensor(target, text, source, flags); });
   if (tb.GetCode(status) == TB_CODE_NOT_FOUND) RaiseAs(PyExc_ValueError, status);

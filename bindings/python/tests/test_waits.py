@@ -209,3 +209,9 @@ def test_changed_and_version_belong_to_all_views():
     assert (t.changed, t.version) == (True, 1)
     t[1].changed = True
     assert t.version == 2
+
+
+def test_ctrl_c_ends_a_long_save(tmp_path):
+    endless = np.broadcast_to(np.random.default_rng(0).random(100_000), (100_000, 100_000))
+    assert_ends_on_ctrl_c(lambda: tb.save(tmp_path / "a.npz", {"w": endless}, compress=True))
+    assert list(tmp_path.iterdir()) == []
