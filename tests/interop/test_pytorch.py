@@ -4,6 +4,7 @@ import operator
 import ml_dtypes
 import numpy as np
 import pytest
+import safetensors.torch
 import tensorbuf as tb
 import torch
 from support import (
@@ -66,11 +67,11 @@ def test_it_refuses_types_that_it_lacks(dtype):
         torch.from_dlpack(tb.zeros(8, dtype))
 
 
-def test_its_float4_pairs_gain_an_axis_and_go_back_as_bytes():
+def test_its_float4_pairs_lengthen_the_last_axis_and_go_back_as_bytes():
     theirs = torch.tensor([0x21, 0xF7], dtype=torch.uint8).view(torch.float4_e2m1fn_x2)
     tensor = tb.asarray(theirs)
     assert (tensor.dtype, tensor.address) == ("float4_e2m1fn", theirs.data_ptr())
-    expected = np.array([[1, 2], [7, 15]], "uint8").view(ml_dtypes.float4_e2m1fn)
+    expected = np.array([1, 2, 7, 15], "uint8").view(ml_dtypes.float4_e2m1fn)
     assert tensor.tolist() == expected.tolist()
     back = torch.from_dlpack(tensor.view("uint8")).view(torch.float4_e2m1fn_x2)
     assert back.data_ptr() == theirs.data_ptr()
@@ -223,6 +224,28 @@ def test_leaving_a_data_loader_lets_its_workers_end_by_themselves(monkeypatch):
         assert batch.tolist() == [0, 1]
         break
     assert killed == [] and multiprocessing.active_children() == []
+
+
+def test_float4_pairs_keep_their_shape_through_safetensors(tmp_path):
+    codes = torch.arange(12, dtype=torch.uint8).reshape(3, 4)
+    pairs, path = codes.view(torch.float4_e2m1fn_x2), tmp_path / "a.safetensors"
+    tb.save(path, {"w": pairs})
+    assert path.read_bytes() == safetensors.torch.save({"w": pairs})
+    assert torch.equal(safetensors.torch.load_file(path)["w"].view(torch.uint8), codes)
+
+
+def test_a_mapped_model_trains_in_place_and_its_file_stays(tmp_path):
+    torch.manual_seed(0)
+    theirs, ours, inputs = torch.nn.Linear(64, 64), torch.nn.Linear(64, 64), torch.randn(8, 64)
+    safetensors.torch.save_file(theirs.state_dict(), path := tmp_path / "a.safetensors")
+    before, file = path.read_bytes(), tb.open(path)
+    ours.load_state_dict({name: torch.from_dlpack(t) for name, t in file.items()}, assign=True)
+    for model in theirs, ours:
+        model(inputs).square().sum().backward()
+        torch.optim.SGD(model.parameters(), lr=0.1).step()
+    assert ours.weight.data_ptr() == file["weight"].address
+    torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
+    assert path.read_bytes() == before
 
 
 def test_lifetimes_of_an_export():

@@ -5,7 +5,7 @@ from collections.abc import Generator
 
 import pytest
 
-# The same words start such a reason in the C++ tests; see run_ctest in common.sh.
+# The same words start such a reason in the C++ tests; see report_skips in common.sh.
 HARDWARE = "NO HARDWARE"
 
 
