@@ -5,6 +5,7 @@ import os
 import pickle
 import sysconfig
 import threading
+import time
 import types
 from concurrent.futures import ThreadPoolExecutor
 
@@ -13,6 +14,8 @@ import pytest
 import tensorbuf as tb
 
 ROUNDS = 400
+NAME = "n" * 2000
+HAS_GIL = not sysconfig.get_config_var("Py_GIL_DISABLED")
 
 
 def race(make, *uses, rounds=ROUNDS):
@@ -41,7 +44,7 @@ def race(make, *uses, rounds=ROUNDS):
 def until_closed(use, expected):
     def repeat(subject):
         try:
-            for _ in range(20):
+            for _ in range(5 if HAS_GIL else 2000):
                 assert use(subject) == expected
         except ValueError as error:
             assert "closed" in str(error) or "released" in str(error)
@@ -58,26 +61,25 @@ def or_none(use, error=ValueError):
 
 
 def close_soon(subject):
-    for _ in range(id(subject) // 64 % 200):
-        pass
+    time.sleep(1e-5)  # Lets the others get going.
     subject.close()
+    tb.empty(0, "int8", name=NAME.upper())  # Takes over the memory that was freed.
 
 
 def test_importing_leaves_the_gil_as_it_was(run_python):
     script = "import sys, tensorbuf; print(getattr(sys, '_is_gil_enabled', lambda: True)())"
     environment = {name: value for name, value in os.environ.items() if name != "PYTHON_GIL"}
-    expected = not sysconfig.get_config_var("Py_GIL_DISABLED")
-    assert run_python(script, env=environment) == str(expected)
+    assert run_python(script, env=environment) == str(HAS_GIL)
 
 
-NAME = "n" * 2000
 ROWS = [[1, 2], [3, 4]]
 
 
 @pytest.mark.parametrize(
     ("use", "expected"),
     [
-        (lambda t: (t.name, t.shape, t.strides), (NAME, (2, 2), (2, 1))),
+        (lambda t: t.name == NAME, True),
+        (lambda t: (t.shape, t.strides), ((2, 2), (2, 1))),
         (lambda t: t.tolist(), ROWS),
         (lambda t: t.T.copy().T.tolist(), ROWS),
         (lambda t: t.numpy().tolist(), ROWS),
@@ -89,7 +91,7 @@ ROWS = [[1, 2], [3, 4]]
 )
 def test_using_a_tensor_while_others_close_it(use, expected):
     reader = until_closed(use, expected)
-    race(lambda: tb.array(ROWS).with_name(NAME), reader, reader, close_soon, close_soon)
+    race(lambda: tb.array(ROWS).with_name(NAME), reader, close_soon, close_soon)
 
 
 def test_using_a_storage_while_another_closes_it():
@@ -153,17 +155,22 @@ def test_a_failed_wait_is_not_raised_on_another_thread():
 
 def test_a_read_that_meets_a_new_fence_lets_its_worker_collect_garbage(run_python):
     script = """
-        import gc, threading, tensorbuf as tb
-        t, stop = tb.zeros(1, "int8"), threading.Event()
+        import gc, sys, threading, time, tensorbuf as tb
+        t, stop, reads = tb.zeros(1, "int8"), threading.Event(), 0
         def read():
+            global reads
             while not stop.is_set():
-                t.tobytes()
-        reader = threading.Thread(target=read)
-        reader.start()
-        gc.freeze()
-        for _ in range(500):
+                t.__dlpack__()
+                reads += 1
+        threading.Thread(target=read).start()
+        sys.setswitchinterval(1e-4)
+        for _ in range(300):
             done, fence = tb.Fence.create()
+            in_full_swing = reads + 50
+            while reads < in_full_swing:
+                pass
             with done, t.attach_fence(fence, "write"):
+                time.sleep(0)
                 gc.collect(0)
         stop.set()
         print("done")
