@@ -190,6 +190,8 @@ def _values(name: str, source: object) -> Tensor:
         return values_of(source, None)
     except TypeError as error:
         raise TypeError(f"tensor {name!r}: {error}") from None
+    except BufferError as error:
+        raise BufferError(f"tensor {name!r}: {error}") from None
 
 
 def _check_text(text: object, what: str) -> None:
