@@ -31,8 +31,10 @@ inline SaveOptions save_options(const TB_SaveOptions* caller, const char* name) 
     }
     options.types.floats = &type;
   }
-  options.types.kept_patterns =
-      texts_argument(given.keep_dtype, given.keep_dtype_count, "keep_dtype");
+  for (const std::string& pattern :
+       texts_argument(given.keep_dtype, given.keep_dtype_count, "keep_dtype")) {
+    options.types.keep(pattern);
+  }
   return options;
 }
 

@@ -32,14 +32,15 @@ class Converter {
         writer_(new Writer(path, options.save)),
         names_(distinct_names(file.names())) {
     const std::optional<os::FileVersion> old = os::version_at(path);
-    is_in_place_ = old && file.version() && old->is_same_file(*file.version());
+    const std::optional<os::FileVersion>& own = file.version();
+    is_in_place_ = old && own && old->is_same_file(*own);
   }
 
   void run() {
     declare_tensors();
     add_metadata();
     const std::span<const std::string> others = file_.other_members();
-    leave_out("members that are not arrays", {others.begin(), others.end()});
+    leave_out("parts that are not arrays", {others.begin(), others.end()});
 
     int64_t done = 0;
     report(done);
@@ -55,11 +56,15 @@ class Converter {
     warnings_.push_back(concat(writer_->label(), " cannot hold ", loss, " ", quote_some(names, 1)));
   }
 
-  void leave_out(std::string_view what, const Names& names) {
+  void refuse_in_place(std::string_view what, const Names& names) const {
     if (is_in_place_ && !names.empty()) {
       fail(TB_CODE_FAILED_PRECONDITION, "converting ", writer_->label(),
            " in place would lose its ", what, ", ", quote_some(names), "; save it to another path");
     }
+  }
+
+  void leave_out(std::string_view what, const Names& names) {
+    refuse_in_place(what, names);
     warn(concat(what, "; left out"), names);
   }
 
@@ -79,6 +84,7 @@ class Converter {
       if (attributes.is_variable) variables.push_back(name);
       if (attributes.sparsity) sparse.push_back(name);
       if (stored.holds_strings()) strings.push_back(name);
+      if (stored.encoding == Encoding::kPaddedUtf32) refuse_in_place("type of strings", {name});
       if (writer_->holds_names() ? name != file_.names()[index] : name != "arr_0") {
         renamed.push_back(name);
       }
@@ -159,9 +165,7 @@ class Converter {
     const int64_t size = size_of(stored);
     const bool stays_mapped = size > kMaxReadBytes && !stored.needs_decoding();
     const os::RememberedFile* on_disk = stays_mapped ? std::exchange(stored.on_disk, {}) : nullptr;
-    std::atomic<bool> is_verified = false;
-    // Writes to a copy-on-write mapping are meant, and would not match.
-    if (!stored.is_verified && stored.file->is_read_only()) stored.is_verified = &is_verified;
+    stored.verifies = true;
 
     const auto check_unchanged = [&] {
       if (on_disk) with_context([&] { return file_.label(); }, [&] { on_disk->check_unchanged(); });

@@ -34,7 +34,8 @@ class ListedFile final : public TensorFile {
     add_name(texts_.emplace_back(name));
     Entry& entry = entries_.emplace_back();
     if (on_disk_) tensor.on_disk = &*on_disk_;
-    if (verifies_ && tensor.member) tensor.is_verified = &entry.is_verified;
+    tensor.verifies = verifies_;
+    tensor.is_past_verifying = &entry.is_past_verifying;
     entry.tensor = tensor;
     entry.first_dim = dims_.size();
     dims_.insert(dims_.end(), tensor.dims.begin(), tensor.dims.end());
@@ -52,7 +53,7 @@ class ListedFile final : public TensorFile {
     TensorFile::add_metadata(kept_key, {texts_.emplace_back(std::move(value)), is_json, subject});
   }
 
-  void add_other_member(std::string name) { other_members_.push_back(std::move(name)); }
+  void add_other_member(std::string_view name) { other_members_.emplace_back(name); }
   std::span<const std::string> other_members() const override { return other_members_; }
 
   using TensorFile::seal;
@@ -70,7 +71,7 @@ class ListedFile final : public TensorFile {
     StoredTensor tensor;  // only the size of its dims is valid
     size_t first_dim = 0;
     std::unique_ptr<Error> problem;
-    std::atomic<bool> is_verified = false;
+    std::atomic<bool> is_past_verifying = false;
   };
 
   Ref<Storage> storage_;

@@ -79,6 +79,21 @@ void prefer(std::vector<Weights>& found, IsPreferred is_preferred) {
   if (std::ranges::any_of(found, is_preferred)) std::erase_if(found, std::not_fn(is_preferred));
 }
 
+constexpr char kModel[] = "model.safetensors";
+
+bool is_named_in_index(const std::string& folder, const Names& names) {
+  const std::string index = concat(kModel, ".index.json");
+  if (!contains(names, index)) return false;
+  const os::InputFile file(folder + index);
+  const os::Mapping mapping = file.map(0, file.size(), false);
+  const std::string_view text(reinterpret_cast<const char*>(mapping.bytes().data()), file.size());
+  return text.find(quote(kModel)) != text.npos;
+}
+
+bool is_adapter(std::string_view name) {
+  return name.starts_with("adapter_model") || name.find("lora_weights") != name.npos;
+}
+
 // Empty if there is none.
 Names safetensors_candidates(const std::string& folder, const Names& names) {
   std::vector<Weights> found;
@@ -98,27 +113,31 @@ Names safetensors_candidates(const std::string& folder, const Names& names) {
     prefer(found, [](const Weights& weights) { return weights.variant.empty(); });
   }
 
-  // Shards are for their index, and as in Transformers, a single file outranks that.
-  const auto has_rival = [&](const Weights& weights, auto outranks) {
-    return std::ranges::any_of(found, [&](const Weights& other) {
-      return other.stem == weights.stem && other.variant == weights.variant && outranks(other);
-    });
+  // As in Transformers, model.safetensors outranks an index, unless it is one of its shards.
+  const bool has_whole_model = contains(names, kModel) && !is_named_in_index(folder, names);
+  const auto rank = [&](const Weights& weights) {
+    if (weights.name == kModel && has_whole_model) return 3;
+    return weights.is_index ? 2 : weights.is_shard ? 0 : 1;
   };
   Names candidates;
   for (const Weights& weights : found) {
+    const auto outranks = [&](const Weights& other) {
+      return other.stem == weights.stem && other.variant == weights.variant &&
+             rank(other) > rank(weights);
+    };
+    if (std::ranges::any_of(found, outranks)) continue;
     if (weights.is_shard) {
-      if (has_rival(weights, [](const Weights& other) { return !other.is_shard; })) continue;
       fail(TB_CODE_NOT_FOUND, quote(folder), " holds shards, such as ", quote(weights.name),
            ", but no index of them, such as model.safetensors.index.json");
     }
-    const auto is_single = [](const Weights& other) { return !other.is_shard && !other.is_index; };
-    if (!weights.is_index || !has_rival(weights, is_single)) candidates.push_back(weights.name);
+    candidates.push_back(weights.name);
   }
 
-  // An adapter beside a model that is there only as a pickle.
-  if (candidates.size() == 1 && found[0].stem == "adapter_model") {
-    for (const char* pickle : {"pytorch_model.bin", "pytorch_model.bin.index.json"}) {
-      if (contains(names, pickle)) candidates.emplace_back(pickle);
+  // An adapter is not the model, if that is there in another format.
+  if (candidates.size() == 1 && is_adapter(candidates[0])) {
+    for (const std::string& other :
+         ending_in(names, {".gguf", "model.bin", "model.bin.index.json"})) {
+      if (!is_adapter(other)) candidates.push_back(other);
     }
   }
   return candidates;

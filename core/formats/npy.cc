@@ -22,8 +22,11 @@ Ref<TensorFile> open_npy(const Source& source) {
       if (file->names().size() == 0) throw;
       // Where the next would start is unknown, but those before this one are good.
       file->add_unreadable(name, problem);
-      break;
+      reader.take(reader.rest().size());
     }
+  }
+  if (reader.rest().find_first_not_of(std::string_view(" \r\n\0", 4)) != std::string_view::npos) {
+    file->add_other_member("the bytes after the last array");
   }
   file->seal();
   return file;

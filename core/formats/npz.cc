@@ -31,6 +31,7 @@ class NpzReader {
       if (has_pickle) fail_pickle();
       fail_damaged("this is a zip archive, but not an npz: none of its members is an .npy file");
     }
+    if (archive_.has_comment()) file_->add_other_member("the archive's comment");
     file_->seal();
     return std::move(file_);
   }

@@ -42,26 +42,33 @@ AxisList strides_of(const StoredTensor& stored) {
   return strides;
 }
 
+void read_elements(const StoredTensor& stored, std::span<std::byte> out) {
+  const FileBytes bytes(*stored.file, stored.on_disk);
+  try {
+    // A checksum that matches is proof enough, even if the file has been touched or appended to.
+    if (stored.member) return zip::read_checked(bytes, *stored.member, out);
+    bytes.read(stored.offset, out);
+  } catch (const Error&) {
+    if (stored.on_disk) stored.on_disk->check_unchanged();
+    throw;
+  }
+  if (stored.on_disk) stored.on_disk->check_unchanged();
+}
+
 // The elements' bytes, inflated and little-endian.
 Ref<Storage> elements_of(const StoredTensor& stored) {
   const Storage& file = *stored.file;
   const int64_t size = stored.size ? *stored.size : measure({stored.type, stored.dims}).byte_size;
   if (!stored.on_disk && !stored.is_deflated() && !stored.big_endian) {
-    if (stored.is_verified && !*stored.is_verified && stored.member) {
-      zip::read_checked(FileBytes(file, nullptr), *stored.member, {});
-      *stored.is_verified = true;
+    if (stored.member && !*stored.is_past_verifying) {
+      if (stored.verifies) zip::read_checked(FileBytes(file, nullptr), *stored.member, {});
+      if (stored.verifies || !file.is_read_only()) *stored.is_past_verifying = true;
     }
     return file.slice(stored.offset, size);
   }
 
   Ref<Storage> copy = allocate_storage(Thread::current(), size, {.read_only = file.is_read_only()});
-  const FileBytes bytes(file, stored.on_disk);
-  if (stored.member) {
-    zip::read_checked(bytes, *stored.member, copy->host_bytes());
-  } else {
-    bytes.read(stored.offset, copy->host_bytes());
-  }
-  if (stored.on_disk) stored.on_disk->check_unchanged();
+  read_elements(stored, copy->host_bytes());
   if (stored.big_endian) swap_byte_order(copy->host_bytes(), *stored.type);
   return copy;
 }

@@ -33,15 +33,17 @@ struct StoredTensor {
   const Attributes* attributes = nullptr;
   // Set if the elements are read from the disk, and `file` maps it only for the headers.
   const os::RememberedFile* on_disk = nullptr;
-  // Set if a member that is used in place has its checksum checked, and true once it has been.
-  std::atomic<bool>* is_verified = nullptr;
+  // Whether a member that is used in place has its checksum checked.
+  bool verifies = false;
+  // Set for a member. True once it has been checked, or has been given out to be written to.
+  std::atomic<bool>* is_past_verifying = nullptr;
 
   bool holds_strings() const { return encoding >= Encoding::kPaddedBytes; }
   bool is_deflated() const { return member && member->is_deflated; }
   // Whether the elements, as they lie in the file, are no tensor.
   bool needs_decoding() const { return big_endian || is_deflated() || holds_strings(); }
   bool needs_copy() const { return needs_decoding() || on_disk; }
-  bool reads_bytes() const { return needs_copy() || is_verified; }
+  bool reads_bytes() const { return needs_copy() || (verifies && member); }
 
   // These need dims that measure() accepts.
   // Enough for the strings, and known without reading them.

@@ -1,6 +1,7 @@
 // Which tensors a save converts, when it is given one floating-point type for all.
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -9,6 +10,9 @@
 namespace tb {
 
 struct TypeChoice {
+  // Exempts the tensors whose names match a shell pattern.
+  void keep(const std::string& pattern);
+
   // The type to store a tensor as, as far as its own name and type tell.
   const ElementType& type_for(const std::string& name, const ElementType& own,
                               const Encoder& encoder) const;
@@ -18,7 +22,9 @@ struct TypeChoice {
   void settle(Contents& contents, const Encoder& encoder) const;
 
   const ElementType* floats = nullptr;  // null keeps every type
-  std::vector<std::string> kept_patterns;
+  // Each pattern is also a name, whatever brackets it has.
+  std::set<std::string> kept_names;
+  std::vector<std::string> kept_wildcards;
 };
 
 }  // namespace tb

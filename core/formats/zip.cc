@@ -137,6 +137,7 @@ std::string utf8_name(const Member& member) {
 Directory::Directory(std::string_view archive) : archive_(archive) {
   const size_t end = find_end(archive);
   const std::string_view locator = archive.substr(end - std::min(end, kZip64LocatorBytes));
+  has_comment_ = ByteReader(archive.substr(end + kEndBytes - 2)).number<uint16_t>() > 0;
   uint64_t limit = end;
   uint64_t size = 0;
   if (end >= kZip64LocatorBytes && locator.starts_with(kZip64LocatorSignature)) {

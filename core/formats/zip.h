@@ -35,6 +35,7 @@ class Directory {
 
   // Only a minimum: without a zip64 record, the count stops or wraps at 65,535.
   uint64_t claimed_count() const { return claimed_count_; }
+  bool has_comment() const { return has_comment_; }
   void for_each_member(const std::function<void(const Member&)>& visit) const;
   std::string_view stored_bytes(const Member& member) const;
 
@@ -42,6 +43,7 @@ class Directory {
   std::string_view archive_;
   uint64_t claimed_count_ = 0;
   uint64_t offset_ = 0;
+  bool has_comment_ = false;
 };
 
 // An archive is each member's header and data, then their entries, then the end. No record has the

@@ -68,7 +68,7 @@ class MemberReader {
     int64_t done = 0;
     while (done < std::ssize(out) && !has_ended()) {
       const auto piece = out.subspan(done, std::min(std::ssize(out) - done, kCheckedPieceBytes));
-      const size_t filled = inflater_ ? inflate_into(piece) : take(piece).size();
+      const size_t filled = inflater_ ? inflate_into(*inflater_, piece) : take(piece).size();
       crc_ = crc32_z(crc_, reinterpret_cast<const Bytef*>(piece.data()), filled);
       done += static_cast<int64_t>(filled);
     }
@@ -95,10 +95,10 @@ class MemberReader {
     return room;
   }
 
-  size_t inflate_into(std::span<std::byte> piece) {
+  size_t inflate_into(Inflater& inflater, std::span<std::byte> piece) {
     os::check_interrupt();
-    if (inflater_->needs_input()) inflater_->offer(take(input_));
-    return inflater_->fill(piece);
+    if (inflater.needs_input()) inflater.offer(take(input_));
+    return inflater.fill(piece);
   }
 
   const FileBytes& file_;

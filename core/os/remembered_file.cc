@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <array>
 #include <climits>
 #include <cstdlib>
 #include <ctime>
@@ -15,6 +16,7 @@ namespace {
 
 // The system reads about this much along with the header.
 constexpr int64_t kSmallFileBytes = 65536;
+constexpr int64_t kStartBytes = 512;
 
 [[noreturn]] void fail_changed() {
   fail(TB_CODE_DATA_LOSS, "the file was changed after it was opened; open it again");
@@ -58,29 +60,33 @@ void copy_mapped(std::span<const std::byte> from, std::span<std::byte> out) {
 }  // namespace
 
 RememberedFile::RememberedFile(const InputFile& file, std::span<const std::byte> mapping)
-    : version_(file.version()), mapping_(mapping) {
-  if (file.size() <= kSmallFileBytes) {
-    contents_.resize(file.size());
-    file.read(0, contents_);
-    return;
-  }
+    : version_(file.version()),
+      mapping_(mapping),
+      is_small_(file.size() <= kSmallFileBytes),
+      start_(is_small_ ? file.size() : kStartBytes) {
+  file.read(0, start_);
+  if (is_small_) return;
   path_ = absolute_path(file.path());
   await_next_tick(version_.modified_ns);
 }
 
-bool RememberedFile::is_at_path() const {
-  const std::optional<FileVersion> now = version_at(path_);
-  if (!now || !now->is_same_file(version_)) return false;
-  if (*now != version_) fail_changed();
-  return true;
-}
-
 void RememberedFile::check_unchanged() const {
-  if (contents_.empty()) is_at_path();
+  if (is_small_) return;
+  const std::optional<FileVersion> now = version_at(path_);
+  if (now && now->is_same_file(version_)) {
+    if (*now != version_) fail_changed();
+    return;
+  }
+  // It has been renamed or removed, so only its header can tell.
+  std::array<std::byte, kStartBytes> start{};
+  copy_mapped(mapping_, start);
+  if (!std::ranges::equal(start, start_)) fail_changed();
 }
 
 RememberedFile::Reader::Reader(const RememberedFile& file) : file_(file) {
-  if (!file.contents_.empty() || !file.is_at_path()) return;
+  if (file.is_small_) return;
+  const std::optional<FileVersion> now = version_at(file.path_);
+  if (!now || !now->is_same_file(file.version_)) return;
   try {
     if (!reopened_.emplace(file.path_).version().is_same_file(file.version_)) reopened_.reset();
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the mapping needs no rights
@@ -89,8 +95,8 @@ RememberedFile::Reader::Reader(const RememberedFile& file) : file_(file) {
 
 void RememberedFile::Reader::read(int64_t offset, std::span<std::byte> out) const {
   if (reopened_) return reopened_->read(offset, out);
-  if (file_.contents_.empty()) return copy_mapped(file_.mapping_.subspan(offset), out);
-  std::copy_n(file_.contents_.begin() + offset, out.size(), out.begin());
+  if (!file_.is_small_) return copy_mapped(file_.mapping_.subspan(offset), out);
+  std::copy_n(file_.start_.begin() + offset, out.size(), out.begin());
 }
 
 }  // namespace tb::os

@@ -34,13 +34,11 @@ class RememberedFile {
   };
 
  private:
-  // False if the file has been renamed, replaced or removed. Throws if it has changed.
-  bool is_at_path() const;
-
   std::string path_;  // absolute
   FileVersion version_;
   std::span<const std::byte> mapping_;
-  std::vector<std::byte> contents_;  // of a small file
+  bool is_small_;
+  std::vector<std::byte> start_;  // all of a small file
 };
 
 }  // namespace tb::os

@@ -35,8 +35,8 @@ typedef struct TB_ConvertOptions {
 
 /// Saves the file's tensors and metadata at `path`, which may be the file's own, with a writer's
 /// guarantees. `options` may be NULL. It holds one tensor at a time, and a large one whole only if
-/// that is compressed, big-endian, sparse or of strings. An npz's checksums are checked, unless it
-/// was opened with TB_OPEN_COPY_ON_WRITE.
+/// that is compressed, big-endian, sparse or of strings. An npz's checksums are checked, but for
+/// members that have been given out writable.
 ///
 /// Dataless tensors are left out, and so are metadata that the format cannot hold and an npz's
 /// members that are not arrays. Metadata that would not be true of the new file, such as an index's

@@ -84,3 +84,10 @@ def test_nulls_among_other_types_are_refused(theirs):
 def test_nan_is_a_value(make):
     theirs = make([1.5, np.nan])
     np.testing.assert_array_equal(tb.array(theirs).numpy(), np.asarray(theirs), strict=True)
+
+
+@pytest.mark.parametrize("make", [pa.table, pd.DataFrame, pl.DataFrame])
+def test_a_tables_integers_are_not_rounded(make):
+    assert tb.array(make({"x": [1e300], "id": [2**60]})).tolist() == [[1e300, 2**60]]
+    with pytest.raises(ValueError, match="column 1"):
+        tb.array(make({"x": [0.5], "id": [2**53 + 1]}))

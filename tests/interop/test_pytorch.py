@@ -248,6 +248,13 @@ def test_a_mapped_model_trains_in_place_and_its_file_stays(tmp_path):
     assert path.read_bytes() == before
 
 
+def test_shared_weights_outlive_a_change_of_their_modules_type():
+    module = torch.nn.Linear(1024, 1024).requires_grad_(False)
+    expected, shared = module.weight.numpy().copy(), tb.asarray(module.weight)
+    module.half()
+    np.testing.assert_array_equal(shared.numpy(), expected)
+
+
 def test_lifetimes_of_an_export():
     check_export_lifetimes(torch.from_dlpack, torch.Tensor.tolist)
 

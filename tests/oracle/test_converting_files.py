@@ -11,6 +11,7 @@ import safetensors.numpy
 from files import (
     convert,
     fails,
+    find,
     finish_gguf,
     npy_bytes,
     open_file,
@@ -18,7 +19,7 @@ from files import (
     reference_save,
     write_zip,
 )
-from library import CANCELLED, FAILED_PRECONDITION, RESOURCE_EXHAUSTED
+from library import CANCELLED, FAILED_PRECONDITION, OPEN_COPY_ON_WRITE, RESOURCE_EXHAUSTED
 from reference import assert_same_bits
 from tflite_models import FLOAT32, INT8, STRING, csr, dense, of_tensors, string_data
 
@@ -82,6 +83,24 @@ def test_an_archives_other_members_are_not_lost(tb, tmp_path, out):
         assert archive.read("notes.json") == b"{}"
     (warning,) = convert(tb, path, out)
     assert '"notes.json"' in warning
+
+
+def test_nothing_else_is_lost_in_place(tb, tmp_path):
+    text = reference_save(tmp_path / "text.npz", {"s": np.array(["é"])})
+    commented = reference_save(tmp_path / "commented.npz", ARRAYS)
+    with zipfile.ZipFile(commented, "a") as archive:
+        archive.comment = b"from the second run"
+    (tail := tmp_path / "tail.npy").write_bytes(npy_bytes(ARRAYS["w"]) + b"more")
+    for path, words in (text, "strings"), (commented, "comment"), (tail, "after the last array"):
+        with fails(FAILED_PRECONDITION, "in place", words):
+            convert(tb, path, path)
+
+
+def test_writes_to_a_private_mapping_are_saved(tb, tmp_path, out):
+    file = open_file(tb, reference_save(tmp_path / "a.npz", ARRAYS), OPEN_COPY_ON_WRITE)
+    tb.array(find(tb, file, "steps"))[0] = 8
+    convert(tb, file, out)
+    assert reference_load(out)["steps"] == 8
 
 
 def test_each_loss_from_a_tflite_model_is_told(tb, tmp_path):

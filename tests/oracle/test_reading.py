@@ -85,12 +85,21 @@ def test_a_file_that_is_replaced_or_removed_keeps_its_values(tb, rng, tmp_path, 
     assert_holds(tb, file, arrays)
 
 
-def test_a_file_that_is_moved_and_then_emptied_is_an_error(tb, tmp_path):
+def test_an_npz_may_be_appended_to_while_it_is_open(tb, rng, tmp_path):
+    arrays = {"a": rng.random(100_000)}
+    file = open_file(tb, path := reference_save(tmp_path / "a.npz", arrays))
+    with zipfile.ZipFile(path, "a") as archive:
+        archive.writestr("notes.txt", "more")
+    assert_holds(tb, file, arrays)
+
+
+@pytest.mark.parametrize("count", [0, 100_000])
+def test_a_file_that_is_moved_and_then_overwritten_is_an_error(tb, tmp_path, count):
     path = reference_save(tmp_path / "a.npy", {"arr_0": np.ones(100_000)})
 
     def read():
         file = open_file(tb, path)
-        path.rename(tmp_path / "b.npy").write_bytes(b"")
+        np.save(path.rename(tmp_path / "b.npy"), np.arange(count))
         with fails(DATA_LOSS, "changed after it was opened"):
             find(tb, file, "arr_0")
 
@@ -109,7 +118,7 @@ def test_a_flipped_byte_is_found_unless_mapping_was_asked_for(tb, tmp_path, coun
         with fails(DATA_LOSS, '"bad"', "checksum"):
             find(tb, file, "bad")
     assert tb.array(find(tb, open_file(tb, path, OPEN_NO_COPY), "bad"))[0] == 78
-    for flags in 0, OPEN_NO_COPY:
+    for flags in 0, OPEN_NO_COPY, OPEN_COPY_ON_WRITE:
         with fails(DATA_LOSS, '"bad"', "checksum"):
             convert(tb, open_file(tb, path, flags), tmp_path / "b.npz")
 

@@ -133,7 +133,13 @@ def test_a_tensor_may_not_become_all_zeros(tb, tmp_path, target):
         ("fc.qweight", "int32", "fc.scales"),
         ("fc.weight", "uint32", "fc.biases"),
         ("fc.weight", "uint8", "fc.weight.absmax"),
-        ("attention.k.weight", E4M3, "attention.k_scale"),
+        ("a.qkv.weight", E4M3, "a.attention.k_scale"),
+        ("w_q", E4M3, "w_scale"),
+        ("w", "int8", "scale_w"),
+        ("weights", "int8", "scales"),
+        ("fc/kernel", E4M3, "fc/scale"),
+        ("fc.W_q", "uint8", "fc.zero"),
+        ("fc.weight", "int8", "fc.weight_offset"),
     ],
 )
 def test_the_scales_of_narrow_weights_keep_their_type(tb, tmp_path, weight, dtype, scale):

@@ -93,6 +93,8 @@ def test_a_folder_with_one_model_among_other_things(tb, tmp_path, name):
         (["pytorch_model.bin"], NOT_FOUND, "pickle"),
         (["model-00001-of-00002.safetensors"], NOT_FOUND, "no index"),
         (["adapter_model.safetensors", "pytorch_model.bin"], INVALID_ARGUMENT, "2 candidates"),
+        (["adapter_model.safetensors", "model.gguf"], INVALID_ARGUMENT, '"model.gguf"'),
+        (["pytorch_lora_weights.safetensors", "pytorch_model.bin"], INVALID_ARGUMENT, "2 cand"),
         (["a.fp16.safetensors", "a.bf16.safetensors"], INVALID_ARGUMENT, '"a.fp16.safetensors"'),
         (["a.safetensors", "b.safetensors"], INVALID_ARGUMENT, '"b.safetensors"'),
     ],
@@ -236,3 +238,18 @@ def test_a_pipeline_lists_its_components(tb, tmp_path):
     with fails(INVALID_ARGUMENT, "pipeline", 'components, "unet", "vae"'):
         open_file(tb, tmp_path)
     assert_holds(tb, open_file(tb, tmp_path / "vae"), WEIGHTS)
+
+
+@pytest.mark.parametrize("stem", ["model", "other"])
+def test_a_shard_with_the_whole_models_name_does_not_hide_its_index(tb, tmp_path, stem):
+    weight_map = {"a": f"{stem}.safetensors", "b": f"{stem}_more.safetensors"}
+    for name, shard in weight_map.items():
+        reference_save(tmp_path / shard, {name: np.ones(1)})
+    write_index(tmp_path, weight_map).rename(tmp_path / f"{stem}.safetensors.index.json")
+    assert names_of(tb, open_file(tb, tmp_path)) == ["a", "b"]
+
+
+def test_a_whole_model_outranks_an_index_of_other_files(tb, tmp_path):
+    write_index(tmp_path, {"w": "model-00001-of-00002.safetensors"})
+    reference_save(tmp_path / "model.safetensors", WEIGHTS)
+    assert_holds(tb, open_file(tb, tmp_path), WEIGHTS)

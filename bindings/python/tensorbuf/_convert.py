@@ -6,7 +6,18 @@ import functools
 import sys
 from typing import TYPE_CHECKING, Any, cast
 
-from . import _dlpack, _exports, _lists, _making, _native, _nulls, _pytorch, _sparse, _tensorflow
+from . import (
+    _dlpack,
+    _exports,
+    _lists,
+    _making,
+    _native,
+    _nulls,
+    _pytorch,
+    _sparse,
+    _tables,
+    _tensorflow,
+)
 from ._dtype import DType, DTypeLike
 from ._loaded import is_instance
 from ._numpy import needs_ml_dtypes
@@ -132,7 +143,10 @@ def values_of(source: object, target: DType | None) -> Tensor:
         hasattr(source, "__array__") or hasattr(source, "__array_interface__")
     ):
         _nulls.refuse(source)
-        return _numpy_values(source)
+        values = _plain_array(source)
+        if _nulls.is_columnar(type(source)):
+            _tables.check_integers_kept(source, values)
+        return _numpy_values(values)
     return asarray(source)
 
 

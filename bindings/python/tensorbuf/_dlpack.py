@@ -17,6 +17,7 @@ def capsule_of(producer: Any) -> object:  # noqa: ANN401
     """A capsule over the producer's own memory, which is safe to use on the default stream."""
     if _pytorch.is_tensor(producer):
         _pytorch.check_exportable(producer)
+        producer = _pytorch.with_its_storage(producer)
     elif _tensorflow.cannot_export(producer):
         raise BufferError(
             f"TensorFlow cannot share a tensor of {producer.dtype.name}; array() copies values"

@@ -17,6 +17,11 @@ def resolved(tensor: Any) -> object:  # noqa: ANN401
     return tensor.detach().resolve_conj().resolve_neg()
 
 
+def with_its_storage(tensor: Any) -> object:  # noqa: ANN401
+    """An export holds only the tensor, and `module.half()` or `set_` gives that other memory."""
+    return tensor if tensor.requires_grad else tensor.detach()
+
+
 def check_exportable(tensor: Any) -> None:  # noqa: ANN401
     if tensor.is_neg() or tensor.is_conj():
         kind, call = ("negated", "neg") if tensor.is_neg() else ("conjugated", "conj")
