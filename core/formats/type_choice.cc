@@ -11,7 +11,7 @@ namespace tb {
 namespace {
 
 using Family = ElementType::Family;
-using Names = std::set<std::string_view>;
+using NameSet = std::set<std::string_view>;
 
 bool holds_floats(const ElementType& type) {
   return type.family == Family::kFloat || type.is_block();
@@ -47,7 +47,7 @@ size_t find_scale_word(std::string_view name) {
 bool is_named_as_scale(std::string_view name) { return find_scale_word(name) != name.npos; }
 
 // As "w_scale_inv" and "w.absmax" do that of "w".
-bool extends_a_name(std::string_view name, const Names& names) {
+bool extends_a_name(std::string_view name, const NameSet& names) {
   constexpr int kMostWords = 4;
   for (int words = 0; words < kMostWords && name.find_first_of("._/") != name.npos; ++words) {
     name = name.substr(0, name.find_last_of("._/"));
@@ -56,14 +56,14 @@ bool extends_a_name(std::string_view name, const Names& names) {
   return false;
 }
 
-bool starts_a_name(std::string_view start, const Names& names) {
+bool starts_a_name(std::string_view start, const NameSet& names) {
   const auto first = names.lower_bound(start);
   return first != names.end() && first->starts_with(start);
 }
 
 // As "fc.input_scale" is to "fc.weight", "w_scale" to "w_q", or the scale of attention's cache to
 // any weight.
-bool is_near_a_weight(std::string_view name, const Names& weights) {
+bool is_near_a_weight(std::string_view name, const NameSet& weights) {
   const std::string_view last = last_part(name);
   if (last == "k_scale" || last == "v_scale" || last == "kv_scale") return !weights.empty();
   if (last != name) return starts_a_name(name.substr(0, name.size() - last.size()), weights);
@@ -80,7 +80,7 @@ void TypeChoice::keep(const std::string& pattern) {
 
 const ElementType& TypeChoice::type_for(const std::string& name, const ElementType& own,
                                         const Encoder& encoder) const {
-  if (!floats || !holds_floats(own)) return own;
+  if (!floats || !holds_floats(own)) return element_type(own.id);
   const auto matches = [&](const std::string& pattern) { return os::matches(name, pattern); };
   const bool is_kept = kept_names.contains(name) || std::ranges::any_of(kept_wildcards, matches);
   return is_kept ? kept_type(own, encoder) : *floats;
@@ -96,7 +96,7 @@ void TypeChoice::settle(Contents& contents, const Encoder& encoder) const {
   }
   if (!floats) return;
 
-  Names were_quantized, are_quantized;
+  NameSet were_quantized, are_quantized;
   for (const auto& [name, tensor] : contents.tensors) {
     if (is_named_as_scale(name)) continue;
     if (is_quantized_weight(name, *tensor.declared_type)) were_quantized.insert(name);

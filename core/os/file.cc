@@ -15,9 +15,10 @@ namespace tb::os {
 namespace {
 
 FileVersion version_in(const struct stat& status) {
-  constexpr uint64_t kSecond = 1'000'000'000;
-  return {status.st_dev, status.st_ino, status.st_size,
-          static_cast<int64_t>(status.st_mtim.tv_sec * kSecond + status.st_mtim.tv_nsec)};
+  constexpr uint64_t kNanosecondsPerSecond = 1'000'000'000;
+  return {
+      status.st_dev, status.st_ino, status.st_size,
+      static_cast<int64_t>(status.st_mtim.tv_sec * kNanosecondsPerSecond + status.st_mtim.tv_nsec)};
 }
 
 }  // namespace
