@@ -78,10 +78,14 @@ Ref<Tensor> load_strings(const StoredTensor& stored, std::string_view name) {
   const std::string_view bytes(reinterpret_cast<const char*>(elements->data()), elements->size());
   std::vector<int64_t> dims(stored.dims.begin(), stored.dims.end());
   if (stored.column_major) std::ranges::reverse(dims);
+  const bool is_tflite = stored.encoding == Encoding::kTfliteStrings;
+  // This checks the count against the bytes, before anything is allocated for it.
+  std::vector<std::string_view> strings;
+  if (is_tflite) strings = split_tflite_strings(bytes, measure({stored.type, dims}).count);
   Ref<Tensor> tensor = allocate_strings({{stored.type, dims}, 0, name, false, stored.attributes},
                                         stored.string_capacity());
-  if (stored.encoding == Encoding::kTfliteStrings) {
-    write_strings(*tensor, split_tflite_strings(bytes, tensor->count()));
+  if (is_tflite) {
+    write_strings(*tensor, strings);
   } else {
     unpad_strings(*tensor, bytes, stored.encoding == Encoding::kPaddedUtf32);
   }

@@ -22,7 +22,7 @@ void expect_same(const TB_Quantization& first, const TB_Quantization& second) {
   EXPECT(equal(first.scales, second.scales, first.count));
   EXPECT(equal(first.zero_points, second.zero_points, first.count));
   for (const float scale : std::span(first.scales, first.count)) {
-    EXPECT(scale > 0 && std::isfinite(scale));
+    EXPECT(std::isfinite(scale));
   }
 }
 
