@@ -69,7 +69,12 @@ void Opening::check_tensor_at(const File& file, int64_t index) const {
   }
   const int64_t first = file.index_of(name);
   EXPECT(first >= 0 && first <= index);
-  // Only what is copied out can still turn out to be damaged or too large.
+  // Only an npz member's checksum, or what is copied out, can still turn out to be wrong.
+  char message[TB_MESSAGE_CAPACITY];
+  if (TB_GetCode(got) == TB_CODE_DATA_LOSS &&
+      std::string_view(TB_Message(got, message, sizeof message)).ends_with("archive's checksum")) {
+    return;
+  }
   if (!accepted(got, {has(kNoCopy) ? TB_CODE_FAILED_PRECONDITION : TB_CODE_DATA_LOSS,
                       TB_CODE_RESOURCE_EXHAUSTED})) {
     return EXPECT(spec.allocation_type == TB_ALLOCATION_DYNAMIC ||
