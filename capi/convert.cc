@@ -10,7 +10,7 @@ using namespace tb::capi;
 
 namespace {
 
-ConvertOptions convert_options(const TB_ConvertOptions& given) {
+[[gnu::cold]] ConvertOptions convert_options(const TB_ConvertOptions& given) {
   ConvertOptions options;
   options.save = save_options(given.save, "options->save");
   if (given.metadata || given.metadata_count > 0) {

@@ -68,7 +68,7 @@ class Converter {
     warn(concat(what, "; left out"), names);
   }
 
-  void declare_tensors() {
+  [[gnu::cold]] void declare_tensors() {
     Names dataless, with_signatures, variables, sparse, strings, renamed;
     __int128_t total = 0, in_file = file_.byte_size();
     for (size_t index = 0; index < names_.size(); ++index) {
@@ -198,7 +198,8 @@ class Converter {
 
 }  // namespace
 
-void convert_file(const TensorFile& file, const std::string& path, const ConvertOptions& options) {
+[[gnu::cold]] void convert_file(const TensorFile& file, const std::string& path,
+                                const ConvertOptions& options) {
   Converter(file, path, options).run();
 }
 

@@ -42,7 +42,7 @@ struct Weights {
   bool is_shard;
 };
 
-std::optional<Weights> parse_weights(const std::string& name) {
+[[gnu::cold]] std::optional<Weights> parse_weights(const std::string& name) {
   const std::optional<PartName> part = PartName::parse(name);
   const std::string whole = part ? part->whole() : name;
   std::string_view stem = whole;
@@ -95,7 +95,7 @@ bool is_adapter(std::string_view name) {
 }
 
 // Empty if there is none.
-Names safetensors_candidates(const std::string& folder, const Names& names) {
+[[gnu::cold]] Names safetensors_candidates(const std::string& folder, const Names& names) {
   std::vector<Weights> found;
   for (const std::string& name : names) {
     if (std::optional<Weights> weights = parse_weights(name)) found.push_back(*std::move(weights));

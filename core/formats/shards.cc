@@ -42,7 +42,7 @@ Ref<TensorFile> open_shard(const std::string& name, const Siblings& siblings) {
 
 class ShardedFile final : public PartedFile {
  public:
-  ShardedFile(const Source& source, const Siblings& siblings)
+  [[gnu::cold]] ShardedFile(const Source& source, const Siblings& siblings)
       : PartedFile(source), index_(source.text(), source.options) {
     const auto is_shard = [](const std::string& name) { return name.ends_with(".safetensors"); };
     if (index_.weight_map.empty() && std::ranges::any_of(siblings.list(), is_shard)) {

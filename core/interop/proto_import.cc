@@ -89,9 +89,17 @@ AxisList read_dims(std::string_view proto) {
   return dims;
 }
 
+// A proto gives each packed value a byte.
+const ElementType& unpacked(const ElementType& type) {
+  return type.is_packed() ? element_type(TB_UINT8) : type;
+}
+
 int64_t count_of(const Layout& layout) {
   try {
-    return measure(layout).count;
+    const int64_t count = measure(layout).count;
+    // No other limit meets the dims beside a 0.
+    if (count == 0) measure({&unpacked(*layout.type), layout.dims});
+    return count;
   } catch (const Error& error) {
     fail_proto("tensor_shape is invalid: ", error.what());
   }
@@ -172,7 +180,7 @@ class Decoder {
       return make_strings({{&type_, dims_}},
                           content_.empty() ? listed_strings() : joined_strings());
     }
-    const ElementType& wide = type_.is_packed() ? element_type(TB_UINT8) : type_;
+    const ElementType& wide = unpacked(type_);
     Ref<Tensor> values = content_.empty() ? listed_values(wide) : content_values(wide);
     if (!type_.is_packed()) return values;
     return bitcast(*clone_tensor(*values, bits_of_packed(type_)), type_);

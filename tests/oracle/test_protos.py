@@ -190,3 +190,8 @@ def test_cut_and_mutated_protos_are_read_or_refused(tb, rng):
             except Error as error:
                 outcomes.add(error.code)
     assert {0, DATA_LOSS} <= outcomes <= {0, DATA_LOSS, UNIMPLEMENTED, RESOURCE_EXHAUSTED}
+
+
+def test_dims_that_overflow_only_once_unpacked_blame_the_proto(tb):
+    with fails(DATA_LOSS):
+        decode(tb, proto(INT4, (0, 3 * 2**61)))
