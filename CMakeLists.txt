@@ -58,13 +58,13 @@ target_include_directories(tensorbuf_objects SYSTEM PUBLIC
 target_link_libraries(tensorbuf_objects PUBLIC ${libraries})
 target_compile_options(tensorbuf_objects PRIVATE -fvisibility=hidden -fvisibility-inlines-hidden
   -fno-semantic-interposition -fno-plt -ffunction-sections -fdata-sections -ffp-contract=off)
-# Most of a file's compile time would go to these.
-target_precompile_headers(tensorbuf_objects PRIVATE <algorithm> <array> <atomic> <functional> <list>
-  <memory> <optional> <span> <stdexcept> <string> <vector>)
-set_source_files_properties(${vector_sources} PROPERTIES SKIP_PRECOMPILE_HEADERS ON
-  SKIP_UNITY_BUILD_INCLUSION ON)
-# With CMAKE_UNITY_BUILD each folder is one unit, so file-local names need differ only within it.
+# Each folder is one unit, which compiles several times faster. So file-local names must differ
+# within a folder. -DCMAKE_UNITY_BUILD=OFF compiles each file alone.
+if(NOT DEFINED CMAKE_UNITY_BUILD)
+  set_target_properties(tensorbuf_objects PROPERTIES UNITY_BUILD ON)
+endif()
 set_target_properties(tensorbuf_objects PROPERTIES UNITY_BUILD_MODE GROUP)
+set_source_files_properties(${vector_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 foreach(source IN LISTS sources)
   cmake_path(GET source PARENT_PATH folder)
   string(MAKE_C_IDENTIFIER ${folder} group)

@@ -9,6 +9,8 @@ cd "$ROOT"
 mkdir -p "$BUILD"
 # Packages in ~/.local would hide one that a check forgot to install.
 export PYTHONNOUSERSITE=1
+export CCACHE_DIR=${CCACHE_DIR:-$BUILD/ccache} CCACHE_BASEDIR=$ROOT CCACHE_NOHASHDIR=1
+export CMAKE_C_COMPILER_LAUNCHER=ccache CMAKE_CXX_COMPILER_LAUNCHER=ccache
 
 say() { printf '\n== %s\n' "$*" >&2; }
 
@@ -46,7 +48,7 @@ need_packages() {
 
 need_library_packages() {
   need_packages g++ cmake ninja-build pkg-config libhwy-dev rapidjson-dev libprotozero-dev \
-    libflatbuffers-dev zlib1g-dev
+    libflatbuffers-dev zlib1g-dev ccache
 }
 
 # need_venv NAME REQUIREMENTS_FILE...: makes build/venv/NAME satisfy the files and puts it on PATH.

@@ -25,9 +25,9 @@ check mypy --strict --cache-dir "$BUILD/mypy" -- 'docs/examples/demo/*.py' 'tool
   tests/coverage/summary.py
 check python tools/check_layers.py -- {include,capi,core,bindings}/'*.'{c,cc,h,hpp}
 
-# clang-tidy cannot read GCC's precompiled headers, which could also hide a missing #include.
+# clang-tidy cannot read GCC's precompiled headers. They and unity builds can hide a missing #include.
 build_tests "$BUILD/lint" abi_functions -DCMAKE_BUILD_TYPE=Release \
-  -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON
+  -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON -DCMAKE_UNITY_BUILD=OFF
 say clang-tidy
 run-clang-tidy-19 -quiet -p "$BUILD/lint" -j "$(nproc)" 2>&1 | grep -v 'warnings\? generated'
 
