@@ -89,20 +89,6 @@ endforeach
 
 install_subdir('include/tensorbuf', install_dir: get_option('includedir'))
 
-# -imacros reads a standard header but drops its text, so only our declarations come out.
-custom_target(
-  input: 'include/tensorbuf/tensorbuf.h',
-  output: 'tensorbuf.cdef',
-  depfile: 'tensorbuf.cdef.d',
-  command: cpp.cmd_array() + [
-    '-E', '-P', '-x', 'c', '-imacros', 'stddef.h', '-imacros', 'stdint.h',
-    '-I' + meson.current_source_dir() / 'include', '@INPUT@',
-    '-MMD', '-MQ', '@OUTPUT@', '-MF', '@DEPFILE@', '-o', '@OUTPUT@',
-  ],
-  install: true,
-  install_dir: get_option('includedir') / 'tensorbuf',
-)
-
 # Package files, from the templates that CMake fills too
 
 # The way from libdir to includedir; fs.relative_to would need Meson 1.3.

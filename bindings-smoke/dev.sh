@@ -83,7 +83,7 @@ test_node() {
   node --expose-gc smoke.js "$LIBRARY" "$SAMPLE"
 }
 
-test_luajit() { luajit smoke.lua "$LIBRARY" "$SAMPLE" "$BUILD/include/tensorbuf/tensorbuf.cdef"; }
+test_luajit() { luajit smoke.lua "$LIBRARY" "$SAMPLE" "$ROOT/include/tensorbuf/tensorbuf.cdef"; }
 
 lint_c() {
   need_packages clang-tidy-19

@@ -1,15 +1,5 @@
 # What users of the library get, and what `cmake --install` installs. meson.build does the same.
 
-# -imacros reads a standard header but drops its text, so only our declarations come out.
-set(cdef ${PROJECT_BINARY_DIR}/include/tensorbuf/tensorbuf.cdef)
-set(cdef_depfile ${PROJECT_BINARY_DIR}/tensorbuf.cdef.d)
-add_custom_command(OUTPUT ${cdef} DEPFILE ${cdef_depfile} VERBATIM
-  COMMAND ${CMAKE_COMMAND} -E make_directory ${PROJECT_BINARY_DIR}/include/tensorbuf
-  COMMAND ${CMAKE_C_COMPILER} -E -P -x c -imacros stddef.h -imacros stdint.h
-          -I${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/include/tensorbuf/tensorbuf.h
-          -MMD -MQ ${cdef} -MF ${cdef_depfile} -o ${cdef})
-add_custom_target(tensorbuf_cdef ALL DEPENDS ${cdef})
-
 # What the archive needs. The C++ runtime is named for projects that link with the C compiler.
 # Libraries only: cgo refuses a pkg-config file with most linker options.
 set(static_libs "-lz -lstdc++ -lm -lpthread -ldl")
@@ -22,7 +12,6 @@ endif()
 include(GNUInstallDirs)
 install(TARGETS tensorbuf tensorbuf_static)
 install(DIRECTORY include/tensorbuf TYPE INCLUDE)
-install(FILES ${cdef} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/tensorbuf)
 
 # Meson fills the same templates, so that users get one package whichever system built it.
 function(tensorbuf_install_template name folder)

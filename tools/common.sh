@@ -131,11 +131,10 @@ cmake_build() {
   ) 9>"$folder/.lock"
 }
 
-# Makes build/lib/libtensorbuf.so and build/include/tensorbuf/tensorbuf.cdef. The native tests use
-# the same tree, so that the library is compiled once.
+# Makes build/lib/libtensorbuf.so. The native tests use the same tree, so that it is compiled once.
 build_library() {
   need_library_packages
-  cmake_build "$BUILD" "tensorbuf tensorbuf_static tensorbuf_cdef" -DCMAKE_BUILD_TYPE=Release
+  cmake_build "$BUILD" "tensorbuf tensorbuf_static" -DCMAKE_BUILD_TYPE=Release
 }
 
 # build_tests FOLDER TARGETS [CMAKE_OPTION...]

@@ -17,6 +17,8 @@ check() {
   git ls-files -z --cached --others --exclude-standard "$@" | xargs -0 "${command[@]}"
 }
 
+say generated files
+tools/generate/run.sh --check
 check clang-format-19 --dry-run --Werror -- '*.c' '*.cc' '*.h' '*.hpp'
 check shellcheck --external-sources -- '*.sh' dev .ci/run
 check ruff check -- '*.py' '*.pyi'

@@ -1,9 +1,11 @@
 """The C API through cffi, which also calls memcpy and oneDNN, so all three pay the same for it."""
 
 import functools
+from pathlib import Path
 
 import cffi
 
+CDEF = Path(__file__).resolve().parents[2] / "include/tensorbuf/tensorbuf.cdef"
 ffi = cffi.FFI()
 ffi.cdef("void* memcpy(void*, const void*, size_t); void* memset(void*, int, size_t);")
 libc = ffi.dlopen(None)
@@ -19,7 +21,7 @@ def element_strides(array):
 
 class Library:
     def __init__(self, build):
-        ffi.cdef((build / "include/tensorbuf/tensorbuf.cdef").read_text())
+        ffi.cdef(CDEF.read_text())
         self.path = build / "lib/libtensorbuf.so"
         self.c = ffi.dlopen(str(self.path))
 
