@@ -41,12 +41,12 @@ set(libraries ${ZLIB_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS})
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS sources.txt)
 file(STRINGS sources.txt sources REGEX "^[^#]")
 set(vector_sources ${sources})
-list(FILTER vector_sources INCLUDE REGEX "_vector\\.cc$")
+list(FILTER vector_sources INCLUDE REGEX "/simd/vector/")
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
   set_source_files_properties(${vector_sources} PROPERTIES
     COMPILE_OPTIONS "-mavx2;-mfma;-mbmi;-mbmi2;-mf16c;-maes;-mpclmul")
 elseif(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
-  list(FILTER sources EXCLUDE REGEX "_vector\\.cc$")
+  list(FILTER sources EXCLUDE REGEX "/simd/vector/")
 endif()
 
 # Compiled once for both libraries. The tests of core/ link it to reach what is hidden.

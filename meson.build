@@ -31,7 +31,7 @@ static_libs = '-lz -lstdc++ -lm -lpthread -ldl'
 sources = {'baseline': [], 'vector': []}
 foreach line : import('fs').read('sources.txt').split('\n')
   if line != '' and not line.startswith('#')
-    target = line.endswith('_vector.cc') ? 'vector' : 'baseline'
+    target = line.contains('/simd/vector/') ? 'vector' : 'baseline'
     sources += {target: sources[target] + line}
   endif
 endforeach

@@ -9,10 +9,10 @@
 #include <span>
 #include <utility>
 
-#include "core/kernels/casts.h"
+#include "core/kernels/convert/casts.h"
+#include "core/kernels/convert/small_float.h"
 #include "core/kernels/copy.h"
-#include "core/kernels/float_environment.h"
-#include "core/kernels/small_float.h"
+#include "core/kernels/simd/float_environment.h"
 
 namespace tb {
 namespace {

@@ -5,10 +5,10 @@
 #include <cstdint>
 #include <cstring>
 
-#include "core/kernels/dequantize.h"
-#include "core/kernels/execute.h"
-#include "core/kernels/float_environment.h"
-#include "core/kernels/row_major_range.h"
+#include "core/kernels/convert/dequantize.h"
+#include "core/kernels/simd/float_environment.h"
+#include "core/kernels/walk/execute.h"
+#include "core/kernels/walk/row_major_range.h"
 
 namespace tb {
 namespace {

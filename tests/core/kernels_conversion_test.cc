@@ -7,9 +7,9 @@
 #include <random>
 #include <vector>
 
+#include "core/kernels/convert/dequantize.h"
 #include "core/kernels/copy.h"
-#include "core/kernels/dequantize.h"
-#include "core/kernels/isa.h"
+#include "core/kernels/simd/isa.h"
 
 #if defined(__x86_64__)
 #include <pmmintrin.h>

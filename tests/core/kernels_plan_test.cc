@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "core/kernels/plan.h"
+#include "core/kernels/walk/plan.h"
 
 namespace tb {
 namespace {

@@ -6,7 +6,7 @@
 #include <random>
 #include <vector>
 
-#include "core/kernels/tile.h"
+#include "core/kernels/walk/tile.h"
 
 namespace tb {
 namespace {

@@ -11,9 +11,9 @@
 #include <random>
 #include <vector>
 
-#include "core/kernels/conversion.h"
-#include "core/kernels/packing.h"
-#include "core/kernels/vector_kernels.h"
+#include "core/kernels/convert/conversion.h"
+#include "core/kernels/convert/packing.h"
+#include "core/kernels/simd/vector_kernels.h"
 #include "core/memory/allocator.h"
 
 namespace tb {
