@@ -4,9 +4,11 @@ tensorbuf_find_package(Python3 python3)
 tensorbuf_find_header(FFI ffi.h libffi-dev)
 tensorbuf_find_library(FFI ffi libffi-dev)
 
-file(GLOB headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/tensorbuf/*.h)
-add_custom_command(OUTPUT functions.inc DEPENDS declarations.py ${headers}
-  COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/declarations.py functions.inc)
+set(python_with_api ${CMAKE_COMMAND} -E env PYTHONPATH=${PROJECT_SOURCE_DIR}/tools
+  ${Python3_EXECUTABLE} -B)
+add_custom_command(OUTPUT functions.inc
+  DEPENDS list_functions.py ${PROJECT_SOURCE_DIR}/api/tensorbuf.json
+  COMMAND ${python_with_api} ${CMAKE_CURRENT_SOURCE_DIR}/list_functions.py functions.inc)
 add_custom_target(abi_functions DEPENDS functions.inc)
 
 add_library(abi_calls STATIC arguments.cc call.cc library.cc objects.cc)
@@ -27,7 +29,7 @@ if(NOT TENSORBUF_SANITIZE)
   add_subdirectory(faults)
   # This reads the library with the host's tools.
   if(NOT CMAKE_CROSSCOMPILING)
-    add_test(NAME abi_binary COMMAND Python3::Interpreter -B
+    add_test(NAME abi_binary COMMAND ${python_with_api}
       ${CMAKE_CURRENT_SOURCE_DIR}/binary_test.py $<TARGET_FILE:tensorbuf>)
   endif()
 endif()

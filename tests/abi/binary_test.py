@@ -5,7 +5,7 @@ import subprocess
 import sys
 import unittest
 
-from declarations import functions
+from generate import model
 
 LIBRARY = sys.argv[1]
 
@@ -26,7 +26,7 @@ class Library(unittest.TestCase):
         nodes = {name for kind, name, _ in defined if kind == "A"}
         self.assertCountEqual(
             [(kind, name, version in nodes) for kind, name, version in defined if kind != "A"],
-            [("T", function.name, True) for function in functions()],
+            [("T", function.name, True) for function in model.load().functions],
         )
 
     def test_needs_only_the_c_runtime(self):

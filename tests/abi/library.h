@@ -24,7 +24,7 @@ struct Function {
   std::vector<Parameter> parameters;
 };
 
-// Read from the headers at build time.
+// Read from api/tensorbuf.json at build time.
 const std::vector<Function>& functions();
 
 // What dlopen gave for the copy that symbol() looks in. By default that is the built file.

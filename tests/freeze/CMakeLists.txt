@@ -1,6 +1,3 @@
-add_library(layout_asserts OBJECT layout.c)
-target_link_libraries(layout_asserts PRIVATE tensorbuf)
-
 # For abidiff: the release library, but with the entry points compiled again to describe their types.
 file(GLOB entry_points CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/capi/*.cc)
 add_library(tensorbuf_with_dwarf SHARED EXCLUDE_FROM_ALL ${entry_points})

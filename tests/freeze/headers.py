@@ -1,14 +1,13 @@
-"""Reads today's headers and a release's, and makes the second from the first."""
+"""Joins today's headers into the two that a release keeps."""
 
 import re
 
-from support import INCLUDE, declarations
+from support import INCLUDE
 
 OUR_INCLUDE = re.compile(r'#include "(.*)"\n')
 SYSTEM_INCLUDE = re.compile(r"#include <.*>\n")
 GUARD = re.compile(r"#ifndef (\w+)\n#define \1\n(.*)#endif\n", re.DOTALL)
 LINKAGE = re.compile(r'#ifdef __cplusplus\n(extern "C" \{|\})\n#endif\n')
-CHANGING_CONSTANTS = {"TB_VERSION", "TB_VERSION_MINOR", "TB_VERSION_PATCH"}
 
 
 def _code(name, seen):
@@ -36,25 +35,3 @@ def joined_c():
 def joined_cpp():
     code = _code("tensorbuf/tensorbuf.hpp", {"tensorbuf/tensorbuf.h"})
     return _as_one_file(code, "TENSORBUF_TENSORBUF_HPP_", '#include "tensorbuf/tensorbuf.h"\n')
-
-
-def version():
-    """The major and the minor number."""
-    return [int(number) for number in re.findall(r"TB_VERSION_M\w+ = (\d+)", joined_c())]
-
-
-def frozen(release, name):
-    return (release / "include/tensorbuf" / name).read_text()
-
-
-def constants(code):
-    """The names of those whose values are promised."""
-    return set(re.findall(r"\bTB_[A-Z0-9_]+\b", code)) - CHANGING_CONSTANTS
-
-
-def structs(code):
-    """The names of each struct's fields."""
-    return {
-        name: [declarations.type_and_name(field)[1] for field in body.split(";")[:-1]]
-        for name, body in re.findall(r"struct (TB_\w+) \{(.*?)\}", code, re.DOTALL)
-    }

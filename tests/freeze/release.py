@@ -8,7 +8,7 @@ from pathlib import Path
 import baseline
 import checksums
 import headers
-from support import BUILD, HERE, build, run
+from support import BUILD, HERE, VERSION, build, run
 
 # The packages' tests leave these.
 FROM_PACKAGES = [
@@ -32,10 +32,9 @@ def write_files(release):
 
 
 def main():
-    version = ".".join(map(str, headers.version()))
-    release = HERE / "releases" / version
+    release = HERE / "releases" / VERSION
     if (release / checksums.NAME).exists():
-        sys.exit(f"release {version} is frozen already; raise the version in version.h")
+        sys.exit(f"release {VERSION} is frozen already; raise the version in version.h")
     for needed in [release / "saved_files.c", *FROM_PACKAGES]:
         if not needed.exists():
             sys.exit(f"{needed} is missing; see the steps of a release in docs/abi.md")

@@ -2,18 +2,16 @@
 
 import os
 import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from generate import model
+
 HERE = Path(__file__).resolve().parent
-BUILD = HERE.parents[1] / "build"
-RELEASES = sorted(HERE.glob("releases/[0-9]*"), key=lambda r: list(map(int, r.name.split("."))))
-
-sys.path.append(str(HERE.parent / "abi"))
-import declarations  # noqa: E402
-
-INCLUDE = declarations.INCLUDE
+BUILD = model.ROOT / "build"
+INCLUDE = model.ROOT / "include"
+RELEASES = sorted(HERE.glob("releases/[0-9]*"), key=lambda each: model.version_order(each.name))
+VERSION = model.load().version
 
 
 def run(*command, **options):

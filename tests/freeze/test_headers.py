@@ -1,12 +1,10 @@
 """Today's headers by themselves."""
 
-import re
-
 import headers
 import pytest
-from support import HERE, INCLUDE, RELEASES, declarations, on_all_cores, run
+from support import INCLUDE, RELEASES, VERSION, on_all_cores, run
 
-C_HEADERS = declarations.HEADERS
+C_HEADERS = sorted(INCLUDE.glob("tensorbuf/*.h"))
 CPP_HEADERS = sorted(INCLUDE.rglob("*.hpp"))
 WARNINGS = """-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wsign-conversion -Wcast-qual -Wundef
     -Werror""".split()  # noqa: SIM905
@@ -41,23 +39,6 @@ def test_one_header_includes_all_the_others(name, all_):
     assert sorted([*included, main]) == all_
 
 
-def test_they_use_only_what_any_ffi_can_declare():
-    awkward = (
-        r"\b(bool|_Bool|int|long|short|unsigned|union|inline)\b|\.\.\.|enum \w"
-        r"|#define \w+\(|\w\s*:\s*\d+;"
-    )
-    assert re.search(awkward, headers.joined_c()) is None
-
-
-def test_layout_c_asserts_every_constant_struct_and_field():
-    code = headers.joined_c()
-    wanted = {f"VALUE({name}" for name in headers.constants(code)}
-    for struct, fields in headers.structs(code).items():
-        wanted |= {f"SIZE({struct}", *(f"FIELD({struct}, {field}" for field in fields)}
-    asserted = re.findall(r"^(\w+\(TB_\w+(?:, [a-z_]\w*)?),", (HERE / "layout.c").read_text(), re.M)
-    assert set(asserted) == wanted
-
-
 def test_their_version_or_the_one_before_is_frozen():
-    major, minor = headers.version()
+    major, minor = map(int, VERSION.split("."))
     assert RELEASES[-1].name in (f"{major}.{minor}", f"{major}.{minor - 1}")

@@ -5,9 +5,11 @@ import shutil
 
 import baseline
 import checksums
-import headers
 import pytest
+from generate import reader
 from support import INCLUDE, RELEASES, build, on_all_cores, run
+
+CHANGING_CONSTANTS = {"TB_VERSION", "TB_VERSION_MINOR", "TB_VERSION_PATCH"}
 
 
 @pytest.fixture(params=RELEASES, ids=lambda release: release.name)
@@ -29,11 +31,20 @@ def test_abidiff_finds_no_change(release, library, tmp_path):
 
 
 def test_constants_keep_their_values(release):
-    code = headers.frozen(release, "tensorbuf.h")
-    source = re.sub(r"\b(TB|TENSORBUF)_", r"OLD_\1_", code) + "#include <tensorbuf/tensorbuf.h>\n"
-    for name in headers.constants(code):
-        source += f'_Static_assert((int){name} == (int)OLD_{name}, "{name} has changed");\n'
+    """The names come from the release's own header, so that a removed one is missed."""
+    values = reader.constant_values(release / "include/tensorbuf/tensorbuf.h")
+    assert values.keys() > CHANGING_CONSTANTS
+    source = "#include <tensorbuf/tensorbuf.h>\n"
+    for name in values.keys() - CHANGING_CONSTANTS:
+        source += f'_Static_assert({name} == {values[name]}, "{name} has changed");\n'
     run("gcc", "-fsyntax-only", f"-I{INCLUDE}", "-xc", "-", input=source)
+
+
+def test_its_baseline_has_each_of_its_structs(release):
+    """abidiff sees only those that a function leads to."""
+    declared = reader.declarations([release / "include/tensorbuf/tensorbuf.h"])
+    structs = {each.spelling for each in declared if each.kind == reader.CursorKind.STRUCT_DECL}
+    assert structs <= {each.get("name") for each in baseline.of(release).iter("class-decl")}
 
 
 def inline_namespace(include):

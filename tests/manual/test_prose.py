@@ -3,6 +3,7 @@
 import re
 
 import pytest
+from generate import model
 from pages import PAGES, REFERENCE, ROOT, anchors, links, name_of
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=name_of)
@@ -16,8 +17,11 @@ def names_in(text):
     return set(re.findall(r"\bTB(?:CL)?_\w*", text))
 
 
-HEADERS = text_of("include/tensorbuf/*.h", "bindings/opencl/include/tensorbuf/*.h")
-DECLARED = names_in(re.sub(r"//.*", "", HEADERS))
+DECLARED = {
+    each.name
+    for api in (model.load(), model.load("tensorbuf_opencl"))
+    for each in (*api.typedefs, *api.constants, *api.structs, *api.functions)
+}
 
 
 @each_page

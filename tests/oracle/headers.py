@@ -1,61 +1,65 @@
-"""The constants, structs and functions of the public headers, as ctypes sees them."""
+"""The constants, structs and functions of api/tensorbuf.json, as ctypes sees them."""
 
 import ctypes
-import re
+import functools
+import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-TEXT = re.sub(
-    r"//.*", "", "".join(path.read_text() for path in (ROOT / "include/tensorbuf").glob("*.h"))
-)
+sys.path.append(str(ROOT / "tools"))
+from generate import model  # noqa: E402
 
-STRUCTS = dict(re.findall(r"typedef struct (\w+) \{(.*?)\}", TEXT, re.DOTALL))
-FUNCTIONS = {
-    name: (result, parameters)
-    for result, name, parameters in re.findall(r"^(\w[\w *]*) TB_(\w+)\(([^;]*)\);", TEXT, re.M)
+_API = model.load()
+_CONSTANTS = {each.name: each.value for each in _API.constants}
+_STRUCTS = {each.name: each for each in _API.structs}
+_SCALARS = {
+    "i32": ctypes.c_int32,
+    "i64": ctypes.c_int64,
+    "u32": ctypes.c_uint32,
+    "u64": ctypes.c_uint64,
+    "usize": ctypes.c_size_t,
+    "f32": ctypes.c_float,
+    "f64": ctypes.c_double,
 }
-
-_types = {
-    "void": None,
-    "void*": ctypes.c_void_p,
-    "char*": ctypes.c_char_p,
-    "float": ctypes.c_float,
-    "double": ctypes.c_double,
-    "size_t": ctypes.c_size_t,
-    "int32_t": ctypes.c_int32,
-    "int64_t": ctypes.c_int64,
-    "uint32_t": ctypes.c_uint32,
-    "uint64_t": ctypes.c_uint64,
-    "TB_Deallocator": ctypes.c_void_p,
-}
-_ALIASES = {alias: name for name, alias in re.findall(r"typedef (\w+) (\w+);", TEXT)}
 
 
 def constant(name):
-    return int(re.search(rf"\bTB_{name} = (-?\w+)", TEXT)[1], 0)
+    return _CONSTANTS[f"TB_{name}"]
 
 
-def c_type(text):
-    """The ctypes form of a C type. Pointers to other projects' structs are plain addresses."""
-    name = re.sub(r"struct \w+", "void", text).replace("const", "").replace(" ", "")
-    if name in _ALIASES:
-        return c_type(_ALIASES[name])
-    if name in STRUCTS and name not in _types:
-        fields = [_field(field, STRUCTS[name]) for field in STRUCTS[name].split(";")[:-1]]
-        _types[name] = type(name, (ctypes.Structure,), {"_fields_": fields})
-    return _types[name] if name in _types else ctypes.POINTER(c_type(name.removesuffix("*")))
+@functools.cache
+def c_type(struct_name):
+    fields = {field.name: field.type for field in _STRUCTS[struct_name].fields}
+    members = [(name, _field_type(name, fields)) for name in fields]
+    return type(struct_name, (ctypes.Structure,), {"_fields_": members})
 
 
-def parameter_types(parameters):
+def functions(library="tensorbuf"):
+    """Each function's description, by its name without the prefix."""
+    return {each.name.split("_", 1)[1]: each for each in model.load(library).functions}
+
+
+def signature(function):
+    """The result type and the parameter types."""
+    return _type(function.result), [_type(each.type) for each in function.parameters]
+
+
+def _type(type_):
     """A callback is a plain address, for which any CFUNCTYPE or None may be passed."""
-    plain = re.sub(r"\w+ \(\*(\w+)\)\(.*?\)", r"void* \1", parameters)
-    return [c_type(text) for text in re.findall(r"(\w[\w *]*) \w+(?:,|$)", plain)]
+    if type_.scalar:
+        return _SCALARS[type_.scalar]
+    if type_.kind == "void":
+        return None
+    if type_.kind == "struct":
+        return c_type(type_.name)
+    if type_.kind == "callback" or type_.to.kind in ("void", "opaque"):
+        return ctypes.c_void_p
+    return ctypes.c_char_p if type_.to.scalar == "char" else ctypes.POINTER(_type(type_.to))
 
 
-def _field(text, struct):
-    if callback := re.search(r"(\w+) \(\*(\w+)\)\((.*)\)", text, re.DOTALL):
-        result, name, parameters = callback.groups()
-        return name, ctypes.CFUNCTYPE(c_type(result), *parameter_types(parameters))
-    kind, name = text.strip().rsplit(" ", 1)
+def _field_type(name, fields):
+    if fields[name].kind == "callback":
+        result, parameters = signature(fields[name])
+        return ctypes.CFUNCTYPE(result, *parameters)
     # ctypes would cut text at its first NUL, whatever length stands beside it.
-    return name, ctypes.c_void_p if f" {name}_length;" in struct else c_type(kind)
+    return ctypes.c_void_p if f"{name}_length" in fields else _type(fields[name])

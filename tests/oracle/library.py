@@ -6,11 +6,12 @@ from ctypes import byref, c_char_p, c_float, c_int32, c_int64, c_size_t
 from ctypes import c_uint64 as c_handle
 
 import numpy as np
-from headers import FUNCTIONS, ROOT, c_type, constant, parameter_types
+from headers import ROOT, c_type, constant, functions, signature
 from numpy.lib.array_utils import byte_bounds
 from reference import bits_of, pack, unpack
 
 PATH = os.environ.get("TENSORBUF_LIBRARY", ROOT / "build/lib/libtensorbuf.so")
+FUNCTIONS = functions()
 
 CANCELLED = constant("CODE_CANCELLED")
 DATA_LOSS = constant("CODE_DATA_LOSS")
@@ -112,10 +113,9 @@ class Library:
     def __getattr__(self, name):
         if name not in FUNCTIONS:
             raise AttributeError(name)
-        result, parameters = FUNCTIONS[name]
         function = self._dll["TB_" + name]
-        function.restype, function.argtypes = c_type(result), parameter_types(parameters)
-        if result == "TB_Status" and name != "NewStatus":
+        function.restype, function.argtypes = signature(FUNCTIONS[name])
+        if FUNCTIONS[name].result.name == "TB_Status" and name != "NewStatus":
             function.errcheck = self._check
         setattr(self, name, function)
         return function

@@ -59,10 +59,20 @@ def declarations(headers: list[Path]) -> list[cindex.Cursor]:
     """What these headers declare themselves."""
     options = clang_options()
     source = "".join(f'#include "{path}"\n' for path in headers)
-    unit = cindex.Index.create().parse("all.c", options, [("all.c", source)])
+    with_macros = cindex.TranslationUnit.PARSE_DETAILED_PROCESSING_RECORD
+    unit = cindex.Index.create().parse("all.c", options, [("all.c", source)], with_macros)
     for diagnostic in unit.diagnostics:
         fail(diagnostic, diagnostic.spelling)
-    return [each for each in unit.cursor.get_children() if path_of(each) in headers]
+    names = set(map(str, headers))
+    own = [each for each in unit.cursor.get_children() if str(each.location.file) in names]
+    return [each for each in own if not is_scaffolding(each)]
+
+
+def is_scaffolding(cursor: cindex.Cursor) -> bool:
+    """An #include or a guard."""
+    if cursor.kind == CursorKind.MACRO_DEFINITION:
+        return len(list(cursor.get_tokens())) == 1
+    return bool(cursor.kind.is_preprocessing())
 
 
 def path_of(cursor: cindex.Cursor) -> Path:
@@ -89,6 +99,11 @@ def introduction(header: Path) -> str:
     return uncomment("\n".join(itertools.takewhile(lambda line: line.startswith("//"), lines)))
 
 
+def constant_values(header: Path) -> dict[str, int]:
+    enums = [each for each in declarations([header]) if each.kind == CursorKind.ENUM_DECL]
+    return {each.spelling: each.enum_value for enum in enums for each in enum.get_children()}
+
+
 def full_name(cursor: cindex.Cursor) -> str:
     owner = f"{cursor.semantic_parent.spelling}." if cursor.kind == CursorKind.FIELD_DECL else ""
     return f"{owner}{cursor.spelling}"
@@ -98,12 +113,7 @@ class History:
     """Which release each name came in, as the frozen releases tell."""
 
     def __init__(self) -> None:
-        [enum] = [
-            each
-            for each in declarations([ROOT / "include/tensorbuf/version.h"])
-            if each.kind == CursorKind.ENUM_DECL
-        ]
-        numbers = {each.spelling: each.enum_value for each in enum.get_children()}
+        numbers = constant_values(ROOT / "include/tensorbuf/version.h")
         self.version = f"{numbers['TB_VERSION_MAJOR']}.{numbers['TB_VERSION_MINOR']}"
         self.first: dict[str, str] = {}
         frozen = [sums.parent.name for sums in RELEASES.glob("*/SHA256SUMS")]
@@ -264,7 +274,7 @@ def read_api(library: str, folder: str, history: History) -> model.Api:
         match cursor.kind:
             case CursorKind.FUNCTION_DECL if not cursor.is_definition():
                 functions.append(read_function(cursor, history))
-            case CursorKind.ENUM_DECL:
+            case CursorKind.ENUM_DECL if cursor.is_anonymous():
                 enums.append(read_enum(cursor, history))
             case CursorKind.STRUCT_DECL:
                 if cursor.is_definition():

@@ -5,4 +5,4 @@ source "$(dirname "$0")/../common.sh"
 
 need_packages clang-19 libclang1-19 opencl-c-headers
 need_venv dev tools/generate/requirements.txt
-python -m tools.generate "$@"
+PYTHONPATH=tools python -m generate "$@"

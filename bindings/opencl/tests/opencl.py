@@ -1,18 +1,16 @@
 """OpenCL, the plugin and the spy between them, through ctypes."""
 
 import ctypes
-import re
 from ctypes import POINTER, byref, c_char_p, c_float, c_int32, c_int64, c_size_t, c_uint32, c_void_p
 
 import numpy as np
 from devices import PATIENCE, PATIENCE_NS, Device, Gate
-from headers import ROOT, parameter_types
+from headers import ROOT, functions, signature
 from library import Error
 
 WORK = ROOT / "build/opencl"
 [PLUGIN_PATH] = WORK.glob("prefix/lib*/libtensorbuf_opencl.so.1")
-PLUGIN_HEADER = (ROOT / "bindings/opencl/include/tensorbuf/opencl.h").read_text()
-PLUGIN_FUNCTIONS = dict(re.findall(r"^TB_Status TBCL_(\w+)\(([^;]*)\);", PLUGIN_HEADER, re.M))
+PLUGIN_FUNCTIONS = functions("tensorbuf_opencl")
 
 # From CL/cl.h.
 OUT_OF_RESOURCES = -5
@@ -102,9 +100,9 @@ class Plugin:
                 raise Error(tb.GetCode(status), tb.Message(status, text, len(text)).decode())
 
         dll = ctypes.CDLL(PLUGIN_PATH)
-        for name, parameters in PLUGIN_FUNCTIONS.items():
+        for name, described in PLUGIN_FUNCTIONS.items():
             function = dll["TBCL_" + name]
-            function.argtypes = parameter_types(re.sub(r"cl_\w+", "void*", parameters))
+            function.restype, function.argtypes = signature(described)
             function.errcheck = check
             setattr(self, name, function)
 
