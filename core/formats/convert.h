@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "core/formats/tensor_file.h"
+#include "core/formats/common/tensor_file.h"
 #include "core/formats/writer.h"
 
 namespace tb {

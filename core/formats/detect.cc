@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/formats/byte_reader.h"
-#include "core/formats/npy_header.h"
+#include "core/formats/common/byte_reader.h"
+#include "core/formats/npy/header.h"
 
 namespace tb {
 namespace {

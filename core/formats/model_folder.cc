@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "core/base/error.h"
-#include "core/formats/part_name.h"
+#include "core/formats/common/part_name.h"
 #include "core/os/file.h"
 #include "core/os/folder.h"
 

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "core/formats/tensor_file.h"
+#include "core/formats/common/tensor_file.h"
 
 namespace tb {
 

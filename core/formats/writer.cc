@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "core/formats/padded_strings.h"
-#include "core/formats/pieces.h"
+#include "core/formats/common/pieces.h"
+#include "core/formats/npy/strings.h"
 #include "core/kernels/densify.h"
 #include "core/os/interrupt.h"
 #include "tensorbuf/writer.h"

@@ -10,8 +10,8 @@
 #include <string_view>
 
 #include "core/base/lock.h"
-#include "core/formats/encoder.h"
-#include "core/formats/type_choice.h"
+#include "core/formats/common/encoder.h"
+#include "core/formats/common/type_choice.h"
 #include "core/kernels/copy.h"
 
 namespace tb {

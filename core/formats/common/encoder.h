@@ -1,0 +1,70 @@
+// What differs between the formats that a writer can write.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/formats/common/output.h"
+#include "core/tensor/layout.h"
+
+namespace tb {
+
+struct DeclaredTensor {
+  const ElementType* type;  // in the file
+  const ElementType* declared_type;
+  std::vector<int64_t> dims;
+  int64_t string_width = 0;  // what strings are padded to; known only once they are given
+  int64_t offset = 0;        // for the encoder's use
+  bool is_written = false;
+
+  Layout layout() const { return {type, dims}; }
+  int64_t byte_size() const { return measure(layout()).byte_size; }
+};
+
+// Sorted, so that the order of declaring never shows in the bytes.
+struct Contents {
+  std::map<std::string, DeclaredTensor, std::less<>> tensors;
+  std::map<std::string, std::string> metadata;
+};
+
+// Called in this order: begin; each tensor's begin, appends, and end or abandon; then finish.
+class Encoder {
+ public:
+  virtual ~Encoder() = default;
+
+  virtual bool holds_metadata() const { return false; }
+  virtual bool holds_names() const { return true; }
+  virtual bool holds(const ElementType& type) const = 0;
+  // Whether append() reads its bytes twice, and so needs some that no other thread can change.
+  virtual bool needs_steady_bytes() const { return false; }
+  // Throws if the format cannot hold this tensor beside those in `contents`.
+  virtual void check_tensor(const Contents& contents, std::string_view name,
+                            const Layout& layout) const = 0;
+  // Throws if the format cannot hold only `contents`.
+  virtual void check_complete(const Contents& /*contents*/) const {}
+
+  virtual void begin(Contents& /*contents*/) {}
+  virtual void begin_tensor(const std::string& name, const DeclaredTensor& tensor) = 0;
+  virtual void append(std::span<const std::byte> bytes) = 0;
+  virtual void end_tensor() {}
+  // Leaves things as if the tensor had not been begun.
+  virtual void abandon_tensor() {}
+  virtual void finish() {}
+};
+
+// The output outlives the encoder.
+std::unique_ptr<Encoder> make_safetensors_encoder(Output& output);
+std::unique_ptr<Encoder> make_npy_encoder(Output& output);
+std::unique_ptr<Encoder> make_npz_encoder(Output& output, bool compress);
+
+inline bool is_npy_type(const ElementType& type) { return !type.npy.empty() || type.is_string(); }
+// Throws unless NumPy could read the type back.
+void check_npy_type(const ElementType& type);
+
+}  // namespace tb
