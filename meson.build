@@ -41,17 +41,22 @@ flags = [
   '-ffp-contract=off',
 ]
 target_flags = {'baseline': []}
-if host_machine.cpu_family() == 'x86_64'
-  target_flags += {'vector': ['-mavx2', '-mfma', '-mbmi', '-mbmi2', '-mf16c', '-maes', '-mpclmul']}
-elif host_machine.cpu_family() == 'aarch64'
-  target_flags += {'vector': []}
-endif
+foreach line : import('fs').read('core/kernels/simd/instruction_sets.txt').split('\n')
+  row = line.split()
+  if not line.startswith('#') and row.get(1, '') == host_machine.cpu_family()
+    row_flags = ['-DTB_ISA=' + row[0], '-DTB_HIGHWAY_TARGET=' + row[2]]
+    foreach i : range(3, row.length())
+      row_flags += row[i]
+    endforeach
+    target_flags += {row[0]: row_flags}
+  endif
+endforeach
 
 # Compiled once for both libraries.
 include = include_directories('include')
 objects = []
 foreach target, extra_flags : target_flags
-  objects += static_library(target, sources[target],
+  objects += static_library(target, sources[target == 'baseline' ? 'baseline' : 'vector'],
     cpp_args: flags + extra_flags,
     dependencies: dependencies,
     gnu_symbol_visibility: 'inlineshidden',

@@ -94,7 +94,7 @@ void dequantize_values(const Tensor& to, const Tensor& from, const Recipe& recip
   if (recipe.conversion.is_empty() && to.is_contiguous()) {
     return dequantize(type, source->data(), to.data(), to.count());
   }
-  constexpr int64_t kStagedValues = 4096;
+  constexpr int64_t kStagedValues = int64_t{16} * ElementType::kMaxBlockLength;
   alignas(64) std::array<std::byte, kStagedValues * sizeof(float)> staged;
   for (int64_t first = 0; first < to.count(); first += kStagedValues) {
     const int64_t count = std::min(kStagedValues, to.count() - first);

@@ -1,5 +1,8 @@
 #include "core/tensor/element_type.h"
 
+#include <algorithm>
+#include <bit>
+
 namespace tb {
 namespace {
 
@@ -78,6 +81,13 @@ constexpr ElementType kTypes[] = {
   block_type(TB_GGML_Q2_0,    "ggml_q2_0",     64,  18),
 };
 // clang-format on
+
+constexpr bool suits_the_kernels(const ElementType& type) {
+  if (type.family == kBlock) return ElementType::kMaxBlockLength % type.block_length == 0;
+  return type.family == kOpaque || (type.bits >= 2 && std::has_single_bit<uint32_t>(type.bits));
+}
+static_assert(std::ranges::all_of(kTypes, suits_the_kernels),
+              "a row has a width or a block length that the kernels cannot handle");
 
 }  // namespace
 

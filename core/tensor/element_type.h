@@ -24,6 +24,8 @@ struct ElementType {
     kOpaque
   };
   static constexpr int16_t kNone = -1;
+  // Every block length divides this.
+  static constexpr int32_t kMaxBlockLength = 256;
 
   int32_t id;
   const char* name;
@@ -53,8 +55,8 @@ struct ElementType {
 
 std::span<const ElementType> element_types();
 
-// Indexed by id, with nulls in the gaps.
-using ElementTypesById = std::array<const ElementType*, TB_GGML_Q2_0 + 1>;
+// Indexed by id, with nulls in the gaps. TensorFlow's ids, our own and ggml's have 256 each.
+using ElementTypesById = std::array<const ElementType*, 768>;
 extern const ElementTypesById kElementTypesById;
 
 inline const ElementType* find_element_type(int32_t id) {

@@ -39,7 +39,7 @@ install_with_meson() {
 
 # The -f and -m options with which a build folder compiles the library's sources.
 code_flags() {
-  grep -E '"command": .*(tensorbuf_objects\.dir|\.a\.p)/' "$1/compile_commands.json" |
+  grep -E '"command": .*(tensorbuf\w*_objects\.dir|\.a\.p)/' "$1/compile_commands.json" |
     grep -oE ' -[fm][^ ]+' | grep -v diagnostics-color | sort -u
 }
 

@@ -8,7 +8,6 @@
 #include "core/kernels/convert/casts.h"
 #include "core/kernels/convert/small_float.h"
 #include "core/kernels/simd/streaming.h"
-#include "core/kernels/simd/vector_kernels.h"
 
 namespace tb {
 namespace {
@@ -27,16 +26,6 @@ bool is_small_float(const ElementType& type) {
 const ElementType& real_part(const ElementType& type) {
   if (type.id == TB_COMPLEX64) return float32();
   return type.id == TB_COMPLEX128 ? element_type(TB_FLOAT64) : type;
-}
-
-struct Codec {
-  Kernel *decode, *encode;
-};
-
-Codec small_float_codec(const ElementType& type) {
-  if (type.id == TB_FLOAT16) return {decode_float16, encode_float16};
-  if (type.id == TB_BFLOAT16) return {decode_bfloat16, encode_bfloat16};
-  return {decode_minifloat, type.id == TB_FLOAT8_E8M0FNU ? encode_e8m0 : encode_minifloat};
 }
 
 // Each of these calls `pick` with a value of the C++ type that holds an unpacked `type`.
@@ -80,8 +69,8 @@ Kernel* quantizer(const ElementType& type) {
 
 }  // namespace
 
-Conversion::Conversion(const ElementType& to, const ElementType& from, const Rules& rules, Isa isa)
-    : current_(&real_part(from)), isa_(isa), ties_away_(rules.ties_away) {
+Conversion::Conversion(const ElementType& to, const ElementType& from, const Rules& rules, const VectorKernels& vector)
+    : current_(&real_part(from)), vector_(&vector), ties_away_(rules.ties_away) {
   const bool is_staged = rules.dequantizes || rules.scales || rules.quantizes;
   if (to.id == from.id && !is_staged) return;
   if (from.family == Family::kComplex) {
@@ -101,15 +90,6 @@ Conversion::Conversion(const ElementType& to, const ElementType& from, const Rul
   }
 }
 
-// `find` is generic, so that what it names need not exist where there is no vector code.
-template <class Find>
-Kernel* Conversion::if_vector([[maybe_unused]] Find find) const {
-  if constexpr (kHasVectorCode) {
-    if (isa_ == kVectorIsa) return find();
-  }
-  return nullptr;
-}
-
 void Conversion::add(const ElementType& to, const ElementType& type, Kernel* portable,
                      Kernel* vector, Stage stage) {
   steps_[step_count_++] = {portable,
@@ -122,7 +102,7 @@ void Conversion::add(const ElementType& to, const ElementType& type, Kernel* por
 }
 
 void Conversion::add_cast(const ElementType& to, Kernel* portable) {
-  add(to, to, portable, if_vector([&](auto...) { return vector::find_cast(to, *current_); }));
+  add(to, to, portable, vector_->find_cast(to, *current_));
 }
 
 void Conversion::add_plain(const ElementType& to, bool saturate) {
@@ -139,18 +119,18 @@ void Conversion::add_staged(const ElementType& to, const Rules& rules) {
     const ElementType& from = *current_;
     add(float32(), from,
         for_integer(from, []<class From>(From) -> Kernel* { return dequantize_integer<From>; }),
-        if_vector([&](auto...) { return vector::find_dequantizer(from); }), kDequantize);
+        vector_->find_dequantizer(from), kDequantize);
   }
   add_plain(working, false);
   if (rules.scales_in_float64) {
     add(working, working, scale_and_bias_wide, nullptr, kScale);
   } else if (rules.scales) {
-    add(working, working, scale_and_bias, if_vector([](auto...) { return vector::scale_and_bias; }),
+    add(working, working, scale_and_bias, vector_->scale_and_bias,
         kScale);
   }
   if (!rules.quantizes) return add_plain(to, rules.saturate);
   add_plain(float32(), false);
-  add(to, to, quantizer(to), if_vector([&](auto...) { return vector::find_quantizer(to); }),
+  add(to, to, quantizer(to), vector_->find_quantizer(to),
       kQuantize);
 }
 
@@ -159,8 +139,8 @@ void Conversion::add_decoding() {
   const ElementType& from = *current_;
   if (from.family == Family::kBool) add_to_bool();
   if (is_small_float(from)) {
-    add(float32(), from, small_float_codec(from).decode,
-        if_vector([&](auto...) { return vector::find_decoder(from); }));
+    const SmallFloat& codec = small_float(from);
+    add(float32(), from, codec.decode, vector_->find_decoder(codec));
   }
 }
 
@@ -198,11 +178,11 @@ void Conversion::add_to_float(const ElementType& to, bool saturate) {
   if (saturate && to.bits == 64) add(to, to, clamp_float<double>);
   if (saturate && to.bits < 64) {
     add(float32(), to, clamp_float<float>,
-        if_vector([](auto...) { return vector::clamp_float32; }));
+        vector_->clamp_float32);
   }
   if (is_small_float(to)) {
-    add(to, to, small_float_codec(to).encode,
-        if_vector([&](auto...) { return vector::find_encoder(to); }));
+    const SmallFloat& codec = small_float(to);
+    add(to, to, codec.encode, vector_->find_encoder(codec));
   }
 }
 
@@ -228,7 +208,7 @@ void Conversion::run(const std::byte* from, std::byte* to, size_t count,
   size_t head = stream && last.vector ? values_before_streaming(to, count, last.to_bytes) : count;
   // Values that share coefficients must stay in whole groups.
   const auto is_split = [&](const Coefficients& stage) {
-    return stage.shift != 0 && stage.shift != Coefficients::kShared && head % vector::kGroup != 0;
+    return stage.shift != 0 && stage.shift != Coefficients::kShared && head % Coefficients::kGroup != 0;
   };
   if (head < count && std::ranges::any_of(coefficients, is_split)) {
     head = reinterpret_cast<uintptr_t>(to) % 16 == 0 ? 0 : count;
@@ -250,7 +230,7 @@ void Conversion::run_part(const std::byte* from, std::byte* to, size_t first, si
       std::byte* out = i == last ? to + first * step.to_bytes : blocks[i % 2];
       Setting setting{*step.type, coefficients.data() + step.stage, first, ties_away_,
                       stream && i == last};
-      const size_t grouped = step.vector ? count - count % vector::kGroup : 0;
+      const size_t grouped = step.vector ? vector_->whole_granules(count) : 0;
       if (grouped > 0) step.vector(in, out, grouped, setting);
       if (grouped < count) {
         setting.first += grouped;

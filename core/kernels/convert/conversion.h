@@ -5,8 +5,8 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "core/kernels/simd/isa.h"
 #include "core/kernels/simd/kernel.h"
+#include "core/kernels/simd/vector_kernels.h"
 #include "core/tensor/element_type.h"
 
 namespace tb {
@@ -32,7 +32,7 @@ class Conversion {
   };
 
   // Throws if the pair is refused.
-  Conversion(const ElementType& to, const ElementType& from, const Rules& rules, Isa isa);
+  Conversion(const ElementType& to, const ElementType& from, const Rules& rules, const VectorKernels& vector);
 
   // No change.
   Conversion() {}  // With `= default`, `{}` would zero the steps
@@ -59,8 +59,6 @@ class Conversion {
   void add(const ElementType& to, const ElementType& type, Kernel* portable,
            Kernel* vector = nullptr, Stage stage = kStageCount);
   void add_cast(const ElementType& to, Kernel* portable);
-  template <class Find>
-  Kernel* if_vector(Find find) const;
 
   // Each goes on from `current_`.
   void add_plain(const ElementType& to, bool saturate);
@@ -78,7 +76,7 @@ class Conversion {
   int step_count_ = 0;
   // The type that the steps so far give.
   const ElementType* current_ = nullptr;
-  Isa isa_ = Isa::kBaseline;
+  const VectorKernels* vector_ = nullptr;
   bool ties_away_ = false;
   // Between complex types, each element is two values.
   uint8_t values_per_element_ = 1;

@@ -135,7 +135,7 @@ void dequantize(const ElementType& type, const std::byte* from, std::byte* to, i
   const DefaultFloatEnvironment environment;
   DecodeBlock* const decode = decoder_for(type);
   const size_t decoded_bytes = type.block_length * sizeof(float);
-  std::array<float, 256> values;
+  std::array<float, ElementType::kMaxBlockLength> values;
   for (; count > 0; count -= type.block_length, from += type.bytes(), to += decoded_bytes) {
     decode(reinterpret_cast<Block>(from), values.data());
     std::memcpy(to, values.data(), decoded_bytes);

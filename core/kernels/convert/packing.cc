@@ -3,7 +3,6 @@
 #include <cstdint>
 
 #include "core/kernels/simd/isa.h"
-#include "core/kernels/simd/vector_kernels.h"
 
 namespace tb {
 namespace {
@@ -36,21 +35,17 @@ void pack(const std::byte* from, std::byte* to, size_t bytes) {
 
 void unpack_bytes(const std::byte* from, std::byte* to, size_t bytes, const ElementType& type) {
   if (type.bits == 2) return unpack<2>(from, to, bytes, type);
-  size_t done = 0;
-  if constexpr (kHasVectorCode) {
-    if (chosen_isa() == kVectorIsa) done = bytes - bytes % vector::kGroup;
-    if (done > 0) vector::unpack_nibbles(from, to, done, {type});
-  }
+  const VectorKernels& vector = chosen_kernels();
+  const size_t done = vector.unpack_nibbles ? vector.whole_granules(bytes) : 0;
+  if (done > 0) vector.unpack_nibbles(from, to, done, {type});
   unpack<4>(from + done, to + 2 * done, bytes - done, type);
 }
 
 void pack_bytes(const std::byte* from, std::byte* to, size_t bytes, const ElementType& type) {
   if (type.bits == 2) return pack<2>(from, to, bytes);
-  size_t done = 0;
-  if constexpr (kHasVectorCode) {
-    if (chosen_isa() == kVectorIsa) done = bytes - bytes % vector::kGroup;
-    if (done > 0) vector::pack_nibbles(from, to, done, {type});
-  }
+  const VectorKernels& vector = chosen_kernels();
+  const size_t done = vector.pack_nibbles ? vector.whole_granules(bytes) : 0;
+  if (done > 0) vector.pack_nibbles(from, to, done, {type});
   pack<4>(from + 2 * done, to + done, bytes - done);
 }
 

@@ -4,6 +4,7 @@
 
 #include "core/kernels/convert/dequantize.h"
 #include "core/kernels/simd/float_environment.h"
+#include "core/kernels/simd/isa.h"
 
 namespace tb {
 namespace {
@@ -61,7 +62,7 @@ Conversion conversion_for(const ElementType& to, const Quantization* to_quantiza
       .quantizes = to_quantization != nullptr,
       .scales_in_float64 = scales_in_float64(to, to_quantization, from, options),
       .has_far_zero_points = from_quantization && from_quantization->has_far_zero_points()};
-  return {to, type.is_block() ? element_type(TB_FLOAT32) : type, rules, chosen_isa()};
+  return {to, type.is_block() ? element_type(TB_FLOAT32) : type, rules, chosen_kernels()};
 }
 
 }  // namespace

@@ -1,7 +1,5 @@
 #include "core/kernels/convert/small_float.h"
 
-#include <algorithm>
-#include <array>
 #include <bit>
 #include <cfloat>
 #include <cstdint>
@@ -63,15 +61,16 @@ constexpr FloatFormat kFloat16{10, 15, 0x8000, 0x7BFF, 0x7C00, 0x7E00};
 constexpr int kFloat16Dropped = kMantissaBits - kFloat16.mantissa_bits;
 constexpr int32_t kFloat16Mantissa = 0x3FF;
 
-// Every value of an 8- or 4-bit float is also a bfloat16, which halves the tables.
-struct Minifloat {
-  int32_t id;
-  FloatFormat format;
-  std::array<uint16_t, 256> as_bfloat16;
-};
+constexpr float from_bfloat16(uint32_t code) { return std::bit_cast<float>(code << 16); }
 
-constexpr Minifloat tabulate(int32_t id, FloatFormat format) {
-  Minifloat result{id, format, {}};
+constexpr FiniteRange symmetric(double highest) { return {-highest, highest}; }
+
+constexpr FiniteRange range_of(const FloatFormat& format) {
+  return symmetric(std::bit_cast<float>(widen(format, format.largest)));
+}
+
+constexpr SmallFloat minifloat(int32_t id, FloatFormat format) {
+  SmallFloat result{id, decode_minifloat, encode_minifloat, range_of(format), format};
   for (int32_t code = 0; code < 2 * format.sign; ++code) {
     const int32_t magnitude = code & ~format.sign;
     int32_t bits = kQuietNan;
@@ -88,9 +87,21 @@ constexpr Minifloat tabulate(int32_t id, FloatFormat format) {
 constexpr int32_t kE8m0Nan = 0xFF;
 constexpr int32_t kE8m0Smallest = power_of_two(-126) / 2;  // A subnormal in float32.
 
-constexpr Minifloat tabulate_e8m0() {
-  Minifloat result{TB_FLOAT8_E8M0FNU, {}, {kE8m0Smallest >> 16}};
-  result.format.largest = kE8m0Nan - 1;
+void encode_e8m0(const std::byte* from, std::byte* to, size_t count, const Setting&) {
+  map_values<int32_t>(from, to, count, [](int32_t bits) -> uint8_t {
+    if (bits <= 0 || bits >= kInfinity) return kE8m0Nan;
+    if (bits < kE8m0Smallest + kE8m0Smallest / 2) return 0;
+    // Ties go up: the only significant bit is always 1, so neither neighbour is even.
+    return (bits + (1 << (kMantissaBits - 1))) >> kMantissaBits;
+  });
+}
+
+// It has no sign, zero or mantissa.
+constexpr SmallFloat e8m0() {
+  const FiniteRange range{std::bit_cast<float>(kE8m0Smallest),
+                          std::bit_cast<float>(power_of_two(kE8m0Nan - 1 - kBias))};
+  SmallFloat result{TB_FLOAT8_E8M0FNU, decode_minifloat, encode_e8m0, range};
+  result.as_bfloat16[0] = kE8m0Smallest >> 16;
   for (int32_t code = 1; code < kE8m0Nan; ++code) {
     result.as_bfloat16[code] = power_of_two(code - kBias) >> 16;
   }
@@ -98,26 +109,20 @@ constexpr Minifloat tabulate_e8m0() {
   return result;
 }
 
-constexpr std::array kMinifloats{
-    tabulate(TB_FLOAT8_E4M3FN, {3, 7, 0x80, 0x7E, 0x7F, 0x7F}),
-    tabulate(TB_FLOAT8_E5M2, {2, 15, 0x80, 0x7B, 0x7C, 0x7E}),
-    tabulate(TB_FLOAT8_E4M3FNUZ, {3, 8, 0x80, 0x7F, 0x80, 0x80}),
-    tabulate(TB_FLOAT8_E4M3B11FNUZ, {3, 11, 0x80, 0x7F, 0x80, 0x80}),
-    tabulate(TB_FLOAT8_E5M2FNUZ, {2, 16, 0x80, 0x7F, 0x80, 0x80}),
-    tabulate(TB_FLOAT8_E4M3, {3, 7, 0x80, 0x77, 0x78, 0x7C}),
-    tabulate(TB_FLOAT8_E3M4, {4, 3, 0x80, 0x6F, 0x70, 0x78}),
+constexpr SmallFloat kSmallFloats[] = {
+    {TB_FLOAT16, decode_float16, encode_float16, range_of(kFloat16)},
+    {TB_BFLOAT16, decode_bfloat16, encode_bfloat16, symmetric(from_bfloat16((kInfinity >> 16) - 1))},
+    minifloat(TB_FLOAT8_E4M3FN, {3, 7, 0x80, 0x7E, 0x7F, 0x7F}),
+    minifloat(TB_FLOAT8_E5M2, {2, 15, 0x80, 0x7B, 0x7C, 0x7E}),
+    minifloat(TB_FLOAT8_E4M3FNUZ, {3, 8, 0x80, 0x7F, 0x80, 0x80}),
+    minifloat(TB_FLOAT8_E4M3B11FNUZ, {3, 11, 0x80, 0x7F, 0x80, 0x80}),
+    minifloat(TB_FLOAT8_E5M2FNUZ, {2, 16, 0x80, 0x7F, 0x80, 0x80}),
+    minifloat(TB_FLOAT8_E4M3, {3, 7, 0x80, 0x77, 0x78, 0x7C}),
+    minifloat(TB_FLOAT8_E3M4, {4, 3, 0x80, 0x6F, 0x70, 0x78}),
     // No code is left for NaN. As in ml_dtypes, it becomes the zero of the other sign.
-    tabulate(TB_FLOAT4_E2M1FN, {1, 1, 0x8, 0x7, 0x7, 0x8}),
-    tabulate_e8m0(),
+    minifloat(TB_FLOAT4_E2M1FN, {1, 1, 0x8, 0x7, 0x7, 0x8}),
+    e8m0(),
 };
-
-const Minifloat& minifloat(const ElementType& type) {
-  return *std::ranges::find(kMinifloats, type.id, &Minifloat::id);
-}
-
-float from_bfloat16(uint16_t code) { return std::bit_cast<float>(uint32_t{code} << 16); }
-
-FiniteRange symmetric(double highest) { return {-highest, highest}; }
 
 }  // namespace
 
@@ -153,12 +158,12 @@ void encode_bfloat16(const std::byte* from, std::byte* to, size_t count, const S
 }
 
 void decode_minifloat(const std::byte* from, std::byte* to, size_t count, const Setting& setting) {
-  const uint16_t* table = minifloat(setting.type).as_bfloat16.data();
+  const uint16_t* table = small_float(setting.type).as_bfloat16.data();
   map_values<uint8_t>(from, to, count, [=](uint8_t code) { return uint32_t{table[code]} << 16; });
 }
 
 void encode_minifloat(const std::byte* from, std::byte* to, size_t count, const Setting& setting) {
-  const FloatFormat format = minifloat(setting.type).format;
+  const FloatFormat format = small_float(setting.type).format;
   const int32_t sign_of_zero = has_negative_zero(format) ? format.sign : 0;
   map_values<uint32_t>(from, to, count, [=](uint32_t bits) -> uint8_t {
     const int32_t magnitude = magnitude_of(bits);
@@ -168,33 +173,16 @@ void encode_minifloat(const std::byte* from, std::byte* to, size_t count, const 
   });
 }
 
-void encode_e8m0(const std::byte* from, std::byte* to, size_t count, const Setting&) {
-  map_values<int32_t>(from, to, count, [](int32_t bits) -> uint8_t {
-    if (bits <= 0 || bits >= kInfinity) return kE8m0Nan;
-    if (bits < kE8m0Smallest + kE8m0Smallest / 2) return 0;
-    // Ties go up: the only significant bit is always 1, so neither neighbour is even.
-    return (bits + (1 << (kMantissaBits - 1))) >> kMantissaBits;
-  });
+const SmallFloat& small_float(const ElementType& type) {
+  for (const SmallFloat& row : kSmallFloats) {
+    if (row.id == type.id) return row;
+  }
+  fail(TB_CODE_UNIMPLEMENTED, "cannot convert ", type.name, "; tensorbuf only holds its bits");
 }
 
-FloatFormat minifloat_format(const ElementType& type) { return minifloat(type).format; }
-
 FiniteRange finite_range(const ElementType& type) {
-  switch (type.id) {
-    case TB_FLOAT64:
-      return symmetric(DBL_MAX);
-    case TB_FLOAT32:
-      return symmetric(FLT_MAX);
-    case TB_BFLOAT16:
-      return symmetric(from_bfloat16((kInfinity >> 16) - 1));
-    case TB_FLOAT16:
-      return symmetric(std::bit_cast<float>(widen(kFloat16, kFloat16.largest)));
-    default:
-      const Minifloat& values = minifloat(type);
-      const double highest = from_bfloat16(values.as_bfloat16[values.format.largest]);
-      if (type.id != TB_FLOAT8_E8M0FNU) return symmetric(highest);
-      return {std::bit_cast<float>(kE8m0Smallest), highest};
-  }
+  if (type.bits < 32) return small_float(type).range;
+  return symmetric(type.bits == 32 ? FLT_MAX : DBL_MAX);
 }
 
 }  // namespace tb

@@ -1,6 +1,7 @@
 // The floats narrower than float32. Decoding gives float32, exactly; encoding rounds from it.
 #pragma once
 
+#include <array>
 #include <cstdint>
 
 #include "core/kernels/simd/kernel.h"
@@ -10,8 +11,8 @@ namespace tb {
 Kernel decode_float16, encode_float16;
 Kernel decode_bfloat16, encode_bfloat16;
 
-// The 8- and 4-bit floats. e8m0 has no sign, zero or mantissa, and so its own encoder.
-Kernel decode_minifloat, encode_minifloat, encode_e8m0;
+// For the 8- and 4-bit floats. The encoder needs the type to have a FloatFormat.
+Kernel decode_minifloat, encode_minifloat;
 
 // A format with a sign and subnormals, and fewer exponent bits than float32.
 struct FloatFormat {
@@ -22,12 +23,23 @@ struct FloatFormat {
   int32_t largest, overflow, nan;
 };
 
-// For an 8- or 4-bit float other than e8m0.
-FloatFormat minifloat_format(const ElementType& type);
-
 struct FiniteRange {
   double lowest, highest;
 };
+
+// How one type is converted: a row of the table in small_float.cc.
+struct SmallFloat {
+  int32_t id;
+  Kernel *decode, *encode;
+  FiniteRange range;
+  // For encode_minifloat.
+  FloatFormat format = {};
+  // For decode_minifloat. Every value of an 8- or 4-bit float is also a bfloat16.
+  std::array<uint16_t, 256> as_bfloat16 = {};
+};
+
+// Throws if the type has no row.
+const SmallFloat& small_float(const ElementType& type);
 
 // For a float type of any width.
 FiniteRange finite_range(const ElementType& type);

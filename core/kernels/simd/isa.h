@@ -1,30 +1,30 @@
-// Choosing vector code at run time.
+// Choosing an instruction set at run time. Every one gives the same bits.
 #pragma once
 
-#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include "core/kernels/simd/vector_kernels.h"
 
 namespace tb {
 
-// Every instruction set gives the same bits.
-enum class Isa : uint8_t { kBaseline, kAvx2, kNeon };
+struct Isa {
+  // What TENSORBUF_ISA calls it.
+  std::string_view name;
+  // Gives null if this CPU cannot run them. It is null itself for another family of CPUs.
+  const VectorKernels* (*find_kernels)();
 
-// What the *_vector.cc files are compiled for. Their functions, in tb::vector, may be called only
-// when it is the chosen one. Where it is kBaseline they do not exist, so name them only under
-// `if constexpr (kHasVectorCode)`.
-#if defined(__x86_64__)
-constexpr Isa kVectorIsa = Isa::kAvx2;
-#elif defined(__aarch64__)
-constexpr Isa kVectorIsa = Isa::kNeon;
-#else
-constexpr Isa kVectorIsa = Isa::kBaseline;
-#endif
-constexpr bool kHasVectorCode = kVectorIsa != Isa::kBaseline;
+  const VectorKernels* kernels() const { return find_kernels ? find_kernels() : nullptr; }
+};
+
+// The first is the baseline, which has no vector code. Within a family, later ones are better.
+std::span<const Isa> isas();
 
 // The best that this CPU runs, but no better than the one that `cap` names, unless that is null or
 // empty. Throws for an unknown name.
-Isa best_isa(const char* cap);
+const VectorKernels& best_kernels(const char* cap);
 
-// best_isa() for TENSORBUF_ISA, which is read once.
-Isa chosen_isa();
+// best_kernels() for TENSORBUF_ISA, which is read once.
+const VectorKernels& chosen_kernels();
 
 }  // namespace tb

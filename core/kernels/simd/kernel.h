@@ -17,11 +17,13 @@ struct WideAffine {
 // float64.
 struct Coefficients {
   static constexpr int kShared = 63;
+  // Neighbours that share numbers come in multiples of this, and a vector kernel starts at one.
+  static constexpr size_t kGroup = 32;
 
   const float* scales = nullptr;
   const float* biases = nullptr;
   const int64_t* zero_points = nullptr;
-  // Value i has the numbers at `i >> shift`. It is 0, or large enough for a vector::kGroup.
+  // Value i has the numbers at `i >> shift`. It is 0, or large enough for a kGroup.
   int shift = kShared;
   const WideAffine* wide = nullptr;
 

@@ -4,16 +4,11 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "core/kernels/simd/isa.h"
-
 #if defined(__x86_64__)
 #include <xmmintrin.h>
 #endif
 
 namespace tb {
-
-// Arm's cores notice a run of whole lines by themselves.
-inline bool can_stream(Isa isa) { return isa == Isa::kAvx2; }
 
 // How many of `count` values to store as usual, so that the rest start a cache line. It is all of
 // them if none starts one, or too few would be left.

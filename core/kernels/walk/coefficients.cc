@@ -5,13 +5,11 @@
 #include <span>
 #include <utility>
 
-#include "core/kernels/simd/vector_kernels.h"
-
 namespace tb {
 
 CoefficientReader::CoefficientReader(const Recipe& recipe, Ints origin, const Plan::Axis& rows,
                                      const Plan::Axis& columns)
-    : origin_(origin), has_grouped_rows_(columns.size % vector::kGroup == 0) {
+    : origin_(origin), has_grouped_rows_(columns.size % Coefficients::kGroup == 0) {
   for (size_t stage = 0; stage < Conversion::kStageCount; ++stage) {
     const CoefficientGrid& grid = recipe.grids[stage];
     const Coefficients& first = recipe.coefficients[stage];
@@ -52,7 +50,7 @@ bool CoefficientReader::has_simple_rows() const {
 
 int64_t CoefficientReader::tile_capacity() const {
   return varying_count_ == 0 ? INT64_MAX
-                             : share() * (has_grouped_rows_ ? int64_t{vector::kGroup} : 1);
+                             : share() * (has_grouped_rows_ ? int64_t{Coefficients::kGroup} : 1);
 }
 
 const Conversion::StageCoefficients& CoefficientReader::for_row(int64_t row, int64_t column) {
@@ -87,7 +85,7 @@ const Conversion::StageCoefficients& CoefficientReader::for_tile(int64_t row, in
 int CoefficientReader::Varying::shift_for(int64_t column, int64_t width) const {
   const int64_t changes = columns.stride == 0 ? 0 : columns.block_size | (columns.phase + column);
   const int shift = std::countr_zero(static_cast<uint64_t>(width | changes));
-  return size_t{1} << shift < vector::kGroup ? 0 : shift;
+  return size_t{1} << shift < Coefficients::kGroup ? 0 : shift;
 }
 
 // Writes out the tile's coefficients, one for each `1 << shift` elements.

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "core/kernels/simd/float_environment.h"
+#include "core/kernels/simd/isa.h"
 #include "core/kernels/simd/streaming.h"
 #include "core/kernels/walk/plane_copier.h"
 #include "core/os/workers.h"
@@ -87,7 +88,7 @@ void execute(const Plan& plan, const Recipe& recipe, Ints origin) {
   const int64_t element_bytes = unpacked_bytes(*plan.to().type) + unpacked_bytes(*plan.from().type);
   const int64_t bytes =
       std::min(planes * plane.rows * plane.columns, kStreamedBytes) * element_bytes;
-  const bool stream = can_stream(chosen_isa()) &&
+  const bool stream = chosen_kernels().can_stream &&
                       bytes >= (plan.is_transposed() ? kStreamedTransposeBytes : kStreamedBytes) &&
                       !plan.is_ordered() && !plan.is_in_place();
   if (bytes < kThreadedBytes || recipe.max_threads == 1 || !can_be_cut(plan) ||

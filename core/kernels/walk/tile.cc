@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "core/kernels/convert/packing.h"
-#include "core/kernels/simd/transpose.h"
 
 namespace tb {
 namespace {
@@ -73,38 +72,20 @@ void move_portably(Tile to, Tile from, TileShape shape, int64_t element_bytes) {
 
 // False, having done nothing, if no vector code fits.
 bool transpose_with_vectors(Tile to, Tile from, TileShape shape, int64_t bytes, bool stream,
-                            Isa isa) {
-  if constexpr (kHasVectorCode) {
-    if (isa != kVectorIsa || bytes > 8 || shape.rows < 2 || shape.columns < 2) return false;
-    if (to.row_stride != 1) turn(to, from, shape);
-    if (to.row_stride != 1 || std::abs(from.column_stride) != 1) return false;
-    // A source that runs backwards, as BGR does, is read forwards into the target's rows reversed.
-    const int64_t direction = from.column_stride, first = direction < 0 ? shape.columns - 1 : 0;
-    const vector::Transposition matrix{.to = to.data + to.at(0, first).start * bytes,
-                                       .from = from.data + from.at(0, first).start * bytes,
-                                       .to_pitch = direction * to.column_stride * bytes,
-                                       .from_pitch = from.row_stride * bytes,
-                                       .rows = shape.rows,
-                                       .columns = shape.columns,
-                                       .element_bytes = bytes};
-    const auto are_pixels = [bytes](int64_t channels, int64_t pitch, int64_t count) {
-      return channels <= 4 && pitch == channels * bytes &&
-             count * bytes >= vector::kMinChannelBytes;
-    };
-    if (are_pixels(shape.rows, matrix.to_pitch, shape.columns)) {
-      vector::interleave(matrix, stream);
-      return true;
-    }
-    if (are_pixels(shape.columns, matrix.from_pitch, shape.rows)) {
-      vector::deinterleave(matrix, stream);
-      return true;
-    }
-    if (std::min(shape.rows, shape.columns) * bytes >= vector::kMinRowBytes) {
-      vector::transpose(matrix, stream);
-      return true;
-    }
-  }
-  return false;
+                            const VectorKernels& vector) {
+  if (!vector.transpose || bytes > 8 || shape.rows < 2 || shape.columns < 2) return false;
+  if (to.row_stride != 1) turn(to, from, shape);
+  if (to.row_stride != 1 || std::abs(from.column_stride) != 1) return false;
+  // A source that runs backwards, as BGR does, is read forwards into the target's rows reversed.
+  const int64_t direction = from.column_stride, first = direction < 0 ? shape.columns - 1 : 0;
+  const Transposition matrix{.to = to.data + to.at(0, first).start * bytes,
+                             .from = from.data + from.at(0, first).start * bytes,
+                             .to_pitch = direction * to.column_stride * bytes,
+                             .from_pitch = from.row_stride * bytes,
+                             .rows = shape.rows,
+                             .columns = shape.columns,
+                             .element_bytes = bytes};
+  return vector.transpose(matrix, stream);
 }
 
 template <int kBits>
@@ -152,13 +133,13 @@ struct Packing {
 
 }  // namespace
 
-void move_tile(Tile to, Tile from, TileShape shape, int64_t element_bytes, Isa isa) {
-  if (transpose_with_vectors(to, from, shape, element_bytes, false, isa)) return;
+void move_tile(Tile to, Tile from, TileShape shape, int64_t element_bytes, const VectorKernels& vector) {
+  if (transpose_with_vectors(to, from, shape, element_bytes, false, vector)) return;
   move_portably(to, from, shape, element_bytes);
 }
 
-void move_plane(Tile to, Tile from, TileShape shape, int64_t element_bytes, bool stream, Isa isa) {
-  if (transpose_with_vectors(to, from, shape, element_bytes, stream, isa)) return;
+void move_plane(Tile to, Tile from, TileShape shape, int64_t element_bytes, bool stream, const VectorKernels& vector) {
+  if (transpose_with_vectors(to, from, shape, element_bytes, stream, vector)) return;
   if (std::abs(from.row_stride) < std::abs(from.column_stride)) turn(to, from, shape);
   // Each tile is gathered first: lines that are a power of two apart would evict each other before
   // they were used up. The source is read two lines at a time, or more if the plane has few rows.
@@ -176,7 +157,7 @@ void move_plane(Tile to, Tile from, TileShape shape, int64_t element_bytes, bool
         move_portably(Tile::dense(gathered, part), source, part, element_bytes);
         source = Tile::dense(gathered, part);
       }
-      move_tile(to.at(row, column), source, part, element_bytes, isa);
+      move_tile(to.at(row, column), source, part, element_bytes, vector);
     }
   }
 }

@@ -35,11 +35,11 @@ struct Tile {
 
 // The two tiles share no byte. Only a tile of one row is sure to be written in order.
 
-void move_tile(Tile to, Tile from, TileShape shape, int64_t element_bytes, Isa isa = chosen_isa());
+void move_tile(Tile to, Tile from, TileShape shape, int64_t element_bytes, const VectorKernels& vector = chosen_kernels());
 
 // The same for a plane of any size. With `stream`, the target may be written past the caches.
 void move_plane(Tile to, Tile from, TileShape shape, int64_t element_bytes, bool stream,
-                Isa isa = chosen_isa());
+                const VectorKernels& vector = chosen_kernels());
 
 // From 4- or 2-bit elements to one byte each, extending the sign of a signed integer.
 void unpack_tile(Tile to, Tile from, TileShape shape, const ElementType& type);

@@ -1,15 +1,20 @@
 #include "core/kernels/simd/vector/batch.h"
 
-namespace tb::vector {
+namespace tb::vector::TB_ISA {
 namespace {
 
 // The two ways to get the coefficients of a batch, by quarters.
 
 struct Shared {
-  Floats scales(size_t /*quarter*/) const { return splat(all.scales[index]); }
-  Floats biases(size_t /*quarter*/) const { return splat(all.biases[index]); }
-  Ints zero_points(size_t /*quarter*/) const {
-    return splat(static_cast<int32_t>(all.zero_points[index]));
+  Floats scales(size_t quarter) const { return splat(all.scales[at(quarter)]); }
+  Floats biases(size_t quarter) const { return splat(all.biases[at(quarter)]); }
+  Ints zero_points(size_t quarter) const {
+    return splat(static_cast<int32_t>(all.zero_points[at(quarter)]));
+  }
+  // Only a batch of 64 spans two groups.
+  size_t at(size_t quarter) const {
+    constexpr size_t kGroup = Coefficients::kGroup;
+    return (index + quarter * kFloatLanes / kGroup * kGroup) >> all.shift;
   }
 
   Coefficients all;
@@ -42,7 +47,7 @@ HWY_INLINE void for_each_scaled_batch(const std::byte* from, std::byte* to, size
     });
   }
   for_each_batch<From, To>(from, to, count, setting, [&](auto batch) {
-    convert(batch, Shared{all, (first + batch.first) >> all.shift});
+    convert(batch, Shared{all, first + batch.first});
   });
 }
 
@@ -104,4 +109,4 @@ HWY_FLATTEN void scale_and_bias(const std::byte* from, std::byte* to, size_t cou
   });
 }
 
-}  // namespace tb::vector
+}  // namespace tb::vector::TB_ISA

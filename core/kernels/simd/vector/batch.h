@@ -1,15 +1,14 @@
-// The parts that vector kernels are made of. For the *_vector.cc files alone.
+// The parts that vector kernels are made of.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 #include <type_traits>
 
-#include "core/kernels/simd/vector/highway.h"
-#include "core/kernels/simd/vector_kernels.h"
+#include "core/kernels/simd/vector/functions.h"
 #include "core/tensor/element_type.h"
 
-namespace tb::vector {
+namespace tb::vector::TB_ISA {
 
 template <class Lane>
 using Vector = hn::Vec<hn::ScalableTag<Lane>>;
@@ -32,16 +31,16 @@ HWY_INLINE Vector<Lane> as(From vector) {
 }
 
 // As stream(), but at any multiple of 16 bytes, which is all that malloc promises.
-template <class Whole>
-HWY_INLINE void stream_blocks(Whole vector, std::byte* to) {
-#if HWY_TARGET == HWY_AVX2
-  const hn::Full128<uint8_t> block;
-  auto* bytes = reinterpret_cast<uint8_t*>(to);
-  hn::Stream(hn::LowerHalf(block, as<uint8_t>(vector)), block, bytes);
-  hn::Stream(hn::UpperHalf(block, as<uint8_t>(vector)), block, bytes + 16);
-#else
-  stream(vector, to);
-#endif
+template <class Tag>
+HWY_INLINE void stream_blocks(Tag tag, hn::Vec<Tag> bytes, std::byte* to) {
+  constexpr int64_t kBytes = hn::MaxLanes(Tag());
+  if constexpr (kBytes == kBlockBytes) {
+    hn::Stream(bytes, tag, reinterpret_cast<uint8_t*>(to));
+  } else {
+    const hn::Half<Tag> half;
+    stream_blocks(half, hn::LowerHalf(half, bytes), to);
+    stream_blocks(half, hn::UpperHalf(half, bytes), to + kBytes / 2);
+  }
 }
 
 // The values that are converted at a time: as many as a vector has bytes. They are four
@@ -75,7 +74,9 @@ struct Batch {
 #pragma GCC unroll 8
     for (size_t index = 0; index < sizeof(To); ++index) vectors[index] = make(index);
     if (streams) {
-      for (size_t i = 0; i < sizeof(To); ++i) stream_blocks(vectors[i], to + i * kVectorBytes);
+      for (size_t i = 0; i < sizeof(To); ++i) {
+        stream_blocks(kAll<uint8_t>, as<uint8_t>(vectors[i]), to + i * kVectorBytes);
+      }
     } else {
       for (size_t i = 0; i < sizeof(To); ++i) store(vectors[i], to + i * kVectorBytes);
     }
@@ -86,7 +87,7 @@ struct Batch {
 template <class From, class To, class Convert>
 HWY_INLINE void for_each_batch(const std::byte* from, std::byte* to, size_t count,
                                const Setting& setting, Convert convert) {
-  constexpr size_t kLineBytes = 64, kPrefetchBytes = 1024;
+  constexpr size_t kPrefetchBytes = 1024;
   // Memory gives one thread more from several places at once, so a long run that reads more than
   // it writes goes in parts, by turns.
   constexpr size_t kLongRun = 1 << 15, kParts = 4, kTurn = 64;
@@ -192,4 +193,4 @@ Kernel* for_short_integer(const ElementType& type, Pick pick) {
   return type.bits == 16 ? pick(uint16_t{}) : pick(uint8_t{});
 }
 
-}  // namespace tb::vector
+}  // namespace tb::vector::TB_ISA

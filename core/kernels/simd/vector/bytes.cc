@@ -1,6 +1,6 @@
 #include "core/kernels/simd/vector/batch.h"
 
-namespace tb::vector {
+namespace tb::vector::TB_ISA {
 
 void copy_bytes(const std::byte* from, std::byte* to, size_t count, const Setting& setting) {
   for_each_batch<uint8_t, uint8_t>(from, to, count, setting, [](auto batch) {
@@ -31,4 +31,4 @@ void pack_nibbles(const std::byte* from, std::byte* to, size_t count, const Sett
   });
 }
 
-}  // namespace tb::vector
+}  // namespace tb::vector::TB_ISA

@@ -1,7 +1,7 @@
 #include "core/kernels/convert/small_float.h"
 #include "core/kernels/simd/vector/batch.h"
 
-namespace tb::vector {
+namespace tb::vector::TB_ISA {
 namespace {
 
 template <class From>
@@ -118,4 +118,4 @@ void clamp_float32(const std::byte* from, std::byte* to, size_t count, const Set
   });
 }
 
-}  // namespace tb::vector
+}  // namespace tb::vector::TB_ISA

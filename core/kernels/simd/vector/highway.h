@@ -1,16 +1,14 @@
-// Highway, for the *_vector.cc files alone. The build compiles each of them for the one vector
-// instruction set of its architecture: AVX2 on x86-64, NEON on aarch64.
+// Highway, for the files of this folder alone. The build compiles them once for each row of
+// instruction_sets.txt, with the row's name as TB_ISA and its target as TB_HIGHWAY_TARGET. They suit
+// vectors of 16, 32 or 64 bytes.
 //
-// Call no inline function or template there that other files call too, such as std::min: the
-// linker might keep the AVX2 copy of it for everyone.
+// Keep all code in the row's namespace, and call no inline function or template that other files
+// call too, such as std::min: the linker might keep this row's copy of it for every CPU.
+// tests/core/check_vector_symbols.sh looks for such copies.
 #pragma once
 
-// Flags such as -march=native must not choose wider vectors than the kernels are tested with.
-#if defined(__x86_64__)
-#define HWY_DISABLED_TARGETS (HWY_AVX2 - 1)
-#else
-#define HWY_DISABLED_TARGETS (HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128)
-#endif
+// Flags such as -march=native must not choose a better target than the row's. Those have lower bits.
+#define HWY_DISABLED_TARGETS (TB_HIGHWAY_TARGET - 1)
 
 #include <hwy/cache_control.h>
 #include <hwy/highway.h>
@@ -18,8 +16,11 @@
 #include <cstddef>
 #include <cstdint>
 
-static_assert(HWY_TARGET == HWY_AVX2 || HWY_ARCH_ARM_A64,
-              "this file needs the compiler flags that the build gives it");
+#include "core/kernels/simd/kernel.h"
+
+// Without AES, later versions of Highway have another name for NEON.
+static_assert(HWY_TARGET == TB_HIGHWAY_TARGET || HWY_ARCH_ARM_A64,
+              "the row in instruction_sets.txt lacks a flag that its Highway target needs");
 
 // Highway 1.0 marks its NEON functions with this extension, and GCC inlines them only into
 // functions that have it too. No kernel uses its instructions, so the CPU need not have it.
@@ -27,7 +28,7 @@ static_assert(HWY_TARGET == HWY_AVX2 || HWY_ARCH_ARM_A64,
 #pragma GCC target("+crypto")
 #endif
 
-namespace tb::vector {
+namespace tb::vector::TB_ISA {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
@@ -36,6 +37,12 @@ template <class Lane>
 constexpr hn::ScalableTag<Lane> kAll;
 
 constexpr size_t kVectorBytes = hn::MaxLanes(kAll<uint8_t>);
+constexpr size_t kGranule = HWY_MAX(kVectorBytes, Coefficients::kGroup);
+
+// Vectors shuffle cheaply only within each block of this size.
+constexpr int64_t kBlockBytes = 16;
+// Memory is streamed in whole lines of the cache. A part of one costs several times as much.
+constexpr int64_t kLineBytes = 64;
 
 // These go through bytes, because the data may be misaligned even for one lane.
 
@@ -58,4 +65,4 @@ HWY_INLINE void stream(Vector vector, std::byte* to) {
   hn::Stream(hn::BitCast(kAll<uint8_t>, vector), kAll<uint8_t>, reinterpret_cast<uint8_t*>(to));
 }
 
-}  // namespace tb::vector
+}  // namespace tb::vector::TB_ISA

@@ -1,7 +1,7 @@
-#include "core/kernels/simd/transpose.h"
+#include "core/kernels/simd/vector/functions.h"
 #include "core/kernels/simd/vector/lines.h"
 
-namespace tb::vector {
+namespace tb::vector::TB_ISA {
 namespace {
 
 // Moves `size` bytes of each channel. One end is the pixels; at the other, channels are `pitch`
@@ -122,4 +122,4 @@ void deinterleave(const Transposition& matrix, bool stream) {
   split(to + done, from + done * channels, pitch, size - done);
 }
 
-}  // namespace tb::vector
+}  // namespace tb::vector::TB_ISA

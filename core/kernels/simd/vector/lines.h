@@ -5,10 +5,7 @@
 
 #include "core/kernels/simd/vector/highway.h"
 
-namespace tb::vector {
-
-// Memory is streamed in whole lines of the cache. A part of one costs several times as much.
-constexpr int64_t kLineBytes = 64;
+namespace tb::vector::TB_ISA {
 
 // Calls `use` with a value of the unsigned type that has this many bytes.
 template <class Use>
@@ -38,4 +35,4 @@ HWY_INLINE void stream_line(std::byte* to, const std::byte* from) {
   }
 }
 
-}  // namespace tb::vector
+}  // namespace tb::vector::TB_ISA

@@ -1,7 +1,7 @@
 #include "core/kernels/convert/small_float.h"
 #include "core/kernels/simd/vector/batch.h"
 
-namespace tb::vector {
+namespace tb::vector::TB_ISA {
 namespace {
 
 constexpr int kMantissaBits = 23, kBias = 127;  // float32's
@@ -89,7 +89,7 @@ HWY_FLATTEN void encode_bfloat16(const std::byte* from, std::byte* to, size_t co
 // A code's bits, put where a float16 has them, are its value but for a power of two.
 HWY_FLATTEN void decode_float8(const std::byte* from, std::byte* to, size_t count,
                                const Setting& setting) {
-  const FloatFormat format = minifloat_format(setting.type);
+  const FloatFormat format = small_float(setting.type).format;
   const int shift = kFloat16MantissaBits - format.mantissa_bits;
   const auto kept = splat(static_cast<int16_t>(0x8000 | 0x7F << shift));
   const Floats factor = as<float>(splat(power_of_two(kFloat16Bias - format.bias)));
@@ -132,7 +132,7 @@ Ints add_halves(Ints pairs, int shift) {
 // in its lower half.
 HWY_FLATTEN void encode_minifloat(const std::byte* from, std::byte* to, size_t count,
                                   const Setting& setting) {
-  const FloatFormat format = minifloat_format(setting.type);
+  const FloatFormat format = small_float(setting.type).format;
   const int dropped = kMantissaBits - format.mantissa_bits, spare = dropped - 16;
   const Ints smallest_normal = splat(power_of_two(1 - format.bias));
   // The anchor's own lower half cancels the exponent that it has for a subnormal.
@@ -160,16 +160,19 @@ HWY_FLATTEN void encode_minifloat(const std::byte* from, std::byte* to, size_t c
 
 }  // namespace
 
-Kernel* find_decoder(const ElementType& type) {
-  if (type.id == TB_FLOAT16) return decode_float16;
-  if (type.id == TB_BFLOAT16) return decode_bfloat16;
-  return type.bits == 8 && type.id != TB_FLOAT8_E8M0FNU ? decode_float8 : nullptr;
+// These go by the portable kernels, so a type that has its own is never taken for another.
+
+Kernel* find_decoder(const SmallFloat& type) {
+  if (type.decode == tb::decode_float16) return decode_float16;
+  if (type.decode == tb::decode_bfloat16) return decode_bfloat16;
+  const bool fits_float16 = type.format.sign == 0x80 && type.format.mantissa_bits >= 2;
+  return type.encode == tb::encode_minifloat && fits_float16 ? decode_float8 : nullptr;
 }
 
-Kernel* find_encoder(const ElementType& type) {
-  if (type.id == TB_FLOAT16) return encode_float16;
-  if (type.id == TB_BFLOAT16) return encode_bfloat16;
-  return type.id != TB_FLOAT8_E8M0FNU ? encode_minifloat : nullptr;
+Kernel* find_encoder(const SmallFloat& type) {
+  if (type.encode == tb::encode_float16) return encode_float16;
+  if (type.encode == tb::encode_bfloat16) return encode_bfloat16;
+  return type.encode == tb::encode_minifloat ? encode_minifloat : nullptr;
 }
 
-}  // namespace tb::vector
+}  // namespace tb::vector::TB_ISA

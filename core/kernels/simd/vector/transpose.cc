@@ -1,14 +1,12 @@
 #include <cstdlib>
 #include <new>
 
-#include "core/kernels/simd/transpose.h"
+#include "core/kernels/simd/vector/functions.h"
 #include "core/kernels/simd/vector/lines.h"
 
-namespace tb::vector {
+namespace tb::vector::TB_ISA {
 namespace {
 
-// Vectors shuffle cheaply only within each block of this size.
-constexpr int64_t kBlockBytes = 16;
 // Memory is fast only in runs of several lines.
 constexpr int64_t kRunBytes = 4 * kLineBytes;
 // A smaller matrix does not repay staging.
@@ -21,14 +19,15 @@ constexpr int64_t kSide = kBlockBytes / sizeof(Lane);
 template <class Tag>
 constexpr int64_t kLanes = hn::MaxLanes(Tag());
 
-// A second block comes from the square below. Loading it there saves the shuffle across blocks.
+// Each further block comes from the square below. Loading it there saves the shuffle across blocks.
 template <class Tag>
 HWY_INLINE hn::Vec<Tag> load_row(Tag tag, const std::byte* from, int64_t pitch) {
   if constexpr (kLanes<Tag> == kSide<hn::TFromD<Tag>>) {
     return load(tag, from);
   } else {
     const hn::Half<Tag> half;
-    return hn::Combine(tag, load(half, from + kLanes<decltype(half)> * pitch), load(half, from));
+    return hn::Combine(tag, load_row(half, from + kLanes<decltype(half)> * pitch, pitch),
+                       load_row(half, from, pitch));
   }
 }
 
@@ -246,9 +245,8 @@ bool transpose_staged(const Transposition& matrix) {
   return true;
 }
 
-}  // namespace
-
-void transpose(const Transposition& matrix, bool stream) {
+// The rows of both ends have at least a block.
+void transpose_wide(const Transposition& matrix, bool stream) {
   for_lane(matrix.element_bytes, [&]<class Lane>(Lane) {
     const bool is_large = matrix.rows * matrix.columns * matrix.element_bytes >= kMinStagedBytes;
     if (stream && is_large && transpose_staged<Lane>(matrix)) return;
@@ -259,4 +257,23 @@ void transpose(const Transposition& matrix, bool stream) {
   });
 }
 
-}  // namespace tb::vector
+}  // namespace
+
+bool transpose(const Transposition& matrix, bool stream) {
+  const int64_t bytes = matrix.element_bytes;
+  const auto are_pixels = [bytes](int64_t channels, int64_t pitch, int64_t count) {
+    return channels <= 4 && pitch == channels * bytes && count * bytes >= int64_t{kGranule};
+  };
+  if (are_pixels(matrix.rows, matrix.to_pitch, matrix.columns)) {
+    interleave(matrix, stream);
+  } else if (are_pixels(matrix.columns, matrix.from_pitch, matrix.rows)) {
+    deinterleave(matrix, stream);
+  } else if (HWY_MIN(matrix.rows, matrix.columns) * bytes >= kBlockBytes) {
+    transpose_wide(matrix, stream);
+  } else {
+    return false;
+  }
+  return true;
+}
+
+}  // namespace tb::vector::TB_ISA
