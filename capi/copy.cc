@@ -1,10 +1,13 @@
 #include "tensorbuf/copy.h"
 
+#include <algorithm>
+
 #include "capi/internal/allocation.h"
 #include "capi/internal/call.h"
 #include "core/devices/readiness.h"
 #include "core/kernels/assign.h"
 #include "core/kernels/densify.h"
+#include "core/kernels/stretch.h"
 #include "core/os/workers.h"
 
 using namespace tb;
@@ -20,32 +23,50 @@ Numbers read_numbers(const float* floats, const double* doubles, size_t count, c
                 : Numbers(array_argument(doubles, count, name));
 }
 
-CopyOptions read_options(const TB_CopyOptions* caller) {
-  if (!caller) return {};
+// TB_COPY_BROADCAST is about the source's shape, and the rest about its values.
+struct CopyRequest {
+  explicit CopyRequest(uint32_t flags)
+      : broadcasts((flags & TB_COPY_BROADCAST) != 0),
+        options(copy_options(flags & ~uint32_t{TB_COPY_BROADCAST})) {}
+
+  bool broadcasts;
+  CopyOptions options;
+};
+
+CopyRequest read_options(const TB_CopyOptions* caller) {
+  if (!caller) return CopyRequest(0);
   const TB_CopyOptions given = read_struct(caller, "options");
   if (given.reserved != 0) fail_argument("options->reserved is not 0");
   if (given.max_threads < 0) fail_argument("options->max_threads is negative: ", given.max_threads);
-  CopyOptions options = copy_options(given.flags);
+  CopyRequest request(given.flags);
+  CopyOptions& options = request.options;
   options.max_threads = given.max_threads;
   options.axis = given.axis;
   options.scales = read_numbers(given.scales, given.double_scales, given.count, "options->scales");
   options.biases = read_numbers(given.biases, given.double_biases, given.count, "options->biases");
-  return options;
+  return request;
 }
 
-void copy(const Call& call, TB_Tensor to, TB_Tensor from, const CopyOptions& options) {
+void copy(const Call& call, TB_Tensor to, TB_Tensor from, CopyRequest request) {
   const Pinned<Tensor> target(call, to, "to");
   const Pinned<Tensor> source(call, from, "from");
-  check_same_shape(*target, *source);
+  const Ints dims = target->dims();
+  request.options.axis = from_start(request.options.axis, dims.size());
+  const bool stretches = request.broadcasts && !std::ranges::equal(source->dims(), dims);
+  if (stretches) {
+    check_stretchable(*source, dims);
+  } else {
+    check_same_shape(*target, *source);
+  }
   HostWork work(&*target, TB_ACCESS_OVERWRITE, &source->storage());
-  assign(*target, *source, options);
+  assign(*target, stretches ? *stretched(*source, dims) : *source, request.options);
   work.commit();
 }
 
 }  // namespace
 
 TB_EXPORT TB_Status TB_CopyTensor(TB_Tensor to, TB_Tensor from, uint32_t flags) {
-  return guard([&](const Call& call) { copy(call, to, from, copy_options(flags)); });
+  return guard([&](const Call& call) { copy(call, to, from, CopyRequest(flags)); });
 }
 
 TB_EXPORT TB_Status TB_CopyTensorWithOptions(TB_Tensor to, TB_Tensor from,

@@ -15,6 +15,11 @@ TB_EXPORT int32_t TB_TypeAt(int32_t index) {
   return index >= 0 && index < std::ssize(element_types()) ? element_types()[index].id : -1;
 }
 
+TB_EXPORT int32_t TB_TypeFamily(int32_t dtype) {
+  const ElementType* type = find_element_type(dtype);
+  return type ? static_cast<int32_t>(type->family) : -1;
+}
+
 TB_EXPORT int32_t TB_TypeBits(int32_t dtype) {
   const ElementType* type = find_element_type(dtype);
   if (!type) return -1;

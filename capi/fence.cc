@@ -45,3 +45,10 @@ TB_EXPORT TB_Status TB_OnFenceDone(TB_Fence fence, void (*callback)(TB_Status re
     source->call_when_done(call.thread, callback, arg, os::hold_module(callback, must_hold_module));
   });
 }
+
+TB_EXPORT TB_Status TB_QueueOnFenceDone(TB_Fence fence, TB_ReleaseQueue queue, uint64_t token) {
+  return guard([&](const Call& call) {
+    const Pinned<Fence> source(call, fence, "fence");
+    source->queue_when_done(call.thread, {*Pinned<ReleaseQueue>(call, queue, "queue"), token});
+  });
+}

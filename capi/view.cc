@@ -16,6 +16,11 @@ TB_Status create_view(TB_Tensor tensor, TB_Tensor* out, MakeView make_view,
       function);
 }
 
+void check_rank(const Tensor& tensor, int32_t rank) {
+  if (rank != tensor.rank())
+    fail_argument("rank is ", rank, ", but the tensor's is ", tensor.rank());
+}
+
 }  // namespace
 
 TB_EXPORT TB_Status TB_Reshape(TB_Tensor tensor, const int64_t* dims, int32_t rank,
@@ -28,9 +33,7 @@ TB_EXPORT TB_Status TB_Reshape(TB_Tensor tensor, const int64_t* dims, int32_t ra
 TB_EXPORT TB_Status TB_Transpose(TB_Tensor tensor, const int32_t* axes, int32_t rank,
                                  TB_Tensor* out) {
   return create_view(tensor, out, [&](const Tensor& source) {
-    if (rank != source.rank() && (axes || rank != 0)) {
-      fail_argument("rank is ", rank, ", but the tensor's is ", source.rank());
-    }
+    if (axes || rank != 0) check_rank(source, rank);
     return axes ? transpose(source, per_axis(axes, rank, "axes")) : transpose(source);
   });
 }
@@ -44,6 +47,16 @@ TB_EXPORT TB_Status TB_Slice(TB_Tensor tensor, int32_t axis, int64_t start, int6
 TB_EXPORT TB_Status TB_Index(TB_Tensor tensor, int32_t axis, int64_t index, TB_Tensor* out) {
   return create_view(tensor, out,
                      [&](const Tensor& source) { return tb::index(source, axis, index); });
+}
+
+TB_EXPORT TB_Status TB_SliceAxes(TB_Tensor tensor, const int64_t* starts, const int64_t* counts,
+                                 const int64_t* steps, int32_t rank, uint64_t dropped_axes,
+                                 TB_Tensor* out) {
+  return create_view(tensor, out, [&](const Tensor& source) {
+    check_rank(source, rank);
+    return slice_axes(source, {per_axis(starts, rank, "starts"), per_axis(counts, rank, "counts"),
+                               steps ? per_axis(steps, rank, "steps") : Ints(), dropped_axes});
+  });
 }
 
 TB_EXPORT TB_Status TB_Broadcast(TB_Tensor tensor, const int64_t* dims, int32_t rank,

@@ -50,7 +50,7 @@ TB_Status status_of_current_exception(const char* function) noexcept {
   } catch (const Error& error) {
     return new_status(error.code(), {function, ": ", error.what()});
   } catch (const TimedOut&) {
-    return new_status(TB_CODE_DEADLINE_EXCEEDED, {});
+    return TB_STATUS_TIMED_OUT;
   } catch (const std::length_error&) {
     return new_status(TB_CODE_RESOURCE_EXHAUSTED, {function, ": out of memory"});
   } catch (const std::bad_alloc&) {

@@ -21,6 +21,9 @@ constexpr int32_t kTicketWithoutEntry = INT32_MAX >> kCodeBits;
 // A multiple of the ring's size, so that starting again at 1 evicts no entry early.
 constexpr int32_t kLastTicket = kTicketWithoutEntry / kRingSize * kRingSize;
 
+static_assert(TB_STATUS_TIMED_OUT ==
+              (kTicketWithoutEntry << kCodeBits | TB_CODE_DEADLINE_EXCEEDED));
+
 struct Entry {
   TB_Status status;
   char message[TB_MESSAGE_CAPACITY];

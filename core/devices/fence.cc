@@ -33,6 +33,20 @@ class PendingCallback final : public Fence::Listener, Deferred {
   Ref<Fence> fence_;
 };
 
+class PendingToken final : public Fence::Listener {
+ public:
+  explicit PendingToken(ReleaseQueue::Promise token) : token_(std::move(token)) {}
+
+ private:
+  void settle(const Fence& /*fence*/) noexcept override {}
+  void finish(Thread& /*thread*/) noexcept override {
+    token_.keep();
+    delete this;
+  }
+
+  ReleaseQueue::Promise token_;
+};
+
 }  // namespace
 
 // Abandoning cannot allocate, so its message is not stored.
@@ -89,6 +103,10 @@ void Fence::listen(Thread& thread, Listener& listener) noexcept {
 
 void Fence::call_when_done(Thread& thread, Callback callback, void* arg, os::ModuleHold module) {
   listen(thread, *new PendingCallback(callback, arg, std::move(module)));
+}
+
+void Fence::queue_when_done(Thread& thread, ReleaseQueue::Promise token) {
+  listen(thread, *new PendingToken(std::move(token)));
 }
 
 std::string Fence::describe() const {

@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "core/base/object.h"
+#include "core/memory/release_queue.h"
 #include "core/os/event.h"
 #include "core/os/module.h"
 #include "tensorbuf/status.h"
@@ -51,6 +52,7 @@ class Fence final : public Object {
   // Tells the listener at once if the fence is done.
   void listen(Thread& thread, Listener& listener) noexcept;
   void call_when_done(Thread& thread, Callback callback, void* arg, os::ModuleHold module);
+  void queue_when_done(Thread& thread, ReleaseQueue::Promise token);
 
   std::string describe() const override;
 

@@ -9,27 +9,25 @@ namespace tb {
 
 class ReleaseQueue::QueuedStorage final : public Storage {
  public:
-  QueuedStorage(void* data, size_t size, bool read_only, const ReleaseQueue& queue, Tokens token)
+  QueuedStorage(void* data, size_t size, bool read_only, Promise promise)
       : Storage(
             Thread::current(), Counter::kWrappedBytes,
             {or_placeholder(data), static_cast<int64_t>(size), TB_ALLOCATION_CUSTOM, read_only}),
-        queue_(share(queue)),
-        token_(std::move(token)) {}
+        promise_(std::move(promise)) {}
 
  private:
   void destroy(Thread& thread) noexcept override {
     retire(thread, Counter::kWrappedBytes);
-    queue_->push(token_);
+    promise_.keep();
     delete this;
   }
 
-  Ref<ReleaseQueue> queue_;
-  Tokens token_;
+  Promise promise_;
 };
 
 Ref<Storage> ReleaseQueue::wrap(void* data, size_t size, bool read_only, uint64_t token) {
   check_memory_range(data, size);
-  return Ref<Storage>(new QueuedStorage(data, size, read_only, *this, {token}));
+  return Ref<Storage>(new QueuedStorage(data, size, read_only, {*this, token}));
 }
 
 void ReleaseQueue::push(Tokens& token) noexcept {

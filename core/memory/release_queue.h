@@ -14,6 +14,18 @@ namespace tb {
 
 class ReleaseQueue final : public Object {
  public:
+  // A token to be queued later. Its memory is taken now, so that queueing cannot fail.
+  class Promise {
+   public:
+    Promise(const ReleaseQueue& queue, uint64_t token) : queue_(share(queue)), token_{token} {}
+
+    void keep() noexcept { queue_->push(token_); }
+
+   private:
+    Ref<ReleaseQueue> queue_;
+    std::list<uint64_t> token_;
+  };
+
   // A storage that queues `token` when it goes.
   Ref<Storage> wrap(void* data, size_t size, bool read_only, uint64_t token);
 
@@ -29,7 +41,6 @@ class ReleaseQueue final : public Object {
 
  private:
   class QueuedStorage;
-  // Each storage allocates its token's node when it is made, so that queueing cannot fail.
   using Tokens = std::list<uint64_t>;
 
   void push(Tokens& token) noexcept;

@@ -14,14 +14,14 @@ namespace tb {
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order of the table's columns
 struct ElementType {
   enum class Family : uint8_t {
-    kBool,
-    kSigned,
-    kUnsigned,
-    kFloat,
-    kComplex,
-    kBlock,
-    kString,
-    kOpaque
+    kBool = TB_FAMILY_BOOL,
+    kSigned = TB_FAMILY_SIGNED,
+    kUnsigned = TB_FAMILY_UNSIGNED,
+    kFloat = TB_FAMILY_FLOAT,
+    kComplex = TB_FAMILY_COMPLEX,
+    kBlock = TB_FAMILY_BLOCK,
+    kString = TB_FAMILY_STRING,
+    kOpaque = TB_FAMILY_OPAQUE
   };
   static constexpr int16_t kNone = -1;
   // Every block length divides this.

@@ -87,6 +87,12 @@ inline bool overlap(std::span<const std::byte> first, std::span<const std::byte>
   return one < other + second.size() && other < one + first.size();
 }
 
+// A negative axis counts from the end. One that is out of range stays so.
+inline int32_t from_start(int32_t axis, size_t rank) {
+  const auto count = static_cast<int32_t>(rank);
+  return axis < 0 && axis >= -count ? axis + count : axis;
+}
+
 // As "float32[2, 3]".
 std::string describe_shape(const Layout& layout);
 

@@ -49,7 +49,8 @@ bool is_in_range(int64_t value, const ElementType& type) {
 
 }  // namespace
 
-Quantization::Shared Quantization::make(const TB_Quantization& given, const Layout& layout) {
+Quantization::Shared Quantization::make(TB_Quantization given, const Layout& layout) {
+  given.axis = from_start(given.axis, layout.dims.size());
   const ElementType& type = *layout.type;
   if (!type.is_integer()) fail_argument("quantization needs an integer dtype, not ", type.name);
   if (given.reserved != 0) fail_argument("quantization.reserved is not 0");
@@ -201,6 +202,15 @@ Quantization::Shared Quantization::indexed(int32_t axis, int64_t position) const
     return select(selection, this->axis() - (axis < this->axis() ? 1 : 0), block_size());
   // Across the blocks, each element has parameters of its own.
   return select(selection, 0, block_size() > 0 && !selection.dims.empty() ? 1 : 0);
+}
+
+Quantization::Shared Quantization::repeated(Ints from, Ints to) const {
+  if (block_size() == 0) return broadcast(from, to);
+  const size_t added = to.size() - from.size();
+  const int32_t moved = axis() + static_cast<int32_t>(added);
+  Selection selection{grid_for(to, moved, block_size()), grid_strides_};
+  selection.strides.insert(selection.strides.begin(), added, 0);
+  return select(selection, moved, block_size());
 }
 
 Quantization::Shared Quantization::broadcast(Ints from, Ints to) const {

@@ -18,7 +18,7 @@ class Quantization : public std::enable_shared_from_this<Quantization> {
   using Shared = std::shared_ptr<const Quantization>;
 
   // Throws, naming the field, unless the parameters suit a tensor of this valid layout.
-  static Shared make(const TB_Quantization& given, const Layout& layout);
+  static Shared make(TB_Quantization given, const Layout& layout);
 
   Quantization(const Quantization&) = delete;
   Quantization& operator=(const Quantization&) = delete;
@@ -47,6 +47,8 @@ class Quantization : public std::enable_shared_from_this<Quantization> {
   Shared sliced(int32_t axis, int64_t start, int64_t count, int64_t step) const;
   Shared indexed(int32_t axis, int64_t position) const;
   Shared broadcast(Ints from, Ints to) const;
+  // broadcast(), but blockwise parameters are repeated too, which takes memory for each.
+  Shared repeated(Ints from, Ints to) const;
 
  private:
   // Which parameters a view takes, as a strided view of their grid.

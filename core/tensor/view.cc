@@ -1,5 +1,6 @@
 #include "core/tensor/view.h"
 
+#include <algorithm>
 #include <bitset>
 #include <optional>
 
@@ -59,11 +60,26 @@ Ref<Tensor> view(const Tensor& tensor, const Layout& layout,
                        read_only, kept});
 }
 
-int64_t dim_of(const Tensor& tensor, int32_t axis) {
+int32_t checked_axis(const Tensor& tensor, int32_t given) {
+  const int32_t axis = from_start(given, tensor.rank());
   if (axis < 0 || axis >= tensor.rank()) {
-    fail_argument("axis ", axis, " is not an axis of ", describe_shape(tensor.layout()));
+    fail_argument("axis ", given, " is not an axis of ", describe_shape(tensor.layout()));
   }
-  return tensor.dims()[axis];
+  return axis;
+}
+
+inline void check_run(const Tensor& tensor, int32_t axis, int64_t start, int64_t count,
+                      int64_t step) {
+  if (step == 0) fail_argument("step is 0 for axis ", axis);
+  if (count < 0) fail_argument("count is negative for axis ", axis, ": ", count);
+  const int64_t dim = tensor.dims()[axis];
+  const __int128_t last = start + __int128_t{count - 1} * step;
+  const bool fits =
+      start >= 0 && (count == 0 ? start <= dim : start < dim && last >= 0 && last < dim);
+  if (!fits) {
+    fail(TB_CODE_OUT_OF_RANGE, "start ", start, ", count ", count, " and step ", step,
+         " leave axis ", axis, " of ", describe_shape(tensor.layout()));
+  }
 }
 
 // An empty tensor's strides lead nowhere, so its views stay where it is.
@@ -133,11 +149,11 @@ Ref<Tensor> transpose(const Tensor& tensor, std::span<const int32_t> axes) {
   std::bitset<TB_MAX_RANK> used;
   for (int32_t i = 0; i < rank; ++i) {
     const int32_t given = axes.empty() ? rank - 1 - i : axes[i];
-    if (given < -rank || given >= rank) {
+    const int32_t axis = from_start(given, rank);
+    if (axis < 0 || axis >= rank) {
       fail_argument("axes[", i, "] is ", given, ", not an axis of ",
                     describe_shape(tensor.layout()));
     }
-    const int32_t axis = given < 0 ? given + rank : given;
     if (used[axis]) fail_argument("axes names axis ", axis, " twice");
     used[axis] = true;
     order.push_back(axis);
@@ -149,16 +165,8 @@ Ref<Tensor> transpose(const Tensor& tensor, std::span<const int32_t> axes) {
 }
 
 Ref<Tensor> slice(const Tensor& tensor, int32_t axis, int64_t start, int64_t count, int64_t step) {
-  const int64_t dim = dim_of(tensor, axis);
-  if (step == 0) fail_argument("step is 0");
-  if (count < 0) fail_argument("count is negative: ", count);
-  const __int128_t last = start + __int128_t{count - 1} * step;
-  const bool fits =
-      start >= 0 && (count == 0 ? start <= dim : start < dim && last >= 0 && last < dim);
-  if (!fits) {
-    fail(TB_CODE_OUT_OF_RANGE, "start ", start, ", count ", count, " and step ", step,
-         " leave axis ", axis, " of ", describe_shape(tensor.layout()));
-  }
+  axis = checked_axis(tensor, axis);
+  check_run(tensor, axis, start, count, step);
   AxisList dims(tensor.dims());
   AxisList strides(tensor.strides());
   dims[axis] = count;
@@ -171,8 +179,8 @@ Ref<Tensor> slice(const Tensor& tensor, int32_t axis, int64_t start, int64_t cou
 }
 
 Ref<Tensor> index(const Tensor& tensor, int32_t axis, int64_t position) {
-  const int64_t dim = dim_of(tensor, axis);
-  if (position < 0 || position >= dim) {
+  axis = checked_axis(tensor, axis);
+  if (position < 0 || position >= tensor.dims()[axis]) {
     fail(TB_CODE_OUT_OF_RANGE, "index ", position, " is outside axis ", axis, " of ",
          describe_shape(tensor.layout()));
   }
@@ -184,17 +192,64 @@ Ref<Tensor> index(const Tensor& tensor, int32_t axis, int64_t position) {
               elements_before(tensor, axis, position));
 }
 
-Ref<Tensor> broadcast(const Tensor& tensor, Ints dims) {
-  const int32_t added = static_cast<int32_t>(dims.size()) - tensor.rank();
-  bool matches = added >= 0;
-  AxisList strides(dims);
-  for (int32_t axis = 0; matches && axis < std::ssize(dims); ++axis) {
-    const int64_t old_dim = axis < added ? 1 : tensor.dims()[axis - added];
-    matches = old_dim == 1 || old_dim == dims[axis];
-    strides[axis] = old_dim == 1 ? 0 : tensor.strides()[axis - added];
+Ref<Tensor> slice_axes(const Tensor& tensor, const AxisSlices& slices) {
+  const Ints starts = slices.starts, counts = slices.counts, steps = slices.steps;
+  const std::bitset<TB_MAX_RANK> dropped(slices.dropped_axes);
+  const int32_t rank = tensor.rank();
+  if ((dropped >> rank).any()) {
+    fail_argument("dropped_axes names an axis that ", describe_shape(tensor.layout()), " lacks");
   }
-  if (!matches) {
-    fail_argument(describe_shape(tensor.layout()), " cannot be broadcast to dims ", dims);
+  const auto step_of = [&](int64_t axis) { return steps.empty() ? 1 : steps[axis]; };
+  const auto is_whole = [&](int64_t axis) {
+    return counts[axis] == tensor.dims()[axis] && (step_of(axis) == 1 || counts[axis] < 2);
+  };
+  AxisList kept, dims, strides;
+  int64_t skipped = 0;
+  for (int32_t axis = 0; axis < rank; ++axis) {
+    check_run(tensor, axis, starts[axis], counts[axis], step_of(axis));
+    if (counts[axis] > 0) skipped += elements_before(tensor, axis, starts[axis]);
+    if (!dropped[axis]) {
+      kept.push_back(axis);
+      dims.push_back(counts[axis]);
+      strides.push_back(tensor.strides()[axis] * (counts[axis] > 1 ? step_of(axis) : 1));
+    } else if (counts[axis] != 1) {
+      fail_argument("counts[", axis, "] is ", counts[axis], ", but must be 1 for a dropped axis");
+    }
+  }
+  if (dropped.none() && std::ranges::all_of(Ints(kept), is_whole)) return share(tensor);
+  if (std::ranges::count(counts, 0) > 0) skipped = 0;
+
+  const auto attributes = carried(tensor, kept, dims, [&](const Quantization& old) {
+    // Dropping comes first, since it may leave no blocks for a slice to break up.
+    Quantization::Shared result = old.shared_from_this();
+    for (int32_t axis = rank; axis-- > 0;) {
+      if (dropped[axis]) result = result->indexed(axis, starts[axis]);
+    }
+    for (int32_t axis = 0; axis < std::ssize(kept); ++axis) {
+      const int64_t from = kept[axis];
+      if (is_whole(from)) continue;
+      result = result->sliced(axis, starts[from], dims[axis], step_of(from));
+    }
+    return result;
+  });
+  return view(tensor, {&tensor.type(), dims, strides}, attributes, skipped);
+}
+
+void check_broadcastable(const Layout& layout, Ints dims) {
+  const auto fits = [](int64_t from, int64_t to) { return from == 1 || from == to; };
+  const size_t rank = layout.dims.size();
+  if (rank > dims.size() || !std::ranges::equal(layout.dims, dims.last(rank), fits)) {
+    fail_argument(describe_shape(layout), " cannot be broadcast to dims ", dims);
+  }
+}
+
+Ref<Tensor> broadcast(const Tensor& tensor, Ints dims) {
+  check_broadcastable(tensor.layout(), dims);
+  const size_t added = dims.size() - tensor.rank();
+  AxisList strides;
+  for (size_t axis = 0; axis < dims.size(); ++axis) {
+    const bool repeats = axis < added || tensor.dims()[axis - added] == 1;
+    strides.push_back(repeats ? 0 : tensor.strides()[axis - added]);
   }
   const Layout layout{&tensor.type(), dims, strides};
   const auto attributes = carried(tensor, std::nullopt, dims, [&](const Quantization& old) {

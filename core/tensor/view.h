@@ -17,6 +17,15 @@ Ref<Tensor> transpose(const Tensor& tensor, std::span<const int32_t> axes = {});
 Ref<Tensor> slice(const Tensor& tensor, int32_t axis, int64_t start, int64_t count,
                   int64_t step = 1);
 Ref<Tensor> index(const Tensor& tensor, int32_t axis, int64_t position);
+
+// Each list has a number for each of the tensor's axes, but no steps means ones.
+struct AxisSlices {
+  Ints starts, counts, steps;
+  uint64_t dropped_axes;
+};
+Ref<Tensor> slice_axes(const Tensor& tensor, const AxisSlices& slices);
+
+void check_broadcastable(const Layout& layout, Ints dims);
 Ref<Tensor> broadcast(const Tensor& tensor, Ints dims);
 Ref<Tensor> bitcast(const Tensor& tensor, const ElementType& type);
 Ref<Tensor> rename(const Tensor& tensor, std::string_view name);

@@ -35,7 +35,7 @@ typedef struct TB_CopyOptions {
   const float* biases;
   /// How many of each there are: 1, or the dim of `axis`.
   size_t count;
-  /// In [0, rank). Ignored if `count` is 1.
+  /// An axis of the target; a negative one counts from the end. Ignored if `count` is 1.
   int32_t axis;
   /// Always 0.
   uint32_t reserved;
@@ -44,8 +44,9 @@ typedef struct TB_CopyOptions {
   const double* double_biases;
 } TB_CopyOptions;
 
-/// Copies values between tensors of equal shape: any strides, any two types, quantized or not, from
-/// dense or sparse, overlapping or not. Flags: TB_COPY_*.
+/// Copies values between tensors: any strides, any two types, quantized or not, from dense or
+/// sparse, overlapping or not. The shapes must be equal, unless `flags` has TB_COPY_BROADCAST.
+/// Flags: TB_COPY_*.
 ///
 /// - To a float: one rounding, to nearest even. Overflow gives infinity, or NaN in a type without
 ///   it, as in ml_dtypes, unless `flags` has TB_COPY_SATURATE.
@@ -76,7 +77,8 @@ TB_Status TB_CopyTensorWithOptions(TB_Tensor to, TB_Tensor from, const TB_CopyOp
 
 /// A dense, contiguous copy in new memory, converted as by TB_CopyTensor. It keeps the name, the
 /// signature and the variable state. A `dtype` of 0, or the tensor's own, keeps the type and the
-/// quantization. Flags: TB_COPY_*, TB_MEMORY_SHARED, and TB_MEMORY_READ_ONLY for a constant.
+/// quantization. Flags: TB_COPY_SATURATE, TB_COPY_TIES_AWAY, TB_MEMORY_SHARED, and
+/// TB_MEMORY_READ_ONLY for a constant.
 /// - Ownership: gives `*out`.
 /// - Errors: those of TB_CopyTensor.
 /// - Blocks: for the bytes. Copies: yes.

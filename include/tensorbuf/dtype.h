@@ -78,6 +78,18 @@ enum {
   TB_GGML_Q2_0 = 554
 };
 
+/// What sort of thing a type's elements are.
+enum {
+  TB_FAMILY_BOOL = 1,
+  TB_FAMILY_SIGNED = 2,    ///< integers in two's complement
+  TB_FAMILY_UNSIGNED = 3,  ///< integers from 0 up
+  TB_FAMILY_FLOAT = 4,     ///< real floating-point numbers, of any width
+  TB_FAMILY_COMPLEX = 5,   ///< pairs of floating-point numbers
+  TB_FAMILY_BLOCK = 6,     ///< the TB_GGML_* types, whose blocks stand for floating-point numbers
+  TB_FAMILY_STRING = 7,
+  TB_FAMILY_OPAQUE = 8  ///< TB_RESOURCE and TB_VARIANT, which are described but never held
+};
+
 /// Systems that number their element types.
 enum {
   TB_SYSTEM_TENSORFLOW = 1,     ///< TF_DataType
@@ -94,6 +106,12 @@ enum {
 /// - Errors: -1 outside the list.
 /// - Blocks: no. Copies: no.
 int32_t TB_TypeAt(int32_t index);
+
+/// The TB_FAMILY_* that the type belongs to.
+/// - Ownership: nothing moves.
+/// - Errors: -1 for an unknown type.
+/// - Blocks: no. Copies: no.
+int32_t TB_TypeFamily(int32_t dtype);
 
 /// The bits in one element, or in one block of a TB_GGML_* type. 0 for TB_STRING, TB_RESOURCE and
 /// TB_VARIANT.

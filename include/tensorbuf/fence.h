@@ -47,6 +47,15 @@ TB_Status TB_WaitForFence(TB_Fence fence, int64_t timeout_ns);
 TB_Status TB_OnFenceDone(TB_Fence fence, void (*callback)(TB_Status result, void* arg), void* arg,
                          uint32_t flags);
 
+/// Has `token` (any number) put in `queue` once the fence has succeeded or failed: before this call
+/// returns if it is done, and otherwise whichever handles to the fence are released by then. So one
+/// thread or event loop can watch any number of fences, with no callback. TB_DrainReleaseQueue
+/// gives the token, and TB_WaitForFence then gives the result at once.
+/// - Ownership: nothing moves.
+/// - Errors: the usual.
+/// - Blocks: no. Copies: no.
+TB_Status TB_QueueOnFenceDone(TB_Fence fence, TB_ReleaseQueue queue, uint64_t token);
+
 #ifdef __cplusplus
 }
 #endif

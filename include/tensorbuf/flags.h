@@ -32,6 +32,9 @@ enum {
   TB_COPY_SATURATE = 0x10000,
   /// Quantizing rounds ties away from zero, as TensorFlow Lite's reference kernels do.
   TB_COPY_TIES_AWAY = 0x20000,
+  /// The source is repeated to fill the target's shape, as in an assignment in NumPy. Only for
+  /// TB_CopyTensor and TB_CopyTensorWithOptions.
+  TB_COPY_BROADCAST = 0x40000,
 
   /// The import holds a duplicate of the descriptor, so that it can be exported in turn.
   TB_SHARED_KEEP_DESCRIPTOR = 0x20000000

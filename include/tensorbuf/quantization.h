@@ -33,7 +33,7 @@ typedef struct TB_Quantization {
   size_t count;
   /// 0 unless it is blockwise.
   int64_t block_size;
-  /// In [0, rank).
+  /// A negative axis counts from the end; describing never gives one.
   int32_t axis;
   /// Always 0.
   uint32_t reserved;

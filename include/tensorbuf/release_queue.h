@@ -1,4 +1,5 @@
 // TB_ReleaseQueue: getting lent memory back on a thread of the lender's choice, with no callback.
+// TB_QueueOnFenceDone has a fence's end reported in the same way.
 #ifndef TENSORBUF_RELEASE_QUEUE_H_
 #define TENSORBUF_RELEASE_QUEUE_H_
 
@@ -31,7 +32,7 @@ TB_Status TB_NewQueuedStorage(void* data, size_t size, TB_ReleaseQueue queue, ui
 
 /// Moves up to `capacity` tokens (at least 1), oldest first, to `tokens` and sets `*count`. Running
 /// out of time is a success with a count of 0.
-/// - Ownership: each token's memory is its lender's again.
+/// - Ownership: the memory of each storage whose token it gives is its lender's again.
 /// - Errors: TB_CODE_CANCELLED if this handle is released meanwhile, which is how to stop a
 ///   draining thread.
 /// - Blocks: until there is a token, for up to `timeout_ns`. Copies: no.

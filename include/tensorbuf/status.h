@@ -38,6 +38,12 @@ enum {
   TB_CODE_UNAUTHENTICATED = 16
 };
 
+enum {
+  /// The status of a call whose own `timeout_ns` ran out. Its code is TB_CODE_DEADLINE_EXCEEDED. If
+  /// the awaited work failed with that code, the status is another one, with the work's message.
+  TB_STATUS_TIMED_OUT = 0x7FFFFF04
+};
+
 /// Every message fits in this many bytes, its NUL included.
 enum { TB_MESSAGE_CAPACITY = 1024 };
 

@@ -34,8 +34,9 @@ TB_Status TB_Reshape(TB_Tensor tensor, const int64_t* dims, int32_t rank, TB_Ten
 /// - Blocks: no. Copies: no.
 TB_Status TB_Transpose(TB_Tensor tensor, const int32_t* axes, int32_t rank, TB_Tensor* out);
 
-/// `count` positions along an axis in [0, rank): `start`, `start + step` and so on. `step` may be
-/// negative, but not 0. With a count of 0, `start` may also be the axis's size.
+/// `count` positions along an axis: `start`, `start + step` and so on. A negative axis counts from
+/// the end. `step` may be negative, but not 0. With a count of 0, `start` may also be the axis's
+/// size.
 /// - Ownership: gives `*out`.
 /// - Errors: a view's; TB_CODE_OUT_OF_RANGE for a position outside the axis, since nothing is
 ///   clamped.
@@ -43,11 +44,23 @@ TB_Status TB_Transpose(TB_Tensor tensor, const int32_t* axes, int32_t rank, TB_T
 TB_Status TB_Slice(TB_Tensor tensor, int32_t axis, int64_t start, int64_t count, int64_t step,
                    TB_Tensor* out);
 
-/// Picks one position along an axis in [0, rank) and drops the axis.
+/// Picks one position along an axis and drops the axis. A negative axis counts from the end.
 /// - Ownership: gives `*out`.
 /// - Errors: a view's; TB_CODE_OUT_OF_RANGE for a position outside the axis.
 /// - Blocks: no. Copies: no.
 TB_Status TB_Index(TB_Tensor tensor, int32_t axis, int64_t index, TB_Tensor* out);
+
+/// Slices every axis at once, as NumPy's `a[1:3, 2, ::-1]` does. Each array has `rank` numbers,
+/// which must be the tensor's rank, and those for an axis mean what they do to TB_Slice. NULL for
+/// `steps` means ones. If bit i of `dropped_axes` is set, `counts[i]` must be 1, and the view has
+/// no such axis.
+/// - Ownership: gives `*out`.
+/// - Errors: TB_CODE_OUT_OF_RANGE for a position outside its axis, since nothing is clamped;
+///   TB_CODE_FAILED_PRECONDITION if the view would split a byte or a block, or reshape a sparse
+///   tensor.
+/// - Blocks: no. Copies: no.
+TB_Status TB_SliceAxes(TB_Tensor tensor, const int64_t* starts, const int64_t* counts,
+                       const int64_t* steps, int32_t rank, uint64_t dropped_axes, TB_Tensor* out);
 
 /// Repeats the tensor to fill `dims`, by NumPy's rule. The view is read-only.
 /// - Ownership: gives `*out`.

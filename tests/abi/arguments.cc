@@ -211,6 +211,7 @@ bool Argument::make_array(const Function& function, const Parameter& parameter) 
       {"const char* name", "float32"},
       {"const char* path", model.path()},
       {"const char* value", "a value too long to be stored inline"},
+      {"const int64_t* counts", &kDims[0]},
       {"const int64_t* dims", &kDims[0]},
       {"const int64_t* first", &kDims[0]},
       {"const int64_t* second", &kDims[0]},
@@ -235,6 +236,10 @@ bool Argument::make_array(const Function& function, const Parameter& parameter) 
     value = bits(constants.at(declaration));
   } else if (scratch.contains(declaration)) {
     point_to_array(std::vector<uint64_t>(kBytes));
+  } else if (declaration == "const int64_t* starts") {
+    point_to_array<int64_t>({0, 0});
+  } else if (declaration == "const int64_t* steps") {
+    point_to_array<int64_t>({1, 1});
   } else if (declaration == "const int32_t* axes") {
     point_to_array<int32_t>({1, 0});
   } else {

@@ -5,6 +5,7 @@
 #include <future>
 #include <numeric>
 #include <thread>
+#include <utility>
 
 #include "tests/capi/files.h"
 #include "tests/capi/support.h"
@@ -38,6 +39,48 @@ int descriptor_of(TB_ReleaseQueue queue) {
 bool polls_readable(TB_ReleaseQueue queue) {
   pollfd request = {.fd = descriptor_of(queue), .events = POLLIN};
   return poll(&request, 1, 0) == 1 && request.revents == POLLIN;
+}
+
+TEST_CASE("a fence's token is queued once, however the fence ends") {
+  const Handle queue = make(TB_NewReleaseQueue);
+  TB_Signal signal = 0;
+  TB_Fence fence = 0;
+  ok(TB_NewFence(&signal, &fence));
+  ok(TB_QueueOnFenceDone(fence, queue, 7));
+  CHECK(drain(queue).empty());
+  CHECK(TB_WaitForFence(fence, 0) == TB_STATUS_TIMED_OUT);
+
+  SECTION("it succeeds on another thread") {
+    const std::jthread worker([signal] { TB_SignalFence(signal, 0); });
+    CHECK(drain(queue, -1) == Tokens{7});
+    CHECK(TB_WaitForFence(fence, 0) == 0);
+  }
+  SECTION("its work runs out of time") {
+    ok(TB_SignalFence(signal, TB_STATUS_TIMED_OUT));
+    ok(TB_QueueOnFenceDone(fence, queue, 8));
+    CHECK(polls_readable(queue));
+    CHECK(drain(queue) == Tokens{7, 8});
+    CHECK(TB_GetCode(TB_WaitForFence(fence, 0)) == TB_CODE_DEADLINE_EXCEEDED);
+    CHECK(TB_WaitForFence(fence, 0) != TB_STATUS_TIMED_OUT);
+  }
+  SECTION("its handles are released") {
+    ok(TB_Release(std::exchange(fence, 0)));
+    ok(TB_Release(std::exchange(signal, 0)));
+    CHECK(drain(queue) == Tokens{7});
+  }
+  ok(TB_Release(fence));
+  ok(TB_Release(signal));
+  CHECK(drain(queue).empty());
+}
+
+TEST_CASE("a fence may outlive the queue that watches it") {
+  TB_Signal signal = 0;
+  TB_Fence fence = 0;
+  ok(TB_NewFence(&signal, &fence));
+  ok(TB_QueueOnFenceDone(fence, make(TB_NewReleaseQueue), 7));
+  CHECK(TB_SignalFence(signal, 0) == 0);
+  ok(TB_Release(fence));
+  ok(TB_Release(signal));
 }
 
 }  // namespace

@@ -196,7 +196,7 @@ TEST_CASE_METHOD(NoLeaks, "TB_Slice and TB_Index check their axis and never over
   CHECK(values(element) == Ints{9});
   CHECK_FAILS(make(TB_Slice, matrix, 0, 0, 1, 0), kInvalid, "step");
   CHECK_FAILS(make(TB_Slice, matrix, 0, 0, -1, 1), kInvalid, "count");
-  for (const int32_t axis : {-1, 2, INT32_MAX}) {
+  for (const int32_t axis : {-3, 2, INT32_MAX, INT32_MIN}) {
     CHECK_THROWS_WITH(make(TB_Slice, matrix, axis, 0, 1, 1), Contains("axis"));
     CHECK_THROWS_WITH(make(TB_Index, matrix, axis, 0), Contains("axis"));
   }

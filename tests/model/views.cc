@@ -145,7 +145,7 @@ void raw_view(World& world, const Held<Tensor>& tensor) {
 
 void view_with_bad_axes(World& world, const Held<Tensor>& tensor) {
   const int32_t rank = tensor->rank();
-  const int32_t axis = world.choices.among({rank, -1, INT32_MAX});
+  const int32_t axis = world.choices.among({rank, -rank - 1, INT32_MAX});
   const std::vector<int32_t> repeated(rank + 1, 0);
   switch (world.choices.below(3)) {
     case 0:

@@ -380,7 +380,7 @@ def test_refusals_change_nothing(tb):
     for words, source, settings in [
         ("count is 2.* 3 for axis 1", real, options(scales=[1, 2], axis=1)),
         ("axis is 2", real, options(biases=[1, 2], axis=2)),
-        ("axis is -1", real, options(biases=[1, 2, 3], axis=-1)),
+        ("axis is -3", real, options(biases=[1, 2, 3], axis=-3)),
         ("imaginary", both, options(scales=2)),
     ]:
         with pytest.raises(Error, match=words) as error:

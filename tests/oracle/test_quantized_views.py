@@ -77,11 +77,16 @@ def may_refuse(view, integers, axis, block_size):
         return not is_kept or integers.size == 0
     if view.function == "Broadcast":
         return block_size > 0 and view.in_numpy(integers).size != integers.size
-    if block_size < 2 or view.function not in ("Slice", "Index") or view.arguments[0] != axis:
+    if block_size < 2 or view.function not in ("Slice", "Index", "SliceAxes"):
         return False
-    if view.function == "Index":
+    if view.function == "SliceAxes":
+        start, count, step = (numbers[axis] for numbers in view.arguments[:3])
+    elif view.arguments[0] % integers.ndim != axis:
+        return False
+    elif view.function == "Index":
         return dim > 1
-    _, start, count, step = view.arguments
+    else:
+        _, start, count, step = view.arguments
     ends_a_block = (start + count) % block_size == 0 or start + count == dim
     return not (step == 1 and start % block_size == 0 and ends_a_block)
 

@@ -62,14 +62,25 @@ def transpose(rng, shape):
     return View("Transpose", (c_array(axes, c_int32), rank), lambda a: a.transpose(axes))
 
 
+def either_way(rng, axis, shape):
+    """The axis, counted from the start or from the end."""
+    return axis - len(shape) * int(rng.integers(2))
+
+
+def random_slice(rng, dim):
+    """A slice, and its start, count and step."""
+    start, stop = (pick(rng, [None, int(rng.integers(dim + 1))]) for _ in range(2))
+    chosen = slice(start, stop, pick(rng, [1, 1, 2, 3, -1, -2]))
+    span = range(dim)[chosen]
+    return chosen, max(span.start, 0), len(span), span.step
+
+
 def take_slice(rng, shape):
     if not shape:
         return None
     axis = int(rng.integers(len(shape)))
-    start, stop = (pick(rng, [None, int(rng.integers(shape[axis] + 1))]) for _ in range(2))
-    chosen = slice(start, stop, pick(rng, [1, 1, 2, 3, -1, -2]))
-    span = range(shape[axis])[chosen]
-    arguments = axis, max(span.start, 0), len(span), span.step
+    chosen, *run = random_slice(rng, shape[axis])
+    arguments = either_way(rng, axis, shape), *run
     return View("Slice", arguments, lambda a: a[(slice(None),) * axis + (chosen,)])
 
 
@@ -79,7 +90,20 @@ def index(rng, shape):
         return None
     axis = pick(rng, axes)
     position = int(rng.integers(shape[axis]))
-    return View("Index", (axis, position), lambda a: a[(slice(None),) * axis + (position, ...)])
+    arguments = either_way(rng, axis, shape), position
+    return View("Index", arguments, lambda a: a[(slice(None),) * axis + (position, ...)])
+
+
+def slice_axes(rng, shape):
+    def item(dim):
+        position = int(rng.integers(dim or 1))
+        whole, one = (slice(None), 0, dim, 1), (position, position, 1, 1)
+        return [random_slice(rng, dim), whole, one][rng.integers(3 if dim else 2)]
+
+    key, *runs = zip(*map(item, shape), strict=True) if shape else [()] * 4
+    dropped = sum(isinstance(chosen, int) << axis for axis, chosen in enumerate(key))
+    arguments = *map(c_array, runs), len(shape), dropped
+    return View("SliceAxes", arguments, lambda a: a[(*key, ...)])
 
 
 def broadcast(rng, shape):
@@ -89,4 +113,4 @@ def broadcast(rng, shape):
     return View("Broadcast", arguments, lambda a: np.broadcast_to(a, dims), (INVALID_ARGUMENT,))
 
 
-VIEWS = [reshape, transpose, take_slice, index, broadcast]
+VIEWS = [reshape, transpose, take_slice, index, slice_axes, broadcast]

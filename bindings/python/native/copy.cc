@@ -15,7 +15,7 @@ void Copy(const Handle& to, const Handle& from, uint32_t flags, int32_t max_thre
           const nb::bytes& scales, const nb::bytes& biases, int32_t axis) {
   TB_CopyOptions options{};
   options.struct_size = sizeof(options);
-  options.flags = flags;
+  options.flags = flags | TB_COPY_BROADCAST;
   options.max_threads = max_threads;
   options.double_scales = ItemsOf<double>(scales);
   options.double_biases = ItemsOf<double>(biases);

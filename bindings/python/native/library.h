@@ -11,7 +11,7 @@
   X(Version) X(GetCode) X(Message) X(NewStatus)                                                   \
   X(Retain) X(RetainReadOnly) X(Release) X(ReleaseDeallocator) X(HandleKind) X(SharesRoot)        \
   X(IsOnlyReference) X(Describe) X(GetMemoryStats) X(ListLiveHandles)                             \
-  X(TypeAt) X(TypeBits) X(TypeBlockLength) X(TypeName) X(TypeToForeign) X(TypeFromForeign)        \
+  X(TypeAt) X(TypeFamily) X(SliceAxes) X(TypeBits) X(TypeBlockLength) X(TypeName) X(TypeToForeign) X(TypeFromForeign)        \
   X(NewBuffer) X(NewBufferFromString) X(DeleteBuffer) X(StorageFromBuffer) X(StorageToBuffer)     \
   X(NewAllocator) X(NewPoolAllocator) X(PlanArena) X(NewArena) X(ArenaSize) X(ArenaOffset)        \
   X(NewArenaTensor)                                                                               \
@@ -20,7 +20,7 @@
   X(NewTensorFromSpec) X(AllocateTensor) X(GetTensorSpec) X(TensorStorage) X(TensorByteSize)      \
   X(TensorData) X(TensorUniqueName) X(ShapesAreCompatible) X(Resize) X(ResetVariable)             \
   X(WithQuantization)                                                                             \
-  X(Reshape) X(Transpose) X(Slice) X(Index) X(Broadcast) X(Bitcast) X(Rename) X(RawView)          \
+  X(Reshape) X(Transpose) X(Index) X(Broadcast) X(Bitcast) X(Rename) X(RawView)          \
   X(CopyTensorWithOptions) X(CloneTensor) X(TensorRead) X(TensorWrite) X(MaxThreads)              \
   X(SetMaxThreads)                                                                                \
   X(NewStringTensor) X(TensorStringAt) X(ToTFLiteStrings) X(FromTFLiteStrings)                    \

@@ -29,6 +29,7 @@ std::vector<TB_Handle> LiveHandles() {
 
 void BindTypes(nb::module_& m) {
   m.def("type_at", tb.TypeAt);
+  m.def("type_family", tb.TypeFamily);
   m.def("type_bits", tb.TypeBits);
   m.def("type_block_length", tb.TypeBlockLength);
   m.def("type_name", tb.TypeName);

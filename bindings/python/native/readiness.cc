@@ -6,16 +6,10 @@ namespace {
 
 using namespace nb::literals;
 
-// Unlike a fence that has failed with the same code, a wait that runs out of time has no message.
-bool RanOutOfTime(TB_Status status) {
-  static const TB_Status timeout = tb.NewStatus(TB_CODE_DEADLINE_EXCEEDED, nullptr);
-  return status == timeout;
-}
-
 template <typename Call>
 void Wait(const Call& call) {
   const TB_Status status = WithoutGil(call);
-  if (!RanOutOfTime(status)) return Check(status);
+  if (status != TB_STATUS_TIMED_OUT) return Check(status);
   PyErr_SetString(PyExc_TimeoutError, "the work was still pending when the time ran out");
   throw nb::python_error();
 }

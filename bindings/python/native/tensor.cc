@@ -87,8 +87,12 @@ void BindViews(nb::module_& m) {
   m.def("transpose", [](const Handle& tensor, const std::vector<int32_t>& axes) {
     return View(tb.Transpose, tensor, axes.data(), static_cast<int32_t>(axes.size()));
   });
-  m.def("slice", [](const Handle& tensor, int32_t axis, int64_t start, int64_t count,
-                    int64_t step) { return View(tb.Slice, tensor, axis, start, count, step); });
+  m.def("slice_axes", [](const Handle& tensor, nb::handle starts, nb::handle counts,
+                         nb::handle steps, uint64_t dropped_axes) {
+    const Dims first(starts, "starts");
+    return View(tb.SliceAxes, tensor, first.data(), Dims(counts, "counts").data(),
+                Dims(steps, "steps").data(), first.rank(), dropped_axes);
+  });
   m.def("index", [](const Handle& tensor, int32_t axis, int64_t position) {
     return View(tb.Index, tensor, axis, position);
   });
@@ -122,6 +126,8 @@ Handle SampleTensor() {
 }
 
 void BindTensor(nb::module_& m) {
+  m.attr("SPARSE_LEVEL_DENSE") = int{TB_SPARSE_LEVEL_DENSE};
+  m.attr("SPARSE_LEVEL_CSR") = int{TB_SPARSE_LEVEL_CSR};
   BindInfo(m);
   BindViews(m);
 }

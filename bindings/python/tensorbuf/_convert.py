@@ -9,12 +9,11 @@ from typing import TYPE_CHECKING, Any, cast
 from . import (
     _dlpack,
     _exports,
-    _lists,
-    _making,
+    _from_lists,
     _native,
     _nulls,
     _pytorch,
-    _sparse,
+    _scipy,
     _tables,
     _tensorflow,
 )
@@ -22,7 +21,7 @@ from ._dtype import DType, DTypeLike
 from ._loaded import is_instance
 from ._numpy import needs_ml_dtypes
 from ._resource import Memory, memory_flags, unsigned
-from ._storage import Storage, borrow
+from ._storage import Storage, borrow, tensor_over
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -51,7 +50,7 @@ def asarray(source: object, /) -> Tensor:
     The result is read-only if the source is, or cannot say.
     """
     if isinstance(source, Storage):
-        return _making.make(source.nbytes, "uint8", source)
+        return tensor_over(source, source.nbytes, "uint8")
     if isinstance(source, Memory):
         return cast("Tensor", source.retain(source.handle))
     if is_instance(source, "numpy", "ndarray"):
@@ -130,13 +129,13 @@ def values_of(source: object, target: DType | None) -> Tensor:
     if is_instance(source, "numpy", "ndarray") or is_instance(source, "numpy", "generic"):
         return _numpy_values(source)
     if _is_value(source) or (isinstance(source, bytes) and target == "string"):
-        return _lists.from_list(source, target)
+        return _from_lists.from_list(source, target, values_of)
     if _pytorch.is_tensor(source):
         return _native.from_dlpack_capsule(_dlpack.capsule_of(_pytorch.resolved(source)), False)
     if _tensorflow.cannot_export(source):
         return _numpy_values(_tensorflow.values_of(source))
-    if _sparse.is_scipy(source):
-        return _sparse.from_scipy(source)
+    if _scipy.is_matrix(source):
+        return _scipy.from_matrix(source, _numpy_values)
     if hasattr(source, "__arrow_c_array__") and not isinstance(source, Memory):
         return from_arrow(source, allow_copy=True)
     if not hasattr(source, "__dlpack__") and (
@@ -171,7 +170,7 @@ def _check_unmasked(source: object) -> None:
 def _numpy_values(source: object) -> Tensor:
     values = _plain_array(source)
     if values.dtype.kind in _NUMPY_STRING_KINDS:
-        return _lists.from_strings(values.shape, values.ravel().tolist())
+        return _from_lists.from_strings(values.shape, values.ravel().tolist())
     if not values.dtype.isnative:
         values = values.astype(values.dtype.newbyteorder("="))
     dtype = _dtype_of_numpy(values.dtype)
@@ -204,14 +203,14 @@ def _from_view(view: memoryview) -> Tensor:
     dtype = _type_of(view)
     shape, strides = view.shape or (), view.strides or ()
     if view.c_contiguous or view.nbytes == 0:
-        return _making.make(shape, dtype, _exports.storage_over(view, 0, view.nbytes))
+        return tensor_over(_exports.storage_over(view, 0, view.nbytes), shape, dtype)
     reaches = [(size - 1) * stride for size, stride in zip(shape, strides, strict=True)]
     if any(stride % view.itemsize for stride, reach in zip(strides, reaches, strict=True) if reach):
         raise BufferError(f"strides {strides} are not whole elements of {view.itemsize} bytes")
     before = -sum(reach for reach in reaches if reach < 0)
     storage = _exports.storage_over(view, -before, sum(map(abs, reaches)) + view.itemsize)
     steps = [stride // view.itemsize for stride in strides]
-    return _making.make(shape, dtype, storage, before, steps)
+    return tensor_over(storage, shape, dtype, before, steps)
 
 
 def _type_of(view: memoryview) -> str:

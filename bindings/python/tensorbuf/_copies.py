@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from array import array
 from typing import TYPE_CHECKING, TypedDict
 
-from . import _convert, _indexing, _making, _native, _parameters
+from . import _convert, _making, _native, _parameters
 from ._dtype import DType, DTypeLike
 from ._making import description_of
 from ._resource import memory_flags, unsigned
@@ -57,12 +58,12 @@ def copy_into(
     flags |= _native.COPY_TIES_AWAY if ties_away else 0
     _native.copy(
         target,
-        _indexing.stretch(values, target.shape),
+        values,
         flags,
         _thread_cap(max_threads, "max_threads"),
         scales,
         biases,
-        0 if axis is None else _parameters.axis_of(axis, target.ndim),
+        0 if axis is None else _parameters.checked_axis(axis, target.ndim),
     )
 
 
@@ -109,7 +110,7 @@ def duplicate(source: Tensor, shared: bool, readonly: bool) -> Tensor:
 def _scales_and_biases(scale: object, bias: object, axis: int | None) -> tuple[bytes, bytes]:
     """As float64, with no bytes for one that is not given. One number serves every position."""
     given = {
-        what: _parameters.doubles(values)
+        what: array("d", _convert.array(values, "float64").tobytes())
         for what, values in (("scale", scale), ("bias", bias))
         if values is not None
     }

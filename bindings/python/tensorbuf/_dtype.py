@@ -27,6 +27,10 @@ System: TypeAlias = Literal[
 
 # `System` lists them in the order of their TB_SYSTEM_* numbers.
 _SYSTEMS = {system: number for number, system in enumerate(get_args(System), start=1)}
+# In the order of the TB_FAMILY_* numbers.
+_KINDS = dict(
+    enumerate(("bool", "int", "uint", "float", "complex", "float", "string", "opaque"), 1)
+)
 _PYTHON_TYPES: dict[type, str] = {
     bool: "bool",
     int: "int64",
@@ -106,10 +110,9 @@ def type_code(dtype: DTypeLike) -> int:
     return _CODES[name]
 
 
-def kind_of(dtype: str) -> str:
+def kind_of(dtype: DType) -> str:
     """The sort of thing that the values are. ggml's blocks stand for floats."""
-    kinds = ("bool", "uint", "int", "complex", "string", "resource", "variant")
-    return next((kind for kind in kinds if kind in dtype), "float")
+    return _KINDS[_native.type_family(dtype.code)]
 
 
 def is_float_type(dtype: DType) -> bool:

@@ -1,4 +1,4 @@
-"""NumPy's basic indexing and broadcasting assignment, as views."""
+"""NumPy's basic indexing, as views."""
 
 from __future__ import annotations
 
@@ -6,8 +6,8 @@ import operator
 from types import EllipsisType
 from typing import TYPE_CHECKING, SupportsIndex, TypeAlias
 
-from . import _native, _quantization
-from ._dtype import DType, kind_of
+from . import _native
+from ._dtype import DType
 
 if TYPE_CHECKING:
     from ._tensor import Tensor
@@ -19,54 +19,29 @@ Key: TypeAlias = _Item | tuple[_Item, ...]
 def view(tensor: Tensor, key: Key) -> Tensor:
     """What `key` picks from the tensor, always as a new object."""
     shape = tensor.shape
-    axis = 0
-    positions: list[tuple[int, int]] = []
-    runs: list[tuple[int, range]] = []
+    starts: list[int] = []
+    counts: list[int] = []
+    steps: list[int] = []
+    dropped_axes = 0
     new_shape: list[int] = []
     for item in _spell_out(key, len(shape)):
         if item is None:
             new_shape.append(1)
             continue
+        axis = len(starts)
         if isinstance(item, slice):
             run = range(shape[axis])[item]
-            if run != range(shape[axis]):
-                runs.append((axis - len(positions), run))
-            new_shape.append(len(run))
+            start, count, step = (run.start if run else 0), len(run), run.step
+            new_shape.append(count)
         else:
-            positions.append((axis - len(positions), _position(item, axis, shape[axis])))
-        axis += 1
-
-    # Positions go first, so that a packed tensor's steps stay contiguous if its result is.
-    result = tensor
-    for axis, position in positions:
-        result = _native.index(result, axis, position)
-    for axis, run in runs:
-        start, step = (run.start if run else 0), (run.step if len(run) > 1 else 1)
-        result = _native.slice(result, axis, start, len(run), step)
-    if len(new_shape) != len(shape) - len(positions):
-        return _native.reshape(result, new_shape)
-    return tensor.retain(tensor.handle) if result is tensor else result
-
-
-def stretch(source: Tensor, shape: tuple[int, ...]) -> Tensor:
-    """`source` in the shape of an assignment's target."""
-    if source.is_sparse and source.shape != shape:
-        source = source.to_dense()
-    while source.ndim > len(shape) and source.shape[0] == 1:
-        source = source[0]
-    if source.shape == shape:
-        return source
-    if quantization := source.quantization:
-        integers = stretch(source.raw_view(), shape)
-        return integers.with_quantization(
-            _quantization.broadcast(quantization, source.shape, shape)
-        )
-    # A view cannot repeat these.
-    if source.dtype.block_length > 1:
-        source = source.dequantize()
-    elif 0 < source.dtype.bits < 8:
-        source = source.astype("float32" if kind_of(source.dtype) == "float" else "int8")
-    return source.broadcast_to(shape)
+            start, count, step = _position(item, axis, shape[axis]), 1, 1
+            dropped_axes |= 1 << axis
+        starts.append(start)
+        counts.append(count)
+        steps.append(step if count > 1 else 1)
+    result = _native.slice_axes(tensor, starts, counts, steps, dropped_axes)
+    has_new_axes = len(new_shape) + dropped_axes.bit_count() > len(shape)
+    return _native.reshape(result, new_shape) if has_new_axes else result
 
 
 def _spell_out(key: Key, rank: int) -> list[SupportsIndex | slice | None]:

@@ -9,13 +9,13 @@ from types import EllipsisType
 from typing import TYPE_CHECKING, Any, SupportsIndex, TypeAlias, TypedDict
 
 from . import _native, _quantization, _sparsity
+from ._allocator import Allocator
 from ._dtype import DTypeLike
 from ._resource import memory_flags, unsigned
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-    from ._allocator import Allocator
     from ._arena import Arena
     from ._quantization import Quantization
     from ._sparsity import Sparsity
@@ -88,8 +88,6 @@ def allocate(
     **description: Unpack[Description],
 ) -> Tensor:
     """`zeros` and `empty`, for the keywords that the extension does not handle itself."""
-    from ._allocator import Allocator
-
     if allocator is not None and not isinstance(allocator, Allocator):
         raise TypeError(f"allocator must be an Allocator, not {type(allocator).__name__}")
     flags = memory_flags(zeroed=zeroed, shared=shared)

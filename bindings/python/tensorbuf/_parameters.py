@@ -4,30 +4,25 @@ from __future__ import annotations
 
 import operator
 from array import array
-from typing import SupportsIndex
+from typing import TYPE_CHECKING, SupportsIndex
 
-from . import _convert, _native
+from . import _native
 from ._dtype import DType, kind_of
 
-
-def floats(values: object) -> array[float]:
-    return array("f", _convert.array(values, "float32").tobytes())
-
-
-def doubles(values: object) -> array[float]:
-    return array("d", _convert.array(values, "float64").tobytes())
+if TYPE_CHECKING:
+    from ._tensor import Tensor
 
 
-def axis_of(axis: SupportsIndex, rank: int) -> int:
-    """A negative axis counts from the end. A tensor of rank 0 has only the default."""
+def checked_axis(axis: SupportsIndex, rank: int) -> int:
+    """Also where the library would ignore it. A tensor of rank 0 has only the default."""
     number, count = operator.index(axis), max(rank, 1)
     if not -count <= number < count:
         raise ValueError(f"axis {number} is out of range for a tensor with {rank} axes")
-    return number % count
+    return number
 
 
-def integers(source: object, code: str, what: str) -> array[int]:
-    values, bits = _convert.values_of(source, None), 8 * array(code).itemsize
+def integers(values: Tensor, code: str, what: str) -> array[int]:
+    bits = 8 * array(code).itemsize
     if values.size:
         if kind_of(values.dtype) not in ("int", "uint"):
             raise TypeError(f"{what} takes integers, not {values.dtype}")

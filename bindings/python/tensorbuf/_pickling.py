@@ -6,7 +6,7 @@ import copyreg
 import operator
 from typing import TYPE_CHECKING, Any
 
-from . import _lists, _making, _native
+from . import _from_lists, _lists, _making, _native
 from ._storage import Storage, pickle_payload
 
 if TYPE_CHECKING:
@@ -68,7 +68,7 @@ def rebuild_strings(
 ) -> Tensor:
     capacity = max(capacity, sum(map(len, strings)))
     tensor = _making.allocate(False, shape, dtype, capacity=capacity, **description)
-    tensor.copy_from(_lists.from_strings((len(strings),), strings).reshape(shape))
+    tensor.copy_from(_from_lists.from_strings((len(strings),), strings).reshape(shape))
     return tensor.as_readonly() if readonly else tensor
 
 

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from typing import Any, SupportsIndex, final
 
 from . import _convert
-from ._parameters import axis_of, floats, integers
+from ._parameters import checked_axis, integers
 from ._resource import unsigned
 
 
@@ -46,12 +46,12 @@ class Quantization:
             for what, values in (("scales", scales), ("zero_points", zero_points))
             if values.ndim > 1 and values.size > 1
         }
-        self.scales = floats(scales)
+        self.scales = array("f", scales.tobytes())
         self.zero_points = integers(zero_points, "q", "zero_points")
         if len(self.zero_points) == 1:
             self.zero_points *= len(self.scales)
         self.axis, self.block_size = operator.index(axis), unsigned(block_size, "block_size")
-        if is_per_tensor(self):
+        if len(self.scales) == 1 and self.block_size == 0:
             self.axis = 0
 
     @property
@@ -68,25 +68,6 @@ class Quantization:
         if len(self.scales) != 1:
             raise ValueError(f"there are {len(self.scales)} scales and zero points, not one")
         return 0
-
-
-def is_per_tensor(quantization: Quantization) -> bool:
-    return len(quantization.scales) == 1 and quantization.block_size == 0
-
-
-def broadcast(
-    quantization: Quantization, shape: tuple[int, ...], new_shape: tuple[int, ...]
-) -> Quantization:
-    """The parameters for a tensor that is repeated from `shape` to `new_shape`."""
-    if is_per_tensor(quantization):
-        return quantization
-    axis, block_size = quantization.axis - len(shape), quantization.block_size
-    grid, new_grid = _grid(shape, axis, block_size), _grid(new_shape, axis, block_size)
-    scales, zero_points = (
-        _convert.asarray(numbers).reshape(grid).broadcast_to(new_grid)
-        for numbers in (quantization.scales, quantization.zero_points)
-    )
-    return Quantization(scales, zero_points, axis=axis, block_size=block_size)
 
 
 def _grid(shape: Sequence[SupportsIndex], axis: int, block_size: int) -> tuple[int, ...]:
@@ -107,7 +88,7 @@ def quantization_fields(
     scales, zero_points = array("f", quantization.scales), array("q", quantization.zero_points)
     if len(scales) != len(zero_points):
         raise ValueError(f"there are {len(scales)} scales but {len(zero_points)} zero_points")
-    axis = axis_of(quantization.axis, len(shape))
+    axis = checked_axis(quantization.axis, len(shape))
     # The library sees only a count, which the same numbers in another order would also have.
     for what, given in quantization._given_shapes.items():
         grid = _grid(shape, axis, quantization.block_size) if len(shape) else ()

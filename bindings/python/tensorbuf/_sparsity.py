@@ -10,9 +10,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, final
 
+from ._convert import values_of
+from ._native import SPARSE_LEVEL_CSR, SPARSE_LEVEL_DENSE
 from ._parameters import integers
-
-_LEVEL_DENSE, _LEVEL_CSR = 0, 1
 
 
 @final
@@ -30,9 +30,9 @@ class SparseLevel:
         """A CSR level needs a `dense_size` only if it walks a block."""
         if (segments is None) != (indices is None):
             raise TypeError("segments and indices go together")
-        self.dense_size = integers(dense_size, "i", "dense_size")[0]
-        self.segments = None if segments is None else integers(segments, "i", "segments")
-        self.indices = None if indices is None else integers(indices, "i", "indices")
+        self.dense_size = _int32s(dense_size, "dense_size")[0]
+        self.segments = None if segments is None else _int32s(segments, "segments")
+        self.indices = None if indices is None else _int32s(indices, "indices")
 
 
 @final
@@ -55,8 +55,8 @@ class Sparsity:
         if not all(isinstance(level, SparseLevel) for level in self.levels):
             raise TypeError("each of levels must be a SparseLevel")
         order = range(len(self.levels)) if traversal_order is None else traversal_order
-        self.traversal_order = tuple(integers(order, "i", "traversal_order"))
-        self.block_map = tuple(integers(block_map, "i", "block_map"))
+        self.traversal_order = tuple(_int32s(order, "traversal_order"))
+        self.block_map = tuple(_int32s(block_map, "block_map"))
 
 
 # The extension takes and gives the fields of the C structs, with bytes for each array.
@@ -69,7 +69,7 @@ def sparsity_fields(sparsity: Sparsity) -> tuple[Any, ...]:
         raise ValueError("traversal_order and levels differ in length")
     levels = tuple(
         (
-            _LEVEL_DENSE if level.segments is None else _LEVEL_CSR,
+            SPARSE_LEVEL_DENSE if level.segments is None else SPARSE_LEVEL_CSR,
             level.dense_size,
             _packed(level.segments),
             _packed(level.indices),
@@ -84,7 +84,7 @@ def sparsity_from(
 ) -> Sparsity:
     levels = [
         SparseLevel(size, segments=array("i", segments), indices=array("i", indices))
-        if form == _LEVEL_CSR
+        if form == SPARSE_LEVEL_CSR
         else SparseLevel(size)
         for form, size, segments, indices in fields
     ]
@@ -93,3 +93,7 @@ def sparsity_from(
 
 def _packed(numbers: Sequence[int] | None) -> bytes:
     return array("i", numbers or ()).tobytes()
+
+
+def _int32s(source: object, what: str) -> array[int]:
+    return integers(values_of(source, None), "i", what)

@@ -13,6 +13,9 @@ if TYPE_CHECKING:
     from typing_extensions import Buffer as BytesLike
 
     from ._allocator import Allocator
+    from ._dtype import DTypeLike
+    from ._making import Shape
+    from ._tensor import Tensor
 
 Path: TypeAlias = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 AllocationType: TypeAlias = Literal[
@@ -174,3 +177,15 @@ def pickle_payload(storage: Storage, protocol: int) -> BytesLike:
     if protocol >= 5:
         return pickle.PickleBuffer(storage)
     return bytes(storage) if storage.readonly else bytearray(storage)
+
+
+def tensor_over(
+    storage: Storage,
+    shape: Shape,
+    dtype: DTypeLike,
+    offset: int = 0,
+    strides: Shape | None = None,
+    sparsity_fields: tuple[Any, ...] | None = None,
+) -> Tensor:
+    parts = strides, None, None, sparsity_fields
+    return _native.new_tensor(shape, dtype, "", 0, storage, offset, 0, 0, parts)

@@ -16,7 +16,7 @@ from . import (
     _native,
     _numpy,
     _pickling,
-    _sparse,
+    _scipy,
 )
 from ._dtype import DType, DTypeLike, is_float_type, type_code
 from ._loaded import is_instance
@@ -278,7 +278,7 @@ class Tensor(Tracked, kind=2):
 
     def to_scipy(self) -> Any:  # noqa: ANN401
         """A `scipy.sparse.csr_array`. It shares the values if it has the tensor's form and type."""
-        return _sparse.to_scipy(self)
+        return _scipy.to_matrix(self)
 
     __dlpack__ = _native.Handle._to_dlpack
 

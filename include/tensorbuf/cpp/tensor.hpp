@@ -189,6 +189,16 @@ class Tensor : public detail::Memory<Tensor, TB_KIND_TENSOR> {
     return derive(TB_Slice, axis, start, count, step);
   }
   Tensor index(int32_t axis, int64_t position) const { return derive(TB_Index, axis, position); }
+  /// Each list has a number for each axis, but no `steps` means ones. Bit i of `dropped_axes` takes
+  /// away axis i, whose count is then 1.
+  Tensor slice_axes(const Dims& starts, const Dims& counts, const Dims& steps = {},
+                    uint64_t dropped_axes = 0) const {
+    if (counts.size() != starts.size() || (!steps.empty() && steps.size() != starts.size())) {
+      check(TB_NewStatus(TB_CODE_INVALID_ARGUMENT, "starts, counts and steps differ in length"));
+    }
+    return derive(TB_SliceAxes, starts.data(), counts.data(), detail::data_or_null(steps),
+                  detail::rank_of(starts), dropped_axes);
+  }
   Tensor broadcast(const Dims& to) const {
     return derive(TB_Broadcast, to.data(), detail::rank_of(to));
   }

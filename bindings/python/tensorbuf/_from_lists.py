@@ -1,0 +1,166 @@
+"""Tensors from Python's numbers, strings and nested lists, without NumPy."""
+
+from __future__ import annotations
+
+import array
+import contextlib
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from . import _native, _nulls
+from ._dtype import DType, kind_of
+from ._lists import WIDE_CODES, to_values, widest
+from ._storage import Storage, tensor_over
+
+if TYPE_CHECKING:
+    from ._tensor import Tensor
+
+# Reads an array that a list holds.
+ValuesOf: TypeAlias = "Callable[[object, DType | None], Tensor]"
+
+_MAX_RANK = 64
+_LARGE_ROW = 32
+
+
+def from_list(value: object, target: DType | None, values_of: ValuesOf) -> Tensor:
+    """A new tensor for a value or nested lists that are bound for `target`.
+
+    Arrays of one type and shape keep that type. Anything else gets a wide one.
+    """
+    shape, numbers = _flatten(value)
+    if numbers and _is_array(numbers[0]):
+        return _stack(shape, numbers, target, values_of)
+    if (target == "string" and not numbers) or any(isinstance(n, str | bytes) for n in numbers[:1]):
+        return from_strings(shape, numbers)
+    if target is not None and _is_integer(target):
+        numbers = _as_integers(numbers, target)
+    dtype = _common_type(numbers, target)
+    if dtype == "complex128":
+        numbers = [part for number in numbers for part in (number.real, number.imag)]
+    return _packed(numbers, shape, dtype)
+
+
+def from_strings(shape: Sequence[int], strings: list[Any]) -> Tensor:
+    """Text becomes UTF-8. There must be a string for each element."""
+    for found in set(map(type, strings)):
+        if not issubclass(found, str | bytes):
+            raise TypeError(f"cannot make a string tensor from {found.__name__}")
+    encoded = [string.encode() if isinstance(string, str) else string for string in strings]
+    return _native.new_strings(shape, encoded)
+
+
+def _packed(numbers: list[Any], shape: list[int], dtype: str) -> Tensor:
+    return tensor_over(Storage.wrap(array.array(WIDE_CODES[dtype], numbers)), shape, dtype)
+
+
+def _is_array(item: object) -> bool:
+    return hasattr(item, "dtype") and hasattr(item, "shape") and hasattr(item, "tolist")
+
+
+def _are_like_arrays(items: list[Any]) -> bool:
+    if not items or not all(map(_is_array, items)):
+        return False
+    forms = {(item.dtype, item.shape, getattr(item, "is_quantized", False)) for item in items}
+    return len({(str(dtype), *rest) for dtype, *rest in forms}) == 1
+
+
+def _stack(
+    shape: list[int], arrays: list[Any], target: DType | None, values_of: ValuesOf
+) -> Tensor:
+    stacked = None
+    # Arrays of objects, and those that refuse DLPack, still give lists.
+    if getattr(arrays[0].dtype, "kind", None) != "O":
+        with contextlib.suppress(BufferError):
+            stacked = _stack_in_own_type(arrays, target, values_of)
+    if stacked is None:
+        stacked = from_list([values.tolist() for values in arrays], target, values_of)
+    return stacked.reshape((*shape, *arrays[0].shape))
+
+
+def _stack_in_own_type(
+    arrays: list[Any], target: DType | None, values_of: ValuesOf
+) -> Tensor | None:
+    first = values_of(arrays[0], None)
+    is_encoded = first.is_quantized or first.dtype.block_length > 1
+    if first.size == 0 and not is_encoded:  # Its lists could be beyond counting.
+        return _native.empty(0, target or first.dtype)
+    # Strings and packed types cannot be written row by row, and small rows would be slow.
+    if first.size < _LARGE_ROW or first.dtype.bits < 8 or is_encoded:
+        lists = [values.tolist() for values in arrays]
+        if target is not None or is_encoded:
+            return from_list(lists, target, values_of)
+        return from_list(lists, first.dtype, values_of).astype(first.dtype)
+    stacked = _native.empty((len(arrays), *first.shape), first.dtype)
+    for row, source in zip(stacked, arrays, strict=True):
+        values = values_of(source, None)
+        if values.dtype != first.dtype:  # as when a missing integer becomes NaN
+            return None
+        if target and target != first.dtype and _is_integer(target) and _is_integer(first.dtype):
+            low, high, _ = _native.value_range(values, widest(first.dtype).code)
+            _check_range([int(low), int(high)], target)
+        row.copy_from(values)
+    return stacked
+
+
+def _is_integer(dtype: DType) -> bool:
+    return kind_of(dtype) in ("int", "uint")
+
+
+def _flatten(value: object) -> tuple[list[int], list[Any]]:
+    """The lists' shape, and what they hold: Python's values, or arrays of one type and shape."""
+    shape: list[int] = []
+    level: list[Any] = [value]
+    while len(shape) <= _MAX_RANK:
+        if any(map(_nulls.is_columnar, set(map(type, level)))):
+            for item in level:
+                _nulls.refuse(item)
+        if _are_like_arrays(level):
+            return shape, level
+        level = [item.tolist() if hasattr(item, "tolist") else item for item in level]
+        sizes = {len(item) if isinstance(item, list | tuple | range) else -1 for item in level}
+        if len(sizes) > 1:
+            raise ValueError(f"the lists differ in length or depth at axis {len(shape)}")
+        if sizes <= {-1}:
+            return shape, level
+        shape.extend(sizes)
+        level = [item for row in level for item in row]
+    raise ValueError(f"the lists are nested more than {_MAX_RANK} deep")
+
+
+def _common_type(numbers: list[Any], target: DType | None) -> str:
+    types = set(map(type, numbers))
+    for found in types:
+        if not issubclass(found, int | float | complex):
+            raise TypeError(f"cannot make a tensor from {found.__name__}")
+    integers = [number for number in numbers if isinstance(number, int)]
+    if any(issubclass(found, complex) for found in types):
+        return "complex128"
+    if len(integers) < len(numbers) or not numbers:
+        return "float64"
+    if types == {bool}:
+        return "bool"
+    if min(integers) >= -(2**63) and max(integers) < 2**63:
+        return "int64"
+    if min(integers) >= 0 and max(integers) < 2**64:
+        return "uint64"
+    if target is None:
+        raise OverflowError("no integer type holds these values; name a floating-point dtype")
+    return "float64"
+
+
+def _as_integers(numbers: list[Any], dtype: DType) -> list[Any]:
+    """Converts the floats that stand among integers, which float64 would round."""
+    integers = [number for number in numbers if isinstance(number, int)]
+    _check_range(integers, dtype)
+    floats = [number for number in numbers if isinstance(number, float)]
+    if not integers or not floats:
+        return numbers
+    converted = iter(to_values(_packed(floats, [len(floats)], "float64").astype(dtype)))
+    return [next(converted) if isinstance(number, float) else number for number in numbers]
+
+
+def _check_range(integers: list[int], dtype: DType) -> None:
+    low = 0 if kind_of(dtype) == "uint" else -(2 ** (dtype.bits - 1))
+    for number in integers:
+        if not low <= number < low + 2**dtype.bits:
+            raise OverflowError(f"{number} is out of range for {dtype}")
