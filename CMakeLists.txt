@@ -82,8 +82,10 @@ endforeach()
 set(version_script ${PROJECT_SOURCE_DIR}/capi/tensorbuf.map)
 set_target_properties(tensorbuf PROPERTIES SOVERSION 1 LINK_DEPENDS ${version_script})
 # libgcc stays shared: a thread that exits inside a callback must unwind with the system's copy.
+# core/port/thread_value.cc says why two functions are wrapped.
 target_link_options(tensorbuf PRIVATE -static-libstdc++ LINKER:--version-script=${version_script}
-  LINKER:-Bsymbolic-functions,--gc-sections,--as-needed,-z,nodelete,-z,now)
+  LINKER:-Bsymbolic-functions,--gc-sections,--as-needed,-z,nodelete,-z,now
+  LINKER:--wrap=__cxa_get_globals,--wrap=__cxa_get_globals_fast)
 
 include(cmake/install.cmake)
 

@@ -66,6 +66,7 @@ foreach target, extra_flags : target_flags
 endforeach
 
 # libgcc stays shared: a thread that exits inside a callback must unwind with the system's copy.
+# core/port/thread_value.cc says why two functions are wrapped.
 version_script = meson.current_source_dir() / 'capi/tensorbuf.map'
 shared = shared_library('tensorbuf',
   objects: objects,
@@ -73,6 +74,7 @@ shared = shared_library('tensorbuf',
   link_args: [
     '-static-libstdc++', f'-Wl,--version-script=@version_script@',
     '-Wl,-Bsymbolic-functions,--gc-sections,--as-needed,-z,nodelete,-z,now',
+    '-Wl,--wrap=__cxa_get_globals,--wrap=__cxa_get_globals_fast',
   ],
   link_depends: version_script,
   soversion: soversion,

@@ -37,7 +37,7 @@ void fail_handle(const Call& call, TB_Handle handle, const char* name, Kinds wan
 }
 
 void note_getter_misuse(TB_Handle handle, Kinds wanted, const char* function) noexcept {
-  if (!debug::enabled) return;
+  if (!debug::enabled || !port::can_throw()) return;
   try {
     debug::report_misuse(handle, function, handle_problem(handle, wanted));
   } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): only the report is lost

@@ -2,8 +2,6 @@
 // peek() and cached() for getters.
 #pragma once
 
-#include <cxxabi.h>
-
 #include <cstdint>
 #include <type_traits>
 
@@ -12,10 +10,10 @@
 #include "capi/internal/handle_table.h"
 #include "core/base/status.h"
 #include "core/os/resident.h"
+#include "core/port/compiler.h"
+#include "core/port/unwind.h"
 #include "core/tensor/tensor.h"
 #include "tensorbuf/tensorbuf.h"
-
-#define TB_EXPORT [[gnu::visibility("default")]]
 
 namespace tb {
 class Arena;
@@ -97,17 +95,12 @@ class PinnedMemory {
 
 // Turns exceptions into statuses, then runs the callbacks that the body deferred.
 template <class Body>
-TB_CATCHES_THREAD_EXIT TB_Status guard(Body body, const char* function = __builtin_FUNCTION()) {
+TB_Status guard(Body body, const char* function = __builtin_FUNCTION()) {
   Thread* thread = Thread::try_current();
   if (!thread) return new_status(TB_CODE_RESOURCE_EXHAUSTED, {function, ": out of memory"});
   TB_Status status = 0;
-  try {
-    body(Call{*thread, function});
-  } catch (abi::__forced_unwind&) {
-    throw;  // a callback is ending its thread; stopping that aborts the process
-  } catch (...) {
-    status = status_of_current_exception(function);
-  }
+  port::catch_all([&] { body(Call{*thread, function}); },
+                  [&] { status = status_of_current_exception(function); });
   thread->run_deferred();
   return status;
 }
@@ -198,6 +191,7 @@ int64_t peek_text(TB_Handle handle, char* out, size_t capacity, Make make,
                   const char* function = __builtin_FUNCTION()) {
   if (!out && capacity > 0) return -1;
   copy_text("", out, capacity);
+  if (!port::can_throw()) return -1;
   const auto write = [&](const T& object) {
     const std::string text = make(object);
     copy_text(text, out, capacity);

@@ -1,9 +1,5 @@
 #include "capi/internal/debug.h"
 
-#include <sys/syscall.h>
-#include <unistd.h>
-
-#include <cstdlib>
 #include <deque>
 #include <unordered_map>
 #include <vector>
@@ -12,6 +8,7 @@
 #include "core/base/lock.h"
 #include "core/base/text.h"
 #include "core/os/backtrace.h"
+#include "core/os/process.h"
 
 namespace tb::capi::debug {
 
@@ -32,14 +29,12 @@ History* history = nullptr;  // never destroyed
 // A report that memory is too short for is dropped; the call goes on as without debugging.
 template <class Report>
 void best_effort(Report report) noexcept {
+  if (!port::can_throw()) return;
   try {
     report();
   } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch)
   }
 }
-
-// One write keeps threads' reports apart, and a raw one is no cancellation point.
-void print(std::string_view text) { syscall(SYS_write, STDERR_FILENO, text.data(), text.size()); }
 
 std::string describe_live(TB_Handle handle) {
   const Peek peek(handle);
@@ -52,8 +47,8 @@ std::string story_of(TB_Handle handle) {
   return found == history->stories.end() ? "" : found->second;
 }
 
-[[gnu::constructor(101)]] void read_environment() {
-  const char* value = secure_getenv("TENSORBUF_DEBUG");
+TB_AT_LOAD void read_environment() {
+  const char* value = os::trusted_variable("TENSORBUF_DEBUG");
   if (!value || std::string_view(value) != "1") return;
   best_effort([] {
     history = new History;
@@ -61,19 +56,19 @@ std::string story_of(TB_Handle handle) {
   });
 }
 
-[[gnu::destructor(101)]] void report_leaks() {
+TB_AT_EXIT void report_leaks() {
   if (!enabled) return;
   best_effort([] {
     std::vector<TB_Handle> handles(list_live_handles({}));
     handles.resize(std::min(handles.size(), list_live_handles(handles)));
     for (const TB_Handle handle : handles) {
-      print(concat("tensorbuf: leaked handle ", handle, ": ", describe_live(handle), "\n",
-                   story_of(handle)));
+      os::print_error(concat("tensorbuf: leaked handle ", handle, ": ", describe_live(handle), "\n",
+                             story_of(handle)));
     }
     const int64_t storages = Thread::total(Counter::kStorages);
     if (!handles.empty() || storages > 0) {
-      print(concat("tensorbuf: live at exit: handles ", handles.size(), ", storages ", storages,
-                   "\n"));
+      os::print_error(concat("tensorbuf: live at exit: handles ", handles.size(), ", storages ",
+                             storages, "\n"));
     }
   });
 }
@@ -104,8 +99,8 @@ void note_released(TB_Handle handle, const char* function) noexcept {
 
 void report_misuse(TB_Handle handle, const char* function, std::string_view problem) noexcept {
   best_effort([&] {
-    print(concat("tensorbuf: misuse in ", function, ": ", problem, "\n", os::describe_callers(),
-                 story_of(handle)));
+    os::print_error(concat("tensorbuf: misuse in ", function, ": ", problem, "\n",
+                           os::describe_callers(), story_of(handle)));
   });
 }
 

@@ -3,12 +3,13 @@
 
 #include <string_view>
 
+#include "core/port/compiler.h"
 #include "tensorbuf/handle.h"
 
 namespace tb::capi::debug {
 
 // Read from the environment when the library loads. Call the rest only if it is true.
-extern bool enabled [[gnu::visibility("hidden")]];
+TB_HIDDEN extern bool enabled;
 
 [[gnu::cold]] void note_made(TB_Handle handle, const char* function) noexcept;
 [[gnu::cold]] void note_released(TB_Handle handle, const char* function) noexcept;

@@ -1,11 +1,9 @@
 #include "capi/internal/handle_table.h"
 
-#include <pthread.h>
-#include <sched.h>
-
 #include "core/base/error.h"
 #include "core/base/lock.h"
-#include "core/os/random.h"
+#include "core/os/process.h"
+#include "core/port/thread.h"
 
 namespace tb::capi {
 
@@ -57,13 +55,13 @@ void unpin(Slot& slot) {
 
 // Threads that were peeking do not exist in a fork's child, where a release would wait for ever.
 // Their pins stay, and only leak the object.
-[[gnu::constructor(101)]] void forget_peeks_after_fork() {
-  pthread_atfork(nullptr, nullptr, [] {
-    for_each_slot([](Slot& slot) {
-      if ((slot.state.load() & Slot::kPeeks) != 0) slot.state.fetch_and(~Slot::kPeeks);
-    });
+void forget_peeks() {
+  for_each_slot([](Slot& slot) {
+    if ((slot.state.load() & Slot::kPeeks) != 0) slot.state.fetch_and(~Slot::kPeeks);
   });
 }
+
+TB_AT_LOAD void forget_peeks_after_fork() { port::add_fork_hooks({.in_child = forget_peeks}); }
 
 }  // namespace
 
@@ -88,7 +86,7 @@ bool release_held_handle(Thread& thread, Slot& slot, TB_Handle handle) noexcept 
   } while (!slot.state.compare_exchange_weak(state, (state & ~Slot::kKind) + Slot::kPin));
   thread.count(Counter::kHandles, -1);
   slot.object->wake_waiters();
-  while ((slot.state.load(std::memory_order_acquire) & Slot::kPeeks) != 0) sched_yield();
+  while ((slot.state.load(std::memory_order_acquire) & Slot::kPeeks) != 0) port::yield_thread();
   unpin(slot);
   return true;
 }
@@ -100,7 +98,7 @@ Hold<kUnit>::Hold(TB_Handle handle) noexcept : slot_(find_slot(handle)) {
   uint64_t state = slot_->state.load(std::memory_order_relaxed);
   while (Slot::is_live(state, handle)) {
     if ((state & kField) >= kField - kUnit) {  // the last place is the releaser's
-      sched_yield();
+      port::yield_thread();
       state = slot_->state.load(std::memory_order_relaxed);
     } else if (slot_->state.compare_exchange_weak(state, state + kUnit)) {
       kind_ = Slot::kind_in(state);

@@ -13,6 +13,7 @@
 #include <span>
 
 #include "core/base/object.h"
+#include "core/port/compiler.h"
 #include "core/tensor/tensor.h"
 #include "tensorbuf/handle.h"
 
@@ -78,8 +79,7 @@ struct alignas(64) Slot : FreeList::Node {
 
 inline constexpr size_t kSlotsPerChunk = 1024;
 inline constexpr size_t kMaxSlots = size_t{1} << Slot::kIndexBits;
-extern std::array<std::atomic<Slot*>, kMaxSlots / kSlotsPerChunk> slot_chunks
-    [[gnu::visibility("hidden")]];
+TB_HIDDEN extern std::array<std::atomic<Slot*>, kMaxSlots / kSlotsPerChunk> slot_chunks;
 
 inline Slot* find_slot(TB_Handle handle) {
   const size_t index = handle % kMaxSlots;

@@ -1,6 +1,6 @@
 #include "core/base/block_cache.h"
 
-#include "core/base/sanitizer.h"
+#include "core/port/sanitizer.h"
 
 namespace tb {
 

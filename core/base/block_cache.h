@@ -6,6 +6,8 @@
 #include <cstdlib>
 #include <new>
 
+#include "core/port/compiler.h"
+
 namespace tb {
 
 // A stack of unused things, linked through the things themselves.
@@ -67,7 +69,7 @@ class BlockCache {
  private:
   // malloc's blocks grow in these steps, counting a header. The lists' sizes fill them exactly.
   static constexpr size_t kStep = 16, kHeader = 8;
-  [[gnu::visibility("hidden")]] static const size_t blocks_per_size_;
+  TB_HIDDEN static const size_t blocks_per_size_;
 
   // Cold only so that the callers' registers are given to the path that calls nothing.
   [[gnu::cold]] static void* take_new(size_t size) noexcept;

@@ -50,7 +50,7 @@ template <class... Pieces>
 
 // Runs `work`, and puts `context()` and a colon before the message of any Error from it.
 template <class Context, class Work>
-auto with_context(Context context, Work work) {
+decltype(auto) with_context(Context context, Work work) {
   try {
     return work();
   } catch (const Error& error) {

@@ -1,9 +1,10 @@
 #include "core/base/lock.h"
 
-#include <pthread.h>
-
 #include <array>
 #include <mutex>
+
+#include "core/port/compiler.h"
+#include "core/port/thread.h"
 
 namespace tb {
 namespace {
@@ -19,11 +20,12 @@ void unlock_all() {
   for (std::mutex& mutex : mutexes) mutex.unlock();
 }
 
-[[gnu::constructor(101)]] void guard_forks() {
-  pthread_atfork(lock_all, unlock_all, [] {
+TB_AT_LOAD void guard_forks() {
+  const auto count_and_unlock = [] {
     ++forks;
     unlock_all();
-  });
+  };
+  port::add_fork_hooks({lock_all, unlock_all, count_and_unlock});
 }
 
 }  // namespace

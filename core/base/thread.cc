@@ -1,9 +1,6 @@
 #include "core/base/thread.h"
 
-#include <pthread.h>
-
 #include <algorithm>
-#include <optional>
 
 #include "core/base/lock.h"
 
@@ -14,9 +11,6 @@ namespace {
 constinit std::array<Thread, 64> first_states;
 size_t first_states_used = 0;
 
-// Its destructor is how we learn that a thread has ended.
-std::optional<pthread_key_t> exit_key;
-
 std::atomic<Thread*> all_states{nullptr};
 Thread* idle_states = nullptr;
 
@@ -24,11 +18,6 @@ Thread* idle_states = nullptr;
 
 Thread* Thread::take_idle() noexcept {
   const Locked locked(Lock::kThreads);
-  if (!exit_key) {
-    pthread_key_t key{};
-    if (pthread_key_create(&key, detach) != 0) return nullptr;
-    exit_key = key;
-  }
   if (Thread* thread = idle_states) {
     idle_states = thread->next_idle_;
     return thread;
@@ -42,22 +31,42 @@ Thread* Thread::take_idle() noexcept {
 }
 
 Thread* Thread::attach() noexcept {
-  current_ = take_idle();
-  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): take_idle() made it
-  if (current_ && pthread_setspecific(*exit_key, current_) != 0) detach(current_);
-  return current_;
+  // `new` throws inside when memory is short.
+  Thread* thread = port::can_throw() ? take_idle() : nullptr;
+  if (!thread || port::set_thread_value(thread, detach)) return thread;
+  detach(thread);
+  return nullptr;
 }
 
 // Work that is still deferred, because a callback ended the thread, runs on the next owner.
 void Thread::detach(void* state) noexcept {
   auto* thread = static_cast<Thread*>(state);
-  current_ = nullptr;
   thread->callback_depth_ = 0;
-  thread->interrupt = {};
+  thread->interrupt_ = {};
   thread->share_allocated_bytes();
   const Locked locked(Lock::kThreads);
   thread->next_idle_ = idle_states;
   idle_states = thread;
+}
+
+// A thread whose end went unseen leaves its state to the next one at its address. That is harmless,
+// but for this check, whose argument is gone.
+InterruptCheck& Thread::interrupt() noexcept {
+  const int64_t self = port::thread_id();
+  if (std::exchange(interrupt_owner_, self) != self) interrupt_ = {};
+  return interrupt_;
+}
+
+void Thread::keep_interrupt_check_in_fork() {
+  const auto drop_inherited_check = [] {
+    if (void* state = port::thread_value()) static_cast<Thread*>(state)->interrupt();
+  };
+  const auto take_new_id = [] {
+    if (void* state = port::thread_value()) {
+      static_cast<Thread*>(state)->interrupt_owner_ = port::thread_id();
+    }
+  };
+  port::add_fork_hooks({.before = drop_inherited_check, .in_child = take_new_id});
 }
 
 void Thread::share_allocated_bytes() noexcept {

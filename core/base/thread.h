@@ -1,8 +1,6 @@
 // The state that each thread keeps to itself, so that threads on their own objects share nothing.
 #pragma once
 
-#include <cxxabi.h>
-
 #include <array>
 #include <atomic>
 #include <cstdint>
@@ -10,9 +8,8 @@
 #include <utility>
 
 #include "core/base/block_cache.h"
-
-// For functions that catch abi::__forced_unwind. It has no object, which UBSan takes for a fault.
-#define TB_CATCHES_THREAD_EXIT __attribute__((no_sanitize("null", "alignment")))
+#include "core/port/thread_value.h"
+#include "core/port/unwind.h"
 
 namespace tb {
 
@@ -56,7 +53,10 @@ enum class Counter {
 class alignas(64) Thread {
  public:
   // Null if memory is short.
-  static Thread* try_current() noexcept { return current_ ? current_ : attach(); }
+  static Thread* try_current() noexcept {
+    void* known = port::thread_value();
+    return known ? static_cast<Thread*>(known) : attach();
+  }
 
   static Thread& current() {
     Thread* thread = try_current();
@@ -81,29 +81,21 @@ class alignas(64) Thread {
     deferred_ = work;
   }
 
-  TB_CATCHES_THREAD_EXIT void run_deferred() {
+  void run_deferred() {
     if (!deferred_ || callback_depth_ >= kMaxCallbackDepth) return;
-    ++callback_depth_;
-    while (Deferred* work = std::exchange(deferred_, nullptr)) {
-      // The rest waits out of sight, or a call from this callback would run unrelated ones in it.
-      Deferred* const rest = work->next_;
-      try {
-        work->run(*this);
-      } catch (abi::__forced_unwind&) {
-        defer_last(rest);
-        throw;
-      } catch (...) {  // NOLINT(bugprone-empty-catch): a deallocator has nobody to report to
-      }
-      if (rest) defer_last(rest);
-    }
-    --callback_depth_;
+    do {
+      Deferred* work = std::exchange(deferred_, nullptr);
+      const InCallback in_callback(*this, work->next_);
+      port::catch_all([&] { work->run(*this); }, [] {});  // a deallocator has nobody to report to
+    } while (deferred_);
   }
+
+  InterruptCheck& interrupt() noexcept;
 
   BlockCache blocks;
   FreeList spare_slots;
   // The delegate's copy that this thread is waiting for. Lock::kReadiness guards it.
   const Transfer* awaited = nullptr;
-  InterruptCheck interrupt;
 
  private:
   // Up to here, a release inside a callback runs its own callbacks before it returns. Deeper ones
@@ -111,9 +103,29 @@ class alignas(64) Thread {
   static constexpr int kMaxCallbackDepth = 8;
   static constexpr int64_t kMaxUnsharedBytes = int64_t{64} * 1024;
 
+  // The `rest` of the work waits out of sight, or a call from this callback would run unrelated
+  // ones in it. It is put back also if the callback ends the thread.
+  class InCallback {
+   public:
+    InCallback(Thread& thread, Deferred* rest) : thread_(thread), rest_(rest) {
+      ++thread_.callback_depth_;
+    }
+    InCallback(const InCallback&) = delete;
+    InCallback& operator=(const InCallback&) = delete;
+    ~InCallback() {
+      --thread_.callback_depth_;
+      if (rest_) thread_.defer_last(rest_);
+    }
+
+   private:
+    Thread& thread_;
+    Deferred* rest_;
+  };
+
   [[gnu::cold]] static Thread* attach() noexcept;
   static Thread* take_idle() noexcept;
   static void detach(void* state) noexcept;
+  TB_AT_LOAD static void keep_interrupt_check_in_fork();
   [[gnu::cold]] void share_allocated_bytes() noexcept;
 
   void defer_last(Deferred* list) noexcept {
@@ -129,11 +141,6 @@ class alignas(64) Thread {
     if (unshared > kMaxUnsharedBytes || unshared < -kMaxUnsharedBytes) share_allocated_bytes();
   }
 
-  // A dlopened library's thread_local is normally allocated on first use, and the process ends if
-  // that fails. Initial-exec has the loader reserve the library's whole block instead, including
-  // the 16 bytes that libstdc++ needs to throw. The loader has little room: add nothing large.
-  [[gnu::tls_model("initial-exec")]] static inline constinit thread_local Thread* current_ =
-      nullptr;
   alignas(64) static inline std::atomic<int64_t> shared_allocated_bytes_{0};
 
   // Written by the owner alone; atomic so that any thread may sum them.
@@ -141,6 +148,8 @@ class alignas(64) Thread {
   std::atomic<int64_t> peak_{0};
   Deferred* deferred_ = nullptr;
   int callback_depth_ = 0;
+  InterruptCheck interrupt_;
+  int64_t interrupt_owner_ = 0;  // a port::thread_id()
   Thread* next_ = nullptr;
   Thread* next_idle_ = nullptr;
 };

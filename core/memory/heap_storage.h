@@ -6,9 +6,9 @@
 #include <cstring>
 
 #include "core/base/error.h"
-#include "core/base/sanitizer.h"
 #include "core/memory/storage.h"
 #include "core/os/huge_pages.h"
+#include "core/port/sanitizer.h"
 
 namespace tb {
 

@@ -6,8 +6,8 @@
 #include <new>
 
 #include "core/base/lock.h"
-#include "core/base/sanitizer.h"
 #include "core/base/status.h"
+#include "core/port/sanitizer.h"
 
 namespace tb {
 namespace {

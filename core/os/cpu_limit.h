@@ -1,11 +1,8 @@
 // How many CPUs the system lets us keep busy.
 #pragma once
 
-#include <sched.h>
-
 #include <array>
 #include <cstdint>
-#include <string>
 
 namespace tb::os {
 
@@ -20,17 +17,17 @@ class Affinity {
   // Moves the calling thread there, if the system allows it.
   void adopt() const noexcept;
 
-  bool operator==(const Affinity& other) const noexcept;
+  bool operator==(const Affinity&) const = default;
 
  private:
-  // One cpu_set_t holds 1,024 CPUs, and Linux can be built for 8,192.
-  std::array<cpu_set_t, 8> sets_{};
+  // A bit for each. Linux can be built for 8,192.
+  std::array<uint64_t, 8192 / 64> mask_{};
 };
 
 inline constexpr int32_t kNoQuota = INT32_MAX;
 
-// The lowest CPU quota among a process's cgroups and their ancestors, in whole CPUs but at least 1.
-// What is missing or forbidden sets no quota. Throws what read_kernel_text() does.
-int32_t read_cpu_quota(const std::string& process_folder = "/proc/self");
+// How many whole CPUs' time the process may take, but at least 1. Throws if memory or descriptors
+// are short.
+int32_t read_cpu_quota();
 
 }  // namespace tb::os

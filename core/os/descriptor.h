@@ -1,8 +1,6 @@
-// Owning a file descriptor, calling the system, and reporting what it refused.
+// Owning a file descriptor.
 #pragma once
 
-#include <cerrno>
-#include <string_view>
 #include <utility>
 
 namespace tb::os {
@@ -23,17 +21,5 @@ class Descriptor {
  private:
   int number_;
 };
-
-// Repeats a call that a signal interrupts, as it can any call on a FUSE or network file system.
-template <class Call, class... Arguments>
-auto uninterrupted(Call call, Arguments... arguments) {
-  for (;;) {
-    const auto result = call(arguments...);
-    if (result >= 0 || errno != EINTR) return result;
-  }
-}
-
-// Throws the Error that errno stands for, as `cannot <action> "<path>": <reason>`.
-[[noreturn]] void fail_errno(std::string_view action, std::string_view path = {});
 
 }  // namespace tb::os

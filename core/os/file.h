@@ -12,9 +12,6 @@
 
 namespace tb::os {
 
-// The process's RLIMIT_FSIZE. Past it the kernel does not only refuse a write: it sends SIGXFSZ.
-uint64_t file_size_limit();
-
 // A range of a file in memory. The pages around it are mapped too, but not shown.
 class Mapping {
  public:
@@ -51,10 +48,6 @@ std::optional<FileVersion> version_at(const std::string& path);
 
 // The whole pages around these bytes.
 std::span<std::byte> pages_around(std::span<const std::byte> bytes);
-
-// Maps a range of a descriptor privately. See InputFile::map(). Nothing, with errno set, if it
-// cannot.
-std::optional<Mapping> map_privately(int descriptor, size_t offset, size_t size, bool writable);
 
 // Makes the pages around these bytes of a private mapping writable, or throws.
 void allow_private_writes(std::span<std::byte> bytes);

@@ -19,7 +19,7 @@ Deadline next_check(InterruptCheck& check) {
 }  // namespace
 
 void check_interrupt() {
-  InterruptCheck& installed = Thread::current().interrupt;
+  InterruptCheck& installed = Thread::current().interrupt();
   if (!installed.callback || !next_check(installed).has_passed()) return;
 
   // Taken out meanwhile, so that the callback's own calls do not ask it again.
@@ -30,7 +30,7 @@ void check_interrupt() {
 }
 
 Deadline until_interrupt_check(Deadline deadline) {
-  InterruptCheck& check = Thread::current().interrupt;
+  InterruptCheck& check = Thread::current().interrupt();
   if (!check.callback) return deadline;
   return Deadline::at(std::min(deadline.nanoseconds(), next_check(check).nanoseconds()));
 }

@@ -4,12 +4,9 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <optional>
+#include <memory>
 #include <span>
 #include <string>
-
-#include "core/os/descriptor.h"
-#include "core/os/permissions.h"
 
 namespace tb::os {
 
@@ -18,6 +15,7 @@ namespace tb::os {
 class ReplacementFile {
  public:
   explicit ReplacementFile(std::string path);
+  ~ReplacementFile();
 
   void write_at(int64_t offset, std::span<const std::byte> bytes);
   void truncate(int64_t size);
@@ -26,31 +24,8 @@ class ReplacementFile {
   void commit();
 
  private:
-  // Removes the name unless it was renamed.
-  struct TemporaryName {
-    explicit TemporaryName(const Descriptor& in_folder) : folder(in_folder) {}
-    TemporaryName(const TemporaryName&) = delete;
-    TemporaryName& operator=(const TemporaryName&) = delete;
-    ~TemporaryName();
-
-    const Descriptor& folder;
-    std::string name;
-    uint32_t made_at_fork_depth = 0;
-  };
-
-  std::optional<OldFile> check_old_file() const;
-  void create(bool is_private);
-  template <class Create>
-  void take_temporary_name(Create create_as);
-
-  std::string path_;            // as given, for messages
-  std::string target_;          // after symbolic links
-  std::string name_;            // of the target, in its folder
-  bool replaces_link_ = false;  // the target is a link to a file that others share
-  Descriptor folder_;
-  Descriptor file_;
-  TemporaryName temporary_{folder_};
-  size_t bytes_since_writeback_ = 0;
+  class State;
+  std::unique_ptr<State> state_;
 };
 
 }  // namespace tb::os

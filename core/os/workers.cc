@@ -1,11 +1,8 @@
 #include "core/os/workers.h"
 
-#include <pthread.h>
-
 #include <algorithm>
 #include <atomic>
 #include <charconv>
-#include <csignal>
 #include <cstdlib>
 #include <string_view>
 
@@ -13,6 +10,7 @@
 #include "core/base/lock.h"
 #include "core/os/cpu_limit.h"
 #include "core/os/event.h"
+#include "core/os/process.h"
 
 namespace tb::os {
 namespace {
@@ -118,30 +116,15 @@ class Crew {
     return job.helpers > 0;
   }
 
-  void start_workers(int32_t count) {
-    // A thread starts with its maker's mask, so no signal can reach it even at first.
-    sigset_t all, callers;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &callers);
-    for (pthread_t worker{}; count > 0 && pthread_create(&worker, nullptr, work, this) == 0;) {
-      pthread_detach(worker);
-      --count;
-    }
-    pthread_sigmask(SIG_SETMASK, &callers, nullptr);
-    const Locked locked(Lock::kWorkers);
-    idle_ -= count;
-  }
+  void start_workers(int32_t count);
 
-  static void* work(void* argument) {
-    Crew& self = *static_cast<Crew*>(argument);
-    pthread_setname_np(pthread_self(), "tensorbuf");
-    while (Job* job = self.await_job()) {
+  void work() {
+    while (Job* job = await_job()) {
       if (job->affinity != Affinity::of_this_thread()) job->affinity.adopt();
-      while (self.busy_.load(std::memory_order_relaxed) <= job->limit && job->run_next_piece()) {
+      while (busy_.load(std::memory_order_relaxed) <= job->limit && job->run_next_piece()) {
       }
-      self.leave(*job);
+      leave(*job);
     }
-    return nullptr;
   }
 
   // Null when the worker should end.
@@ -191,6 +174,12 @@ class Crew {
 };
 
 constinit Crew crew;
+
+void Crew::start_workers(int32_t count) {
+  while (count > 0 && start_background_thread([] { crew.work(); })) --count;
+  const Locked locked(Lock::kWorkers);
+  idle_ -= count;
+}
 
 }  // namespace
 

@@ -44,6 +44,9 @@ class Library(unittest.TestCase):
     def test_binds_its_own_calls_to_itself(self):
         self.assertNotIn(" TB_", output("readelf", "--wide", "--relocs", LIBRARY))
 
+    def test_has_no_thread_local_storage(self):
+        self.assertNotIn(" TLS ", output("readelf", "--wide", "--segments", LIBRARY))
+
     def test_has_no_executable_stack(self):
         self.assertRegex(output("readelf", "--wide", "--segments", LIBRARY), r"GNU_STACK.* RW ")
 

@@ -1,4 +1,4 @@
-#include "core/os/memory_limit.h"
+#include "core/os/linux/memory_limit.h"
 
 #include <gtest/gtest.h>
 

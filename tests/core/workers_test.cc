@@ -18,6 +18,7 @@
 
 #include "core/base/error.h"
 #include "core/os/cpu_limit.h"
+#include "core/os/linux/control_group.h"
 
 // Without this, TSan ends a fork's child that starts a thread.
 // NOLINTNEXTLINE(bugprone-reserved-identifier)

@@ -25,6 +25,14 @@ test_gcc() {
   host two_copies "$OUT/second_copy.so"
 }
 
+test_crowded() {
+  for ((bytes = 1; bytes <= 65536; bytes *= 2)); do
+    gcc -Os -shared -fPIC -DBYTES=$bytes "$HERE/hog.c" -o "$OUT/hog_$bytes.so"
+  done
+  cp "$OUT/hog_1.so" "$OUT/hog_last.so"
+  host crowded "$OUT"
+}
+
 test_clang() {
   need_packages clang-19 libc++-19-dev libc++abi-19-dev
   clang++-19 -std=c++17 -stdlib=libc++ -Wall -Wextra -Wshadow -Werror -shared -fPIC -Iinclude \
@@ -41,6 +49,7 @@ test_rust() {
 case $* in
   "")
     test_gcc
+    test_crowded
     test_clang
     rust_step=test_rust
     ;;

@@ -143,6 +143,8 @@ const std::map<std::string_view, std::string_view>& infallible_calls() {
       {"geteuid", "it has no errors"},
       {"munmap", "it removes the whole of a mapping"},
       {"pthread_detach", "the thread is new"},
+      {"pthread_getcpuclockid", "the thread is the caller"},
+      {"pthread_key_delete", "the key was just made"},
       {"pthread_mutex_lock", "the mutex is a plain one"},
       {"pthread_mutex_unlock", "the mutex is a plain one"},
       {"pthread_self", "it has no errors"},

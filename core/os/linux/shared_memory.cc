@@ -13,7 +13,8 @@
 
 #include "core/base/error.h"
 #include "core/os/file.h"
-#include "core/os/memory_limit.h"
+#include "core/os/linux/memory_limit.h"
+#include "core/os/posix/calls.h"
 
 namespace tb::os {
 namespace {

@@ -10,6 +10,7 @@
 #include <ctime>
 
 #include "core/base/lock.h"
+#include "core/os/posix/calls.h"
 
 namespace tb::os {
 namespace {

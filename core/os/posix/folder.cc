@@ -7,7 +7,7 @@
 #include <cerrno>
 #include <memory>
 
-#include "core/os/descriptor.h"
+#include "core/os/posix/calls.h"
 
 namespace tb::os {
 

@@ -1,9 +1,9 @@
-#include "core/os/memory_limit.h"
+#include "core/os/linux/memory_limit.h"
 
 #include <algorithm>
 
 #include "core/base/text.h"
-#include "core/os/control_group.h"
+#include "core/os/linux/control_group.h"
 
 namespace tb::os {
 namespace {

@@ -10,6 +10,7 @@
 
 #include "core/base/error.h"
 #include "core/os/interrupt.h"
+#include "core/os/posix/calls.h"
 
 namespace tb::os {
 namespace {

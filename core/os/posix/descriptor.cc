@@ -6,6 +6,7 @@
 #include <system_error>
 
 #include "core/base/error.h"
+#include "core/os/posix/calls.h"
 
 namespace tb::os {
 namespace {

@@ -1,4 +1,4 @@
-#include "core/os/control_group.h"
+#include "core/os/linux/control_group.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -7,7 +7,7 @@
 #include <charconv>
 
 #include "core/base/text.h"
-#include "core/os/descriptor.h"
+#include "core/os/posix/calls.h"
 
 namespace tb::os {
 namespace {

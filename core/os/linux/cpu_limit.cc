@@ -1,9 +1,11 @@
 #include "core/os/cpu_limit.h"
 
+#include <sched.h>
+
 #include <algorithm>
 #include <string_view>
 
-#include "core/os/control_group.h"
+#include "core/os/linux/control_group.h"
 
 namespace tb::os {
 namespace {
@@ -27,17 +29,19 @@ int32_t quota_of_group(const ControlGroup& group) {
 
 Affinity Affinity::of_this_thread() noexcept {
   Affinity affinity;
-  sched_getaffinity(0, sizeof affinity.sets_, affinity.sets_.data());
+  sched_getaffinity(0, sizeof mask_, reinterpret_cast<cpu_set_t*>(affinity.mask_.data()));
   return affinity;
 }
 
-int32_t Affinity::count() const noexcept { return CPU_COUNT_S(sizeof sets_, sets_.data()); }
-
-void Affinity::adopt() const noexcept { sched_setaffinity(0, sizeof sets_, sets_.data()); }
-
-bool Affinity::operator==(const Affinity& other) const noexcept {
-  return CPU_EQUAL_S(sizeof sets_, sets_.data(), other.sets_.data());
+int32_t Affinity::count() const noexcept {
+  return CPU_COUNT_S(sizeof mask_, reinterpret_cast<const cpu_set_t*>(mask_.data()));
 }
+
+void Affinity::adopt() const noexcept {
+  sched_setaffinity(0, sizeof mask_, reinterpret_cast<const cpu_set_t*>(mask_.data()));
+}
+
+int32_t read_cpu_quota() { return read_cpu_quota("/proc/self"); }
 
 int32_t read_cpu_quota(const std::string& process_folder) {
   int32_t quota = kNoQuota;

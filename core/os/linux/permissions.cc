@@ -1,4 +1,4 @@
-#include "core/os/permissions.h"
+#include "core/os/linux/permissions.h"
 
 #include <linux/limits.h>
 #include <linux/posix_acl.h>
@@ -11,7 +11,8 @@
 #include <optional>
 
 #include "core/base/error.h"
-#include "core/os/control_group.h"
+#include "core/os/linux/control_group.h"
+#include "core/os/posix/calls.h"
 
 namespace tb::os {
 namespace {

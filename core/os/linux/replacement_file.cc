@@ -12,7 +12,9 @@
 #include "core/base/lock.h"
 #include "core/os/file.h"
 #include "core/os/folder.h"
-#include "core/os/random.h"
+#include "core/os/linux/permissions.h"
+#include "core/os/posix/calls.h"
+#include "core/os/process.h"
 
 namespace tb::os {
 namespace {
@@ -78,13 +80,58 @@ std::string path_in_proc(const Descriptor& open) { return concat("/proc/self/fd/
 
 }  // namespace
 
-ReplacementFile::TemporaryName::~TemporaryName() {
+class ReplacementFile::State {
+ public:
+  explicit State(std::string path);
+
+  void write_at(int64_t offset, std::span<const std::byte> bytes);
+  void truncate(int64_t size);
+  void commit();
+
+ private:
+  // Removes the name unless it was renamed.
+  struct TemporaryName {
+    explicit TemporaryName(const Descriptor& in_folder) : folder(in_folder) {}
+    TemporaryName(const TemporaryName&) = delete;
+    TemporaryName& operator=(const TemporaryName&) = delete;
+    ~TemporaryName();
+
+    const Descriptor& folder;
+    std::string name;
+    uint32_t made_at_fork_depth = 0;
+  };
+
+  std::optional<OldFile> check_old_file() const;
+  void create(bool is_private);
+  template <class Create>
+  void take_temporary_name(Create create_as);
+
+  std::string path_;            // as given, for messages
+  std::string target_;          // after symbolic links
+  std::string name_;            // of the target, in its folder
+  bool replaces_link_ = false;  // the target is a link to a file that others share
+  Descriptor folder_;
+  Descriptor file_;
+  TemporaryName temporary_{folder_};
+  size_t bytes_since_writeback_ = 0;
+};
+
+ReplacementFile::ReplacementFile(std::string path)
+    : state_(std::make_unique<State>(std::move(path))) {}
+ReplacementFile::~ReplacementFile() = default;
+void ReplacementFile::write_at(int64_t offset, std::span<const std::byte> bytes) {
+  state_->write_at(offset, bytes);
+}
+void ReplacementFile::truncate(int64_t size) { state_->truncate(size); }
+void ReplacementFile::commit() { state_->commit(); }
+
+ReplacementFile::State::TemporaryName::~TemporaryName() {
   // A fork's child must not remove what its parent is still writing.
   if (!name.empty() && made_at_fork_depth == fork_depth())
     uninterrupted(unlinkat, folder.number(), name.c_str(), 0);
 }
 
-ReplacementFile::ReplacementFile(std::string path) : path_(std::move(path)) {
+ReplacementFile::State::State(std::string path) : path_(std::move(path)) {
   if (path_.empty()) fail_argument("path is empty");
   Destination destination = follow_links(path_);
   target_ = std::move(destination.path);
@@ -102,7 +149,7 @@ ReplacementFile::ReplacementFile(std::string path) : path_(std::move(path)) {
 }
 
 // Nothing if there is none. Renaming could replace anything, so refuse what a plain write would.
-std::optional<OldFile> ReplacementFile::check_old_file() const {
+std::optional<OldFile> ReplacementFile::State::check_old_file() const {
   if (replaces_link_) return std::nullopt;
   struct stat old{};
   if (uninterrupted(fstatat, folder_.number(), name_.c_str(), &old, 0) != 0) {
@@ -117,14 +164,14 @@ std::optional<OldFile> ReplacementFile::check_old_file() const {
 }
 
 template <class Create>
-void ReplacementFile::take_temporary_name(Create create_as) {
+void ReplacementFile::State::take_temporary_name(Create create_as) {
   std::string name = concat(".tensorbuf-", random_number(), ".tmp");
   if (!create_as(name.c_str())) fail_errno("make a file beside", path_);
   temporary_.name = std::move(name);
   temporary_.made_at_fork_depth = fork_depth();
 }
 
-void ReplacementFile::create(bool is_private) {
+void ReplacementFile::State::create(bool is_private) {
   const mode_t mode = is_private ? 0600 : 0666;
   file_ = Descriptor(
       uninterrupted(openat, folder_.number(), ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, mode));
@@ -138,7 +185,7 @@ void ReplacementFile::create(bool is_private) {
   });
 }
 
-void ReplacementFile::write_at(int64_t offset, std::span<const std::byte> bytes) {
+void ReplacementFile::State::write_at(int64_t offset, std::span<const std::byte> bytes) {
   if (const uint64_t limit = file_size_limit(); offset + bytes.size() > limit) {
     fail(TB_CODE_RESOURCE_EXHAUSTED, "cannot write ", quote(path_),
          ": it is too large for the limit on a file's size (RLIMIT_FSIZE), which is ", limit);
@@ -157,11 +204,11 @@ void ReplacementFile::write_at(int64_t offset, std::span<const std::byte> bytes)
   bytes_since_writeback_ = 0;
 }
 
-void ReplacementFile::truncate(int64_t size) {
+void ReplacementFile::State::truncate(int64_t size) {
   if (uninterrupted(ftruncate, file_.number(), size) != 0) fail_errno("write", path_);
 }
 
-void ReplacementFile::commit() {
+void ReplacementFile::State::commit() {
   if (const std::optional<OldFile> old = check_old_file()) {
     copy_permissions(file_, *old);
     copy_owner(file_, *old);

@@ -30,4 +30,7 @@ int64_t number_in(std::string_view text);
 // The number on the line whose first field is `key`, or -1.
 int64_t number_after(std::string_view lines, std::string_view key);
 
+// The lowest among a process's groups. What is missing or forbidden sets no quota.
+int32_t read_cpu_quota(const std::string& process_folder);
+
 }  // namespace tb::os

@@ -1,0 +1,45 @@
+#include "core/os/process.h"
+
+#include <pthread.h>
+#include <sys/random.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <chrono>
+#include <csignal>
+#include <cstdlib>
+
+namespace tb::os {
+
+// Where a sandbox forbids getrandom, the clock still sets two calls apart.
+uint64_t random_number() noexcept {
+  uint64_t number = 0;
+  syscall(SYS_getrandom, &number, sizeof number, GRND_NONBLOCK);
+  return number ^ std::chrono::steady_clock::now().time_since_epoch().count();
+}
+
+const char* trusted_variable(const char* name) noexcept { return secure_getenv(name); }
+
+void print_error(std::string_view text) noexcept {
+  syscall(SYS_write, STDERR_FILENO, text.data(), text.size());
+}
+
+bool start_background_thread(void (*run)()) noexcept {
+  const auto name_and_run = [](void* function) -> void* {
+    pthread_setname_np(pthread_self(), "tensorbuf");
+    reinterpret_cast<void (*)()>(function)();
+    return nullptr;
+  };
+  // A thread starts with its maker's mask, so no signal can reach it even at first.
+  sigset_t all, callers;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &callers);
+  pthread_t thread{};
+  const bool has_started =
+      pthread_create(&thread, nullptr, name_and_run, reinterpret_cast<void*>(run)) == 0;
+  if (has_started) pthread_detach(thread);
+  pthread_sigmask(SIG_SETMASK, &callers, nullptr);
+  return has_started;
+}
+
+}  // namespace tb::os

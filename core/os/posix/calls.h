@@ -1,0 +1,33 @@
+// Calling a POSIX system, and reporting what it refused.
+#pragma once
+
+#include <cerrno>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "core/os/descriptor.h"
+#include "core/os/file.h"
+
+namespace tb::os {
+
+// Repeats a call that a signal interrupts, as it can any call on a FUSE or network file system.
+template <class Call, class... Arguments>
+auto uninterrupted(Call call, Arguments... arguments) {
+  for (;;) {
+    const auto result = call(arguments...);
+    if (result >= 0 || errno != EINTR) return result;
+  }
+}
+
+// Throws the Error that errno stands for, as `cannot <action> "<path>": <reason>`.
+[[noreturn]] void fail_errno(std::string_view action, std::string_view path = {});
+
+// Maps a range of a descriptor privately. See InputFile::map(). Nothing, with errno set, if it
+// cannot.
+std::optional<Mapping> map_privately(int descriptor, size_t offset, size_t size, bool writable);
+
+// The process's RLIMIT_FSIZE. Past it the kernel does not only refuse a write: it sends SIGXFSZ.
+uint64_t file_size_limit();
+
+}  // namespace tb::os

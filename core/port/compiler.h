@@ -1,0 +1,12 @@
+// The attributes that depend on the compiler or on the format of binaries. Those that GCC and Clang
+// give on every system, such as gnu::cold, are written where they are used.
+#pragma once
+
+#define TB_EXPORT [[gnu::visibility("default")]]
+
+// For the declaration of a variable, so that hot code reaches it without the loader's table.
+#define TB_HIDDEN [[gnu::visibility("hidden")]]
+
+// For a function that runs before the module's other initializers, or after its other destructors.
+#define TB_AT_LOAD [[gnu::constructor(101)]]
+#define TB_AT_EXIT [[gnu::destructor(101)]]
