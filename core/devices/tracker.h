@@ -1,5 +1,13 @@
-// What is known about a root that has met a fence or a delegate: who is using it, and which side
-// has its newest bytes. Lock::kReadiness guards it, except where a comment says otherwise.
+// What is known about a root that has met a fence or a delegate: who is using it (its TurnQueue),
+// and what its bytes are worth. Lock::kReadiness guards it, except where a comment says otherwise.
+//
+// The invariants:
+// - `newest_` is kBoth without a delegate. A write makes its own side the newest, and only a
+//   transfer that no write overtook makes them both so again.
+// - There is at most one transfer. Nobody starts to write, or to use its target, until it ends.
+// - After a failed write the bytes are spoiled, until a write replaces them or is vouched for.
+// - A failed transfer is reported once, and is forgotten at the next write.
+// - Every change that a waiter or a pointer getter depends on is followed by publish().
 #pragma once
 
 #include <atomic>
@@ -7,7 +15,7 @@
 #include <optional>
 
 #include "core/base/lock.h"
-#include "core/devices/turn_index.h"
+#include "core/devices/turn_queue.h"
 #include "core/os/event.h"
 
 namespace tb {
@@ -43,7 +51,7 @@ class Tracker final : public RootWatcher, Deferred {
   // No side for `newer` means that neither has bytes worth copying.
   void bind(const Delegate& delegate, int64_t buffer_handle, std::optional<Side> newer) noexcept;
 
-  bool is_stale() const { return newer_ == Side::kDevice; }
+  bool is_stale() const { return newest_ == Newest::kDevice; }
   const Fence& failed_write() const { return *failed_write_; }
   // Null if somebody has taken it.
   Ref<Fence> take_failed_copy() { return std::move(failed_copy_); }
@@ -53,7 +61,7 @@ class Tracker final : public RootWatcher, Deferred {
   // Whether a pointer getter may answer.
   bool host_is_ready(const Turn* own, bool writes) const;
 
-  // Only a fence's turn can fail to join, as when it would nest too deep.
+  // See TurnQueue::add().
   void enqueue(Turn& turn, Turn* parent);
   void end_turn(Turn& turn) noexcept;
 
@@ -71,15 +79,18 @@ class Tracker final : public RootWatcher, Deferred {
   void end_transfer(const Transfer& transfer, bool has_copied, const Fence* failure) noexcept;
 
  private:
+  // Which side has the bytes that count.
+  enum class Newest : uint8_t { kBoth, kHost, kDevice };
+
+  static Newest only(Side side) { return side == Side::kHost ? Newest::kHost : Newest::kDevice; }
+
   explicit Tracker(const Storage& root) : root_(root) {}
 
-  bool must_wait_for_turns(const Turn* own, Use use) const;
-  bool has_call_that_conflicts(bool is_write) const;
-  template <class Test>
-  Turn* find_early_fence(Test test) const;
-  void dequeue(Turn& turn) noexcept;
+  bool is_out_of_date(Side side) const { return newest_ != Newest::kBoth && newest_ != only(side); }
+  // A root that a delegate made gets its host side on first use.
+  bool lacks_host_memory() const { return delegate() && !root_.data(); }
+
   void retire_writes() noexcept;
-  void retire_write(Turn& turn) noexcept;
   void note_pointer_write(Turn* own) noexcept;
   void publish() noexcept;
 
@@ -89,23 +100,15 @@ class Tracker final : public RootWatcher, Deferred {
   alignas(64) static inline std::atomic<int64_t> roots_to_ask_{0};
 
   const Storage& root_;
-  // The queue, which holds a reference to each turn. There are no more calls than threads.
-  TurnIndex fences_;
-  TurnIndex fence_writes_;
-  Turn* calls_ = nullptr;
-  uint64_t last_ticket_ = 0;
-  // The deepest that a fence has nested. Only so many other fences can be ahead of a turn that
-  // need not wait.
-  int32_t deepest_ = 0;
-  int64_t whole_root_writes_ = 0;  // among the fences
+  TurnQueue turns_;
   uint32_t fork_depth_ = fork_depth();
   Ref<Fence> failed_write_;
 
   std::atomic<const Delegate*> delegate_{nullptr};  // a reference
   int64_t buffer_handle_ = TB_NO_BUFFER_HANDLE;
-  std::optional<Side> newer_;
+  Newest newest_ = Newest::kBoth;
   Transfer* transfer_ = nullptr;
-  bool written_during_transfer_ = false;
+  bool transfer_is_overtaken_ = false;  // by a write, so that what it brings is old
   Ref<Fence> failed_copy_;
 
   bool needs_asking_ = false;

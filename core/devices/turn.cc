@@ -13,7 +13,7 @@ Turn::Turn(Tracker& tracker, Use use, const Fence* fence) : tracker_(tracker), u
 
 Turn* Turn::of(const Storage& storage) {
   auto* turn = static_cast<Turn*>(storage.turn());
-  while (turn && turn->is_over_) turn = turn->parent_.get();
+  while (turn && turn->is_over()) turn = turn->parent_.get();
   return turn;
 }
 

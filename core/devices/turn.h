@@ -44,6 +44,19 @@ class Turn final : public Object, public Fence::Listener {
 
  private:
   friend class Tracker;
+  friend class TurnQueue;
+
+  enum class State : uint8_t {
+    kOutside,  // not queued yet; or a call that a fork left behind
+    kQueued,   // its work is under way, or waiting to start
+    // Its work is over, but it is a fence's write, which takes effect only once it has nothing left
+    // to wait for. Otherwise cancelling it would spoil the bytes for earlier readers, and an
+    // earlier writer could hide its failure.
+    kRetiring,
+    kGone,
+  };
+
+  bool is_over() const { return state_ >= State::kRetiring; }
 
   // A worker who has promised to replace everything may do so in parts. Its first part needs
   // nothing fetched, but is then worth fetching for the next.
@@ -59,9 +72,8 @@ class Turn final : public Object, public Fence::Listener {
   Ref<Storage> root_;  // while the fence is pending
   Ref<Turn> parent_;
   int32_t depth_ = 0;
-  bool is_over_ = false;
+  State state_ = State::kOutside;
   bool has_written_ = false;
-  bool is_queued_ = false;
   uint64_t ticket_ = 0;  // counts up as turns join the queue
   Turn* next_call_ = nullptr;
 };

@@ -1,6 +1,7 @@
 // tests/oracle checks the values. These check that nothing but the input decides them.
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <cfenv>
 #include <cstdint>
 #include <cstdlib>
@@ -18,22 +19,28 @@
 namespace tb {
 namespace {
 
+const VectorKernels* kernels_of(std::string_view name) {
+  return std::ranges::find(isas(), name, &Isa::name)->kernels();
+}
+
 TEST(Isa, ObeysItsCap) {
-  const bool is_neon = kVectorIsa == Isa::kNeon;
-  EXPECT_EQ(best_isa("baseline"), Isa::kBaseline);
-  EXPECT_EQ(best_isa(is_neon ? "neon" : "avx2"), best_isa(nullptr));
-  EXPECT_EQ(best_isa(is_neon ? "avx2" : "neon"), Isa::kBaseline);
-  EXPECT_EQ(best_isa(""), best_isa(nullptr));
-  EXPECT_EQ(chosen_isa(), best_isa(std::getenv("TENSORBUF_ISA")));
-  EXPECT_THROW(best_isa("AVX-2"), Error);
+  const VectorKernels* baseline = kernels_of("baseline");
+  EXPECT_EQ(&best_kernels("baseline"), baseline);
+  for (const char* name : {"avx2", "neon"}) {
+    EXPECT_EQ(&best_kernels(name), kernels_of(name) ? kernels_of(name) : baseline);
+  }
+  EXPECT_EQ(&best_kernels(""), &best_kernels(nullptr));
+  EXPECT_EQ(&chosen_kernels(), &best_kernels(std::getenv("TENSORBUF_ISA")));
+  EXPECT_THROW(best_kernels("AVX-2"), Error);
 }
 
 #if defined(__x86_64__)
 TEST(Isa, FollowsTheCpu) {
-  EXPECT_EQ(best_isa(nullptr), __builtin_cpu_supports("avx2") ? Isa::kAvx2 : Isa::kBaseline);
+  EXPECT_EQ(&best_kernels(nullptr),
+            kernels_of(__builtin_cpu_supports("avx2") ? "avx2" : "baseline"));
 }
 #elif defined(__aarch64__)
-TEST(Isa, FollowsTheCpu) { EXPECT_EQ(best_isa(nullptr), Isa::kNeon); }
+TEST(Isa, FollowsTheCpu) { EXPECT_EQ(&best_kernels(nullptr), kernels_of("neon")); }
 #endif
 
 // Every pair of types, with and without saturation, from the same misaligned random bytes.

@@ -84,9 +84,10 @@ class Moving : public testing::TestWithParam<int64_t> {
           << "," << from_strides.column << " to " << to_strides.row << "," << to_strides.column
           << ", skew " << skew;
     };
-    const Isa best = best_isa(nullptr);
-    expect("baseline",
-           [&](Tile to) { move_plane(to, from.tile, shape, bytes, true, Isa::kBaseline); });
+    const VectorKernels& best = best_kernels(nullptr);
+    expect("baseline", [&](Tile to) {
+      move_plane(to, from.tile, shape, bytes, true, best_kernels("baseline"));
+    });
     expect("stream", [&](Tile to) { move_plane(to, from.tile, shape, bytes, true, best); });
     expect("turned tile", [&](Tile to) {
       move_tile(to.transposed(), from.tile.transposed(), {shape.columns, shape.rows}, bytes, best);

@@ -13,6 +13,7 @@
 
 #include "core/kernels/convert/conversion.h"
 #include "core/kernels/convert/packing.h"
+#include "core/kernels/simd/isa.h"
 #include "core/kernels/simd/vector_kernels.h"
 #include "core/memory/allocator.h"
 
@@ -27,8 +28,8 @@ class Comparison {
   Comparison(int32_t to, int32_t from, Conversion::Rules rules = {})
       : to_(&element_type(to)),
         from_(&element_type(from)),
-        portable_(*to_, *from_, rules, Isa::kBaseline),
-        vector_(*to_, *from_, rules, kVectorIsa) {}
+        portable_(*to_, *from_, rules, best_kernels("baseline")),
+        vector_(*to_, *from_, rules, best_kernels(nullptr)) {}
 
   bool is_empty() const { return portable_.is_empty(); }
   bool compares_two_paths() const { return vector_.is_vectorized() && !portable_.is_vectorized(); }
@@ -77,7 +78,8 @@ constexpr Coefficients kShared{&kFactor, &kBias, &kZeroPoint};
 // Each value fills a group of its own, since a NaN sends its neighbours down the portable path.
 std::vector<uint8_t> every_byte() {
   std::vector<uint8_t> values;
-  for (int value = 0; value < 256; ++value) values.insert(values.end(), vector::kGroup, value);
+  for (int value = 0; value < 256; ++value)
+    values.insert(values.end(), Coefficients::kGroup, value);
   for (int value = 0; value < 256; ++value) values.push_back(value);
   return values;
 }
@@ -91,7 +93,7 @@ std::vector<uint16_t> every_pair_of_bytes() {
 class BothPaths : public testing::Test {
  protected:
   void SetUp() override {
-    if (best_isa(nullptr) == Isa::kBaseline)
+    if (&best_kernels(nullptr) == &best_kernels("baseline"))
       GTEST_SKIP() << "NO HARDWARE: this CPU has no vector path";
   }
 

@@ -69,7 +69,8 @@ Kernel* quantizer(const ElementType& type) {
 
 }  // namespace
 
-Conversion::Conversion(const ElementType& to, const ElementType& from, const Rules& rules, const VectorKernels& vector)
+Conversion::Conversion(const ElementType& to, const ElementType& from, const Rules& rules,
+                       const VectorKernels& vector)
     : current_(&real_part(from)), vector_(&vector), ties_away_(rules.ties_away) {
   const bool is_staged = rules.dequantizes || rules.scales || rules.quantizes;
   if (to.id == from.id && !is_staged) return;
@@ -125,13 +126,11 @@ void Conversion::add_staged(const ElementType& to, const Rules& rules) {
   if (rules.scales_in_float64) {
     add(working, working, scale_and_bias_wide, nullptr, kScale);
   } else if (rules.scales) {
-    add(working, working, scale_and_bias, vector_->scale_and_bias,
-        kScale);
+    add(working, working, scale_and_bias, vector_->scale_and_bias, kScale);
   }
   if (!rules.quantizes) return add_plain(to, rules.saturate);
   add_plain(float32(), false);
-  add(to, to, quantizer(to), vector_->find_quantizer(to),
-      kQuantize);
+  add(to, to, quantizer(to), vector_->find_quantizer(to), kQuantize);
 }
 
 // Leaves an integer, float32 or float64, which is what the steps below start from.
@@ -177,8 +176,7 @@ void Conversion::add_to_float(const ElementType& to, bool saturate) {
   }
   if (saturate && to.bits == 64) add(to, to, clamp_float<double>);
   if (saturate && to.bits < 64) {
-    add(float32(), to, clamp_float<float>,
-        vector_->clamp_float32);
+    add(float32(), to, clamp_float<float>, vector_->clamp_float32);
   }
   if (is_small_float(to)) {
     const SmallFloat& codec = small_float(to);
@@ -208,7 +206,8 @@ void Conversion::run(const std::byte* from, std::byte* to, size_t count,
   size_t head = stream && last.vector ? values_before_streaming(to, count, last.to_bytes) : count;
   // Values that share coefficients must stay in whole groups.
   const auto is_split = [&](const Coefficients& stage) {
-    return stage.shift != 0 && stage.shift != Coefficients::kShared && head % Coefficients::kGroup != 0;
+    return stage.shift != 0 && stage.shift != Coefficients::kShared &&
+           head % Coefficients::kGroup != 0;
   };
   if (head < count && std::ranges::any_of(coefficients, is_split)) {
     head = reinterpret_cast<uintptr_t>(to) % 16 == 0 ? 0 : count;

@@ -32,7 +32,8 @@ class Conversion {
   };
 
   // Throws if the pair is refused.
-  Conversion(const ElementType& to, const ElementType& from, const Rules& rules, const VectorKernels& vector);
+  Conversion(const ElementType& to, const ElementType& from, const Rules& rules,
+             const VectorKernels& vector);
 
   // No change.
   Conversion() {}  // With `= default`, `{}` would zero the steps

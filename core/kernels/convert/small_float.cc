@@ -111,7 +111,8 @@ constexpr SmallFloat e8m0() {
 
 constexpr SmallFloat kSmallFloats[] = {
     {TB_FLOAT16, decode_float16, encode_float16, range_of(kFloat16)},
-    {TB_BFLOAT16, decode_bfloat16, encode_bfloat16, symmetric(from_bfloat16((kInfinity >> 16) - 1))},
+    {TB_BFLOAT16, decode_bfloat16, encode_bfloat16,
+     symmetric(from_bfloat16((kInfinity >> 16) - 1))},
     minifloat(TB_FLOAT8_E4M3FN, {3, 7, 0x80, 0x7E, 0x7F, 0x7F}),
     minifloat(TB_FLOAT8_E5M2, {2, 15, 0x80, 0x7B, 0x7C, 0x7E}),
     minifloat(TB_FLOAT8_E4M3FNUZ, {3, 8, 0x80, 0x7F, 0x80, 0x80}),

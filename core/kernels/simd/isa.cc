@@ -13,10 +13,10 @@
 #endif
 
 // A row that this build has code for: vector/table.cc defines its kernels.
-#define TB_BUILT(name, cpu_runs_it)                      \
-  {#name, []() -> const VectorKernels* {                 \
-     extern const VectorKernels name##_kernels;          \
-     return (cpu_runs_it) ? &name##_kernels : nullptr;   \
+#define TB_BUILT(name, cpu_runs_it)                    \
+  {#name, []() -> const VectorKernels* {               \
+     extern const VectorKernels name##_kernels;        \
+     return (cpu_runs_it) ? &name##_kernels : nullptr; \
    }}
 
 #if defined(__x86_64__)

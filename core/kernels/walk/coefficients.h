@@ -25,8 +25,8 @@ class CoefficientReader {
   // Whether along a row, each stage's coefficients are all the same, or else adjacent.
   bool has_simple_rows() const;
 
-  // Whether coefficients change within a row only at multiples of Coefficients::kGroup, and each row is
-  // such a multiple long. Tiles are then cheap, and must keep to those multiples.
+  // Whether coefficients change within a row only at multiples of Coefficients::kGroup, and each
+  // row is such a multiple long. Tiles are then cheap, and must keep to those multiples.
   bool has_grouped_rows() const { return has_grouped_rows_; }
 
   // The most elements that for_tile() takes.

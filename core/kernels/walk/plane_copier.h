@@ -1,11 +1,11 @@
-// Copying the two innermost axes of a plan.
+// Copying a plan's planes as their Tiling says: each tile is gathered, converted and scattered,
+// leaving out the steps that it does not need.
 #pragma once
 
 #include <cstdint>
 
 #include "core/kernels/convert/recipe.h"
-#include "core/kernels/walk/coefficients.h"
-#include "core/kernels/walk/tile.h"
+#include "core/kernels/walk/tiling.h"
 
 namespace tb {
 
@@ -13,13 +13,6 @@ namespace tb {
 struct Region {
   int64_t row, column;
   TileShape shape;
-};
-
-// The axes of a plan's planes. Values are converted a row at a time.
-struct PlaneAxes {
-  explicit PlaneAxes(const Plan& plan);
-
-  const Plan::Axis &columns, &rows;
 };
 
 // One for each thread, since it holds buffers.
@@ -31,10 +24,10 @@ class PlaneCopier {
   void copy(const int64_t* index, Region region);
 
  private:
-  bool is_flat(const ElementType& type, int64_t Plan::Axis::* stride) const;
-  bool prefers_rows() const;
-  TileShape choose_tile() const;
+  void copy_tiles(Tile to, Tile from, Region region);
   void copy_tile(Tile to, Tile from, Region region);
+  Tile gather(Tile from, TileShape shape, std::byte* buffer) const;
+  void scatter(Tile to, Tile from, TileShape shape) const;
   void convert(Tile to, Tile from, Region region, bool stream);
   void copy_run(std::byte* to, const std::byte* from, int64_t count) const;
 
@@ -44,11 +37,7 @@ class PlaneCopier {
   const PlaneAxes axes_;
   const bool stream_;
   CoefficientReader coefficients_;
-  // Whether kernels take a row at a time, and not a whole tile with no gaps.
-  const bool by_rows_;
-  // Whether the rows of each end are such that kernels take them where they lie.
-  const bool reads_rows_, writes_rows_;
-  const TileShape tile_;
+  const Tiling tiling_;
 };
 
 }  // namespace tb

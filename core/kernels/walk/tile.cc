@@ -133,12 +133,14 @@ struct Packing {
 
 }  // namespace
 
-void move_tile(Tile to, Tile from, TileShape shape, int64_t element_bytes, const VectorKernels& vector) {
+void move_tile(Tile to, Tile from, TileShape shape, int64_t element_bytes,
+               const VectorKernels& vector) {
   if (transpose_with_vectors(to, from, shape, element_bytes, false, vector)) return;
   move_portably(to, from, shape, element_bytes);
 }
 
-void move_plane(Tile to, Tile from, TileShape shape, int64_t element_bytes, bool stream, const VectorKernels& vector) {
+void move_plane(Tile to, Tile from, TileShape shape, int64_t element_bytes, bool stream,
+                const VectorKernels& vector) {
   if (transpose_with_vectors(to, from, shape, element_bytes, stream, vector)) return;
   if (std::abs(from.row_stride) < std::abs(from.column_stride)) turn(to, from, shape);
   // Each tile is gathered first: lines that are a power of two apart would evict each other before

@@ -35,7 +35,8 @@ struct Tile {
 
 // The two tiles share no byte. Only a tile of one row is sure to be written in order.
 
-void move_tile(Tile to, Tile from, TileShape shape, int64_t element_bytes, const VectorKernels& vector = chosen_kernels());
+void move_tile(Tile to, Tile from, TileShape shape, int64_t element_bytes,
+               const VectorKernels& vector = chosen_kernels());
 
 // The same for a plane of any size. With `stream`, the target may be written past the caches.
 void move_plane(Tile to, Tile from, TileShape shape, int64_t element_bytes, bool stream,

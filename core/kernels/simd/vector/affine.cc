@@ -46,9 +46,8 @@ HWY_INLINE void for_each_scaled_batch(const std::byte* from, std::byte* to, size
       convert(batch, Separate{all, first + batch.first});
     });
   }
-  for_each_batch<From, To>(from, to, count, setting, [&](auto batch) {
-    convert(batch, Shared{all, first + batch.first});
-  });
+  for_each_batch<From, To>(from, to, count, setting,
+                           [&](auto batch) { convert(batch, Shared{all, first + batch.first}); });
 }
 
 template <class From>

@@ -1,13 +1,14 @@
 // Highway, for the files of this folder alone. The build compiles them once for each row of
-// instruction_sets.txt, with the row's name as TB_ISA and its target as TB_HIGHWAY_TARGET. They suit
-// vectors of 16, 32 or 64 bytes.
+// instruction_sets.txt, with the row's name as TB_ISA and its target as TB_HIGHWAY_TARGET. They
+// suit vectors of 16, 32 or 64 bytes.
 //
 // Keep all code in the row's namespace, and call no inline function or template that other files
 // call too, such as std::min: the linker might keep this row's copy of it for every CPU.
 // tests/core/check_vector_symbols.sh looks for such copies.
 #pragma once
 
-// Flags such as -march=native must not choose a better target than the row's. Those have lower bits.
+// Flags such as -march=native must not choose a better target than the row's. Those have lower
+// bits.
 #define HWY_DISABLED_TARGETS (TB_HIGHWAY_TARGET - 1)
 
 #include <hwy/cache_control.h>
