@@ -13,13 +13,6 @@ namespace {
 [[gnu::cold]] ConvertOptions convert_options(const TB_ConvertOptions& given) {
   ConvertOptions options;
   options.save = save_options(given.save, "options->save");
-  if (given.metadata || given.metadata_count > 0) {
-    array_argument(given.metadata, given.metadata_count, "options->metadata");
-    const std::vector<std::string> texts =
-        texts_argument(given.metadata, 2 * given.metadata_count, "options->metadata");
-    auto& entries = options.metadata.emplace();
-    for (size_t i = 0; i < texts.size(); i += 2) entries.emplace_back(texts[i], texts[i + 1]);
-  }
   if (given.progress) {
     options.progress = [&](int64_t done, int64_t total) {
       if (const TB_Status status = given.progress(done, total, given.arg)) {

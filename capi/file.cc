@@ -17,9 +17,8 @@ size_t checked_index(int64_t index, const NameIndex& names, const char* what) {
   return index;
 }
 
-size_t index_of(const char* name, const NameIndex& names, const TensorFile& file,
-                const char* what) {
-  const std::optional<size_t> index = names.find(name);
+size_t found_index(std::optional<size_t> index, const TensorFile& file, const char* what,
+                   const char* name) {
   if (!index) fail(TB_CODE_NOT_FOUND, file.label(), " has no ", what, " ", quote(name));
   return *index;
 }
@@ -34,9 +33,10 @@ Ref<Tensor> load(const TensorFile& file, size_t index) {
 
 void write_metadata(const TensorFile& file, size_t index, TB_Metadata* entry) {
   const std::string_view key = file.metadata_keys()[index];
-  const auto [value, is_json, subject] = file.metadata_value(index);
+  const MetadataValue value = file.metadata_value(index);
   write_struct(entry, "entry",
-               {0, key.data(), key.size(), value.data(), value.size(), is_json ? 1 : 0, 0});
+               {0, key.data(), key.size(), value.text.data(), value.text.size(),
+                value.is_json ? 1 : 0, 0, value.dtype, value.is_list ? 1 : 0});
 }
 
 // Its pointers lead to what the file keeps. The stand-in shares that quantization and sparsity.
@@ -119,6 +119,10 @@ TB_EXPORT TB_Status TB_OpenFileFromStorage(TB_Storage storage, const TB_OpenOpti
   });
 }
 
+TB_EXPORT int32_t TB_FileFormat(TB_File file) {
+  return peek<TensorFile>(file, [](const TensorFile& held) { return held.format(); });
+}
+
 TB_EXPORT int64_t TB_FileTensorCount(TB_File file) {
   return peek<TensorFile>(
       file, [](const TensorFile& held) { return static_cast<int64_t>(held.names().size()); });
@@ -130,9 +134,15 @@ TB_EXPORT const char* TB_FileTensorName(TB_File file, int64_t index) {
   });
 }
 
+TB_EXPORT const char* TB_FileTensorKey(TB_File file, int64_t index) {
+  return peek<TensorFile>(file, [&](const TensorFile& held) {
+    return held.keys().has_index(index) ? held.keys()[index].data() : nullptr;
+  });
+}
+
 TB_EXPORT int64_t TB_FileTensorIndex(TB_File file, const char* name) {
   return peek<TensorFile>(file, [&](const TensorFile& held) {
-    const std::optional<size_t> index = name ? held.names().find(name) : std::nullopt;
+    const std::optional<size_t> index = name ? held.find(name) : std::nullopt;
     return index ? static_cast<int64_t>(*index) : -1;
   });
 }
@@ -147,7 +157,8 @@ TB_EXPORT TB_Status TB_FileTensorAt(TB_File file, int64_t index, TB_Tensor* out)
 TB_EXPORT TB_Status TB_FindTensor(TB_File file, const char* name, TB_Tensor* out) {
   return create(out, [&](const Call& call) {
     const Pinned<TensorFile> source(call, file, "file");
-    return load(*source, index_of(non_null(name, "name"), source->names(), *source, "tensor"));
+    return load(*source,
+                found_index(source->find(non_null(name, "name")), *source, "tensor", name));
   });
 }
 
@@ -177,7 +188,8 @@ TB_EXPORT TB_Status TB_FindMetadata(TB_File file, const char* key, TB_Metadata* 
   return guard([&](const Call& call) {
     const Pinned<TensorFile> source(call, file, "file");
     write_metadata(*source,
-                   index_of(non_null(key, "key"), source->metadata_keys(), *source, "metadata key"),
+                   found_index(source->metadata_keys().find(non_null(key, "key")), *source,
+                               "metadata key", key),
                    entry);
   });
 }

@@ -5,7 +5,7 @@
 
 #include "capi/internal/call.h"
 #include "core/devices/readiness.h"
-#include "core/formats/tflite/strings.h"
+#include "core/formats/common/tflite_strings.h"
 #include "core/memory/buffer_export.h"
 #include "core/tensor/string_tensor.h"
 

@@ -17,8 +17,8 @@ Ref<Writer> new_writer(const char* path, SaveOptions options) {
       new Writer(path ? std::optional<std::string>(path) : std::nullopt, std::move(options)));
 }
 
-Ref<Writer> new_writer(const char* path, int32_t format, uint32_t flags) {
-  return new_writer(path, {format, Flags(flags, TB_SAVE_COMPRESS).has(TB_SAVE_COMPRESS)});
+SaveOptions plain_options(int32_t format, uint32_t flags) {
+  return {format, Flags(flags, TB_SAVE_COMPRESS).has(TB_SAVE_COMPRESS)};
 }
 
 void write_when_ready(Writer& writer, std::string_view name, const Tensor& tensor,
@@ -28,27 +28,43 @@ void write_when_ready(Writer& writer, std::string_view name, const Tensor& tenso
   writer.write(name, tensor, options);
 }
 
+[[gnu::cold]] void save_all(const Call& call, const char* path, const char* const* names,
+                            const TB_Tensor* tensors, size_t count, SaveOptions options) {
+  std::vector<Ref<Tensor>> held;
+  for (const TB_Tensor tensor : array_argument(tensors, count, "tensors")) {
+    const std::string name = concat("tensors[", held.size(), "]");
+    held.push_back(share(*Pinned<Tensor>(call, tensor, name.c_str())));
+  }
+  const std::vector<std::string> given = texts_argument(names, names ? count : 0, "names");
+  const auto name_at = [&](size_t i) {
+    return names ? std::string_view(given[i]) : held[i]->name();
+  };
+  const Ref<Writer> writer = new_writer(non_null(path, "path"), std::move(options));
+  for (size_t i = 0; i < count; ++i) writer->declare_like(name_at(i), *held[i]);
+  for (size_t i = 0; i < count; ++i) write_when_ready(*writer, name_at(i), *held[i], {});
+  writer->commit();
+}
+
 }  // namespace
 
 TB_EXPORT TB_Status TB_SaveFile(const char* path, const TB_Tensor* tensors, size_t count,
                                 uint32_t flags) {
   return guard([&](const Call& call) {
-    std::vector<Ref<Tensor>> held;
-    for (const TB_Tensor tensor : array_argument(tensors, count, "tensors")) {
-      const std::string name = concat("tensors[", held.size(), "]");
-      held.push_back(share(*Pinned<Tensor>(call, tensor, name.c_str())));
-    }
-    const Ref<Writer> writer = new_writer(non_null(path, "path"), 0, flags);
-    for (const Ref<Tensor>& tensor : held) {
-      writer->declare(tensor->name(), {&tensor->type(), tensor->dims()});
-    }
-    for (const Ref<Tensor>& tensor : held) write_when_ready(*writer, tensor->name(), *tensor, {});
-    writer->commit();
+    save_all(call, path, nullptr, tensors, count, plain_options(0, flags));
+  });
+}
+
+TB_EXPORT TB_Status TB_SaveTensors(const char* path, const char* const* names,
+                                   const TB_Tensor* tensors, size_t count,
+                                   const TB_SaveOptions* options) {
+  return guard([&](const Call& call) {
+    save_all(call, path, names, tensors, count, save_options(options, "options"));
   });
 }
 
 TB_EXPORT TB_Status TB_NewWriter(const char* path, int32_t format, uint32_t flags, TB_Writer* out) {
-  return create(out, [&](const Call& /*call*/) { return new_writer(path, format, flags); });
+  return create(
+      out, [&](const Call& /*call*/) { return new_writer(path, plain_options(format, flags)); });
 }
 
 TB_EXPORT TB_Status TB_NewWriterWithOptions(const char* path, const TB_SaveOptions* options,
@@ -70,6 +86,13 @@ TB_EXPORT TB_Status TB_WriterDeclareTensor(TB_Writer writer, const char* name, i
   return guard([&](const Call& call) {
     const Pinned<Writer> target(call, writer, "writer");
     target->declare(non_null(name, "name"), row_major(dtype, dims, rank));
+  });
+}
+
+TB_EXPORT TB_Status TB_WriterDeclareLike(TB_Writer writer, const char* name, TB_Tensor tensor) {
+  return guard([&](const Call& call) {
+    const Pinned<Writer> target(call, writer, "writer");
+    target->declare_like(non_null(name, "name"), *Pinned<Tensor>(call, tensor, "tensor"));
   });
 }
 

@@ -35,6 +35,13 @@ inline SaveOptions save_options(const TB_SaveOptions* caller, const char* name) 
        texts_argument(given.keep_dtype, given.keep_dtype_count, "keep_dtype")) {
     options.types.keep(pattern);
   }
+  if (given.metadata || given.metadata_count > 0) {
+    array_argument(given.metadata, given.metadata_count, "metadata");
+    const std::vector<std::string> texts =
+        texts_argument(given.metadata, 2 * given.metadata_count, "metadata");
+    auto& entries = options.metadata.emplace();
+    for (size_t i = 0; i < texts.size(); i += 2) entries.emplace_back(texts[i], texts[i + 1]);
+  }
   return options;
 }
 

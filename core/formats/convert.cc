@@ -1,7 +1,6 @@
 #include "core/formats/convert.h"
 
 #include <algorithm>
-#include <set>
 
 #include "core/os/interrupt.h"
 
@@ -10,27 +9,13 @@ namespace {
 
 using Names = std::vector<std::string>;
 
-// A name that an earlier tensor has gets "#index" after it. Bytes that are not UTF-8 are escaped.
-Names distinct_names(const NameIndex& names) {
-  Names distinct;
-  for (size_t index = 0; index < names.size(); ++index) distinct.push_back(as_utf8(names[index]));
-  const std::set<std::string> taken(distinct.begin(), distinct.end());
-  std::set<std::string_view> used;
-  for (size_t index = 0; index < distinct.size(); ++index) {
-    std::string& name = distinct[index];
-    if (used.insert(name).second) continue;
-    while (taken.contains(name)) name += concat("#", index);
-  }
-  return distinct;
-}
-
 class Converter {
  public:
   Converter(const TensorFile& file, const std::string& path, const ConvertOptions& options)
       : file_(file),
         options_(options),
         writer_(new Writer(path, options.save)),
-        names_(distinct_names(file.names())) {
+        names_(file.keys()) {
     const std::optional<os::FileVersion> old = os::version_at(path);
     const std::optional<os::FileVersion>& own = file.version();
     is_in_place_ = old && own && old->is_same_file(*own);
@@ -74,7 +59,7 @@ class Converter {
     for (size_t index = 0; index < names_.size(); ++index) {
       os::check_interrupt();
       const StoredTensor stored = file_.stored(index);
-      const std::string& name = names_[index];
+      const std::string name(names_[index]);
       if (stored.encoding == Encoding::kAbsent) {
         dataless.push_back(name);
         continue;
@@ -107,15 +92,12 @@ class Converter {
   const ElementType& declared_type(size_t index, const StoredTensor& stored) {
     const ElementType* floats = options_.save.types.floats;
     const bool is_quantized = stored.attributes && stored.attributes->quantization;
-    if (is_quantized && !floats) {
-      fail(TB_CODE_FAILED_PRECONDITION, file_.context(index),
-           " is quantized, and the file cannot hold its scales: name a floating-point dtype to "
-           "save its values");
-    }
     const bool has_fractions = is_quantized || stored.type->is_block() ||
                                stored.type->family == ElementType::Family::kFloat;
     changes_types_ |= floats && has_fractions && floats != stored.type;
-    return is_quantized ? element_type(TB_FLOAT32) : *stored.type;
+    return with_context(
+        [&] { return file_.context(index); },
+        [&]() -> auto& { return options_.save.types.type_to_declare(*stored.type, is_quantized); });
   }
 
   static int64_t size_of(const StoredTensor& stored) {
@@ -135,22 +117,20 @@ class Converter {
   }
 
   void add_metadata() {
-    if (options_.metadata) {
-      for (const auto& [key, value] : *options_.metadata) writer_->add_metadata(key, value);
-      return;
-    }
+    if (options_.save.metadata) return;
     using enum MetadataValue::Subject;
     Names lost, positional;
     for (size_t index = 0; index < file_.metadata_keys().size(); ++index) {
       const std::string key = as_utf8(file_.metadata_keys()[index]);
-      const auto [text, is_json, subject] = file_.metadata_value(index);
+      const MetadataValue value = file_.metadata_value(index);
+      const MetadataValue::Subject subject = value.subject;
       if (subject == kPacking || (subject == kTypes && changes_types_)) continue;
       if (!writer_->holds_metadata()) {
         lost.push_back(key);
       } else if (subject == kPositions) {
         positional.push_back(key);
       } else {
-        writer_->add_metadata(key, as_utf8(text, is_json ? R"(\\x)" : R"(\x)"));
+        writer_->add_metadata(key, as_utf8(value.text, value.is_json ? R"(\\x)" : R"(\x)"));
       }
     }
     leave_out("metadata", lost);
@@ -188,7 +168,7 @@ class Converter {
   const TensorFile& file_;
   const ConvertOptions& options_;
   Ref<Writer> writer_;
-  Names names_;
+  const NameIndex& names_;
   bool is_in_place_;
   bool changes_types_ = false;
   std::vector<size_t> saved_;

@@ -3,10 +3,7 @@
 
 #include <cstdint>
 #include <functional>
-#include <optional>
 #include <string>
-#include <utility>
-#include <vector>
 
 #include "core/formats/common/tensor_file.h"
 #include "core/formats/writer.h"
@@ -15,8 +12,6 @@ namespace tb {
 
 struct ConvertOptions {
   SaveOptions save;
-  // In place of the file's own.
-  std::optional<std::vector<std::pair<std::string, std::string>>> metadata;
   // Each may be empty. What the first throws ends the conversion.
   std::function<void(int64_t done_bytes, int64_t total_bytes)> progress;
   std::function<void(const std::string& text)> warn;

@@ -1,26 +1,26 @@
 #include "core/formats/writer.h"
 
-#include <strings.h>
-
 #include <algorithm>
 
+#include "core/formats/common/padded_strings.h"
 #include "core/formats/common/pieces.h"
-#include "core/formats/npy/strings.h"
+#include "core/formats/table.h"
 #include "core/kernels/densify.h"
 #include "core/os/interrupt.h"
-#include "tensorbuf/writer.h"
 
 namespace tb {
 namespace {
 
-int32_t format_of_suffix(const std::optional<std::string>& path) {
-  if (!path) fail_argument("format is 0, but there is no path to take it from");
-  const char* suffix = path->c_str() + std::min(path->rfind('.'), path->size());
-  if (strcasecmp(suffix, ".safetensors") == 0) return TB_FORMAT_SAFETENSORS;
-  if (strcasecmp(suffix, ".npy") == 0) return TB_FORMAT_NPY;
-  if (strcasecmp(suffix, ".npz") == 0) return TB_FORMAT_NPZ;
-  fail_argument("cannot tell the format of ", quote(*path),
-                ": its suffix is not .safetensors, .npy or .npz");
+const Format& writable_format(int32_t id, const std::optional<std::string>& path) {
+  if (id == 0 && !path) fail_argument("format is 0, but there is no path to take it from");
+  const Format* format = id == 0 ? format_of_suffix(*path) : find_format(id);
+  if (format && format->make_encoder) return *format;
+  if (id == 0) {
+    fail_argument("cannot tell the format to save ", quote(*path), " in: its suffix is not ",
+                  writable_suffixes());
+  }
+  if (!format) fail_argument("format ", id, " is not a TB_FORMAT_*");
+  fail_argument("format is ", format->name, ", which can be read but not written");
 }
 
 void check_text(std::string_view text, const char* name) {
@@ -54,16 +54,12 @@ Writer::Writer(const std::optional<std::string>& path, SaveOptions options)
     : label_(path ? quote(*path) : "a file in memory"),
       writes_file_(path.has_value()),
       options_(std::move(options)) {
-  const int32_t format = options_.format == 0 ? format_of_suffix(path) : options_.format;
-  const bool compress = options_.compress;
-  if (format < TB_FORMAT_SAFETENSORS || format > TB_FORMAT_NPZ) {
-    fail_argument("format ", format, " is not a TB_FORMAT_*");
-  }
-  if (compress && format != TB_FORMAT_NPZ) fail_argument("only npz can be compressed");
+  const Format& format = writable_format(options_.format, path);
+  if (options_.compress && !format.can_compress) fail_argument("only npz can be compressed");
   output_ = std::make_unique<Output>(path);
-  encoder_ = format == TB_FORMAT_SAFETENSORS ? make_safetensors_encoder(*output_)
-             : format == TB_FORMAT_NPY       ? make_npy_encoder(*output_)
-                                             : make_npz_encoder(*output_, compress);
+  encoder_ = format.make_encoder(*output_, options_.compress);
+  if (!options_.metadata) return;
+  for (const auto& [key, value] : *options_.metadata) add_metadata(key, value);
 }
 
 // A second thread is refused rather than made to wait: a lock held across a write would block
@@ -135,6 +131,19 @@ void Writer::declare(std::string_view name, const Layout& layout) {
               DeclaredTensor{&type, layout.type, {layout.dims.begin(), layout.dims.end()}});
         });
   });
+}
+
+void Writer::declare_like(std::string_view name, const Tensor& tensor) {
+  if (tensor.is_dataless()) {
+    fail(TB_CODE_FAILED_PRECONDITION, label_, ": tensor ", quote(name),
+         " is dataless, so it has no values to save");
+  }
+  const ElementType& type = with_context([&] { return concat(label_, ": tensor ", quote(name)); },
+                                         [&]() -> auto& {
+                                           return options_.types.type_to_declare(
+                                               tensor.type(), tensor.quantization() != nullptr);
+                                         });
+  declare(name, {&type, tensor.dims()});
 }
 
 void Writer::settle_types() {

@@ -8,6 +8,8 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "core/base/lock.h"
 #include "core/formats/common/encoder.h"
@@ -21,6 +23,8 @@ struct SaveOptions {
   bool compress = false;
   bool saturate = false;
   TypeChoice types = {};
+  // Keys and values. With none given, a conversion keeps its file's own.
+  std::optional<std::vector<std::pair<std::string, std::string>>> metadata = {};
 };
 
 class Writer final : public Object {
@@ -39,6 +43,7 @@ class Writer final : public Object {
 
   void add_metadata(std::string_view key, std::string_view value);
   void declare(std::string_view name, const Layout& layout);
+  void declare_like(std::string_view name, const Tensor& tensor);
   void write(std::string_view name, const Tensor& tensor, CopyOptions options,
              const Progress& progress = {});
   // Gives the bytes if they are in memory.

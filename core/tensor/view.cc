@@ -213,7 +213,8 @@ Ref<Tensor> slice_axes(const Tensor& tensor, const AxisSlices& slices) {
       dims.push_back(counts[axis]);
       strides.push_back(tensor.strides()[axis] * (counts[axis] > 1 ? step_of(axis) : 1));
     } else if (counts[axis] != 1) {
-      fail_argument("counts[", axis, "] is ", counts[axis], ", but must be 1 for a dropped axis");
+      fail_argument("counts[", axis, "] is ", counts[axis],
+                    ", but must be 1 for an axis in dropped_axes");
     }
   }
   if (dropped.none() && std::ranges::all_of(Ints(kept), is_whole)) return share(tensor);

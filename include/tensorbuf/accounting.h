@@ -40,14 +40,14 @@ int64_t TB_LiveHandleCount(void);
 
 /// Fills `stats`, whose `struct_size` the caller has set.
 /// - Ownership: nothing moves.
-/// - Errors: the usual.
+/// - Errors: TB_CODE_INVALID_ARGUMENT for a bad argument; TB_CODE_RESOURCE_EXHAUSTED at a limit.
 /// - Blocks: no. Copies: no.
 TB_Status TB_GetMemoryStats(TB_MemoryStats* stats);
 
 /// Writes up to `capacity` live handles to `handles`, and sets `*count` to how many are live, which
 /// may be more. `handles` may be NULL if `capacity` is 0.
 /// - Ownership: the handles stay their owners': pass them to TB_Describe, and do not release them.
-/// - Errors: the usual.
+/// - Errors: TB_CODE_INVALID_ARGUMENT for a bad argument; TB_CODE_RESOURCE_EXHAUSTED at a limit.
 /// - Blocks: no. Copies: no.
 TB_Status TB_ListLiveHandles(TB_Handle* handles, size_t capacity, size_t* count);
 

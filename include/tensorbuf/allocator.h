@@ -42,7 +42,7 @@ TB_Status TB_NewAllocator(const TB_AllocatorSpec* spec, uint32_t flags, TB_Alloc
 /// Makes an allocator that keeps released blocks for reuse, which spares large ones their page
 /// faults. It keeps at most `max_idle_bytes`, and frees them when it goes.
 /// - Ownership: gives `*out`.
-/// - Errors: the usual.
+/// - Errors: TB_CODE_INVALID_ARGUMENT for a bad argument; TB_CODE_RESOURCE_EXHAUSTED at a limit.
 /// - Blocks: no. Copies: no.
 TB_Status TB_NewPoolAllocator(size_t max_idle_bytes, TB_Allocator* out);
 

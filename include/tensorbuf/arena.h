@@ -37,7 +37,7 @@ typedef struct TB_ArenaRequest {
 /// Gives each request an offset, so that no two whose uses meet share a byte, and sets `*size` to
 /// the bytes that they span. It allocates no block. The same requests always get the same offsets.
 /// - Ownership: nothing moves.
-/// - Errors: the usual.
+/// - Errors: TB_CODE_INVALID_ARGUMENT for a bad argument; TB_CODE_RESOURCE_EXHAUSTED at a limit.
 /// - Blocks: no. Copies: no.
 TB_Status TB_PlanArena(const TB_ArenaRequest* requests, size_t count, size_t* offsets,
                        size_t* size);
@@ -45,7 +45,7 @@ TB_Status TB_PlanArena(const TB_ArenaRequest* requests, size_t count, size_t* of
 /// Plans as TB_PlanArena does, and allocates the block, which lives until the arena and all its
 /// tensors are released. `allocator` is 0 for the default one. Flags: TB_MEMORY_ZEROED.
 /// - Ownership: gives `*out`.
-/// - Errors: the allocator's.
+/// - Errors: what the allocator's callback returned.
 /// - Blocks: no. Copies: no.
 TB_Status TB_NewArena(const TB_ArenaRequest* requests, size_t count, TB_Allocator allocator,
                       uint32_t flags, TB_Arena* out);
@@ -65,7 +65,7 @@ int64_t TB_ArenaOffset(TB_Arena arena, int64_t index);
 /// Like TB_NewTensorFromSpec, over the bytes of request `index`. Those are a root storage of their
 /// own, with its own fences and version.
 /// - Ownership: gives `*out`.
-/// - Errors: those of TB_NewTensorFromSpec; TB_CODE_OUT_OF_RANGE for the index;
+/// - Errors: any that TB_NewTensorFromSpec gives; TB_CODE_OUT_OF_RANGE for the index;
 ///   TB_CODE_FAILED_PRECONDITION for a variable whose request is not persistent.
 /// - Blocks: no. Copies: no.
 TB_Status TB_NewArenaTensor(TB_Arena arena, int64_t index, const TB_TensorSpec* spec,

@@ -27,11 +27,11 @@ enum {
 /// transposed. Without TB_ARROW_ALLOW_COPY, a bool of rank 1 gives `arrow.bool8`. Flags:
 /// TB_ARROW_ALLOW_COPY, TB_ARROW_UTF8.
 /// - Ownership: gives `*schema` and `*array`; the consumer releases each, on any thread.
-/// - Errors: a wait's; TB_CODE_UNIMPLEMENTED for a type that Arrow lacks; TB_CODE_OUT_OF_RANGE for
-///   a row of 2^31 elements or more; TB_CODE_FAILED_PRECONDITION for rank 0, device memory, a
-///   quantized, sparse or dataless tensor, strings that are not the UTF-8 that was asked for, or if
-///   it would have to copy and may not. After any, both structs are zeroed, which counts as
-///   released.
+/// - Errors: the error of a fence or a delegate that it waited for; TB_CODE_UNIMPLEMENTED for a
+///   type that Arrow lacks; TB_CODE_OUT_OF_RANGE for a row of 2^31 elements or more;
+///   TB_CODE_FAILED_PRECONDITION for rank 0, device memory, a quantized, sparse or dataless tensor,
+///   strings that are not the UTF-8 that was asked for, or if it would have to copy and may not.
+///   After any, both structs are zeroed, which counts as released.
 /// - Blocks: for the bytes. Copies: only with TB_ARROW_ALLOW_COPY.
 TB_Status TB_ToArrow(TB_Tensor tensor, uint32_t flags, struct ArrowSchema* schema,
                      struct ArrowArray* array);

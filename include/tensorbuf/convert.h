@@ -18,12 +18,8 @@ extern "C" {
 typedef struct TB_ConvertOptions {
   /// `sizeof(TB_ConvertOptions)`. Fields past this size count as zero.
   size_t struct_size;
-  /// The new file's format and types. May be NULL.
+  /// The new file's format, types and metadata. May be NULL.
   const TB_SaveOptions* save;
-  /// Keys and values by turns, `metadata_count` of each, to save in place of the file's own
-  /// metadata. NULL keeps the file's; any other pointer with a count of 0 saves none.
-  const char* const* metadata;
-  size_t metadata_count;
   /// Hears how many of the tensors' bytes are done, from 0 up to `total`, before the new file
   /// replaces any old one. Returns 0 to go on, or a status or bare code for the call to fail with.
   TB_Status (*progress)(int64_t done, int64_t total, void* arg);
@@ -40,10 +36,11 @@ typedef struct TB_ConvertOptions {
 ///
 /// Dataless tensors are left out, and so are metadata that the format cannot hold and an npz's
 /// members that are not arrays. Metadata that would not be true of the new file, such as an index's
-/// `total_size`, is dropped. A tensor whose name an earlier one has is saved as `name#index`.
+/// `total_size`, is dropped. Each tensor is saved under its TB_FileTensorKey.
 ///
 /// - Ownership: nothing moves.
-/// - Errors: those of TB_FileTensorAt and of a writer's calls; what `progress` returned;
+/// - Errors: any that TB_FileTensorAt gives; any that TB_NewWriter, TB_WriterDeclareTensor,
+///   TB_WriterWriteTensor or TB_WriterCommit gives; what `progress` returned;
 ///   TB_CODE_FAILED_PRECONDITION for a quantized tensor with no `dtype` to save it as, or if `path`
 ///   is the file itself and something would be left out; TB_CODE_RESOURCE_EXHAUSTED if sparse or
 ///   shared tensors come to over 100 times the file's size and 64 MiB.

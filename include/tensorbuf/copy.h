@@ -1,9 +1,7 @@
 // Copying and converting a tensor's values.
 //
-// A copy's errors are a wait's, and TB_CODE_FAILED_PRECONDITION if it would write through a
-// read-only handle or to a sparse tensor, or touch a dataless tensor or device memory. Any call
-// that copies elements also gives that code if TENSORBUF_ISA is invalid, or for a large copy
-// TENSORBUF_NUM_THREADS.
+// Any call that copies elements gives TB_CODE_FAILED_PRECONDITION if the environment variable
+// TENSORBUF_ISA is invalid, and a large copy does so for TENSORBUF_NUM_THREADS too.
 //
 // The library does not order calls that touch the same bytes at once, unless fences do.
 #ifndef TENSORBUF_COPY_H_
@@ -64,14 +62,15 @@ typedef struct TB_CopyOptions {
 /// Where elements of `to` share an address, the last in row-major order wins.
 ///
 /// - Ownership: nothing moves.
-/// - Errors: a copy's; TB_CODE_UNIMPLEMENTED as said above; TB_CODE_OUT_OF_RANGE if strings exceed
-///   the room of `to`.
+/// - Errors: the error of a fence or a delegate that it waited for; TB_CODE_FAILED_PRECONDITION for
+///   a read-only or sparse target, a dataless tensor or device memory; TB_CODE_UNIMPLEMENTED as
+///   said above; TB_CODE_OUT_OF_RANGE if strings exceed the room of `to`.
 /// - Blocks: for the bytes. Copies: yes.
 TB_Status TB_CopyTensor(TB_Tensor to, TB_Tensor from, uint32_t flags);
 
 /// TB_CopyTensor with options, which may be NULL.
 /// - Ownership: nothing moves.
-/// - Errors: those of TB_CopyTensor.
+/// - Errors: any that TB_CopyTensor gives.
 /// - Blocks: for the bytes. Copies: yes.
 TB_Status TB_CopyTensorWithOptions(TB_Tensor to, TB_Tensor from, const TB_CopyOptions* options);
 
@@ -80,21 +79,22 @@ TB_Status TB_CopyTensorWithOptions(TB_Tensor to, TB_Tensor from, const TB_CopyOp
 /// quantization. Flags: TB_COPY_SATURATE, TB_COPY_TIES_AWAY, TB_MEMORY_SHARED, and
 /// TB_MEMORY_READ_ONLY for a constant.
 /// - Ownership: gives `*out`.
-/// - Errors: those of TB_CopyTensor.
+/// - Errors: any that TB_CopyTensor gives.
 /// - Blocks: for the bytes. Copies: yes.
 TB_Status TB_CloneTensor(TB_Tensor tensor, int32_t dtype, uint32_t flags, TB_Tensor* out);
 
 /// Copies the first `length` bytes, in row-major order, out of a tensor of any strides. They must
 /// be whole elements or blocks, and are not dequantized.
 /// - Ownership: nothing moves.
-/// - Errors: a copy's; TB_CODE_OUT_OF_RANGE if `length` is over TB_TensorByteSize;
-///   TB_CODE_FAILED_PRECONDITION for strings.
+/// - Errors: the error of a fence or a delegate that it waited for; TB_CODE_FAILED_PRECONDITION for
+///   a read-only or sparse target, a dataless tensor or device memory; TB_CODE_OUT_OF_RANGE if
+///   `length` is over TB_TensorByteSize; TB_CODE_FAILED_PRECONDITION for strings.
 /// - Blocks: for the bytes. Copies: yes.
 TB_Status TB_TensorRead(TB_Tensor tensor, void* to, size_t length);
 
 /// The reverse of TB_TensorRead: copies into the first `length` bytes of the tensor.
 /// - Ownership: nothing moves.
-/// - Errors: those of TB_TensorRead.
+/// - Errors: any that TB_TensorRead gives.
 /// - Blocks: for the bytes. Copies: yes.
 TB_Status TB_TensorWrite(TB_Tensor tensor, const void* from, size_t length);
 
@@ -102,7 +102,7 @@ TB_Status TB_TensorWrite(TB_Tensor tensor, const void* from, size_t length);
 /// default: TENSORBUF_NUM_THREADS if that is set. They never outnumber the CPUs that the affinity
 /// mask and the cgroup's quota allow.
 /// - Ownership: nothing moves.
-/// - Errors: the usual.
+/// - Errors: TB_CODE_INVALID_ARGUMENT for a bad argument; TB_CODE_RESOURCE_EXHAUSTED at a limit.
 /// - Blocks: no. Copies: no.
 TB_Status TB_SetMaxThreads(int32_t count);
 

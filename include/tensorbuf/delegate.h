@@ -72,7 +72,7 @@ TB_Status TB_NewDelegate(const TB_DelegateSpec* spec, uint32_t flags, TB_Delegat
 /// Fills `spec`, whose `struct_size` the caller has set, with what the delegate was made from, so
 /// that a plugin can know its own by their callbacks.
 /// - Ownership: lends `spec->name` and `spec->arg` until this handle is released.
-/// - Errors: the usual.
+/// - Errors: TB_CODE_INVALID_ARGUMENT for a bad argument; TB_CODE_RESOURCE_EXHAUSTED at a limit.
 /// - Blocks: no. Copies: no.
 TB_Status TB_GetDelegateSpec(TB_Delegate delegate, TB_DelegateSpec* spec);
 
@@ -81,7 +81,8 @@ TB_Status TB_GetDelegateSpec(TB_Delegate delegate, TB_DelegateSpec* spec);
 /// from `allocator` (0 for the default one), and is zeroed unless a copy fills it. Flags:
 /// TB_MEMORY_READ_ONLY.
 /// - Ownership: gives `*out`. After success it takes an existing buffer, for `free_buffer`.
-/// - Errors: the delegate's; TB_CODE_UNIMPLEMENTED if it has no `allocate` and needs one.
+/// - Errors: what the delegate's callback returned; TB_CODE_UNIMPLEMENTED if it has no `allocate`
+///   and needs one.
 /// - Blocks: no. Copies: no.
 TB_Status TB_NewDelegateStorage(TB_Delegate delegate, int64_t buffer_handle, size_t size,
                                 TB_Allocator allocator, uint32_t flags, TB_Storage* out);
@@ -89,14 +90,15 @@ TB_Status TB_NewDelegateStorage(TB_Delegate delegate, int64_t buffer_handle, siz
 /// Gives a host storage, or a tensor's, a buffer for the rest of its life: an existing one, or a
 /// new one if `buffer_handle` is TB_NO_BUFFER_HANDLE. The host's bytes count as the newest.
 /// - Ownership: after success it takes an existing buffer, for `free_buffer`.
-/// - Errors: those of TB_NewDelegateStorage; TB_CODE_ALREADY_EXISTS if the storage has a buffer;
-///   TB_CODE_FAILED_PRECONDITION if it is only part of its root, or is not host memory.
+/// - Errors: what the delegate's callback returned; TB_CODE_UNIMPLEMENTED if it has no `allocate`
+///   and needs one; TB_CODE_ALREADY_EXISTS if the storage has a buffer; TB_CODE_FAILED_PRECONDITION
+///   if it is only part of its root, or is not host memory.
 /// - Blocks: no. Copies: no.
 TB_Status TB_BindDelegate(TB_Handle storage_or_tensor, TB_Delegate delegate, int64_t buffer_handle);
 
 /// The tensor's delegate, or 0 if it has none.
 /// - Ownership: gives `*out`.
-/// - Errors: the usual.
+/// - Errors: TB_CODE_INVALID_ARGUMENT for a bad argument; TB_CODE_RESOURCE_EXHAUSTED at a limit.
 /// - Blocks: no. Copies: no.
 TB_Status TB_TensorDelegate(TB_Tensor tensor, TB_Delegate* out);
 
@@ -115,9 +117,10 @@ int64_t TB_TensorBufferHandle(TB_Tensor tensor);
 /// TB_TensorAttachFence gives.
 ///
 /// - Ownership: lends the buffer until this handle is released.
-/// - Errors: a wait's; TB_CODE_DEADLINE_EXCEEDED; TB_CODE_FAILED_PRECONDITION unless the tensor is
-///   bound to `delegate`, or for a write through a read-only handle; TB_CODE_UNIMPLEMENTED if the
-///   delegate has no `copy_to` and needs one. After any, `*buffer_handle` is TB_NO_BUFFER_HANDLE.
+/// - Errors: the error of a fence or a delegate that it waited for; TB_CODE_DEADLINE_EXCEEDED;
+///   TB_CODE_FAILED_PRECONDITION unless the tensor is bound to `delegate`, or for a write through a
+///   read-only handle; TB_CODE_UNIMPLEMENTED if the delegate has no `copy_to` and needs one. After
+///   any, `*buffer_handle` is TB_NO_BUFFER_HANDLE.
 /// - Blocks: for the bytes, for up to `timeout_ns`. Copies: to the device, if that is out of date.
 TB_Status TB_TensorWaitForDeviceReady(TB_Tensor tensor, TB_Delegate delegate, int32_t access,
                                       int64_t timeout_ns, int64_t* buffer_handle, size_t* offset);

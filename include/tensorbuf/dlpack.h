@@ -17,8 +17,9 @@ struct DLManagedTensorVersioned;
 /// one has NULL data.
 /// - Ownership: gives `*out`, which holds a reference until the consumer calls its deleter, once,
 ///   on any thread.
-/// - Errors: a wait's; TB_CODE_UNIMPLEMENTED for a type that DLPack lacks;
-///   TB_CODE_FAILED_PRECONDITION for a quantized, sparse or dataless tensor.
+/// - Errors: the error of a fence or a delegate that it waited for; TB_CODE_UNIMPLEMENTED for a
+///   type that DLPack lacks; TB_CODE_FAILED_PRECONDITION for a quantized, sparse or dataless
+///   tensor.
 /// - Blocks: for the bytes. Copies: no.
 TB_Status TB_ToDLPack(TB_Tensor tensor, struct DLManagedTensorVersioned** out);
 
@@ -33,14 +34,14 @@ TB_Status TB_FromDLPack(struct DLManagedTensorVersioned* managed, TB_Tensor* out
 
 /// TB_ToDLPack for consumers older than DLPack 1.0.
 /// - Ownership: gives `*out`, as TB_ToDLPack does.
-/// - Errors: those of TB_ToDLPack; TB_CODE_FAILED_PRECONDITION for a read-only handle, which this
-///   struct cannot express.
+/// - Errors: any that TB_ToDLPack gives; TB_CODE_FAILED_PRECONDITION for a read-only handle, which
+///   this struct cannot express.
 /// - Blocks: for the bytes. Copies: no.
 TB_Status TB_ToLegacyDLPack(TB_Tensor tensor, struct DLManagedTensor** out);
 
 /// TB_FromDLPack for producers older than DLPack 1.0.
 /// - Ownership: gives `*out`, and takes `managed` as TB_FromDLPack does.
-/// - Errors: those of TB_FromDLPack.
+/// - Errors: any that TB_FromDLPack gives.
 /// - Blocks: no. Copies: no.
 TB_Status TB_FromLegacyDLPack(struct DLManagedTensor* managed, TB_Tensor* out);
 

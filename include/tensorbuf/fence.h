@@ -15,7 +15,7 @@ extern "C" {
 /// Makes a pending fence and its signal. If every handle to the signal is released first, the fence
 /// fails with TB_CODE_ABORTED, so that nobody waits for ever.
 /// - Ownership: gives `*signal` and `*fence`.
-/// - Errors: the usual.
+/// - Errors: TB_CODE_INVALID_ARGUMENT for a bad argument; TB_CODE_RESOURCE_EXHAUSTED at a limit.
 /// - Blocks: no. Copies: no.
 TB_Status TB_NewFence(TB_Signal* signal, TB_Fence* fence);
 
@@ -52,7 +52,7 @@ TB_Status TB_OnFenceDone(TB_Fence fence, void (*callback)(TB_Status result, void
 /// thread or event loop can watch any number of fences, with no callback. TB_DrainReleaseQueue
 /// gives the token, and TB_WaitForFence then gives the result at once.
 /// - Ownership: nothing moves.
-/// - Errors: the usual.
+/// - Errors: TB_CODE_INVALID_ARGUMENT for a bad argument; TB_CODE_RESOURCE_EXHAUSTED at a limit.
 /// - Blocks: no. Copies: no.
 TB_Status TB_QueueOnFenceDone(TB_Fence fence, TB_ReleaseQueue queue, uint64_t token);
 

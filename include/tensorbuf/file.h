@@ -5,6 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "tensorbuf/format.h"
 #include "tensorbuf/handle.h"
 #include "tensorbuf/status.h"
 #include "tensorbuf/tensor.h"
@@ -64,6 +65,11 @@ typedef struct TB_Metadata {
   int32_t is_json;
   /// Always 0.
   uint32_t reserved;
+  /// The element type that the file gives the value, or each item if it is a list: TB_STRING,
+  /// TB_UINT32 and so on. 0 if there is none, as for an index's JSON or a list of lists.
+  int32_t dtype;
+  /// 1 if the file stores the value as a list with a type, as GGUF does.
+  int32_t is_list;
 } TB_Metadata;
 
 /// Tells a file's format from its content, and checks its header. `path` may also be the index of a
@@ -75,26 +81,33 @@ typedef struct TB_Metadata {
 /// time as each is asked for, so it may be overwritten while its tensors are in use.
 ///
 /// - Ownership: gives `*out`.
-/// - Errors: the system's; TB_CODE_UNIMPLEMENTED for a kind of file that is not read (a pickle is
-///   never run); TB_CODE_DATA_LOSS if it is cut off, damaged, no tensor file at all, or uses a
-///   tensor's name twice (which an npz or .tflite file may); TB_CODE_FAILED_PRECONDITION for a part
-///   of a GGUF model whose name does not lead to the others. The message gives the path and the
-///   cause.
+/// - Errors: what the operating system refused, as the nearest code; TB_CODE_UNIMPLEMENTED for a
+///   kind of file that is not read (a pickle is never run); TB_CODE_DATA_LOSS if it is cut off,
+///   damaged, no tensor file at all, or uses a tensor's name twice (which an npz or .tflite file
+///   may); TB_CODE_FAILED_PRECONDITION for a part of a GGUF model whose name does not lead to the
+///   others. The message gives the path and the cause.
 /// - Blocks: for the disk. Copies: only with TB_OPEN_IN_MEMORY.
 TB_Status TB_OpenFile(const char* path, uint32_t flags, TB_File* out);
 
 /// TB_OpenFile with options, which may be NULL.
 /// - Ownership: gives `*out`.
-/// - Errors: those of TB_OpenFile.
+/// - Errors: any that TB_OpenFile gives.
 /// - Blocks: for the disk. Copies: only with TB_OPEN_IN_MEMORY.
 TB_Status TB_OpenFileWithOptions(const char* path, const TB_OpenOptions* options, TB_File* out);
 
 /// Opens a file whose bytes are in `storage`. Its tensors keep the storage alive, and are read-only
 /// if it is. `options` may be NULL; its flags are TB_OPEN_NO_COPY and TB_OPEN_VERIFY.
 /// - Ownership: gives `*out`.
-/// - Errors: those of TB_OpenFile; a wait's; TB_CODE_FAILED_PRECONDITION for device memory.
+/// - Errors: any that TB_OpenFile gives; the error of a fence or a delegate that it waited for;
+///   TB_CODE_FAILED_PRECONDITION for device memory.
 /// - Blocks: for the bytes. Copies: no.
 TB_Status TB_OpenFileFromStorage(TB_Storage storage, const TB_OpenOptions* options, TB_File* out);
+
+/// The TB_FORMAT_* that the file was read as. For a sharded model it is that of the shards.
+/// - Ownership: nothing moves.
+/// - Errors: -1 for a bad handle.
+/// - Blocks: no. Copies: no.
+int32_t TB_FileFormat(TB_File file);
 
 /// How many tensors the file lists.
 /// - Ownership: nothing moves.
@@ -110,7 +123,15 @@ int64_t TB_FileTensorCount(TB_File file);
 /// - Blocks: no. Copies: no.
 const char* TB_FileTensorName(TB_File file, int64_t index);
 
-/// The index of the first tensor with this name.
+/// A name for the tensor at `index` that is UTF-8 and that no other tensor of the file has. It is
+/// the tensor's own, but for two changes: a byte that is not UTF-8 becomes `\xNN`, and a name that
+/// is taken gets `#` and the index after it.
+/// - Ownership: lends the text until this handle is released.
+/// - Errors: NULL for a bad handle or index.
+/// - Blocks: no. Copies: no.
+const char* TB_FileTensorKey(TB_File file, int64_t index);
+
+/// The index of the first tensor with this name, or else of the one with this TB_FileTensorKey.
 /// - Ownership: nothing moves.
 /// - Errors: -1 for a bad argument, or if there is none.
 /// - Blocks: no. Copies: no.
@@ -121,16 +142,18 @@ int64_t TB_FileTensorIndex(TB_File file, const char* name);
 /// - Ownership: gives `*out`.
 /// - Errors: TB_CODE_OUT_OF_RANGE; TB_CODE_DATA_LOSS if it is damaged, or if a file that is read
 ///   has changed since it was opened; TB_CODE_UNIMPLEMENTED for a tensor that the library cannot
-///   hold; TB_CODE_FAILED_PRECONDITION for a copy under TB_OPEN_NO_COPY; a wait's; the system's.
-///   The file's other tensors are not affected.
+///   hold; TB_CODE_FAILED_PRECONDITION for a copy under TB_OPEN_NO_COPY; the error of a fence or a
+///   delegate that it waited for; what the operating system refused, as the nearest code. The
+///   file's other tensors are not affected.
 /// - Blocks: for the bytes or the disk, if it copies or checks them. Copies: a tensor that is read,
 ///   compressed, big-endian or of strings, at each call.
 TB_Status TB_FileTensorAt(TB_File file, int64_t index, TB_Tensor* out);
 
-/// TB_FileTensorAt for the first tensor with this name.
+/// TB_FileTensorAt for the tensor that TB_FileTensorIndex finds.
 /// - Ownership: gives `*out`.
-/// - Errors: TB_CODE_NOT_FOUND; those of TB_FileTensorAt.
-/// - Blocks: as TB_FileTensorAt does. Copies: as TB_FileTensorAt does.
+/// - Errors: TB_CODE_NOT_FOUND; any that TB_FileTensorAt gives.
+/// - Blocks: for the bytes or the disk, if it copies or checks them. Copies: a tensor that is read,
+///   compressed, big-endian or of strings, at each call.
 TB_Status TB_FindTensor(TB_File file, const char* name, TB_Tensor* out);
 
 /// Describes what TB_FileTensorAt would give, without touching or inflating its bytes. `strides`

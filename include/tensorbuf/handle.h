@@ -53,14 +53,14 @@ typedef void (*TB_Deallocator)(void* data, size_t length, void* arg);
 
 /// Gives a new handle to the same object, for another owner.
 /// - Ownership: gives `*out`.
-/// - Errors: the usual.
+/// - Errors: TB_CODE_INVALID_ARGUMENT for a bad argument; TB_CODE_RESOURCE_EXHAUSTED at a limit.
 /// - Blocks: no. Copies: no.
 TB_Status TB_Retain(TB_Handle handle, TB_Handle* out);
 
 /// Like TB_Retain for a storage or tensor, but nothing can be written through the new handle, nor
 /// through any view, storage, root or export reached from it.
 /// - Ownership: gives `*out`.
-/// - Errors: the usual.
+/// - Errors: TB_CODE_INVALID_ARGUMENT for a bad argument; TB_CODE_RESOURCE_EXHAUSTED at a limit.
 /// - Blocks: no. Copies: no.
 TB_Status TB_RetainReadOnly(TB_Handle handle, TB_Handle* out);
 
@@ -68,7 +68,7 @@ TB_Status TB_RetainReadOnly(TB_Handle handle, TB_Handle* out);
 /// uses it; its deallocator may run inside this call. Releasing 0 succeeds; releasing a handle
 /// again fails and harms nothing.
 /// - Ownership: takes `handle`.
-/// - Errors: the usual.
+/// - Errors: TB_CODE_INVALID_ARGUMENT for a bad argument; TB_CODE_RESOURCE_EXHAUSTED at a limit.
 /// - Blocks: for the disk, if it discards a writer's file. Copies: no.
 TB_Status TB_Release(TB_Handle handle);
 
@@ -110,7 +110,8 @@ int64_t TB_Describe(TB_Handle handle, char* out, size_t capacity);
 /// A descriptor for an event loop. A fence's polls readable once the fence is done, and is opened
 /// at the first call. A release queue's polls readable while tokens are queued.
 /// - Ownership: lends `*descriptor` until this handle is released: do not read, write or close it.
-/// - Errors: the usual, after which `*descriptor` is -1.
+/// - Errors: TB_CODE_INVALID_ARGUMENT for a bad argument; TB_CODE_RESOURCE_EXHAUSTED at a limit.
+///   After a failure, `*descriptor` is -1.
 /// - Blocks: no. Copies: no.
 TB_Status TB_GetPollDescriptor(TB_Handle fence_or_queue, int32_t* descriptor);
 
@@ -119,7 +120,7 @@ TB_Status TB_GetPollDescriptor(TB_Handle fence_or_queue, int32_t* descriptor);
 /// fence callback that lies outside every shared library, so a static destructor may still release
 /// what the runtime lent. What needs such a callback's answer fails with TB_CODE_UNAVAILABLE.
 /// - Ownership: nothing moves.
-/// - Errors: the usual.
+/// - Errors: TB_CODE_INVALID_ARGUMENT for a bad argument; TB_CODE_RESOURCE_EXHAUSTED at a limit.
 /// - Blocks: no. Copies: no.
 TB_Status TB_PrepareForExit(void);
 

@@ -26,7 +26,7 @@ typedef struct TB_InterruptCheck {
 /// Makes `check`, or none if it is NULL, the calling thread's check. A thread starts with none.
 /// Unless `previous` is NULL, it gets the check that this replaces, to be set again afterwards.
 /// - Ownership: borrows `check->arg` until the check is replaced.
-/// - Errors: the usual.
+/// - Errors: TB_CODE_INVALID_ARGUMENT for a bad argument; TB_CODE_RESOURCE_EXHAUSTED at a limit.
 /// - Blocks: no. Copies: no.
 TB_Status TB_SetInterruptCheck(const TB_InterruptCheck* check, TB_InterruptCheck* previous);
 

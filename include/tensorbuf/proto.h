@@ -28,9 +28,9 @@ TB_Status TB_FillTensorDescription(TB_Tensor tensor, TB_Buffer* buffer);
 
 /// A TensorProto with the values, dense and row-major.
 /// - Ownership: gives `buffer` new bytes, with a deallocator.
-/// - Errors: a wait's; TB_CODE_UNIMPLEMENTED for a type that TensorFlow lacks;
-///   TB_CODE_FAILED_PRECONDITION for a quantized or dataless tensor, or device memory;
-///   TB_CODE_OUT_OF_RANGE if it would take 2 GiB or more.
+/// - Errors: the error of a fence or a delegate that it waited for; TB_CODE_UNIMPLEMENTED for a
+///   type that TensorFlow lacks; TB_CODE_FAILED_PRECONDITION for a quantized or dataless tensor, or
+///   device memory; TB_CODE_OUT_OF_RANGE if it would take 2 GiB or more.
 /// - Blocks: for the bytes. Copies: yes.
 TB_Status TB_ToTensorProto(TB_Tensor tensor, TB_Buffer* buffer);
 

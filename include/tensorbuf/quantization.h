@@ -42,7 +42,7 @@ typedef struct TB_Quantization {
 /// A view of a tensor's integers under a copy of these parameters, in place of any that it has. No
 /// value is converted: to requantize, copy to a tensor that has other parameters.
 /// - Ownership: gives `*out`.
-/// - Errors: the usual.
+/// - Errors: TB_CODE_INVALID_ARGUMENT for a bad argument; TB_CODE_RESOURCE_EXHAUSTED at a limit.
 /// - Blocks: no. Copies: no.
 TB_Status TB_WithQuantization(TB_Tensor tensor, const TB_Quantization* quantization,
                               TB_Tensor* out);

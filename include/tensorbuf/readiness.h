@@ -51,8 +51,8 @@ TB_Status TB_TensorAttachFence(TB_Tensor tensor, TB_Fence fence, int32_t access,
 /// TB_TensorWaitForWriteReady it announces no write, so it serves to put a timeout before any call
 /// that blocks for the bytes.
 /// - Ownership: nothing moves.
-/// - Errors: a wait's; TB_CODE_DEADLINE_EXCEEDED; TB_CODE_FAILED_PRECONDITION for a write through a
-///   read-only handle.
+/// - Errors: the error of a fence or a delegate that it waited for; TB_CODE_DEADLINE_EXCEEDED;
+///   TB_CODE_FAILED_PRECONDITION for a write through a read-only handle.
 /// - Blocks: for the bytes, for up to `timeout_ns`. Copies: no.
 TB_Status TB_TensorWaitForAccess(TB_Tensor tensor, int32_t access, int64_t timeout_ns);
 
@@ -72,7 +72,7 @@ int32_t TB_TensorHasChanged(TB_Tensor tensor);
 /// export or another process. The host's bytes then count as the newest, unless they are stale.
 /// A read-only handle may tell of one too.
 /// - Ownership: nothing moves.
-/// - Errors: the usual.
+/// - Errors: TB_CODE_INVALID_ARGUMENT for a bad argument; TB_CODE_RESOURCE_EXHAUSTED at a limit.
 /// - Blocks: no. Copies: no.
 TB_Status TB_TensorSetChanged(TB_Tensor tensor, int32_t changed);
 

@@ -16,7 +16,7 @@ extern "C" {
 
 /// Makes an empty queue. It holds one file descriptor, which TB_GetPollDescriptor lends.
 /// - Ownership: gives `*out`.
-/// - Errors: the usual.
+/// - Errors: TB_CODE_INVALID_ARGUMENT for a bad argument; TB_CODE_RESOURCE_EXHAUSTED at a limit.
 /// - Blocks: no. Copies: no.
 TB_Status TB_NewReleaseQueue(TB_ReleaseQueue* out);
 
@@ -25,7 +25,7 @@ TB_Status TB_NewReleaseQueue(TB_ReleaseQueue* out);
 /// TB_MEMORY_READ_ONLY.
 /// - Ownership: gives `*out`. After success it borrows `data` until it queues `token`, once. After
 ///   failure, it never does.
-/// - Errors: the usual.
+/// - Errors: TB_CODE_INVALID_ARGUMENT for a bad argument; TB_CODE_RESOURCE_EXHAUSTED at a limit.
 /// - Blocks: no. Copies: no.
 TB_Status TB_NewQueuedStorage(void* data, size_t size, TB_ReleaseQueue queue, uint64_t token,
                               uint32_t flags, TB_Storage* out);

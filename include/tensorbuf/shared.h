@@ -20,7 +20,8 @@ extern "C" {
 /// Gives a new close-on-exec descriptor, and the range of it that holds the storage. The descriptor
 /// reaches all of the allocation, and is open only for reading if the handle is read-only.
 /// - Ownership: gives `*descriptor`, which the caller closes.
-/// - Errors: a wait's; the system's; TB_CODE_FAILED_PRECONDITION unless the root was allocated with
+/// - Errors: the error of a fence or a delegate that it waited for; what the operating system
+///   refused, as the nearest code; TB_CODE_FAILED_PRECONDITION unless the root was allocated with
 ///   TB_MEMORY_SHARED or imported with TB_SHARED_KEEP_DESCRIPTOR. After any, `*descriptor` is -1.
 /// - Blocks: for the bytes. Copies: no.
 TB_Status TB_ExportSharedStorage(TB_Storage storage, int32_t* descriptor, size_t* offset,
@@ -29,8 +30,9 @@ TB_Status TB_ExportSharedStorage(TB_Storage storage, int32_t* descriptor, size_t
 /// Maps a range of shared memory. The storage is read-only if the descriptor is, or is sealed
 /// against writing. Flags: TB_MEMORY_READ_ONLY, TB_SHARED_KEEP_DESCRIPTOR.
 /// - Ownership: gives `*out`. `descriptor` stays the caller's, and may be closed at once.
-/// - Errors: the system's; TB_CODE_FAILED_PRECONDITION unless it is a readable memfd of ordinary
-///   pages that is sealed against shrinking; TB_CODE_OUT_OF_RANGE if the range leaves it.
+/// - Errors: what the operating system refused, as the nearest code; TB_CODE_FAILED_PRECONDITION
+///   unless it is a readable memfd of ordinary pages that is sealed against shrinking;
+///   TB_CODE_OUT_OF_RANGE if the range leaves it.
 /// - Blocks: no. Copies: no.
 TB_Status TB_ImportSharedStorage(int32_t descriptor, size_t offset, size_t size, uint32_t flags,
                                  TB_Storage* out);

@@ -29,9 +29,9 @@ int32_t TB_ShapesAreCompatible(const int64_t* first, int32_t first_rank, const i
 /// the rest are zero (the zero point, or empty strings). With another rank, all are. A dataless
 /// tensor gives a dataless one.
 /// - Ownership: gives `*out`.
-/// - Errors: a wait's; TB_CODE_FAILED_PRECONDITION for a sparse tensor or device memory, for dims
-///   that are not whole TB_GGML_* blocks, or if it would change a fixed dim or one that the
-///   quantization depends on.
+/// - Errors: the error of a fence or a delegate that it waited for; TB_CODE_FAILED_PRECONDITION for
+///   a sparse tensor or device memory, for dims that are not whole TB_GGML_* blocks, or if it would
+///   change a fixed dim or one that the quantization depends on.
 /// - Blocks: for the bytes. Copies: yes.
 TB_Status TB_Resize(TB_Tensor tensor, const int64_t* dims, int32_t rank, TB_Tensor* out);
 

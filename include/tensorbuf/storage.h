@@ -60,7 +60,7 @@ typedef struct TB_StorageInfo {
 /// `allocator` is 0 for the default one. Flags: TB_MEMORY_ZEROED, TB_MEMORY_READ_ONLY,
 /// TB_MEMORY_SHARED.
 /// - Ownership: gives `*out`.
-/// - Errors: the allocator's.
+/// - Errors: what the allocator's callback returned.
 /// - Blocks: no. Copies: no.
 TB_Status TB_AllocateStorage(size_t size, size_t alignment, TB_Allocator allocator, uint32_t flags,
                              TB_Storage* out);
@@ -78,7 +78,8 @@ TB_Status TB_NewStorage(void* data, size_t size, TB_Deallocator deallocator, voi
 /// end. No descriptor stays open. If another program truncates the file, reading the lost part
 /// raises SIGBUS. `flags` is 0.
 /// - Ownership: gives `*out`.
-/// - Errors: the system's; TB_CODE_OUT_OF_RANGE if the range leaves the file.
+/// - Errors: what the operating system refused, as the nearest code; TB_CODE_OUT_OF_RANGE if the
+///   range leaves the file.
 /// - Blocks: for the disk. Copies: no.
 TB_Status TB_MapStorage(const char* path, int64_t offset, int64_t size, uint32_t flags,
                         TB_Storage* out);
@@ -91,7 +92,7 @@ TB_Status TB_SliceStorage(TB_Storage storage, size_t offset, size_t size, TB_Sto
 
 /// The storage that a slice was cut from, however deep; otherwise the storage itself.
 /// - Ownership: gives `*out`.
-/// - Errors: the usual.
+/// - Errors: TB_CODE_INVALID_ARGUMENT for a bad argument; TB_CODE_RESOURCE_EXHAUSTED at a limit.
 /// - Blocks: no. Copies: no.
 TB_Status TB_StorageRoot(TB_Storage storage, TB_Storage* out);
 
@@ -116,7 +117,7 @@ int64_t TB_StorageSize(TB_Storage storage);
 
 /// Fills `info`, whose `struct_size` the caller has set.
 /// - Ownership: lends `info->allocator_name` until this handle is released.
-/// - Errors: the usual.
+/// - Errors: TB_CODE_INVALID_ARGUMENT for a bad argument; TB_CODE_RESOURCE_EXHAUSTED at a limit.
 /// - Blocks: no. Copies: no.
 TB_Status TB_GetStorageInfo(TB_Storage storage, TB_StorageInfo* info);
 
@@ -134,7 +135,8 @@ TB_Status TB_StorageFromBuffer(TB_Buffer* buffer, uint32_t flags, TB_Storage* ou
 /// told apart, so all are held until the last is released.
 /// - Ownership: gives `buffer` a reference, which ends when its deallocator is called with that
 ///   data and length.
-/// - Errors: a wait's; TB_CODE_FAILED_PRECONDITION for device memory.
+/// - Errors: the error of a fence or a delegate that it waited for; TB_CODE_FAILED_PRECONDITION for
+///   device memory.
 /// - Blocks: for the bytes. Copies: no.
 TB_Status TB_StorageToBuffer(TB_Storage storage, TB_Buffer* buffer);
 

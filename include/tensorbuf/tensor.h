@@ -106,15 +106,15 @@ TB_Status TB_NewTensor(int32_t dtype, const int64_t* dims, int32_t rank, void* d
 /// allocate a writable row-major tensor from one, or to change its dims, set `strides` to NULL and
 /// clear that flag.
 /// - Ownership: gives `*out`.
-/// - Errors: the allocator's; TB_CODE_OUT_OF_RANGE if an element would lie outside the storage;
-///   TB_CODE_FAILED_PRECONDITION for a layout that a packed type cannot have; TB_CODE_UNIMPLEMENTED
-///   for allocating on a device.
+/// - Errors: what the allocator's callback returned; TB_CODE_OUT_OF_RANGE if an element would lie
+///   outside the storage; TB_CODE_FAILED_PRECONDITION for a layout that a packed type cannot have;
+///   TB_CODE_UNIMPLEMENTED for allocating on a device.
 /// - Blocks: no. Copies: no.
 TB_Status TB_NewTensorFromSpec(const TB_TensorSpec* spec, TB_Storage storage, TB_Tensor* out);
 
 /// Fills `spec`, whose `struct_size` the caller has set.
 /// - Ownership: lends what the spec points to until this handle is released.
-/// - Errors: the usual.
+/// - Errors: TB_CODE_INVALID_ARGUMENT for a bad argument; TB_CODE_RESOURCE_EXHAUSTED at a limit.
 /// - Blocks: no. Copies: no.
 TB_Status TB_GetTensorSpec(TB_Tensor tensor, TB_TensorSpec* spec);
 
@@ -187,15 +187,16 @@ void* TB_TensorMutableData(TB_Tensor tensor);
 /// NULL for `data` to wait only, which suits any layout. A delegate's copy that has begun goes on
 /// after a timeout.
 /// - Ownership: lends `*data` until this handle is released.
-/// - Errors: a wait's; TB_CODE_DEADLINE_EXCEEDED; TB_CODE_FAILED_PRECONDITION, with the reason, for
-///   a dataless tensor or device memory, or if `data` is given and there is no such pointer.
+/// - Errors: the error of a fence or a delegate that it waited for; TB_CODE_DEADLINE_EXCEEDED;
+///   TB_CODE_FAILED_PRECONDITION, with the reason, for a dataless tensor or device memory, or if
+///   `data` is given and there is no such pointer.
 /// - Blocks: for the bytes, for up to `timeout_ns`. Copies: no.
 TB_Status TB_TensorWaitForReadReady(TB_Tensor tensor, int64_t timeout_ns, const void** data);
 
 /// TB_TensorWaitForReadReady for TB_TensorMutableData's pointer. It waits for pending reads too,
 /// and announces a write: the version grows, and the host's bytes count as the newest.
 /// - Ownership: lends `*data` until this handle is released.
-/// - Errors: those of TB_TensorWaitForReadReady; TB_CODE_FAILED_PRECONDITION if the handle is
+/// - Errors: any that TB_TensorWaitForReadReady gives; TB_CODE_FAILED_PRECONDITION if the handle is
 ///   read-only.
 /// - Blocks: for the bytes, for up to `timeout_ns`. Copies: no.
 TB_Status TB_TensorWaitForWriteReady(TB_Tensor tensor, int64_t timeout_ns, void** data);

@@ -7,24 +7,20 @@
 // Each function's comment ends with its contract:
 // - Ownership: what the call takes from its caller, gives (a handle, which the caller releases, or
 //   something to free as stated) or lends. Any other argument is only borrowed for the call.
-// - Errors: the codes beyond the usual ones, or what a getter answers instead.
+// - Errors: the codes that it may fail with, or what a getter answers instead.
 // - Blocks: whether it may wait for another thread, a device or a disk. Brief locks, page faults
 //   and the callbacks that it runs do not count. "For the bytes" is the wait for a storage's
 //   pending fences and for its delegate's copy (see tensorbuf/readiness.h).
 // - Copies: whether it copies elements, apart from such a delegate's copy. What a call keeps of
 //   names, dims and other parameters is always copied.
 //
-// These groups of errors recur:
-// - The usual, which any status may be: TB_CODE_INVALID_ARGUMENT for a bad handle, a NULL pointer,
-//   an unknown flag or a value that makes no sense, and TB_CODE_RESOURCE_EXHAUSTED for a limit or a
-//   lack of memory, descriptors or disk space.
-// - A wait's: the code and message of a failed fence, of a delegate's failed copy, or of the
-//   allocator of a delegate storage's host side. Any call that blocks may also give what the
-//   thread's TB_InterruptCheck returned.
-// - The allocator's, the delegate's: whatever its callback returned, or TB_CODE_INTERNAL if that
-//   broke its contract.
-// - The system's: the code nearest to `errno`, such as TB_CODE_NOT_FOUND or
-//   TB_CODE_PERMISSION_DENIED.
+// Whatever it lists, a call that returns a status may give:
+// - TB_CODE_INVALID_ARGUMENT for a bad handle, a NULL pointer, an unknown flag or a value that
+//   makes no sense;
+// - TB_CODE_RESOURCE_EXHAUSTED for a limit, or a lack of memory, descriptors or disk space;
+// - if it blocks, what the thread's TB_InterruptCheck returned;
+// - if it runs an allocator's or a delegate's callback, what that returned, or TB_CODE_INTERNAL if
+//   that broke its contract.
 #ifndef TENSORBUF_TENSORBUF_H_
 #define TENSORBUF_TENSORBUF_H_
 
@@ -41,6 +37,7 @@
 #include "tensorbuf/fence.h"
 #include "tensorbuf/file.h"
 #include "tensorbuf/flags.h"
+#include "tensorbuf/format.h"
 #include "tensorbuf/handle.h"
 #include "tensorbuf/interrupt.h"
 #include "tensorbuf/proto.h"

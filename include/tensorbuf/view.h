@@ -4,7 +4,7 @@
 // and variable states. It keeps the signature too, unless it reshapes, broadcasts or bitcasts. A
 // view of a dataless tensor is row-major. For any other strides, use TB_NewTensorFromSpec.
 //
-// A view's errors are TB_CODE_FAILED_PRECONDITION for each of these:
+// These views are refused with TB_CODE_FAILED_PRECONDITION:
 // - of a 4- or 2-bit tensor, one that is not contiguous or does not start on a byte;
 // - one that breaks up or repeats the blocks of a TB_GGML_* type or of a quantization;
 // - a reshape that does not keep a quantized axis whole, with as many elements after it;
@@ -23,14 +23,17 @@ extern "C" {
 
 /// The same elements in row-major order under other dims, of which one may be -1 to be worked out.
 /// - Ownership: gives `*out`.
-/// - Errors: a view's; TB_CODE_FAILED_PRECONDITION if the strides cannot express that.
+/// - Errors: TB_CODE_FAILED_PRECONDITION if the view would split a byte, a block or a quantized
+///   axis, or change a sparse shape; TB_CODE_FAILED_PRECONDITION if the strides cannot express
+///   that.
 /// - Blocks: no. Copies: no.
 TB_Status TB_Reshape(TB_Tensor tensor, const int64_t* dims, int32_t rank, TB_Tensor* out);
 
 /// Axis i of the view is axis `axes[i]` of the tensor, as in NumPy: a negative axis counts from the
 /// end, and NULL reverses the axes. `rank` is the tensor's rank; with NULL it may also be 0.
 /// - Ownership: gives `*out`.
-/// - Errors: a view's.
+/// - Errors: TB_CODE_FAILED_PRECONDITION if the view would split a byte, a block or a quantized
+///   axis, or change a sparse shape.
 /// - Blocks: no. Copies: no.
 TB_Status TB_Transpose(TB_Tensor tensor, const int32_t* axes, int32_t rank, TB_Tensor* out);
 
@@ -38,15 +41,17 @@ TB_Status TB_Transpose(TB_Tensor tensor, const int32_t* axes, int32_t rank, TB_T
 /// the end. `step` may be negative, but not 0. With a count of 0, `start` may also be the axis's
 /// size.
 /// - Ownership: gives `*out`.
-/// - Errors: a view's; TB_CODE_OUT_OF_RANGE for a position outside the axis, since nothing is
-///   clamped.
+/// - Errors: TB_CODE_FAILED_PRECONDITION if the view would split a byte, a block or a quantized
+///   axis, or change a sparse shape; TB_CODE_OUT_OF_RANGE for a position outside the axis, since
+///   nothing is clamped.
 /// - Blocks: no. Copies: no.
 TB_Status TB_Slice(TB_Tensor tensor, int32_t axis, int64_t start, int64_t count, int64_t step,
                    TB_Tensor* out);
 
 /// Picks one position along an axis and drops the axis. A negative axis counts from the end.
 /// - Ownership: gives `*out`.
-/// - Errors: a view's; TB_CODE_OUT_OF_RANGE for a position outside the axis.
+/// - Errors: TB_CODE_FAILED_PRECONDITION if the view would split a byte, a block or a quantized
+///   axis, or change a sparse shape; TB_CODE_OUT_OF_RANGE for a position outside the axis.
 /// - Blocks: no. Copies: no.
 TB_Status TB_Index(TB_Tensor tensor, int32_t axis, int64_t index, TB_Tensor* out);
 
@@ -64,28 +69,30 @@ TB_Status TB_SliceAxes(TB_Tensor tensor, const int64_t* starts, const int64_t* c
 
 /// Repeats the tensor to fill `dims`, by NumPy's rule. The view is read-only.
 /// - Ownership: gives `*out`.
-/// - Errors: a view's.
+/// - Errors: TB_CODE_FAILED_PRECONDITION if the view would split a byte, a block or a quantized
+///   axis, or change a sparse shape.
 /// - Blocks: no. Copies: no.
 TB_Status TB_Broadcast(TB_Tensor tensor, const int64_t* dims, int32_t rank, TB_Tensor* out);
 
 /// The same bits as another type. If the element size differs, the last axis grows or shrinks to
 /// match: it must be contiguous, and it and the other strides must come to whole elements.
 /// - Ownership: gives `*out`.
-/// - Errors: a view's; TB_CODE_FAILED_PRECONDITION for any other layout, and for a quantized,
-///   sparse or string tensor.
+/// - Errors: TB_CODE_FAILED_PRECONDITION if the view would split a byte, a block or a quantized
+///   axis, or change a sparse shape; TB_CODE_FAILED_PRECONDITION for any other layout, and for a
+///   quantized, sparse or string tensor.
 /// - Blocks: no. Copies: no.
 TB_Status TB_Bitcast(TB_Tensor tensor, int32_t dtype, TB_Tensor* out);
 
 /// The same tensor under a copy of `name`; NULL or "" for none.
 /// - Ownership: gives `*out`.
-/// - Errors: the usual.
+/// - Errors: TB_CODE_INVALID_ARGUMENT for a bad argument; TB_CODE_RESOURCE_EXHAUSTED at a limit.
 /// - Blocks: no. Copies: no.
 TB_Status TB_Rename(TB_Tensor tensor, const char* name, TB_Tensor* out);
 
 /// What is stored, as a plain tensor: the integers of a quantized one, the stored values of a
 /// sparse one along one axis, or the offsets and room of a string one as TB_UINT8.
 /// - Ownership: gives `*out`.
-/// - Errors: the usual.
+/// - Errors: TB_CODE_INVALID_ARGUMENT for a bad argument; TB_CODE_RESOURCE_EXHAUSTED at a limit.
 /// - Blocks: no. Copies: no.
 TB_Status TB_RawView(TB_Tensor tensor, TB_Tensor* out);
 

@@ -4,10 +4,9 @@
 // tensor being written need exist, and the writer adds about a megabyte to it, or a dense copy if
 // it is sparse. Releasing a writer before its commit discards everything.
 //
-// A writer's errors are TB_CODE_FAILED_PRECONDITION for a call out of that order, for one during
-// another thread's call on the same writer, for one in a fork's child if the writer has a path, and
-// for every call after the output has failed, as on a full disk. The file is then incomplete, and
-// the writer can only be released.
+// A writer gives TB_CODE_FAILED_PRECONDITION for a call out of that order, for one during another
+// thread's call on the same writer, and for one in a fork's child if the writer has a path. So does
+// every call after the output has failed, as on a full disk: the writer can then only be released.
 #ifndef TENSORBUF_WRITER_H_
 #define TENSORBUF_WRITER_H_
 
@@ -16,15 +15,13 @@
 
 #include "tensorbuf/buffer.h"
 #include "tensorbuf/flags.h"
+#include "tensorbuf/format.h"
 #include "tensorbuf/handle.h"
 #include "tensorbuf/status.h"
 
 #ifdef __cplusplus
 extern "C" {
 #endif
-
-/// The formats that can be written.
-enum { TB_FORMAT_SAFETENSORS = 1, TB_FORMAT_NPY = 2, TB_FORMAT_NPZ = 3 };
 
 enum {
   /// Deflates an npz's members, which can then no longer be mapped.
@@ -49,45 +46,68 @@ typedef struct TB_SaveOptions {
   /// match some tensor's whole name. A kept type that the format lacks is stored as float32.
   const char* const* keep_dtype;
   size_t keep_dtype_count;
+  /// Keys and values by turns, `metadata_count` of each. If it is NULL, TB_ConvertFile keeps the
+  /// file's own metadata; any other pointer with a count of 0 saves none.
+  const char* const* metadata;
+  size_t metadata_count;
 } TB_SaveOptions;
 
 /// Saves tensors as they are, under their own names, in the format that the path's suffix names. It
 /// is a whole writer's work in one call, with the same guarantees. Flags: TB_SAVE_COMPRESS.
 /// - Ownership: nothing moves.
-/// - Errors: those of a writer's calls.
+/// - Errors: any that TB_NewWriter, TB_WriterDeclareTensor, TB_WriterWriteTensor or TB_WriterCommit
+///   gives.
 /// - Blocks: for the bytes and the disk. Copies: yes.
 TB_Status TB_SaveFile(const char* path, const TB_Tensor* tensors, size_t count, uint32_t flags);
+
+/// Saves each tensor under the name at the same index, as TB_WriterDeclareLike declares it. With
+/// NULL for `names`, the tensors' own are used. `options` may be NULL.
+/// - Ownership: nothing moves.
+/// - Errors: any that TB_NewWriter, TB_WriterDeclareTensor, TB_WriterWriteTensor or TB_WriterCommit
+///   gives.
+/// - Blocks: for the bytes and the disk. Copies: yes.
+TB_Status TB_SaveTensors(const char* path, const char* const* names, const TB_Tensor* tensors,
+                         size_t count, const TB_SaveOptions* options);
 
 /// Starts a file at `path`, or in memory if `path` is NULL. `format` is a TB_FORMAT_*, or 0 for the
 /// one that the path's suffix names. Nothing at `path` changes until the commit. Flags:
 /// TB_SAVE_COMPRESS.
 /// - Ownership: gives `*out`.
-/// - Errors: the system's, such as TB_CODE_NOT_FOUND if the folder is missing;
+/// - Errors: what the operating system refused, such as TB_CODE_NOT_FOUND if the folder is missing;
 ///   TB_CODE_FAILED_PRECONDITION if the file is itself a mount point.
 /// - Blocks: for the disk. Copies: no.
 TB_Status TB_NewWriter(const char* path, int32_t format, uint32_t flags, TB_Writer* out);
 
 /// TB_NewWriter with options, which may be NULL.
 /// - Ownership: gives `*out`.
-/// - Errors: those of TB_NewWriter.
+/// - Errors: any that TB_NewWriter gives.
 /// - Blocks: for the disk. Copies: no.
 TB_Status TB_NewWriterWithOptions(const char* path, const TB_SaveOptions* options, TB_Writer* out);
 
 /// Adds a key and a value, both UTF-8.
 /// - Ownership: nothing moves.
-/// - Errors: a writer's; TB_CODE_ALREADY_EXISTS; TB_CODE_UNIMPLEMENTED in a format other than
-///   safetensors, which would lose them.
+/// - Errors: TB_CODE_FAILED_PRECONDITION if the call is out of order, or the writer is busy or has
+///   failed; TB_CODE_ALREADY_EXISTS; TB_CODE_UNIMPLEMENTED in a format other than safetensors,
+///   which would lose them.
 /// - Blocks: no. Copies: no.
 TB_Status TB_WriterAddMetadata(TB_Writer writer, const char* key, const char* value);
 
 /// Declares a tensor that the file will hold, under a UTF-8 name. An npy file holds exactly one,
 /// and does not store its name.
 /// - Ownership: nothing moves.
-/// - Errors: a writer's; TB_CODE_ALREADY_EXISTS; TB_CODE_UNIMPLEMENTED for a type that the format
-///   lacks.
+/// - Errors: TB_CODE_FAILED_PRECONDITION if the call is out of order, or the writer is busy or has
+///   failed; TB_CODE_ALREADY_EXISTS; TB_CODE_UNIMPLEMENTED for a type that the format lacks.
 /// - Blocks: no. Copies: no.
 TB_Status TB_WriterDeclareTensor(TB_Writer writer, const char* name, int32_t dtype,
                                  const int64_t* dims, int32_t rank);
+
+/// Declares a tensor with the shape and type of `tensor`. A quantized one is declared as float32,
+/// since no file holds its scales, but only if the writer's options have a `dtype`.
+/// - Ownership: nothing moves.
+/// - Errors: any that TB_WriterDeclareTensor gives; TB_CODE_FAILED_PRECONDITION for a dataless
+///   tensor, or a quantized one with no `dtype`.
+/// - Blocks: no. Copies: no.
+TB_Status TB_WriterDeclareLike(TB_Writer writer, const char* name, TB_Tensor tensor);
 
 /// Writes the values declared under `name` from a tensor of that shape and any strides, converting
 /// them to the declared type as TB_CopyTensor does with `flags`. A sparse tensor is saved dense, a
@@ -100,11 +120,12 @@ TB_Status TB_WriterDeclareTensor(TB_Writer writer, const char* name, int32_t dty
 /// After such an error, or an interrupt, the tensor may be written again.
 ///
 /// - Ownership: nothing moves.
-/// - Errors: a writer's; the system's; those of TB_CopyTensor; TB_CODE_NOT_FOUND or
-///   TB_CODE_ALREADY_EXISTS for the name; TB_CODE_FAILED_PRECONDITION for a quantized tensor as
-///   integers, or a string that ends in NUL; TB_CODE_OUT_OF_RANGE for a value that would be
-///   spoiled, or a string of 2 GiB or more; TB_CODE_RESOURCE_EXHAUSTED if padding would add 64 MiB
-///   to a hundred times the strings' size.
+/// - Errors: TB_CODE_FAILED_PRECONDITION if the call is out of order, or the writer is busy or has
+///   failed; what the operating system refused, as the nearest code; any that TB_CopyTensor gives;
+///   TB_CODE_NOT_FOUND or TB_CODE_ALREADY_EXISTS for the name; TB_CODE_FAILED_PRECONDITION for a
+///   quantized tensor as integers, or a string that ends in NUL; TB_CODE_OUT_OF_RANGE for a value
+///   that would be spoiled, or a string of 2 GiB or more; TB_CODE_RESOURCE_EXHAUSTED if padding
+///   would add 64 MiB to a hundred times the strings' size.
 /// - Blocks: for the bytes and the disk. Copies: yes.
 TB_Status TB_WriterWriteTensor(TB_Writer writer, const char* name, TB_Tensor tensor,
                                uint32_t flags);
@@ -115,8 +136,9 @@ TB_Status TB_WriterWriteTensor(TB_Writer writer, const char* name, TB_Tensor ten
 /// to a blob of Hugging Face's cache. Without a path, it fills `buffer`, whose `data` must be NULL.
 /// - Ownership: gives `buffer` the file's bytes, with a deallocator. The writer still needs its
 ///   release.
-/// - Errors: a writer's; the system's. If only the folder's sync fails, the new file is already in
-///   place.
+/// - Errors: TB_CODE_FAILED_PRECONDITION if the call is out of order, or the writer is busy or has
+///   failed; what the operating system refused, as the nearest code. If only the folder's sync
+///   fails, the new file is already in place.
 /// - Blocks: for the disk. Copies: no.
 TB_Status TB_WriterCommit(TB_Writer writer, TB_Buffer* buffer);
 

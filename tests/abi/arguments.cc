@@ -205,6 +205,7 @@ bool Argument::make_array(const Function& function, const Parameter& parameter) 
   static const size_t lengths[] = {1, 2, 0, 3, 1, 1};
   static const std::map<std::string, const void*> constants = {
       {"const TB_ArenaRequest* requests", &kArenaRequest},
+      {"const char* const* names", &strings[0]},
       {"const char* const* strings", &strings[0]},
       {"const char* key", "key"},
       {"const char* message", "message"},
@@ -221,7 +222,7 @@ bool Argument::make_array(const Function& function, const Parameter& parameter) 
       "uint64_t* tokens",   "void* arg", "void* data",       "void* to"};
   const std::string declaration = parameter.type + " " + parameter.name;
   if (parameter.name == "path" &&
-      (function.name == "TB_SaveFile" || function.name == "TB_ConvertFile" ||
+      (function.name.starts_with("TB_Save") || function.name == "TB_ConvertFile" ||
        function.name.starts_with("TB_NewWriter"))) {
     const auto old = std::make_shared<TempFile>("old");
     kept_.push_back(old);
@@ -291,7 +292,7 @@ bool Argument::make_struct(const Parameter& parameter) {
   } else if (name == "const TB_OpenOptions*") {
     point_to_sized(TB_OpenOptions{});
   } else if (name == "const TB_SaveOptions*") {
-    point_to_sized(TB_SaveOptions{.format = TB_FORMAT_NPZ, .dtype = TB_FLOAT16});
+    point_to_sized(TB_SaveOptions{.format = TB_FORMAT_NPZ, .dtype = TB_FLOAT64});
   } else if (name == "const TB_ConvertOptions*") {
     point_to_sized(TB_ConvertOptions{});
   } else if (name == "const TB_InterruptCheck*" || name == "TB_InterruptCheck*") {

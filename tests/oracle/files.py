@@ -97,7 +97,7 @@ def convert(tb, source, path, dtype=None, keep=(), flags=0, metadata=None, progr
     options = sized(ConvertOptions, ctypes.pointer(saving))
     if metadata is not None:
         texts = [text.encode() for entry in metadata.items() for text in entry]
-        options.metadata, options.metadata_count = c_array(texts, ctypes.c_char_p), len(metadata)
+        saving.metadata, saving.metadata_count = c_array(texts, ctypes.c_char_p), len(metadata)
     options.warning = type(options.warning)(lambda text, _: warnings.append(text.decode()))
     if progress:
         options.progress = type(options.progress)(lambda done, total, _: progress(done, total))

@@ -123,6 +123,9 @@ def test_the_index_says_which_shard_counts_and_a_missing_one_is_named(tb, tmp_pa
     [
         ("../outside.safetensors", "leaves"),
         ("inner/../../outside.safetensors", "leaves"),
+        ("inner\\..\\..\\outside.safetensors", "leaves"),
+        ("\\outside.safetensors", "leaves"),
+        ("C:outside.safetensors", "leaves"),
         ("{}/outside.safetensors", "leaves"),
         ("", "not a file's name"),
         ("other.safetensors\0", "not a file's name"),

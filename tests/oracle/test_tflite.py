@@ -277,7 +277,7 @@ BAD_TENSORS = [
     (of_strings(string_data(STRINGS)[:19]), DATA_LOSS, "offsets"),
     (of_strings(string_data(STRINGS)[:-1]), DATA_LOSS, "offset 3"),
     (of_strings(string_data(STRINGS * 2)), DATA_LOSS, "count is 6"),
-    ({**of_strings(string_data(STRINGS)), "shape": [2**28, 2**28]}, DATA_LOSS, "count is 3"),
+    ({**of_strings(string_data(STRINGS)), "shape": [2**28, 2**28]}, DATA_LOSS, "but there are 24"),
 ]
 
 

@@ -231,7 +231,7 @@ def test_a_tensor_that_would_be_lost_is_refused_before_anything_changes(
     path = tmp_path / f"a.{suffix}"
     writer = declared(tb, path, flags, "int8", [2])
     for fields, words in [
-        ({"scale": 0.5}, "quantization"),
+        ({"scale": 0.5}, "quantiz"),
         ({"flags": constant("TENSOR_DATALESS")}, "dataless"),
     ]:
         tensor = tb.tensor("int8", [2], name=b"arr_0", **fields)

@@ -38,10 +38,11 @@ nb::object OpenStorage(const Handle& storage, const OptionFields& fields) {
 
 int64_t TensorCount(const Handle& file) { return CheckAnswer(tb.FileTensorCount(file.Get())); }
 
-nb::str TensorName(const Handle& file, int64_t index) {
+template <auto kFunction>
+nb::str TensorText(const Handle& file, int64_t index) {
   const Steady held(file);
   if (index < 0 || index >= TensorCount(*held)) throw nb::index_error("no tensor at that index");
-  return Decode(tb.FileTensorName((*held).Get(), index));
+  return Decode((tb.*kFunction)((*held).Get(), index));
 }
 
 // The type, the dims, the size in bytes, the TB_ALLOCATION_* and the attributes.
@@ -94,7 +95,10 @@ void BindFile(nb::module_& m) {
   m.def("open_file", Open);
   m.def("open_storage", OpenStorage);
   m.def("file_tensor_count", TensorCount);
-  m.def("file_tensor_name", TensorName);
+  m.def("file_format",
+        [](const Handle& file) { return tb.FormatName(CheckAnswer(tb.FileFormat(file.Get()))); });
+  m.def("file_tensor_name", TensorText<&Library::FileTensorName>);
+  m.def("file_tensor_key", TensorText<&Library::FileTensorKey>);
   m.def("file_tensor_facts", TensorFacts);
   m.def("file_tensor_at", TensorAt);
   m.def("file_tensor_index", TensorIndex);

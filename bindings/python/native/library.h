@@ -4,38 +4,8 @@
 
 #include <string>
 
+#include "functions.h"
 #include "tensorbuf/tensorbuf.h"
-
-// clang-format off
-#define TENSORBUF_FUNCTIONS(X)                                                                    \
-  X(Version) X(GetCode) X(Message) X(NewStatus)                                                   \
-  X(Retain) X(RetainReadOnly) X(Release) X(ReleaseDeallocator) X(HandleKind) X(SharesRoot)        \
-  X(IsOnlyReference) X(Describe) X(GetMemoryStats) X(ListLiveHandles)                             \
-  X(TypeAt) X(TypeFamily) X(SliceAxes) X(TypeBits) X(TypeBlockLength) X(TypeName) X(TypeToForeign) X(TypeFromForeign)        \
-  X(NewBuffer) X(NewBufferFromString) X(DeleteBuffer) X(StorageFromBuffer) X(StorageToBuffer)     \
-  X(NewAllocator) X(NewPoolAllocator) X(PlanArena) X(NewArena) X(ArenaSize) X(ArenaOffset)        \
-  X(NewArenaTensor)                                                                               \
-  X(AllocateStorage) X(NewStorage) X(MapStorage) X(SliceStorage) X(StorageRoot) X(StorageData)    \
-  X(StorageSize) X(GetStorageInfo) X(ExportSharedStorage) X(ImportSharedStorage)                  \
-  X(NewTensorFromSpec) X(AllocateTensor) X(GetTensorSpec) X(TensorStorage) X(TensorByteSize)      \
-  X(TensorData) X(TensorUniqueName) X(ShapesAreCompatible) X(Resize) X(ResetVariable)             \
-  X(WithQuantization)                                                                             \
-  X(Reshape) X(Transpose) X(Index) X(Broadcast) X(Bitcast) X(Rename) X(RawView)          \
-  X(CopyTensorWithOptions) X(CloneTensor) X(TensorRead) X(TensorWrite) X(MaxThreads)              \
-  X(SetMaxThreads)                                                                                \
-  X(NewStringTensor) X(TensorStringAt) X(ToTFLiteStrings) X(FromTFLiteStrings)                    \
-  X(FillAllocationDescription) X(FillTensorDescription) X(ToTensorProto) X(FromTensorProto)       \
-  X(NewFence) X(SignalFence) X(FenceIsDone) X(WaitForFence) X(GetPollDescriptor) X(OnFenceDone)   \
-  X(TensorAttachFence) X(TensorWaitForReadReady) X(TensorWaitForWriteReady)                       \
-  X(TensorWaitForAccess) X(TensorVersion) X(TensorHasChanged) X(TensorSetChanged)                 \
-  X(NewDelegate) X(NewDelegateStorage) X(BindDelegate) X(TensorDelegate)                          \
-  X(TensorBufferHandle) X(TensorWaitForDeviceReady) X(TensorIsStale) X(TensorSetStale)            \
-  X(ToDLPack) X(FromDLPack) X(ToLegacyDLPack) X(FromLegacyDLPack) X(ToArrow) X(FromArrow)         \
-  X(OpenFileWithOptions) X(OpenFileFromStorage) X(FileTensorCount) X(FileTensorName)              \
-  X(FileTensorIndex) X(FileTensorAt) X(GetFileTensorSpec) X(FileMetadataCount) X(FileMetadataAt)  \
-  X(NewWriterWithOptions) X(WriterAddMetadata) X(WriterDeclareTensor) X(WriterWriteTensor)        \
-  X(WriterCommit) X(ConvertFile) X(SetInterruptCheck)
-// clang-format on
 
 namespace tensorbuf::python {
 

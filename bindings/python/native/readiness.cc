@@ -80,7 +80,7 @@ bool MayWait(TB_Tensor tensor, int32_t access) {
   // With no delegate, asking does no work, and the next call will report any error itself.
   if (tb.TensorBufferHandle(tensor) != TB_NO_BUFFER_HANDLE) return true;
   if (access == TB_ACCESS_READ && tb.TensorData(tensor) != nullptr) return false;
-  return RanOutOfTime(Parking([&] { return tb.TensorWaitForAccess(tensor, access, 0); }));
+  return Parking([&] { return tb.TensorWaitForAccess(tensor, access, 0); }) == TB_STATUS_TIMED_OUT;
 }
 
 void BindReadiness(nb::module_& m) {

@@ -27,8 +27,8 @@ void CheckWriter(TB_Status status) {
 }
 
 using Texts = std::vector<std::string>;
-// The fields of TB_SaveOptions: flags, format, dtype and keep_dtype.
-using OptionFields = std::tuple<uint32_t, int32_t, int32_t, Texts>;
+// The fields of TB_SaveOptions: flags, format, dtype, keep_dtype and metadata.
+using OptionFields = std::tuple<uint32_t, int32_t, int32_t, Texts, std::optional<Texts>>;
 
 // It ends with a null, so that even an empty list has an address.
 std::vector<const char*> PointersTo(const Texts& texts) {
@@ -38,12 +38,22 @@ std::vector<const char*> PointersTo(const Texts& texts) {
 }
 
 struct SaveOptions {
-  explicit SaveOptions(const OptionFields& fields) : patterns(PointersTo(std::get<Texts>(fields))) {
-    const auto& [flags, format, dtype, texts] = fields;
-    options = {sizeof(options), flags, format, dtype, 0, patterns.data(), texts.size()};
+  explicit SaveOptions(const OptionFields& fields) {
+    const auto& [flags, format, dtype, keep_dtype, metadata] = fields;
+    patterns = PointersTo(keep_dtype);
+    if (metadata) entries = PointersTo(*metadata);
+    options = {sizeof(options),
+               flags,
+               format,
+               dtype,
+               0,
+               patterns.data(),
+               keep_dtype.size(),
+               metadata ? entries.data() : nullptr,
+               entries.size() / 2};
   }
 
-  std::vector<const char*> patterns;
+  std::vector<const char*> patterns, entries;
   TB_SaveOptions options{};
 };
 
@@ -74,20 +84,14 @@ struct Listener {
 };
 
 nb::list Convert(const Handle& file, const nb::bytes& path, const OptionFields& fields,
-                 const std::optional<Texts>& metadata, nb::handle progress) {
+                 nb::handle progress) {
   const TB_File source = file.Get();
   const char* text = CPath(path);
   const SaveOptions save(fields);
-  const std::vector<const char*> entries =
-      metadata ? PointersTo(*metadata) : std::vector<const char*>();
   Listener listener{progress, {}};
-  const TB_ConvertOptions options{sizeof(options),
-                                  &save.options,
-                                  metadata ? entries.data() : nullptr,
-                                  entries.size() / 2,
+  const TB_ConvertOptions options{sizeof(options), &save.options,
                                   progress.is_none() ? nullptr : Listener::OnProgress,
-                                  Listener::OnWarning,
-                                  &listener};
+                                  Listener::OnWarning, &listener};
   CheckWriter(WithoutGil([&] { return tb.ConvertFile(source, text, &options); }));
   return listener.warnings;
 }
@@ -101,6 +105,10 @@ void Declare(const Handle& writer, std::string_view name, nb::handle shape, int3
   const Dims dims(shape, "shape");
   CheckWriter(
       tb.WriterDeclareTensor(writer.Get(), CString(name, "name"), dtype, dims.data(), dims.rank()));
+}
+
+void DeclareLike(const Handle& writer, std::string_view name, const Handle& tensor) {
+  CheckWriter(tb.WriterDeclareLike(writer.Get(), CString(name, "name"), tensor.Get()));
 }
 
 void Write(const Handle& writer, std::string_view name, const Handle& tensor, uint32_t flags) {
@@ -123,15 +131,16 @@ void Commit(const Handle& writer, uintptr_t buffer) {
 
 void BindWriter(nb::module_& m) {
   m.attr("FORMATS") = nb::dict();
-  m.attr("FORMATS")["safetensors"] = int{TB_FORMAT_SAFETENSORS};
-  m.attr("FORMATS")["npy"] = int{TB_FORMAT_NPY};
-  m.attr("FORMATS")["npz"] = int{TB_FORMAT_NPZ};
+  for (int32_t format = 1; const char* name = tb.FormatName(format); ++format) {
+    m.attr("FORMATS")[name] = format;
+  }
+  m.def("format_from_path", [](const nb::bytes& path) { return tb.FormatFromPath(CPath(path)); });
   m.attr("SAVE_COMPRESS") = int{TB_SAVE_COMPRESS};
   m.def("new_writer", NewWriter, "path"_a.none(), "options"_a);
-  m.def("convert_file", Convert, "file"_a, "path"_a, "options"_a, "metadata"_a.none(),
-        "progress"_a.none());
+  m.def("convert_file", Convert, "file"_a, "path"_a, "options"_a, "progress"_a.none());
   m.def("add_metadata", AddMetadata);
   m.def("declare_tensor", Declare);
+  m.def("declare_like", DeclareLike);
   m.def("write_tensor", Write);
   m.def("commit", Commit);
 }

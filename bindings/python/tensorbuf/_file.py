@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import json
 import operator
 import os
@@ -83,6 +82,11 @@ class File(Resource, _Tensors, kind=3):
         return _native.open_storage(storage, options)
 
     @property
+    def format(self) -> str:
+        """What it was read as, such as "safetensors"."""
+        return _native.file_format(self)
+
+    @property
     def metadata(self) -> dict[str, Any]:
         """A copy of the file's metadata: strings, and from GGUF or an index any JSON value."""
         return {
@@ -114,7 +118,7 @@ class File(Resource, _Tensors, kind=3):
         return _native.file_tensor_count(self)
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._keys if len(self) else ())
+        return iter([_native.file_tensor_key(self, index) for index in range(len(self))])
 
     def __getitem__(self, name: str) -> Tensor:
         return _native.file_tensor_at(self, self._index(name))
@@ -139,21 +143,9 @@ class File(Resource, _Tensors, kind=3):
         if not isinstance(name, str):
             raise KeyError(name)
         index = _native.file_tensor_index(self, name.encode(errors="surrogatepass"))
-        # A name that is not UTF-8 is listed with escapes, which the library does not know.
-        return index if index >= 0 and "\\" not in name else self._keys[name]
-
-    @functools.cached_property
-    def _keys(self) -> dict[str, int]:
-        """A different key for each tensor."""
-        names = [_native.file_tensor_name(self, index) for index in range(len(self))]
-        taken = set(names)
-        keys: dict[str, int] = {}
-        for index, key in enumerate(names):
-            if key in keys:
-                while key in taken:
-                    key += f"#{index}"
-            keys[key] = index
-        return keys
+        if index < 0:
+            raise KeyError(name)
+        return index
 
 
 Mapping.register(File)

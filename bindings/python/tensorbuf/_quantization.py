@@ -51,7 +51,7 @@ class Quantization:
         if len(self.zero_points) == 1:
             self.zero_points *= len(self.scales)
         self.axis, self.block_size = operator.index(axis), unsigned(block_size, "block_size")
-        if len(self.scales) == 1 and self.block_size == 0:
+        if is_per_tensor(self):
             self.axis = 0
 
     @property
@@ -68,6 +68,10 @@ class Quantization:
         if len(self.scales) != 1:
             raise ValueError(f"there are {len(self.scales)} scales and zero points, not one")
         return 0
+
+
+def is_per_tensor(quantization: Quantization) -> bool:
+    return len(quantization.scales) == 1 and quantization.block_size == 0
 
 
 def _grid(shape: Sequence[SupportsIndex], axis: int, block_size: int) -> tuple[int, ...]:

@@ -26,6 +26,7 @@ class SaveOptions(NamedTuple):
     format: int
     dtype: int
     keep_dtype: list[str]
+    metadata: list[str] | None = None
 
 
 def save_options(
@@ -130,11 +131,12 @@ def save(
     """
     if isinstance(tensors, File):
         for name in tensors:
-            _check_has_data(name, tensors.info(name).has_data)
+            if not tensors.info(name).has_data:
+                raise ValueError(f"tensor {name!r} is dataless, so it has no values to save")
         convert(tensors, path, save_options(dtype, keep_dtype, saturate, compress), metadata)
         return
     if not isinstance(tensors, Mapping):
-        if not os.fsdecode(path).lower().endswith(".npy"):
+        if _native.format_from_path(os.fsencode(path)) != _native.FORMATS["npy"]:
             found = type(tensors).__name__
             raise TypeError(f"tensors must map names to tensors, except for .npy, not be a {found}")
         tensors = {"arr_0": tensors}
@@ -144,7 +146,9 @@ def save(
         for key, value in (metadata or {}).items():
             writer.add_metadata(key, value)
         for name in tensors:
-            _declare(writer, name, tensors[name], dequantizes=dtype is not None)
+            _check_text(name, "a tensor's name")
+            with _values(name, tensors[name]) as values:
+                _native.declare_like(writer, name, values)
         for name in tensors:
             writer.write(name, tensors[name])
 
@@ -157,26 +161,10 @@ def convert(
     progress: Callable[[int, int], object] | None = None,
 ) -> list[str]:
     """Gives a line for each kind of thing that the new file could not hold."""
-    texts = None
     if metadata is not None:
         texts = [text for entry in metadata.items() for text in _checked_entry(*entry)]
-    return _native.convert_file(file, os.fsencode(path), options, texts, progress)
-
-
-def _declare(writer: Writer, name: str, source: object, *, dequantizes: bool) -> None:
-    with _values(name, source) as tensor:
-        _check_has_data(name, tensor.has_data)
-        if tensor.is_quantized and not dequantizes:
-            raise ValueError(
-                f"tensor {name!r} is quantized, and the file cannot hold its scales: name a "
-                "floating-point dtype to save its values"
-            )
-        writer.declare(name, tensor.shape, "float32" if tensor.is_quantized else tensor.dtype)
-
-
-def _check_has_data(name: str, has_data: bool) -> None:
-    if not has_data:
-        raise ValueError(f"tensor {name!r} is dataless, so it has no values to save")
+        options = options._replace(metadata=texts)
+    return _native.convert_file(file, os.fsencode(path), options, progress)
 
 
 def _checked_entry(key: str, value: str) -> tuple[str, str]:

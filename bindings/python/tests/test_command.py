@@ -148,7 +148,7 @@ def test_ls_and_show_tell_all_of_a_tflite_tensor(tflite_model):
 
 
 def test_converting_a_tflite_model_loses_nothing_silently(tflite_model):
-    run("convert", tflite_model, "b.npz", status=1, complaint='"w" is quantized')
+    run("convert", tflite_model, "b.npz", status=1, complaint='"w": it is quantized')
     command = [COMMAND, "convert", tflite_model, "b.npz", "--dtype", "float16"]
     warnings = subprocess.run(command, check=True, capture_output=True, text=True).stderr
     for words in ('left out "" and 1 more', 'every element of "w#1#1"', 'twice; used "w#1#1"'):

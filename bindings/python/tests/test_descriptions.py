@@ -182,7 +182,7 @@ def test_nor_does_a_copying_export_or_a_save(tmp_path):
     for dtype in ("int8", "int4"):
         with pytest.raises(BufferError, match="quantized"):
             np.array(quantized(dtype))
-    with pytest.raises(ValueError, match="'q' is quantized"):
+    with pytest.raises(ValueError, match='"q": it is quantized'):
         tb.save(tmp_path / "a.npz", {"q": quantized()})
     tb.save(tmp_path / "a.npz", {"q": quantized(), "s": in_blocks()}, dtype="float16")
     with np.load(tmp_path / "a.npz") as saved:

@@ -21,6 +21,12 @@ template <class... Pieces>
   fail_damaged("the file is cut off: it needs at least ", expected, " bytes, but has ", actual);
 }
 
+[[noreturn]] inline void fail_pickle() {
+  fail(TB_CODE_UNIMPLEMENTED,
+       "this is a Python pickle, as in PyTorch's .pt and .bin files. Loading one can run any code, "
+       "so tensorbuf never does; use the model's safetensors file");
+}
+
 class ByteReader {
  public:
   explicit ByteReader(std::string_view bytes) : bytes_(bytes) {}

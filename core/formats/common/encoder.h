@@ -58,13 +58,4 @@ class Encoder {
   virtual void finish() {}
 };
 
-// The output outlives the encoder.
-std::unique_ptr<Encoder> make_safetensors_encoder(Output& output);
-std::unique_ptr<Encoder> make_npy_encoder(Output& output);
-std::unique_ptr<Encoder> make_npz_encoder(Output& output, bool compress);
-
-inline bool is_npy_type(const ElementType& type) { return !type.npy.empty() || type.is_string(); }
-// Throws unless NumPy could read the type back.
-void check_npy_type(const ElementType& type);
-
 }  // namespace tb

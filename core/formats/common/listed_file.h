@@ -29,7 +29,7 @@ class ListedFile final : public TensorFile {
     verifies_ = on_disk_ || !is_mapped || options.verify;
   }
 
-  // Copies the name and the dims. `tensor.file` is this file's storage.
+  // Copies the name, the dims and the strides. `tensor.file` is this file's storage.
   void add(std::string_view name, StoredTensor tensor) {
     add_name(texts_.emplace_back(name));
     Entry& entry = entries_.emplace_back();
@@ -39,6 +39,7 @@ class ListedFile final : public TensorFile {
     entry.tensor = tensor;
     entry.first_dim = dims_.size();
     dims_.insert(dims_.end(), tensor.dims.begin(), tensor.dims.end());
+    dims_.insert(dims_.end(), tensor.strides.begin(), tensor.strides.end());
   }
 
   // A tensor that is listed, but gives this error when asked for.
@@ -47,10 +48,10 @@ class ListedFile final : public TensorFile {
     entries_.emplace_back().problem = std::make_unique<Error>(problem);
   }
 
-  void add_metadata(std::string_view key, std::string value, bool is_json,
-                    MetadataValue::Subject subject) {
+  void add_metadata(std::string_view key, std::string text, MetadataValue value) {
     const std::string& kept_key = texts_.emplace_back(key);
-    TensorFile::add_metadata(kept_key, {texts_.emplace_back(std::move(value)), is_json, subject});
+    value.text = texts_.emplace_back(std::move(text));
+    TensorFile::add_metadata(kept_key, value);
   }
 
   void add_other_member(std::string_view name) { other_members_.emplace_back(name); }
@@ -63,12 +64,14 @@ class ListedFile final : public TensorFile {
     if (entry.problem) throw Error(*entry.problem);
     StoredTensor tensor = entry.tensor;
     tensor.dims = Ints(dims_).subspan(entry.first_dim, tensor.dims.size());
+    tensor.strides =
+        Ints(dims_).subspan(entry.first_dim + tensor.dims.size(), tensor.strides.size());
     return tensor;
   }
 
  private:
   struct Entry {
-    StoredTensor tensor;  // only the size of its dims is valid
+    StoredTensor tensor;  // only the sizes of its dims and strides are valid
     size_t first_dim = 0;
     std::unique_ptr<Error> problem;
     std::atomic<bool> is_past_verifying = false;
@@ -80,7 +83,7 @@ class ListedFile final : public TensorFile {
   std::vector<std::string> other_members_;
   std::deque<Entry> entries_;
   std::deque<std::string> texts_;
-  std::vector<int64_t> dims_;
+  std::vector<int64_t> dims_;  // each entry's, and then its strides
 };
 
 }  // namespace tb

@@ -2,13 +2,6 @@
 
 namespace tb {
 
-std::string describe_siblings(const Siblings& siblings, std::string_view suffix) {
-  std::vector<std::string> names = siblings.list();
-  std::erase_if(names, [&](const std::string& name) { return !name.ends_with(suffix); });
-  if (names.empty()) return concat("the folder holds no ", suffix, " file");
-  return "the folder holds " + quote_some(names);
-}
-
 StoredTensor PartedFile::locate(size_t index) const {
   if (const auto* problem = std::get_if<Error>(&places_[index])) throw Error(*problem);
   const auto& place = std::get<Place>(places_[index]);

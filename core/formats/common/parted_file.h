@@ -1,26 +1,15 @@
 // A model whose tensors lie in several files.
 #pragma once
 
-#include <functional>
 #include <set>
 #include <string>
 #include <string_view>
 #include <variant>
 #include <vector>
 
-#include "core/formats/common/tensor_file.h"
+#include "core/formats/common/siblings.h"
 
 namespace tb {
-
-// The folder of the file that names the parts.
-struct Siblings {
-  // Opens just one file, by a relative path that stays in the folder.
-  std::function<Ref<TensorFile>(const std::string& name)> open;
-  std::function<std::vector<std::string>()> list;
-};
-
-// What the folder holds with this suffix, for a message.
-std::string describe_siblings(const Siblings& siblings, std::string_view suffix);
 
 class PartedFile : public TensorFile {
  public:

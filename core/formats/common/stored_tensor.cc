@@ -4,8 +4,8 @@
 #include <cstring>
 
 #include "core/formats/common/byte_reader.h"
-#include "core/formats/npy/strings.h"
-#include "core/formats/tflite/strings.h"
+#include "core/formats/common/padded_strings.h"
+#include "core/formats/common/tflite_strings.h"
 #include "core/tensor/string_tensor.h"
 #include "core/tensor/view.h"
 
@@ -29,17 +29,6 @@ void swap_byte_order(std::span<std::byte> bytes, const ElementType& type) {
   if (bits == 16) swap_words<uint16_t>(bytes, [](auto word) { return __builtin_bswap16(word); });
   if (bits == 32) swap_words<uint32_t>(bytes, [](auto word) { return __builtin_bswap32(word); });
   if (bits == 64) swap_words<uint64_t>(bytes, [](auto word) { return __builtin_bswap64(word); });
-}
-
-AxisList strides_of(const StoredTensor& stored) {
-  AxisList strides;
-  if (!stored.column_major) return strides;
-  int64_t stride = 1;
-  for (const int64_t dim : stored.dims) {
-    strides.push_back(stride);
-    stride *= dim;
-  }
-  return strides;
 }
 
 void read_elements(const StoredTensor& stored, std::span<std::byte> out) {
@@ -77,19 +66,20 @@ Ref<Tensor> load_strings(const StoredTensor& stored, std::string_view name) {
   const Ref<Storage> elements = elements_of(stored);
   const std::string_view bytes(reinterpret_cast<const char*>(elements->data()), elements->size());
   std::vector<int64_t> dims(stored.dims.begin(), stored.dims.end());
-  if (stored.column_major) std::ranges::reverse(dims);
-  const bool is_tflite = stored.encoding == Encoding::kTfliteStrings;
+  const bool is_column_major = !stored.strides.empty();
+  if (is_column_major) std::ranges::reverse(dims);
+  const bool has_offsets = stored.encoding == Encoding::kTfliteStrings;
   // This checks the count against the bytes, before anything is allocated for it.
   std::vector<std::string_view> strings;
-  if (is_tflite) strings = split_tflite_strings(bytes, measure({stored.type, dims}).count);
+  if (has_offsets) strings = split_tflite_strings(bytes, measure({stored.type, dims}).count);
   Ref<Tensor> tensor = allocate_strings({{stored.type, dims}, 0, name, false, stored.attributes},
                                         stored.string_capacity());
-  if (is_tflite) {
+  if (has_offsets) {
     write_strings(*tensor, strings);
   } else {
     unpad_strings(*tensor, bytes, stored.encoding == Encoding::kPaddedUtf32);
   }
-  if (stored.column_major) tensor = transpose(*tensor);
+  if (is_column_major) tensor = transpose(*tensor);
   if (!stored.file->is_read_only()) return tensor;
   share(tensor->storage())->freeze();
   return read_only_view(*tensor);
@@ -118,14 +108,13 @@ uint64_t StoredTensor::inflated_bytes() const {
 }
 
 Ref<Tensor> StoredTensor::without_data(std::string_view name) const {
-  return Tensor::dataless({{type, dims, strides_of(*this)}, 0, name, false, attributes});
+  return Tensor::dataless({{type, dims, strides}, 0, name, false, attributes});
 }
 
 Ref<Tensor> StoredTensor::load(std::string_view name) const {
   if (encoding == Encoding::kAbsent) return without_data(name);
   if (holds_strings()) return load_strings(*this, name);
-  return Tensor::over(elements_of(*this),
-                      {{type, dims, strides_of(*this)}, 0, name, false, attributes});
+  return Tensor::over(elements_of(*this), {{type, dims, strides}, 0, name, false, attributes});
 }
 
 }  // namespace tb

@@ -6,7 +6,7 @@
 #include <optional>
 #include <string_view>
 
-#include "core/formats/zip/contents.h"
+#include "core/formats/common/zip_contents.h"
 #include "core/tensor/tensor.h"
 
 namespace tb {
@@ -23,9 +23,10 @@ enum class Encoding : uint8_t {
 struct StoredTensor {
   const ElementType* type = nullptr;
   Ints dims;
-  const Storage* file = nullptr;
-  int64_t offset = 0;  // of the elements, unless they are deflated
-  bool column_major = false;
+  const Storage* file = nullptr;  // the one that lists it, or a sibling
+  int64_t offset = 0;             // of the elements, unless they are deflated
+  // In elements; none means row-major. Strings have none, or column-major ones.
+  Ints strides = {};
   bool big_endian = false;
   Encoding encoding = Encoding::kPlain;
   std::optional<int64_t> size = {};  // once inflated; only where the type and dims do not tell it

@@ -1,9 +1,14 @@
 #include "core/formats/common/tensor_file.h"
 
+#include <set>
+
 namespace tb {
 
 TensorFile::TensorFile(const Source& source)
-    : label_(source.label), byte_size_(source.storage.size()), options_(source.options) {
+    : label_(source.label),
+      format_(source.format),
+      byte_size_(source.storage.size()),
+      options_(source.options) {
   if (source.file) version_ = source.file->version();
 }
 
@@ -19,12 +24,35 @@ void TensorFile::add_metadata(std::string_view key, MetadataValue value) {
 }
 
 void TensorFile::seal(Names names) {
-  if (const auto name = names_.seal(); name && names == Names::kUnique) {
-    fail_damaged("two tensors are named ", quote(*name));
+  const std::optional<std::string_view> repeated = names_.seal();
+  if (repeated && names != Names::kMayRepeat)
+    fail_damaged("two tensors are named ", quote(*repeated));
+  bool needs_keys = repeated.has_value();
+  for (size_t index = 0; names != Names::kUniqueUtf8 && index < names_.size(); ++index) {
+    needs_keys |= !is_utf8(names_[index]);
   }
+  if (needs_keys) spell_keys();
   if (const auto key = metadata_keys_.seal()) {
     fail_damaged("the metadata has the key ", quote(*key), " twice");
   }
+}
+
+[[gnu::cold]] void TensorFile::spell_keys() {
+  std::set<std::string> invented;
+  spelled_keys_.reserve(names_.size());
+  for (size_t index = 0; index < names_.size(); ++index) {
+    std::string key = as_utf8(names_[index]);
+    if (names_.find(key) != index) {
+      while (names_.find(key) || !invented.insert(key).second) key += concat("#", index);
+    }
+    keys_.add(spelled_keys_.emplace_back(std::move(key)));
+  }
+  keys_.seal();
+}
+
+std::optional<size_t> TensorFile::find(std::string_view name) const {
+  const std::optional<size_t> index = names_.find(name);
+  return index ? index : keys_.find(name);
 }
 
 std::string TensorFile::context(size_t index) const {

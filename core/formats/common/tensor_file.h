@@ -15,13 +15,19 @@
 
 namespace tb {
 
+class Siblings;
+
 // What a format's reader is given.
 struct Source {
   const Storage& storage;  // on the host
   // How messages name the file: its quoted path, or "the storage".
   const std::string& label;
   const OpenOptions& options;
-  const os::InputFile* file = nullptr;  // null for a storage
+  // Both are null for a storage.
+  const os::InputFile* file = nullptr;
+  const Siblings* siblings = nullptr;
+  bool is_part = false;  // another file has named it, and gathers the model
+  int32_t format = 0;    // the TB_FORMAT_* that it is read as
 
   std::string_view text() const {
     return {reinterpret_cast<const char*>(storage.data()), static_cast<size_t>(storage.size())};
@@ -37,16 +43,25 @@ struct MetadataValue {
     kPacking,    // this file's own sizes, parts or alignment
   };
 
-  std::string_view text;
+  std::string_view text = {};
   bool is_json = false;
   Subject subject = Subject::kModel;
+  // As TB_Metadata has them.
+  int32_t dtype = is_json ? 0 : TB_STRING;
+  bool is_list = false;
 };
 
 class TensorFile : public Object {
  public:
   const std::string& label() const { return label_; }
 
+  int32_t format() const { return format_; }
+
   const NameIndex& names() const { return names_; }
+  // See TB_FileTensorKey.
+  const NameIndex& keys() const { return spelled_keys_.empty() ? names_ : keys_; }
+  // The first tensor with this name, or else the one with this key.
+  std::optional<size_t> find(std::string_view name) const;
   // These two throw if the tensor cannot be held.
   StoredTensor stored(size_t index) const;
   Ref<Tensor> tensor(size_t index, const StoredTensor& found) const;
@@ -75,15 +90,22 @@ class TensorFile : public Object {
   void reserve_names(size_t count) { names_.reserve(count); }
   void add_name(std::string_view name);
   void add_metadata(std::string_view key, MetadataValue value);
-  enum class Names { kUnique, kMayRepeat };
+  void set_format(int32_t format) { format_ = format; }
+  enum class Names { kUnique, kUniqueUtf8, kMayRepeat };
   void seal(Names names = Names::kUnique);
 
  private:
+  void spell_keys();
+
   std::string label_;
+  int32_t format_;
   std::optional<os::FileVersion> version_;
   int64_t byte_size_;
   OpenOptions options_;
   NameIndex names_;
+  // Both are empty if every name is its own key.
+  std::vector<std::string> spelled_keys_;
+  NameIndex keys_;
   NameIndex metadata_keys_;
   std::vector<MetadataValue> metadata_values_;
 };

@@ -5,6 +5,7 @@
 #include <set>
 #include <string_view>
 
+#include "core/base/error.h"
 #include "core/os/pattern.h"
 
 namespace tb {
@@ -76,6 +77,15 @@ bool is_near_a_weight(std::string_view name, const NameSet& weights) {
 void TypeChoice::keep(const std::string& pattern) {
   kept_names.insert(pattern);
   if (pattern.find_first_of("*?[\\") != pattern.npos) kept_wildcards.push_back(pattern);
+}
+
+const ElementType& TypeChoice::type_to_declare(const ElementType& own, bool is_quantized) const {
+  if (is_quantized && !floats) {
+    fail(TB_CODE_FAILED_PRECONDITION,
+         "it is quantized, and the file cannot hold its scales: name a floating-point dtype to "
+         "save its values");
+  }
+  return is_quantized ? element_type(TB_FLOAT32) : own;
 }
 
 const ElementType& TypeChoice::type_for(const std::string& name, const ElementType& own,

@@ -13,6 +13,10 @@ struct TypeChoice {
   // Exempts the tensors whose names match a shell pattern.
   void keep(const std::string& pattern);
 
+  // Its own, or float32 for a quantized tensor. That throws unless there are `floats` to save it
+  // as.
+  const ElementType& type_to_declare(const ElementType& own, bool is_quantized) const;
+
   // The type to store a tensor as, as far as its own name and type tell.
   const ElementType& type_for(const std::string& name, const ElementType& own,
                               const Encoder& encoder) const;

@@ -73,7 +73,7 @@ std::optional<Glance> glance_at(const Tensor& piece) {
   if (type.family != Family::kFloat || type.bits != 8 || type.id == TB_FLOAT8_E8M0FNU) {
     return std::nullopt;
   }
-  const FloatFormat format = minifloat_format(type);
+  const FloatFormat format = small_float(type).format;
   Glance glance = glance_at<int8_t>(piece, static_cast<int8_t>(format.largest));
   if (format.nan == format.sign) {
     glance.is_finite = !std::memchr(piece.data(), format.nan, piece.byte_size());

@@ -50,17 +50,18 @@ class SplitGgufFile final : public PartedFile {
     } catch (const Error& error) {
       if (error.code() != TB_CODE_NOT_FOUND) throw;
       fail(TB_CODE_NOT_FOUND, "part ", number, " of ", name.count, ", ",
-           quote(name.with_number(number)), ", is missing; ", describe_siblings(siblings, ".gguf"));
+           quote(name.with_number(number)), ", is missing; ", siblings.describe(".gguf"));
     }
   }
 };
 
 }  // namespace
 
-Ref<TensorFile> with_other_gguf_parts(const Source& source, Ref<TensorFile> file,
-                                      std::string_view name, const Siblings* siblings) {
+Ref<TensorFile> with_other_gguf_parts(const Source& source, Ref<TensorFile> file) {
   const int64_t count = metadata_number(*file, "split.count");
-  if (count <= 1) return file;
+  if (count <= 1 || source.is_part) return file;
+  const Siblings* siblings = source.siblings;
+  const std::string name = siblings ? siblings->own_name() : "";
   const int64_t position = metadata_number(*file, "split.no");
   const std::optional<PartName> part = PartName::parse(name);
   if (!siblings || !part || part->count != count || part->number - 1 != position || position < 0 ||

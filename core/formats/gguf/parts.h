@@ -7,9 +7,7 @@
 
 namespace tb {
 
-// `file` itself unless it is a part, and otherwise the whole model. `name` is the file's own.
-// `siblings` is null where other files cannot be reached.
-Ref<TensorFile> with_other_gguf_parts(const Source& source, Ref<TensorFile> file,
-                                      std::string_view name, const Siblings* siblings);
+// The whole model that `file` is one part of, or `file` itself.
+Ref<TensorFile> with_other_gguf_parts(const Source& source, Ref<TensorFile> file);
 
 }  // namespace tb

@@ -1,4 +1,4 @@
-#include "core/formats/gguf/reader.h"
+#include "core/formats/gguf/format.h"
 
 #include <algorithm>
 #include <array>
@@ -8,6 +8,7 @@
 
 #include "core/base/json.h"
 #include "core/formats/common/listed_file.h"
+#include "core/formats/gguf/parts.h"
 
 namespace tb {
 namespace {
@@ -27,6 +28,11 @@ enum class ValueType : uint32_t {
   kInt64,
   kFloat64,
 };
+
+// By ValueType.
+constexpr std::array<int32_t, 13> kDtypes{TB_UINT8,  TB_INT8,    TB_UINT16, TB_INT16,  TB_UINT32,
+                                          TB_INT32,  TB_FLOAT32, TB_BOOL,   TB_STRING, 0,
+                                          TB_UINT64, TB_INT64,   TB_FLOAT64};
 
 struct TensorInfo {
   std::string_view name;
@@ -112,14 +118,22 @@ class GgufReader {
     // Real files repeat keys, though ggml refuses them. The first counts.
     const bool is_new = keys_.insert(key).second;
     if (is_new && key == "general.alignment") read_alignment(type);
-    std::string value;
+    MetadataValue value{.is_json = type != ValueType::kString, .subject = subject_of(key)};
+    std::string text;
     with_context([&] { return concat("metadata ", quote(key)); },
                  [&] {
-                   value =
-                       type == ValueType::kString ? std::string(read_string()) : read_as_json(type);
+                   find_type(type, value);
+                   text = value.is_json ? read_as_json(type) : std::string(read_string());
                  });
-    if (is_new)
-      file_->add_metadata(key, std::move(value), type != ValueType::kString, subject_of(key));
+    if (is_new) file_->add_metadata(key, std::move(text), value);
+  }
+
+  // Lists in a list may each have another type, and so have none.
+  void find_type(ValueType type, MetadataValue& value) const {
+    ByteReader ahead = reader_;
+    value.is_list = type == ValueType::kArray;
+    const auto item = static_cast<size_t>(value.is_list ? number<ValueType>(ahead) : type);
+    value.dtype = item < kDtypes.size() ? kDtypes[item] : 0;
   }
 
   void read_alignment(ValueType type) {
@@ -244,6 +258,8 @@ class GgufReader {
 
 }  // namespace
 
-Ref<TensorFile> open_gguf(const Source& source) { return GgufReader(source).read(); }
+Ref<TensorFile> open_gguf(const Source& source) {
+  return with_other_gguf_parts(source, GgufReader(source).read());
+}
 
 }  // namespace tb

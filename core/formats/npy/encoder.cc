@@ -1,4 +1,4 @@
-#include "core/formats/common/encoder.h"
+#include "core/formats/npy/format.h"
 #include "core/formats/npy/header.h"
 
 namespace tb {
@@ -46,7 +46,7 @@ void check_npy_type(const ElementType& type) {
        "; save it as another type", type.safetensors.empty() ? "" : ", or as safetensors");
 }
 
-std::unique_ptr<Encoder> make_npy_encoder(Output& output) {
+std::unique_ptr<Encoder> make_npy_encoder(Output& output, bool /*compress*/) {
   return std::make_unique<NpyEncoder>(output);
 }
 

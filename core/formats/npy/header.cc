@@ -147,8 +147,10 @@ NpyHeader::NpyHeader(std::string_view start, const OpenOptions& options) {
   const NpyDescr described(*descr, options);
   type = described.type;
   big_endian = described.big_endian;
-  column_major = *fortran_order;
   data_size = stored_size({type, dims});
+  for (size_t axis = 0; *fortran_order && axis < dims.size(); ++axis) {
+    strides.push_back(axis == 0 ? 1 : strides[axis - 1] * dims[axis - 1]);
+  }
   if (type->is_string()) {
     encoding = described.is_utf32 ? Encoding::kPaddedUtf32 : Encoding::kPaddedBytes;
     const std::array<int64_t, 2> characters{data_size / type->bytes(), described.width};

@@ -22,14 +22,14 @@ struct NpyHeader {
 
   // Valid while this header is.
   StoredTensor stored_at(const Storage& file, int64_t offset) const {
-    return {type, dims, &file, offset, column_major, big_endian, encoding, data_size};
+    return {type, dims, &file, offset, strides, big_endian, encoding, data_size};
   }
 
   int64_t size = 0;
   int64_t data_size = 0;
   const ElementType* type = nullptr;
   AxisList dims;
-  bool column_major = false;
+  AxisList strides;  // only if it is column-major
   bool big_endian = false;
   Encoding encoding = Encoding::kPlain;
 };

@@ -1,4 +1,4 @@
-#include "core/formats/npy/reader.h"
+#include "core/formats/npy/format.h"
 
 #include "core/formats/common/listed_file.h"
 #include "core/formats/npy/header.h"

@@ -4,8 +4,9 @@
 #include <optional>
 #include <vector>
 
-#include "core/formats/common/encoder.h"
+#include "core/formats/npy/format.h"
 #include "core/formats/npy/header.h"
+#include "core/formats/npz/format.h"
 #include "core/formats/zip/archive.h"
 
 namespace tb {

@@ -1,11 +1,10 @@
-#include "core/formats/npz/reader.h"
+#include "core/formats/npz/format.h"
 
 #include <map>
 #include <optional>
 #include <vector>
 
 #include "core/formats/common/listed_file.h"
-#include "core/formats/detect.h"
 #include "core/formats/npy/header.h"
 #include "core/formats/zip/archive.h"
 

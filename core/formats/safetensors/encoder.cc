@@ -3,8 +3,8 @@
 #include <tuple>
 
 #include "core/base/json.h"
-#include "core/formats/common/encoder.h"
 #include "core/formats/common/open_options.h"
+#include "core/formats/safetensors/format.h"
 
 namespace tb {
 namespace {
@@ -115,7 +115,7 @@ class SafetensorsEncoder final : public Encoder {
 
 }  // namespace
 
-std::unique_ptr<Encoder> make_safetensors_encoder(Output& output) {
+std::unique_ptr<Encoder> make_safetensors_encoder(Output& output, bool /*compress*/) {
   return std::make_unique<SafetensorsEncoder>(output);
 }
 

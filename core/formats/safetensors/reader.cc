@@ -1,4 +1,4 @@
-#include "core/formats/safetensors/reader.h"
+#include "core/formats/safetensors/format.h"
 
 #include <algorithm>
 #include <tuple>
@@ -32,7 +32,7 @@ class SafetensorsFile final : public TensorFile {
       add_name(entry.name);
     }
     for (const auto& [key, value] : header_.metadata()) add_metadata(key, {value});
-    seal();
+    seal(Names::kUniqueUtf8);
     check_coverage();
   }
 

@@ -8,30 +8,13 @@
 namespace tb {
 namespace {
 
-// One spelling for each file, so that an index cannot have a shard opened again and again.
-std::string checked_shard_name(std::string_view name) {
-  std::string plain;
-  bool leaves = name.starts_with('/');
-  for (std::string_view rest = name; !rest.empty();) {
-    const std::string_view part = rest.substr(0, rest.find('/'));
-    rest.remove_prefix(std::min(part.size() + 1, rest.size()));
-    leaves |= part == "..";
-    if (!part.empty() && part != ".") plain.append(plain.empty() ? "" : "/").append(part);
-  }
-  if (leaves) fail_damaged("the shard name ", quote(name), " leaves the index's folder");
-  if (plain.empty() || plain.find('\0') != std::string::npos) {
-    fail_damaged("the shard name ", quote(name), " is not a file's name");
-  }
-  return plain;
-}
-
 Ref<TensorFile> open_shard(const std::string& name, const Siblings& siblings) {
   try {
     return siblings.open(name);
   } catch (const Error& error) {
     if (error.code() == TB_CODE_NOT_FOUND) {
       fail(TB_CODE_NOT_FOUND, "shard ", quote(name), " is missing; ",
-           describe_siblings(siblings, ".safetensors"));
+           siblings.describe(".safetensors"));
     }
     // The name comes from the index, so one for a folder, say, is no fault of the caller's.
     const bool blames_caller = error.code() == TB_CODE_INVALID_ARGUMENT;
@@ -46,11 +29,10 @@ class ShardedFile final : public PartedFile {
       : PartedFile(source), index_(source.text(), source.options) {
     const auto is_shard = [](const std::string& name) { return name.ends_with(".safetensors"); };
     if (index_.weight_map.empty() && std::ranges::any_of(siblings.list(), is_shard)) {
-      fail_damaged("the index's \"weight_map\" is empty; ",
-                   describe_siblings(siblings, ".safetensors"));
+      fail_damaged("the index's \"weight_map\" is empty; ", siblings.describe(".safetensors"));
     }
     for (const ShardIndex::Entry& entry : index_.weight_map) {
-      add_indexed(entry.key, checked_shard_name(entry.value), siblings);
+      add_indexed(entry.key, Siblings::checked_name(entry.value, "shard name"), siblings);
     }
     open_unnamed_shards(siblings);
     add_unindexed();
@@ -60,6 +42,7 @@ class ShardedFile final : public PartedFile {
       add_new_metadata(key, {value, is_json, key == "total_size" ? kPacking : kModel});
     }
     for (const auto& [name, shard] : shards_) add_metadata_of(*shard);
+    if (!shards_.empty()) set_format(shards_.begin()->second->format());
     seal();
   }
 
@@ -119,8 +102,11 @@ class ShardedFile final : public PartedFile {
 
 }  // namespace
 
-Ref<TensorFile> open_shards(const Source& index, const Siblings& siblings) {
-  return Ref<TensorFile>(new ShardedFile(index, siblings));
+Ref<TensorFile> open_shards(const Source& index) {
+  if (index.is_part || !index.siblings) {
+    fail_damaged("this is JSON, not tensors; a shard index can be opened only by its own path");
+  }
+  return Ref<TensorFile>(new ShardedFile(index, *index.siblings));
 }
 
 }  // namespace tb

@@ -6,6 +6,6 @@
 namespace tb {
 
 // Every shard is opened at once. Tensors that the index leaves out come after its own.
-Ref<TensorFile> open_shards(const Source& index, const Siblings& siblings);
+Ref<TensorFile> open_shards(const Source& index);
 
 }  // namespace tb

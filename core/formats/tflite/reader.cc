@@ -1,4 +1,4 @@
-#include "core/formats/tflite/reader.h"
+#include "core/formats/tflite/format.h"
 
 #include <algorithm>
 #include <deque>

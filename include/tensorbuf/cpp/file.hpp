@@ -30,15 +30,12 @@ class File : public detail::Handle<File, TB_KIND_FILE> {
     return detail::make<File>(TB_OpenFileFromStorage, storage.handle(), &options);
   }
 
+  int32_t format() const noexcept { return TB_FileFormat(handle()); }
+
   /// In the file's own order.
-  std::vector<std::string> names() const {
-    const int64_t count = tensor_count();
-    std::vector<std::string> list(count > 0 ? static_cast<size_t>(count) : 0);
-    for (size_t i = 0; i < list.size(); ++i) {
-      list[i] = TB_FileTensorName(handle(), static_cast<int64_t>(i));
-    }
-    return list;
-  }
+  std::vector<std::string> names() const { return each_text(TB_FileTensorName); }
+  /// The same, but each one different, as TB_FileTensorKey gives them.
+  std::vector<std::string> keys() const { return each_text(TB_FileTensorKey); }
   int64_t tensor_count() const noexcept { return TB_FileTensorCount(handle()); }
   /// -1 if there is no such tensor.
   int64_t index_of(const std::string& name) const {
@@ -69,6 +66,13 @@ class File : public detail::Handle<File, TB_KIND_FILE> {
           {{entry.key, entry.key_length}, {entry.value, entry.value_length}, entry.is_json != 0});
     }
     return entries;
+  }
+
+ private:
+  std::vector<std::string> each_text(const char* (*text_at)(TB_File, int64_t)) const {
+    std::vector<std::string> list;
+    for (int64_t i = 0; i < tensor_count(); ++i) list.emplace_back(text_at(handle(), i));
+    return list;
   }
 };
 

@@ -3,6 +3,7 @@
 #define TENSORBUF_CPP_WRITER_HPP_
 
 #include <cstdint>
+#include <map>
 #include <sstream>
 #include <string>
 #include <vector>
@@ -19,6 +20,8 @@ struct SaveOptions {
   std::vector<std::string> keep_dtype{};
   uint32_t flags = 0;
   int32_t format = 0;
+  /// If it is empty, a conversion keeps the file's own.
+  std::map<std::string, std::string> metadata{};
 };
 
 namespace detail {
@@ -29,8 +32,19 @@ auto with_c_options(const SaveOptions& from, Use use) {
   std::vector<const char*> patterns;
   patterns.reserve(from.keep_dtype.size());
   for (const std::string& pattern : from.keep_dtype) patterns.push_back(c_text(pattern));
-  const TB_SaveOptions options{sizeof options,  from.flags,     from.format, from.dtype, 0,
-                               patterns.data(), patterns.size()};
+  std::vector<const char*> entries;
+  for (const auto& entry : from.metadata) {
+    entries.insert(entries.end(), {c_text(entry.first), c_text(entry.second)});
+  }
+  const TB_SaveOptions options{sizeof options,
+                               from.flags,
+                               from.format,
+                               from.dtype,
+                               0,
+                               patterns.data(),
+                               patterns.size(),
+                               entries.empty() ? nullptr : entries.data(),
+                               from.metadata.size()};
   return use(&options);
 }
 
@@ -59,6 +73,9 @@ class Writer : public detail::Handle<Writer, TB_KIND_WRITER> {
     check(TB_WriterDeclareTensor(handle(), detail::c_text(name), dtype, dims.data(),
                                  detail::rank_of(dims)));
   }
+  void declare_like(const std::string& name, const Tensor& tensor) const {
+    check(TB_WriterDeclareLike(handle(), detail::c_text(name), tensor.handle()));
+  }
   void write(const std::string& name, const Tensor& tensor, uint32_t flags = 0) const {
     check(TB_WriterWriteTensor(handle(), detail::c_text(name), tensor.handle(), flags));
   }
@@ -72,6 +89,21 @@ inline void save(const std::string& path, const std::vector<Tensor>& tensors, ui
   handles.reserve(tensors.size());
   for (const Tensor& tensor : tensors) handles.push_back(tensor.handle());
   check(TB_SaveFile(detail::c_text(path), handles.data(), handles.size(), flags));
+}
+
+/// Saves each tensor under its key.
+inline void save_as(const std::string& path, const std::map<std::string, Tensor>& tensors,
+                    const SaveOptions& options = {}) {
+  std::vector<const char*> names;
+  std::vector<TB_Tensor> handles;
+  for (const auto& entry : tensors) {
+    names.push_back(detail::c_text(entry.first));
+    handles.push_back(entry.second.handle());
+  }
+  check(detail::with_c_options(options, [&](const TB_SaveOptions* given) {
+    return TB_SaveTensors(detail::c_text(path), names.data(), handles.data(), handles.size(),
+                          given);
+  }));
 }
 
 /// As TB_ConvertFile. Gives its warnings, one to a line.

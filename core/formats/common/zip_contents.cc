@@ -1,4 +1,4 @@
-#include "core/formats/zip/contents.h"
+#include "core/formats/common/zip_contents.h"
 
 #define ZLIB_CONST
 #include <zlib.h>

@@ -1,4 +1,4 @@
-#include "core/formats/npy/strings.h"
+#include "core/formats/common/padded_strings.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "core/formats/tflite/strings.h"
+#include "core/formats/common/tflite_strings.h"
 
 #include <cstring>
 

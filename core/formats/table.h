@@ -1,0 +1,35 @@
+// The formats that the library knows.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string_view>
+
+#include "core/formats/common/encoder.h"
+#include "core/formats/common/tensor_file.h"
+
+namespace tb {
+
+struct Format {
+  int32_t id;  // a TB_FORMAT_*
+  const char* name;
+  // In lower case, each with its dot and then a space.
+  std::string_view suffixes;
+  // Whether a file that starts with these bytes is surely one of these.
+  bool (*has_signature)(std::string_view bytes);
+  Ref<TensorFile> (*open)(const Source& source);
+  // Null if it is only read. The output outlives the encoder.
+  std::unique_ptr<Encoder> (*make_encoder)(Output& output, bool compress) = nullptr;
+  bool can_compress = false;
+};
+
+// Each gives null if there is none.
+const Format* find_format(int32_t id);
+const Format* format_of_suffix(std::string_view path);
+const Format* format_of_signature(std::string_view bytes);
+
+// For messages: "safetensors, npy or npz".
+std::string readable_formats();
+std::string writable_suffixes();
+
+}  // namespace tb

@@ -1,0 +1,14 @@
+// TensorFlow Lite's models: the tensors of every subgraph.
+#pragma once
+
+#include "core/formats/common/tensor_file.h"
+
+namespace tb {
+
+inline bool is_tflite(std::string_view bytes) {
+  return bytes.size() >= 8 && bytes.substr(4, 4) == "TFL3";
+}
+
+Ref<TensorFile> open_tflite(const Source& source);
+
+}  // namespace tb
