@@ -117,6 +117,10 @@
             <includes>
               <include>**/*.java</include>
             </includes>
+            <excludes>
+              <exclude>**/internal/Abi.java</exclude>
+              <exclude>**/internal/Raw.java</exclude>
+            </excludes>
             <googleJavaFormat>
               <version>1.28.0</version>
             </googleJavaFormat>

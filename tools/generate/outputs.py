@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from . import cdef, exports, reference
+from . import cdef, exports, java, python, reference
 from .model import NOTICE, Apis, json_path, to_json
 
 
@@ -28,5 +28,7 @@ OUTPUTS = [
     Output(reference.files, [f"{reference.FOLDER}/*.md"]),
     Output(exports.files, [exports.CORE_SCRIPT, exports.CORE_DEF, exports.OPENCL_SCRIPT]),
     Output(cdef.files, [cdef.PATH]),
+    Output(python.files, [python.PATH]),
+    Output(java.files, java.PATHS),
     Output(git_attributes, [".gitattributes"]),
 ]

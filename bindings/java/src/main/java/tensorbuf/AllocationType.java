@@ -1,23 +1,25 @@
 package tensorbuf;
 
+import tensorbuf.internal.Abi;
+
 /** Where a root storage's bytes come from. */
 public enum AllocationType {
   /** Nowhere: the tensor is dataless. */
-  NONE(0),
+  NONE(Abi.ALLOCATION_NONE),
   /** A mapping of a file, or of another process's shared memory. */
-  MAPPED(1),
+  MAPPED(Abi.ALLOCATION_MAPPED),
   /** Part of a {@link TensorArena}, which other tensors may overlay. */
-  ARENA(2),
+  ARENA(Abi.ALLOCATION_ARENA),
   /** Part of one that is never overlaid. */
-  ARENA_PERSISTENT(3),
+  ARENA_PERSISTENT(Abi.ALLOCATION_ARENA_PERSISTENT),
   /** Allocated by the library, from any allocator. */
-  DYNAMIC(4),
+  DYNAMIC(Abi.ALLOCATION_DYNAMIC),
   /** The same, but nobody can write to it. */
-  PERSISTENT_READ_ONLY(5),
+  PERSISTENT_READ_ONLY(Abi.ALLOCATION_PERSISTENT_READ_ONLY),
   /** Wrapped or imported host memory. */
-  CUSTOM(6),
+  CUSTOM(Abi.ALLOCATION_CUSTOM),
   /** Device memory, which the library never touches. */
-  DEVICE(8);
+  DEVICE(Abi.ALLOCATION_DEVICE);
 
   final int number;
 

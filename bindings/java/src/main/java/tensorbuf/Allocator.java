@@ -1,11 +1,11 @@
 package tensorbuf;
 
-import static java.lang.foreign.ValueLayout.ADDRESS;
-import static java.lang.foreign.ValueLayout.JAVA_LONG;
-
 import java.lang.foreign.MemorySegment;
-import java.lang.invoke.MethodHandle;
 import java.util.Objects;
+import tensorbuf.internal.AllocatorBridge;
+import tensorbuf.internal.Native;
+import tensorbuf.internal.Ownership;
+import tensorbuf.internal.Raw;
 
 /** A source of memory for storages and tensors, which keep it alive. */
 public final class Allocator extends Resource {
@@ -25,9 +25,6 @@ public final class Allocator extends Resource {
     default void destroy() {}
   }
 
-  private static final MethodHandle NEW_POOL =
-      Native.function("TB_NewPoolAllocator", JAVA_LONG, ADDRESS);
-
   Allocator(long handle) {
     super(new Ownership(handle));
   }
@@ -44,6 +41,6 @@ public final class Allocator extends Resource {
    */
   public static Allocator pool(long maxIdleBytes) {
     Native.size("maxIdleBytes", maxIdleBytes);
-    return new Allocator(Native.result((_, out) -> (int) NEW_POOL.invokeExact(maxIdleBytes, out)));
+    return new Allocator(Native.result((_, out) -> Raw.newPoolAllocator(maxIdleBytes, out)));
   }
 }

@@ -1,11 +1,10 @@
 package tensorbuf;
 
-import static java.lang.foreign.ValueLayout.ADDRESS;
-import static java.lang.foreign.ValueLayout.JAVA_INT;
-import static java.lang.foreign.ValueLayout.JAVA_LONG;
-
 import java.lang.foreign.MemorySegment;
-import java.lang.invoke.MethodHandle;
+import tensorbuf.internal.Abi;
+import tensorbuf.internal.Native;
+import tensorbuf.internal.Raw;
+import tensorbuf.internal.Status;
 
 /**
  * Exchanges tensors through the Arrow C data interface. Each struct is a segment of its size, or a
@@ -15,9 +14,9 @@ public final class Arrow {
   /** How to exchange a tensor. */
   public enum Option {
     /** Copies where Arrow's form differs: for bool, some strides, and strings that are adopted. */
-    ALLOW_COPY(0x100000),
+    ALLOW_COPY(Abi.ARROW_ALLOW_COPY),
     /** Exports strings, which must be UTF-8, as {@code large_string} instead of binary. */
-    UTF8(0x200000);
+    UTF8(Abi.ARROW_UTF8);
 
     private final int flag;
 
@@ -32,11 +31,6 @@ public final class Arrow {
   /** The size of an {@code ArrowArray}. */
   public static final long ARRAY_BYTES = 80;
 
-  private static final MethodHandle TO =
-      Native.function("TB_ToArrow", JAVA_LONG, JAVA_INT, ADDRESS, ADDRESS);
-  private static final MethodHandle FROM =
-      Native.function("TB_FromArrow", ADDRESS, ADDRESS, JAVA_INT, ADDRESS);
-
   private Arrow() {}
 
   /**
@@ -48,7 +42,7 @@ public final class Arrow {
     Native.struct("schema", schema, SCHEMA_BYTES);
     Native.struct("array", array, ARRAY_BYTES);
     int flags = Native.flags(options, option -> option.flag);
-    Status.check(tensor.reading(handle -> (int) TO.invokeExact(handle, flags, schema, array)));
+    Status.check(tensor.reading(handle -> Raw.toArrow(handle, flags, schema, array)));
   }
 
   /**
@@ -59,7 +53,6 @@ public final class Arrow {
     Native.struct("schema", schema, SCHEMA_BYTES);
     Native.struct("array", array, ARRAY_BYTES);
     int flags = Native.flags(options, option -> option.flag);
-    return new RawTensor(
-        Native.result((_, out) -> (int) FROM.invokeExact(schema, array, flags, out)));
+    return new RawTensor(Native.result((_, out) -> Raw.fromArrow(schema, array, flags, out)));
   }
 }

@@ -1,20 +1,19 @@
 package tensorbuf;
 
-import static java.lang.foreign.ValueLayout.ADDRESS;
-import static java.lang.foreign.ValueLayout.JAVA_LONG;
-
 import com.google.protobuf.ByteString;
 import com.google.protobuf.MessageLite;
 import java.lang.foreign.Arena;
-import java.lang.foreign.FunctionDescriptor;
-import java.lang.foreign.Linker;
 import java.lang.foreign.MemorySegment;
-import java.lang.invoke.MethodHandle;
 import java.lang.ref.Cleaner;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.Objects;
 import java.util.function.ToLongFunction;
+import tensorbuf.internal.Abi;
+import tensorbuf.internal.Callbacks;
+import tensorbuf.internal.Cleaners;
+import tensorbuf.internal.Native;
+import tensorbuf.internal.Raw;
 
 /**
  * A pointer to a {@code TB_Buffer}, or into an array of them: a data pointer, a length and a
@@ -35,17 +34,6 @@ public final class Buffer implements AutoCloseable {
      */
     void deallocate(MemorySegment data, long length);
   }
-
-  private static final MethodHandle NEW = Native.longFunction("TB_NewBuffer");
-  private static final MethodHandle NEW_FROM_STRING =
-      Native.link(
-          Library.symbol("TB_NewBufferFromString"),
-          FunctionDescriptor.of(JAVA_LONG, ADDRESS, JAVA_LONG),
-          Linker.Option.critical(true));
-  private static final MethodHandle DELETE =
-      Native.link(Library.symbol("TB_DeleteBuffer"), FunctionDescriptor.ofVoid(JAVA_LONG));
-  private static final MethodHandle FROM_STORAGE =
-      Native.function("TB_StorageToBuffer", JAVA_LONG, ADDRESS);
 
   private final BufferArray array;
   private final Cleaner.Cleanable cleanUp;
@@ -77,7 +65,7 @@ public final class Buffer implements AutoCloseable {
 
   /** An empty buffer from {@code TB_NewBuffer}. */
   public static Buffer newBuffer() {
-    return own(Native.call(() -> (long) NEW.invokeExact()));
+    return own(Raw.newBuffer());
   }
 
   /** A buffer that owns a copy of {@code bytes}, or null if that is null or empty. */
@@ -85,8 +73,7 @@ public final class Buffer implements AutoCloseable {
     if (bytes == null || bytes.byteSize() == 0) {
       return null;
     }
-    Buffer buffer =
-        own(Native.call(() -> (long) NEW_FROM_STRING.invokeExact(bytes, bytes.byteSize())));
+    Buffer buffer = own(Raw.Critical.newBufferFromString(bytes, bytes.byteSize()));
     buffer.array.filled(0, false);
     return buffer;
   }
@@ -203,10 +190,7 @@ public final class Buffer implements AutoCloseable {
   public Buffer fill(Storage storage) {
     storage.reading(
         handle -> {
-          array.fill(
-              position,
-              storage.isReadOnly(),
-              struct -> Native.call(() -> (int) FROM_STORAGE.invokeExact(handle, struct)));
+          array.fill(position, storage.isReadOnly(), struct -> Raw.storageToBuffer(handle, struct));
           return 0;
         });
     return this;
@@ -273,10 +257,6 @@ public final class Buffer implements AutoCloseable {
   }
 
   private static void deleteStruct(long address) {
-    try {
-      DELETE.invokeExact(address);
-    } catch (Throwable e) {
-      throw Native.unchecked(e);
-    }
+    Raw.deleteBuffer(MemorySegment.ofAddress(address));
   }
 }

@@ -2,11 +2,9 @@ package tensorbuf;
 
 import static java.lang.foreign.ValueLayout.ADDRESS;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
-import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import java.lang.foreign.MemorySegment;
-import java.lang.invoke.MethodHandle;
 import java.lang.ref.Cleaner;
 import java.lang.ref.WeakReference;
 import java.util.Collections;
@@ -14,14 +12,18 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.WeakHashMap;
 import java.util.function.ToLongFunction;
+import tensorbuf.internal.Abi;
+import tensorbuf.internal.Callbacks;
+import tensorbuf.internal.Native;
+import tensorbuf.internal.Raw;
+import tensorbuf.internal.Status;
+import tensorbuf.internal.Views;
 
 /**
  * The structs behind one or more {@link Buffer}s, and what Java knows of the bytes that they point
  * to. The structs check nothing themselves, so every check is here, under one lock.
  */
 final class BufferArray {
-  private static final MethodHandle TO_STORAGE =
-      Native.function("TB_StorageFromBuffer", ADDRESS, JAVA_INT, ADDRESS);
 
   /** The arrays whose structs were handed out, by those segments' scope. */
   private static final Map<MemorySegment.Scope, WeakReference<BufferArray>> EXPOSED =
@@ -164,7 +166,7 @@ final class BufferArray {
     MemorySegment struct = struct(index);
     int flags = Memory.flagsOf(bytes);
     Storage storage =
-        new Storage(Native.result((_, out) -> (int) TO_STORAGE.invokeExact(struct, flags, out)));
+        new Storage(Native.result((_, out) -> Raw.storageFromBuffer(struct, flags, out)));
     contents.remove(index);
     // Only a loan keeps a Java segment reachable.
     return known.lent ? Storage.wrap(bytes, storage::close) : storage;

@@ -1,25 +1,18 @@
 package tensorbuf;
 
-import static java.lang.foreign.ValueLayout.ADDRESS;
-import static java.lang.foreign.ValueLayout.JAVA_LONG;
-
 import java.lang.foreign.MemorySegment;
-import java.lang.invoke.MethodHandle;
+import java.util.function.ToIntBiFunction;
+import tensorbuf.internal.Native;
+import tensorbuf.internal.Raw;
 
 /** Exchanges tensors through DLPack's structs, given by address, with no copy. */
 public final class DLPack {
-  private static final MethodHandle TO = Native.function("TB_ToDLPack", JAVA_LONG, ADDRESS);
-  private static final MethodHandle FROM = Native.function("TB_FromDLPack", ADDRESS, ADDRESS);
-  private static final MethodHandle TO_LEGACY =
-      Native.function("TB_ToLegacyDLPack", JAVA_LONG, ADDRESS);
-  private static final MethodHandle FROM_LEGACY =
-      Native.function("TB_FromLegacyDLPack", ADDRESS, ADDRESS);
 
   private DLPack() {}
 
   /** A {@code DLManagedTensorVersioned*} that holds the bytes until its deleter is called. */
   public static MemorySegment export(Tensor tensor) {
-    return export(TO, tensor);
+    return export(Raw::toDLPack, tensor);
   }
 
   /**
@@ -28,7 +21,7 @@ public final class DLPack {
    * @throws IllegalStateException if the tensor is read-only, which that struct cannot say
    */
   public static MemorySegment exportLegacy(Tensor tensor) {
-    return export(TO_LEGACY, tensor);
+    return export(Raw::toLegacyDLPack, tensor);
   }
 
   /**
@@ -36,21 +29,22 @@ public final class DLPack {
    * failure, never. It <em>trusts</em> that the struct is valid and not yet consumed.
    */
   public static RawTensor adopt(MemorySegment managed) {
-    return adopt(FROM, managed);
+    return adopt(Raw::fromDLPack, managed);
   }
 
   /** The same for a {@code DLManagedTensor*}, which it also <em>trusts</em>. */
   public static RawTensor adoptLegacy(MemorySegment managed) {
-    return adopt(FROM_LEGACY, managed);
+    return adopt(Raw::fromLegacyDLPack, managed);
   }
 
-  private static MemorySegment export(MethodHandle function, Tensor tensor) {
+  private static MemorySegment export(
+      ToIntBiFunction<Long, MemorySegment> function, Tensor tensor) {
     return MemorySegment.ofAddress(
-        tensor.reading(
-            handle -> Native.result((_, out) -> (int) function.invokeExact(handle, out))));
+        tensor.reading(handle -> Native.result((_, out) -> function.applyAsInt(handle, out))));
   }
 
-  private static RawTensor adopt(MethodHandle function, MemorySegment managed) {
-    return new RawTensor(Native.result((_, out) -> (int) function.invokeExact(managed, out)));
+  private static RawTensor adopt(
+      ToIntBiFunction<MemorySegment, MemorySegment> function, MemorySegment managed) {
+    return new RawTensor(Native.result((_, out) -> function.applyAsInt(managed, out)));
   }
 }

@@ -1,15 +1,14 @@
 package tensorbuf;
 
-import static java.lang.foreign.ValueLayout.ADDRESS;
-import static java.lang.foreign.ValueLayout.JAVA_INT;
-
 import java.lang.foreign.Arena;
-import java.lang.invoke.MethodHandle;
 import java.util.Arrays;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.stream.Collectors;
+import tensorbuf.internal.Abi;
+import tensorbuf.internal.Native;
+import tensorbuf.internal.Raw;
 
 /**
  * Element types. The 4- and 2-bit types are packed, lowest bits first. The {@code GGML_} types are
@@ -18,81 +17,81 @@ import java.util.stream.Collectors;
  * and {@link #VARIANT} are only for dataless tensors.
  */
 public enum DataType {
-  FLOAT32(1),
-  FLOAT64(2),
-  INT32(3),
-  UINT8(4),
-  INT16(5),
-  INT8(6),
-  STRING(7),
-  COMPLEX64(8),
-  INT64(9),
-  BOOL(10),
-  BFLOAT16(14),
-  UINT16(17),
-  COMPLEX128(18),
-  FLOAT16(19),
-  RESOURCE(20),
-  VARIANT(21),
-  UINT32(22),
-  UINT64(23),
-  FLOAT8_E5M2(24),
-  FLOAT8_E4M3FN(25),
-  FLOAT8_E4M3FNUZ(26),
-  FLOAT8_E4M3B11FNUZ(27),
-  FLOAT8_E5M2FNUZ(28),
-  INT4(29),
-  UINT4(30),
-  INT2(31),
-  UINT2(32),
-  FLOAT4_E2M1FN(33),
-  FLOAT8_E4M3(256),
-  FLOAT8_E3M4(257),
-  FLOAT8_E8M0FNU(258),
-  GGML_Q4_0(514),
-  GGML_Q4_1(515),
-  GGML_Q5_0(518),
-  GGML_Q5_1(519),
-  GGML_Q8_0(520),
-  GGML_Q8_1(521),
-  GGML_Q2_K(522),
-  GGML_Q3_K(523),
-  GGML_Q4_K(524),
-  GGML_Q5_K(525),
-  GGML_Q6_K(526),
-  GGML_Q8_K(527),
-  GGML_IQ2_XXS(528),
-  GGML_IQ2_XS(529),
-  GGML_IQ3_XXS(530),
-  GGML_IQ1_S(531),
-  GGML_IQ4_NL(532),
-  GGML_IQ3_S(533),
-  GGML_IQ2_S(534),
-  GGML_IQ4_XS(535),
-  GGML_IQ1_M(541),
-  GGML_TQ1_0(546),
-  GGML_TQ2_0(547),
-  GGML_MXFP4(551),
-  GGML_NVFP4(552),
-  GGML_Q1_0(553),
-  GGML_Q2_0(554);
+  FLOAT32(Abi.FLOAT32),
+  FLOAT64(Abi.FLOAT64),
+  INT32(Abi.INT32),
+  UINT8(Abi.UINT8),
+  INT16(Abi.INT16),
+  INT8(Abi.INT8),
+  STRING(Abi.STRING),
+  COMPLEX64(Abi.COMPLEX64),
+  INT64(Abi.INT64),
+  BOOL(Abi.BOOL),
+  BFLOAT16(Abi.BFLOAT16),
+  UINT16(Abi.UINT16),
+  COMPLEX128(Abi.COMPLEX128),
+  FLOAT16(Abi.FLOAT16),
+  RESOURCE(Abi.RESOURCE),
+  VARIANT(Abi.VARIANT),
+  UINT32(Abi.UINT32),
+  UINT64(Abi.UINT64),
+  FLOAT8_E5M2(Abi.FLOAT8_E5M2),
+  FLOAT8_E4M3FN(Abi.FLOAT8_E4M3FN),
+  FLOAT8_E4M3FNUZ(Abi.FLOAT8_E4M3FNUZ),
+  FLOAT8_E4M3B11FNUZ(Abi.FLOAT8_E4M3B11FNUZ),
+  FLOAT8_E5M2FNUZ(Abi.FLOAT8_E5M2FNUZ),
+  INT4(Abi.INT4),
+  UINT4(Abi.UINT4),
+  INT2(Abi.INT2),
+  UINT2(Abi.UINT2),
+  FLOAT4_E2M1FN(Abi.FLOAT4_E2M1FN),
+  FLOAT8_E4M3(Abi.FLOAT8_E4M3),
+  FLOAT8_E3M4(Abi.FLOAT8_E3M4),
+  FLOAT8_E8M0FNU(Abi.FLOAT8_E8M0FNU),
+  GGML_Q4_0(Abi.GGML_Q4_0),
+  GGML_Q4_1(Abi.GGML_Q4_1),
+  GGML_Q5_0(Abi.GGML_Q5_0),
+  GGML_Q5_1(Abi.GGML_Q5_1),
+  GGML_Q8_0(Abi.GGML_Q8_0),
+  GGML_Q8_1(Abi.GGML_Q8_1),
+  GGML_Q2_K(Abi.GGML_Q2_K),
+  GGML_Q3_K(Abi.GGML_Q3_K),
+  GGML_Q4_K(Abi.GGML_Q4_K),
+  GGML_Q5_K(Abi.GGML_Q5_K),
+  GGML_Q6_K(Abi.GGML_Q6_K),
+  GGML_Q8_K(Abi.GGML_Q8_K),
+  GGML_IQ2_XXS(Abi.GGML_IQ2_XXS),
+  GGML_IQ2_XS(Abi.GGML_IQ2_XS),
+  GGML_IQ3_XXS(Abi.GGML_IQ3_XXS),
+  GGML_IQ1_S(Abi.GGML_IQ1_S),
+  GGML_IQ4_NL(Abi.GGML_IQ4_NL),
+  GGML_IQ3_S(Abi.GGML_IQ3_S),
+  GGML_IQ2_S(Abi.GGML_IQ2_S),
+  GGML_IQ4_XS(Abi.GGML_IQ4_XS),
+  GGML_IQ1_M(Abi.GGML_IQ1_M),
+  GGML_TQ1_0(Abi.GGML_TQ1_0),
+  GGML_TQ2_0(Abi.GGML_TQ2_0),
+  GGML_MXFP4(Abi.GGML_MXFP4),
+  GGML_NVFP4(Abi.GGML_NVFP4),
+  GGML_Q1_0(Abi.GGML_Q1_0),
+  GGML_Q2_0(Abi.GGML_Q2_0);
 
   /** Systems that number their element types. */
   public enum Numbering {
     /** {@code TF_DataType}. */
-    TENSORFLOW(1),
+    TENSORFLOW(Abi.SYSTEM_TENSORFLOW),
     /** {@code TfLiteType}, of the C API. */
-    TFLITE(2),
+    TFLITE(Abi.SYSTEM_TFLITE),
     /** {@code TensorType}, of .tflite files. */
-    TFLITE_SCHEMA(3),
+    TFLITE_SCHEMA(Abi.SYSTEM_TFLITE_SCHEMA),
     /** {@code TensorProto.DataType}. */
-    ONNX(4),
+    ONNX(Abi.SYSTEM_ONNX),
     /** {@code DLDataType}, as {@code code + 256 * bits}. */
-    DLPACK(5),
+    DLPACK(Abi.SYSTEM_DLPACK),
     /** {@code ggml_type}. */
-    GGML(6),
+    GGML(Abi.SYSTEM_GGML),
     /** {@code ONNXTensorElementDataType}, which differs from ONNX for a few types. */
-    ONNXRUNTIME(7);
+    ONNXRUNTIME(Abi.SYSTEM_ONNXRUNTIME);
 
     private final int number;
 
@@ -101,14 +100,6 @@ public enum DataType {
     }
   }
 
-  private static final MethodHandle BITS = Native.function("TB_TypeBits", JAVA_INT);
-  private static final MethodHandle BLOCK_LENGTH = Native.function("TB_TypeBlockLength", JAVA_INT);
-  private static final MethodHandle NAME = Native.longFunction("TB_TypeName", JAVA_INT);
-  private static final MethodHandle FROM_NAME = Native.function("TB_TypeFromName", ADDRESS);
-  private static final MethodHandle TO_FOREIGN =
-      Native.function("TB_TypeToForeign", JAVA_INT, JAVA_INT);
-  private static final MethodHandle FROM_FOREIGN =
-      Native.function("TB_TypeFromForeign", JAVA_INT, JAVA_INT);
   private static final Map<Integer, DataType> BY_NUMBER =
       Arrays.stream(values()).collect(Collectors.toMap(DataType::number, type -> type));
 
@@ -126,13 +117,13 @@ public enum DataType {
   /** The type that NumPy or ml_dtypes calls {@code name}, if any. */
   public static Optional<DataType> forNumpyName(String name) {
     try (Arena scratch = Arena.ofConfined()) {
-      return lookUp(() -> (int) FROM_NAME.invokeExact(Native.cString(scratch, "name", name)));
+      return lookUp(() -> Raw.typeFromName(Native.cString(scratch, "name", name)));
     }
   }
 
   /** The type that another system numbers {@code code}, if any. */
   public static Optional<DataType> forCode(Numbering system, int code) {
-    return lookUp(() -> (int) FROM_FOREIGN.invokeExact(code, system.number));
+    return lookUp(() -> Raw.typeFromForeign(code, system.number));
   }
 
   /** The number in the C API, which is TensorFlow's where TensorFlow has the type. */
@@ -145,22 +136,22 @@ public enum DataType {
    * number.
    */
   public int bits() {
-    return (int) Native.call(() -> (int) BITS.invokeExact(number));
+    return Raw.typeBits(number);
   }
 
   /** How many elements those bits hold: 1 unless this is a {@code GGML_} type. */
   public int blockLength() {
-    return (int) Native.call(() -> (int) BLOCK_LENGTH.invokeExact(number));
+    return Raw.typeBlockLength(number);
   }
 
   /** The name in NumPy and ml_dtypes, such as "bfloat16", or else one like "ggml_q4_0". */
   public String numpyName() {
-    return Native.text(Native.call(() -> (long) NAME.invokeExact(number)));
+    return Native.text(Raw.typeName(number));
   }
 
   /** The number in another system, if that has the type. */
   public OptionalInt code(Numbering system) {
-    int code = (int) Native.call(() -> (int) TO_FOREIGN.invokeExact(number, system.number));
+    int code = Raw.typeToForeign(number, system.number);
     return code < 0 ? OptionalInt.empty() : OptionalInt.of(code);
   }
 

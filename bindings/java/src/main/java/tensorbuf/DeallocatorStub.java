@@ -1,8 +1,5 @@
 package tensorbuf;
 
-import static java.lang.foreign.ValueLayout.JAVA_LONG;
-
-import java.lang.foreign.FunctionDescriptor;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandles;
 import java.util.Map;
@@ -10,6 +7,9 @@ import java.util.Queue;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicReference;
+import tensorbuf.internal.Abi;
+import tensorbuf.internal.Callbacks;
+import tensorbuf.internal.Native;
 
 /**
  * A C function that calls one {@link Buffer.Deallocator}. A buffer's deallocator has no argument to
@@ -22,8 +22,7 @@ final class DeallocatorStub {
 
   private final AtomicReference<Buffer.Deallocator> target = new AtomicReference<>();
   private final long address =
-      Native.upcall(
-              MethodHandles.lookup(), this, "call", FunctionDescriptor.ofVoid(JAVA_LONG, JAVA_LONG))
+      Native.upcall(MethodHandles.lookup(), this, "call", Abi.Buffer.DATA_DEALLOCATOR_TYPE)
           .address();
 
   private DeallocatorStub() {}

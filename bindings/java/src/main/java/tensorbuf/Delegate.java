@@ -1,17 +1,22 @@
 package tensorbuf;
 
-import static java.lang.foreign.ValueLayout.ADDRESS;
-import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
-import java.lang.invoke.MethodHandle;
 import java.time.Duration;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.concurrent.TimeoutException;
+import tensorbuf.internal.Abi;
+import tensorbuf.internal.Blocking;
+import tensorbuf.internal.Interruptible;
+import tensorbuf.internal.Native;
+import tensorbuf.internal.Ownership;
+import tensorbuf.internal.Raw;
+import tensorbuf.internal.Readiness;
+import tensorbuf.internal.Status;
 
 /**
  * A second home for a storage's bytes, such as a buffer on a GPU. The library tracks which side is
@@ -61,25 +66,6 @@ public final class Delegate extends Resource {
   private interface Check<E extends Exception> {
     void accept(long status) throws E;
   }
-
-  private static final MethodHandle NEW_STORAGE =
-      Native.function(
-          "TB_NewDelegateStorage", JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_INT, ADDRESS);
-  private static final MethodHandle BIND =
-      Native.function("TB_BindDelegate", JAVA_LONG, JAVA_LONG, JAVA_LONG);
-  private static final MethodHandle OF_TENSOR =
-      Native.function("TB_TensorDelegate", JAVA_LONG, ADDRESS);
-  private static final MethodHandle BUFFER_HANDLE =
-      Native.getter("TB_TensorBufferHandle", JAVA_LONG);
-  private static final MethodHandle WAIT =
-      Native.function(
-          "TB_TensorWaitForDeviceReady",
-          JAVA_LONG,
-          JAVA_LONG,
-          JAVA_INT,
-          JAVA_LONG,
-          ADDRESS,
-          ADDRESS);
 
   Delegate(long handle) {
     super(new Ownership(handle));
@@ -149,12 +135,12 @@ public final class Delegate extends Resource {
   }
 
   static Optional<Delegate> of(Tensor tensor) {
-    long handle = tensor.call(h -> Native.result((_, out) -> (int) OF_TENSOR.invokeExact(h, out)));
+    long handle = tensor.call(h -> Native.result((_, out) -> Raw.tensorDelegate(h, out)));
     return handle == 0 ? Optional.empty() : Optional.of(new Delegate(handle));
   }
 
   static OptionalLong bufferHandle(Tensor tensor) {
-    long buffer = tensor.call(h -> (long) BUFFER_HANDLE.invokeExact(h));
+    long buffer = tensor.call(h -> Raw.Critical.tensorBufferHandle(h));
     return buffer == Abi.NO_BUFFER_HANDLE ? OptionalLong.empty() : OptionalLong.of(buffer);
   }
 
@@ -164,12 +150,11 @@ public final class Delegate extends Resource {
         call(
             h ->
                 Native.result(
-                    (_, out) ->
-                        (int) NEW_STORAGE.invokeExact(h, buffer, size, allocator, 0, out))));
+                    (_, out) -> Raw.newDelegateStorage(h, buffer, size, allocator, 0, out))));
   }
 
   private void bindBuffer(Memory memory, long buffer) {
-    Status.check(call(h -> memory.call(bytes -> (int) BIND.invokeExact(bytes, h, buffer))));
+    Status.check(call(h -> memory.call(bytes -> Raw.bindDelegate(bytes, h, buffer))));
   }
 
   // Nothing tells whether the device's side is ready, so a virtual thread always hands this over.
@@ -184,7 +169,9 @@ public final class Delegate extends Resource {
               call(
                   h ->
                       tensor.call(
-                          t -> (int) WAIT.invokeExact(t, h, access.number, slice, buffer, offset)));
+                          t ->
+                              Raw.tensorWaitForDeviceReady(
+                                  t, h, Readiness.number(access), slice, buffer, offset)));
       check.accept(Interruptible.await(nanos, slice -> Blocking.call(() -> wait.run(slice))));
       return new Location(place.getAtIndex(JAVA_LONG, 0), place.getAtIndex(JAVA_LONG, 1));
     }

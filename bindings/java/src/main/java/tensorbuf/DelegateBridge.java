@@ -1,16 +1,20 @@
 package tensorbuf;
 
 import static java.lang.foreign.ValueLayout.ADDRESS;
-import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import java.lang.foreign.FunctionDescriptor;
 import java.lang.foreign.MemorySegment;
-import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
+import tensorbuf.internal.Abi;
+import tensorbuf.internal.Blocking;
+import tensorbuf.internal.Callbacks;
+import tensorbuf.internal.Native;
+import tensorbuf.internal.Raw;
+import tensorbuf.internal.Status;
 
 /** The five C callbacks that serve every Java delegate. Their {@code arg} is its id. */
 final class DelegateBridge {
@@ -18,21 +22,15 @@ final class DelegateBridge {
     Fence start(Delegate.Backend backend, long bufferHandle, MemorySegment host) throws Exception;
   }
 
-  private static final MethodHandle NEW =
-      Native.function("TB_NewDelegate", ADDRESS, JAVA_INT, ADDRESS);
-  private static final FunctionDescriptor COPY =
-      FunctionDescriptor.of(JAVA_INT, JAVA_LONG, JAVA_LONG);
-
   static final DelegateBridge ALL = new DelegateBridge();
 
   private final Map<Long, Delegate.Backend> backends = new ConcurrentHashMap<>();
   private final AtomicLong lastId = new AtomicLong();
-  private final long allocate =
-      upcall("allocate", FunctionDescriptor.of(JAVA_INT, JAVA_LONG, JAVA_LONG, JAVA_LONG));
-  private final long copyFrom = upcall("copyFrom", COPY);
-  private final long copyTo = upcall("copyTo", COPY);
-  private final long free = upcall("free", FunctionDescriptor.ofVoid(JAVA_LONG, JAVA_LONG));
-  private final long destroy = upcall("destroy", FunctionDescriptor.ofVoid(JAVA_LONG));
+  private final long allocate = upcall("allocate", Abi.DelegateSpec.ALLOCATE_TYPE);
+  private final long copyFrom = upcall("copyFrom", Abi.DelegateSpec.COPY_FROM_TYPE);
+  private final long copyTo = upcall("copyTo", Abi.DelegateSpec.COPY_TO_TYPE);
+  private final long free = upcall("free", Abi.DelegateSpec.FREE_BUFFER_TYPE);
+  private final long destroy = upcall("destroy", Abi.DelegateSpec.DESTROY_TYPE);
 
   private DelegateBridge() {}
 
@@ -50,7 +48,7 @@ final class DelegateBridge {
               spec.set(JAVA_LONG, Abi.DelegateSpec.FREE_BUFFER, free);
               spec.set(JAVA_LONG, Abi.DelegateSpec.DESTROY, destroy);
               spec.set(JAVA_LONG, Abi.DelegateSpec.ARG, id);
-              return (int) NEW.invokeExact(spec, 0, out);
+              return Raw.newDelegate(spec, 0, out);
             });
     backends.put(id, backend);
     return handle;

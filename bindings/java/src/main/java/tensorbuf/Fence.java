@@ -1,11 +1,9 @@
 package tensorbuf;
 
-import static java.lang.foreign.ValueLayout.ADDRESS;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
-import java.lang.invoke.MethodHandle;
 import java.time.Duration;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
@@ -13,6 +11,11 @@ import java.util.concurrent.CompletionStage;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import tensorbuf.internal.FenceWatcher;
+import tensorbuf.internal.Native;
+import tensorbuf.internal.Outcome;
+import tensorbuf.internal.Ownership;
+import tensorbuf.internal.Raw;
 
 /**
  * News that some work, in any language, is done or has failed. Closing a fence does not end it, and
@@ -33,9 +36,8 @@ public final class Fence extends Resource {
     }
   }
 
-  private static final MethodHandle NEW = Native.function("TB_NewFence", ADDRESS, ADDRESS);
-  private static final MethodHandle IS_DONE = Native.critical("TB_FenceIsDone", JAVA_LONG);
-  private static final MethodHandle WAIT = Native.function("TB_WaitForFence", JAVA_LONG, JAVA_LONG);
+  /** Null until somebody waits. All who do then share it. */
+  private CompletableFuture<Outcome> watched;
 
   Fence(long handle) {
     super(new Ownership(handle));
@@ -45,7 +47,7 @@ public final class Fence extends Resource {
   public static Pair create() {
     try (Arena scratch = Arena.ofConfined()) {
       MemorySegment signal = scratch.allocate(JAVA_LONG);
-      long fence = Native.result((_, out) -> (int) NEW.invokeExact(signal, out));
+      long fence = Native.result((_, out) -> Raw.newFence(signal, out));
       return new Pair(new Signal(signal.get(JAVA_LONG, 0)), new Fence(fence));
     }
   }
@@ -74,7 +76,7 @@ public final class Fence extends Resource {
 
   /** Whether the fence has succeeded or failed. */
   public boolean isDone() {
-    return call(fence -> (int) IS_DONE.invokeExact(fence)) == 1;
+    return call(fence -> Raw.Critical.fenceIsDone(fence)) == 1;
   }
 
   /**
@@ -124,7 +126,14 @@ public final class Fence extends Resource {
 
   /** The result. Dependents of this future may run on the watcher's thread, and must not block. */
   CompletableFuture<Outcome> whenDone() {
-    return isDone() ? CompletableFuture.completedFuture(result()) : FenceWatcher.watch(this);
+    return isDone() ? CompletableFuture.completedFuture(result()) : watch();
+  }
+
+  private synchronized CompletableFuture<Outcome> watch() {
+    if (watched == null) {
+      watched = query(FenceWatcher::watch);
+    }
+    return watched;
   }
 
   private static TimeoutException stillPending(Duration timeout) {
@@ -132,7 +141,7 @@ public final class Fence extends Resource {
   }
 
   /** The result of a fence that is done. */
-  Outcome result() {
-    return Outcome.of((int) call(fence -> (int) WAIT.invokeExact(fence, 0L)));
+  private Outcome result() {
+    return Outcome.of((int) call(fence -> Raw.waitForFence(fence, 0L)));
   }
 }

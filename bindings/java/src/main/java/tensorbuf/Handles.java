@@ -1,22 +1,17 @@
 package tensorbuf;
 
-import static java.lang.foreign.ValueLayout.ADDRESS;
-import static java.lang.foreign.ValueLayout.JAVA_LONG;
-
 import java.lang.foreign.MemorySegment;
-import java.lang.invoke.MethodHandle;
+import tensorbuf.internal.Abi;
+import tensorbuf.internal.Library;
+import tensorbuf.internal.Native;
+import tensorbuf.internal.Ownership;
+import tensorbuf.internal.Raw;
 
 /**
  * Passes objects to and from native code as {@code TB_Handle} numbers. The library checks every
  * number, and Java objects keep their own to themselves, so a wrong one only throws.
  */
 public final class Handles {
-  private static final MethodHandle RETAIN = Native.function("TB_Retain", JAVA_LONG, ADDRESS);
-  private static final MethodHandle KIND = Native.function("TB_HandleKind", JAVA_LONG);
-  private static final MethodHandle DESCRIBE =
-      Native.longFunction("TB_Describe", JAVA_LONG, ADDRESS, JAVA_LONG);
-  private static final MethodHandle POLL_DESCRIPTOR =
-      Native.function("TB_GetPollDescriptor", JAVA_LONG, ADDRESS);
 
   private Handles() {}
 
@@ -33,7 +28,7 @@ public final class Handles {
    * @throws IllegalArgumentException if the handle is not live, or is of another kind
    */
   public static <T extends Resource> T retain(long handle, Class<T> type) {
-    Resource resource = wrap(Native.result((_, out) -> (int) RETAIN.invokeExact(handle, out)));
+    Resource resource = wrap(Native.result((_, out) -> Raw.retain(handle, out)));
     if (resource instanceof RawTensor tensor && TType.class.isAssignableFrom(type)) {
       return type.cast(tensor.asOrClose(type.asSubclass(TType.class)));
     }
@@ -77,16 +72,16 @@ public final class Handles {
 
   /** The handle's description, or null if it is not live. */
   static String describe(long handle) {
-    return Native.printed(DESCRIBE, handle);
+    return Native.printed(Raw::describe, handle);
   }
 
   static int pollDescriptor(long fenceOrQueue) {
     // The library's 32 bits are the low half of the word: every supported machine is little-endian.
-    return (int) Native.result((_, out) -> (int) POLL_DESCRIPTOR.invokeExact(fenceOrQueue, out));
+    return (int) Native.result((_, out) -> Raw.getPollDescriptor(fenceOrQueue, out));
   }
 
   private static Resource wrap(long handle) {
-    int kind = (int) Native.call(() -> (int) KIND.invokeExact(handle));
+    int kind = Raw.handleKind(handle);
     return switch (kind) {
       case Abi.KIND_STORAGE -> new Storage(handle);
       case Abi.KIND_TENSOR -> new RawTensor(handle);

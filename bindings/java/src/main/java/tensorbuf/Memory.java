@@ -1,19 +1,12 @@
 package tensorbuf;
 
-import static java.lang.foreign.ValueLayout.ADDRESS;
-import static java.lang.foreign.ValueLayout.JAVA_LONG;
-
 import java.lang.foreign.MemorySegment;
-import java.lang.invoke.MethodHandle;
+import tensorbuf.internal.Abi;
+import tensorbuf.internal.Ownership;
+import tensorbuf.internal.Raw;
 
 /** What tensors and storages have in common: a reference to bytes. */
 public abstract sealed class Memory extends Resource permits Storage, Tensor {
-  private static final MethodHandle RETAIN_READ_ONLY =
-      Native.critical("TB_RetainReadOnly", JAVA_LONG, ADDRESS);
-  private static final MethodHandle SHARES_ROOT =
-      Native.function("TB_SharesRoot", JAVA_LONG, JAVA_LONG);
-  private static final MethodHandle IS_ONLY_REFERENCE =
-      Native.function("TB_IsOnlyReference", JAVA_LONG);
 
   Memory(Ownership ownership) {
     super(ownership);
@@ -42,7 +35,7 @@ public abstract sealed class Memory extends Resource permits Storage, Tensor {
 
   /** Whether both are cut from the same root storage. */
   public final boolean sharesRoot(Memory other) {
-    return call(first -> other.call(second -> (int) SHARES_ROOT.invokeExact(first, second))) == 1;
+    return call(first -> other.call(second -> Raw.sharesRoot(first, second))) == 1;
   }
 
   /** Whether no other owner, view or export reaches these bytes. */
@@ -52,16 +45,16 @@ public abstract sealed class Memory extends Resource permits Storage, Tensor {
 
   /**
    * Like {@link #call}, for a function that waits until the host may read the bytes. Java does that
-   * waiting first: see {@link Readiness#prepare}.
+   * waiting first: see {@code Readiness.prepare}.
    */
   abstract long reading(HandleCall call);
 
   static boolean isOnlyReference(long handle) throws Throwable {
-    return (int) IS_ONLY_REFERENCE.invokeExact(handle) == 1;
+    return Raw.isOnlyReference(handle) == 1;
   }
 
   final long retainReadOnlyHandle() {
-    return derive((handle, out) -> (int) RETAIN_READ_ONLY.invokeExact(handle, out));
+    return derive((handle, out) -> Raw.Critical.retainReadOnly(handle, out));
   }
 
   static int flagsOf(MemorySegment segment) {

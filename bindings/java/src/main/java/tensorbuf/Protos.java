@@ -1,12 +1,13 @@
 package tensorbuf;
 
-import static java.lang.foreign.ValueLayout.ADDRESS;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
-import java.lang.invoke.MethodHandle;
+import tensorbuf.internal.Native;
+import tensorbuf.internal.Raw;
+import tensorbuf.internal.Status;
 
 /**
  * TensorFlow's protocol buffers, as the bytes that {@code parseFrom} takes and {@code toByteArray}
@@ -15,24 +16,16 @@ import java.lang.invoke.MethodHandle;
 public final class Protos {
   private static final long DEFAULT_LIMIT = 0;
 
-  private static final MethodHandle ALLOCATION =
-      Native.function("TB_FillAllocationDescription", JAVA_LONG, ADDRESS);
-  private static final MethodHandle DESCRIPTION =
-      Native.function("TB_FillTensorDescription", JAVA_LONG, ADDRESS);
-  private static final MethodHandle TO = Native.function("TB_ToTensorProto", JAVA_LONG, ADDRESS);
-  private static final MethodHandle FROM =
-      Native.function("TB_FromTensorProto", ADDRESS, JAVA_LONG, JAVA_LONG, ADDRESS);
-
   private Protos() {}
 
   /** The {@code AllocationDescription} of a storage, or of a tensor's. */
   public static byte[] allocationDescription(Memory memory) {
-    return Buffer.bytesFrom(out -> memory.call(h -> (int) ALLOCATION.invokeExact(h, out)));
+    return Buffer.bytesFrom(out -> memory.call(h -> Raw.fillAllocationDescription(h, out)));
   }
 
   /** The {@code TensorDescription}: type, shape and allocation. */
   public static byte[] tensorDescription(Tensor tensor) {
-    return Buffer.bytesFrom(out -> tensor.call(h -> (int) DESCRIPTION.invokeExact(h, out)));
+    return Buffer.bytesFrom(out -> tensor.call(h -> Raw.fillTensorDescription(h, out)));
   }
 
   /**
@@ -42,7 +35,7 @@ public final class Protos {
    * @throws IndexOutOfBoundsException if the proto would take 2 GiB or more
    */
   public static byte[] toTensorProto(Tensor tensor) {
-    return Buffer.bytesFrom(out -> tensor.reading(h -> (int) TO.invokeExact(h, out)));
+    return Buffer.bytesFrom(out -> tensor.reading(h -> Raw.toTensorProto(h, out)));
   }
 
   /**
@@ -64,8 +57,7 @@ public final class Protos {
     try (Arena scratch = Arena.ofConfined()) {
       MemorySegment bytes = scratch.allocateFrom(JAVA_BYTE, proto);
       MemorySegment out = scratch.allocate(JAVA_LONG);
-      Status.checkLoad(
-          Native.call(() -> (int) FROM.invokeExact(bytes, bytes.byteSize(), limit, out)));
+      Status.checkLoad(Raw.fromTensorProto(bytes, bytes.byteSize(), limit, out));
       return new RawTensor(out.get(JAVA_LONG, 0));
     }
   }

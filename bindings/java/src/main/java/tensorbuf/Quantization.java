@@ -9,6 +9,8 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
 import java.util.Objects;
+import tensorbuf.internal.Abi;
+import tensorbuf.internal.Native;
 
 /**
  * Says that a tensor's integers stand for {@code scale * (integer - zeroPoint)}. An immutable

@@ -1,5 +1,7 @@
 package tensorbuf;
 
+import tensorbuf.internal.Ownership;
+
 /** A tensor of any type, seen as bytes. {@link #as} gives access to its elements. */
 public final class RawTensor extends Tensor {
   RawTensor(long handle) {

@@ -1,15 +1,18 @@
 package tensorbuf;
 
-import static java.lang.foreign.ValueLayout.ADDRESS;
-import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
-import java.lang.invoke.MethodHandle;
 import java.lang.ref.Reference;
 import java.time.Duration;
 import java.util.concurrent.CancellationException;
+import tensorbuf.internal.Blocking;
+import tensorbuf.internal.Callbacks;
+import tensorbuf.internal.Interruptible;
+import tensorbuf.internal.Native;
+import tensorbuf.internal.Ownership;
+import tensorbuf.internal.Raw;
 
 /**
  * Gets lent memory back as tokens, on a thread of your choice. No Java code runs when the last
@@ -18,20 +21,13 @@ import java.util.concurrent.CancellationException;
 public final class ReleaseQueue extends Resource {
   private static final long BATCH = 256;
 
-  private static final MethodHandle NEW = Native.function("TB_NewReleaseQueue", ADDRESS);
-  private static final MethodHandle WRAP =
-      Native.function(
-          "TB_NewQueuedStorage", ADDRESS, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_INT, ADDRESS);
-  private static final MethodHandle DRAIN =
-      Native.function("TB_DrainReleaseQueue", JAVA_LONG, JAVA_LONG, ADDRESS, JAVA_LONG, ADDRESS);
-
   ReleaseQueue(long handle) {
     super(new Ownership(handle));
   }
 
   /** An empty queue. It holds one file descriptor. */
   public static ReleaseQueue create() {
-    return new ReleaseQueue(Native.result((_, out) -> (int) NEW.invokeExact(out)));
+    return new ReleaseQueue(Native.result((_, out) -> Raw.newReleaseQueue(out)));
   }
 
   /**
@@ -52,7 +48,7 @@ public final class ReleaseQueue extends Resource {
         call(
             queue ->
                 Native.result(
-                    (_, out) -> (int) WRAP.invokeExact(segment, size, queue, token, flags, out))));
+                    (_, out) -> Raw.newQueuedStorage(segment, size, queue, token, flags, out))));
   }
 
   /**
@@ -72,7 +68,7 @@ public final class ReleaseQueue extends Resource {
               Blocking.call(
                   () ->
                       Native.result(
-                          (_, out) -> (int) DRAIN.invokeExact(queue, slice, bare, BATCH, out)));
+                          (_, out) -> Raw.drainReleaseQueue(queue, slice, bare, BATCH, out)));
       long count = Interruptible.await(nanos, drain, taken -> taken == 0);
       return tokens.asSlice(0, count * Long.BYTES).toArray(JAVA_LONG);
     } catch (IllegalArgumentException closedJustBefore) {

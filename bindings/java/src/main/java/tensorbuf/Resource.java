@@ -1,10 +1,10 @@
 package tensorbuf;
 
-import static java.lang.foreign.ValueLayout.ADDRESS;
-import static java.lang.foreign.ValueLayout.JAVA_LONG;
-
 import java.lang.foreign.MemorySegment;
-import java.lang.invoke.MethodHandle;
+import tensorbuf.internal.Native;
+import tensorbuf.internal.Ownership;
+import tensorbuf.internal.Raw;
+import tensorbuf.internal.Status;
 
 /**
  * One owner's reference to a native object, which lives until its last owner, in any language, lets
@@ -21,7 +21,6 @@ public abstract sealed class Resource implements AutoCloseable
         TensorArena,
         TensorFile,
         TensorWriter {
-  private static final MethodHandle RETAIN = Native.critical("TB_Retain", JAVA_LONG, ADDRESS);
 
   final Ownership ownership;
 
@@ -94,7 +93,7 @@ public abstract sealed class Resource implements AutoCloseable
     }
   }
 
-  /** The new handle that a {@link Native#critical} function writes to {@code out}. */
+  /** The new handle that a {@link Raw.Critical} function writes to {@code out}. */
   final long derive(DeriveCall call) {
     long[] out = new long[1];
     Status.check(call(handle -> call.run(handle, MemorySegment.ofArray(out))));
@@ -102,6 +101,6 @@ public abstract sealed class Resource implements AutoCloseable
   }
 
   final long retainHandle() {
-    return derive((handle, out) -> (int) RETAIN.invokeExact(handle, out));
+    return derive((handle, out) -> Raw.Critical.retain(handle, out));
   }
 }

@@ -1,13 +1,12 @@
 package tensorbuf;
 
-import static java.lang.foreign.ValueLayout.ADDRESS;
-import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
-import java.lang.invoke.MethodHandle;
 import java.util.Arrays;
+import tensorbuf.internal.Abi;
+import tensorbuf.internal.Raw;
 
 /**
  * The sizes of a tensor's axes. In a signature, some of them or even their number may be unknown.
@@ -18,12 +17,6 @@ public final class Shape {
   public static final long UNKNOWN_SIZE = -1;
 
   private static final Shape UNKNOWN = new Shape(null);
-
-  /** A class of its own, so that only this check loads the library. */
-  private static final class Compatibility {
-    static final MethodHandle CHECK =
-        Native.critical("TB_ShapesAreCompatible", ADDRESS, JAVA_INT, ADDRESS, JAVA_INT);
-  }
 
   /** Null if the rank is unknown. */
   private final long[] dims;
@@ -69,9 +62,7 @@ public final class Shape {
     MemorySegment second = other.onHeap();
     int firstRank = numDimensions();
     int secondRank = other.numDimensions();
-    return Native.call(
-            () -> (int) Compatibility.CHECK.invokeExact(first, firstRank, second, secondRank))
-        == 1;
+    return Raw.Critical.shapesAreCompatible(first, firstRank, second, secondRank) == 1;
   }
 
   /** The size of an axis; a negative axis counts from the end. */

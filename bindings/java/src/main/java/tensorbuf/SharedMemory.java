@@ -1,6 +1,5 @@
 package tensorbuf;
 
-import static java.lang.foreign.ValueLayout.ADDRESS;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
@@ -9,6 +8,11 @@ import java.lang.foreign.FunctionDescriptor;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandle;
 import java.lang.ref.Cleaner;
+import tensorbuf.internal.Abi;
+import tensorbuf.internal.Cleaners;
+import tensorbuf.internal.Native;
+import tensorbuf.internal.Raw;
+import tensorbuf.internal.Status;
 
 /**
  * A storage as another process can map it, with no copy: a descriptor, which this object owns, and
@@ -29,10 +33,6 @@ public final class SharedMemory implements AutoCloseable {
     }
   }
 
-  private static final MethodHandle EXPORT =
-      Native.function("TB_ExportSharedStorage", JAVA_LONG, ADDRESS, ADDRESS, ADDRESS);
-  private static final MethodHandle IMPORT =
-      Native.function("TB_ImportSharedStorage", JAVA_INT, JAVA_LONG, JAVA_LONG, JAVA_INT, ADDRESS);
   private static final MethodHandle CLOSE =
       Native.libc("close", FunctionDescriptor.of(JAVA_INT, JAVA_INT));
 
@@ -61,7 +61,7 @@ public final class SharedMemory implements AutoCloseable {
       MemorySegment descriptor = scratch.allocate(JAVA_INT);
       MemorySegment offset = scratch.allocate(JAVA_LONG);
       MemorySegment size = scratch.allocate(JAVA_LONG);
-      Status.check(storage.reading(h -> (int) EXPORT.invokeExact(h, descriptor, offset, size)));
+      Status.check(storage.reading(h -> Raw.exportSharedStorage(h, descriptor, offset, size)));
       return new SharedMemory(
           descriptor.get(JAVA_INT, 0), offset.get(JAVA_LONG, 0), size.get(JAVA_LONG, 0));
     }
@@ -79,7 +79,7 @@ public final class SharedMemory implements AutoCloseable {
     Native.size("size", size);
     int flags = Native.flags(options, option -> option.flag);
     return new Storage(
-        Native.result((_, out) -> (int) IMPORT.invokeExact(descriptor, offset, size, flags, out)));
+        Native.result((_, out) -> Raw.importSharedStorage(descriptor, offset, size, flags, out)));
   }
 
   /** The descriptor, which is valid until this object is closed or collected. */

@@ -1,17 +1,15 @@
 package tensorbuf;
 
-import static java.lang.foreign.ValueLayout.JAVA_INT;
-import static java.lang.foreign.ValueLayout.JAVA_LONG;
-
-import java.lang.invoke.MethodHandle;
 import java.util.Objects;
+import tensorbuf.internal.Ownership;
+import tensorbuf.internal.Raw;
+import tensorbuf.internal.Status;
 
 /**
  * The right to end a {@link Fence}, once. If the signal is closed or collected first, the fence
  * fails, so that nobody waits for ever.
  */
 public final class Signal extends Resource {
-  private static final MethodHandle SIGNAL = Native.function("TB_SignalFence", JAVA_LONG, JAVA_INT);
 
   Signal(long handle) {
     super(new Ownership(handle));
@@ -36,6 +34,6 @@ public final class Signal extends Resource {
   }
 
   private void end(int result) {
-    Status.check(call(signal -> (int) SIGNAL.invokeExact(signal, result)));
+    Status.check(call(signal -> Raw.signalFence(signal, result)));
   }
 }

@@ -10,6 +10,8 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
 import java.util.stream.IntStream;
+import tensorbuf.internal.Abi;
+import tensorbuf.internal.Native;
 
 /**
  * Which elements of a tensor are stored, in TensorFlow Lite's form. An immutable value, which is

@@ -1,31 +1,23 @@
 package tensorbuf;
 
-import static java.lang.foreign.ValueLayout.ADDRESS;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
-import java.lang.invoke.MethodHandle;
 import java.nio.file.Path;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalLong;
+import tensorbuf.internal.Abi;
+import tensorbuf.internal.Loans;
+import tensorbuf.internal.Native;
+import tensorbuf.internal.Ownership;
+import tensorbuf.internal.Raw;
+import tensorbuf.internal.Status;
 
 /** Reference-counted bytes that never move: allocated, wrapped, mapped or a delegate's. */
 public final class Storage extends Memory {
-  private static final MethodHandle ALLOCATE =
-      Native.function("TB_AllocateStorage", JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_INT, ADDRESS);
-  private static final MethodHandle WRAP =
-      Native.function("TB_NewStorage", ADDRESS, JAVA_LONG, ADDRESS, JAVA_LONG, JAVA_INT, ADDRESS);
-  private static final MethodHandle MAP =
-      Native.function("TB_MapStorage", ADDRESS, JAVA_LONG, JAVA_LONG, JAVA_INT, ADDRESS);
-  private static final MethodHandle SLICE =
-      Native.critical("TB_SliceStorage", JAVA_LONG, JAVA_LONG, JAVA_LONG, ADDRESS);
-  private static final MethodHandle ROOT = Native.critical("TB_StorageRoot", JAVA_LONG, ADDRESS);
-  private static final MethodHandle DATA = Native.getter("TB_StorageData", JAVA_LONG);
-  private static final MethodHandle SIZE = Native.longFunction("TB_StorageSize", JAVA_LONG);
-  private static final MethodHandle INFO = Native.critical("TB_GetStorageInfo", JAVA_LONG, ADDRESS);
 
   Storage(long handle) {
     super(new Ownership(handle));
@@ -79,18 +71,19 @@ public final class Storage extends Memory {
   /** Maps {@code size} bytes of a file, read-only; -1 means up to the end. */
   public static Storage map(Path file, long offset, long size) throws IOException {
     return new Storage(
-        Status.open(file, (path, out) -> (int) MAP.invokeExact(path, offset, size, 0, out)));
+        Status.open(file, (path, out) -> Raw.mapStorage(path, offset, size, 0, out)));
   }
 
   /** A storage for part of these bytes, which keeps them alive. */
   public Storage slice(long offset, long size) {
     Objects.checkFromIndexSize(offset, size, size());
-    return new Storage(derive((handle, out) -> (int) SLICE.invokeExact(handle, offset, size, out)));
+    return new Storage(
+        derive((handle, out) -> Raw.Critical.sliceStorage(handle, offset, size, out)));
   }
 
   /** A new reference to the storage that this was cut from, however deep; otherwise to itself. */
   public Storage root() {
-    return new Storage(derive((handle, out) -> (int) ROOT.invokeExact(handle, out)));
+    return new Storage(derive((handle, out) -> Raw.Critical.storageRoot(handle, out)));
   }
 
   /** The same storage for another owner, who closes it separately. */
@@ -105,7 +98,7 @@ public final class Storage extends Memory {
 
   /** The size in bytes. */
   public long size() {
-    return call(handle -> (long) SIZE.invokeExact(handle));
+    return call(handle -> Raw.storageSize(handle));
   }
 
   @Override
@@ -164,7 +157,7 @@ public final class Storage extends Memory {
   long reading(HandleCall call) {
     return call(
         handle -> {
-          if ((long) DATA.invokeExact(handle) == 0) {
+          if (Raw.Critical.storageData(handle) == 0) {
             try (RawTensor bytes = asTensor()) {
               bytes.reading(_ -> 0);
             }
@@ -180,21 +173,22 @@ public final class Storage extends Memory {
 
   private MemorySegment info() {
     MemorySegment info = Native.sizedStruct(Abi.StorageInfo.SIZE);
-    Status.check(call(handle -> (int) INFO.invokeExact(handle, info)));
+    Status.check(call(handle -> Raw.Critical.getStorageInfo(handle, info)));
     return info;
   }
 
   private static long allocateHandle(long size, long alignment, long allocator, int flags) {
     Native.size("size", size);
     Native.size("alignment", alignment);
-    return Native.result(
-        (_, out) -> (int) ALLOCATE.invokeExact(size, alignment, allocator, flags, out));
+    return Native.result((_, out) -> Raw.allocateStorage(size, alignment, allocator, flags, out));
   }
 
   private static long wrapHandle(MemorySegment segment, long loan) {
     MemorySegment giveBack = Loans.ALL.deallocator;
     long size = segment.byteSize();
     return Native.result(
-        (_, out) -> (int) WRAP.invokeExact(segment, size, giveBack, loan, flagsOf(segment), out));
+        (_, out) ->
+            Raw.newStorage(
+                segment, size, giveBack, MemorySegment.ofAddress(loan), flagsOf(segment), out));
   }
 }

@@ -3,6 +3,8 @@ package tensorbuf;
 import java.util.concurrent.locks.Lock;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Consumer;
+import tensorbuf.internal.Ownership;
+import tensorbuf.internal.Raw;
 
 /**
  * The strings that Java has set through one handle, and the library does not have yet.
@@ -12,7 +14,7 @@ import java.util.function.Consumer;
  * come to see them must first use the handle, and {@link Ownership#enter} then calls {@link
  * #flush}.
  */
-final class StringDraft {
+final class StringDraft implements Ownership.Draft {
   private final Lock lock = new ReentrantLock();
 
   /** Every string, or null while the library's are current. */
@@ -22,6 +24,10 @@ final class StringDraft {
 
   /** Whether the strings are for another tensor, whose room they will decide. */
   private boolean collecting;
+
+  static StringDraft of(Ownership tensor) {
+    return (StringDraft) tensor.draft(StringDraft::new);
+  }
 
   byte[] get(TString tensor, long index) {
     if (strings != null) {
@@ -65,7 +71,8 @@ final class StringDraft {
     return all;
   }
 
-  void flush(long handle) {
+  @Override
+  public void flush(long handle) {
     if (strings == null) {
       return;
     }
@@ -111,7 +118,7 @@ final class StringDraft {
           strings = all;
           if (!tensor.ownership.hasOneCall()
               || !Memory.isOnlyReference(handle)
-              || (long) Readiness.VERSION.invokeExact(handle) != version) {
+              || Raw.Critical.tensorVersion(handle) != version) {
             strings = null;
           }
           return 0;

@@ -1,29 +1,20 @@
 package tensorbuf;
 
-import static java.lang.foreign.ValueLayout.ADDRESS;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
-import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
-import java.lang.invoke.MethodHandle;
 import java.util.Arrays;
 import java.util.function.Consumer;
+import tensorbuf.internal.Native;
+import tensorbuf.internal.Raw;
+import tensorbuf.internal.Readiness;
+import tensorbuf.internal.Status;
 
 /** The C functions behind {@link TString}, and the ways to make one. */
 final class Strings {
-  private static final MethodHandle NEW =
-      Native.function("TB_NewStringTensor", ADDRESS, JAVA_INT, ADDRESS, ADDRESS, ADDRESS);
-  private static final MethodHandle WRITE =
-      Native.function("TB_TensorWriteStrings", JAVA_LONG, ADDRESS, ADDRESS);
-  private static final MethodHandle AT =
-      Native.function("TB_TensorStringAt", JAVA_LONG, JAVA_LONG, ADDRESS, ADDRESS);
-  private static final MethodHandle TO_TFLITE =
-      Native.function("TB_ToTFLiteStrings", JAVA_LONG, ADDRESS);
-  private static final MethodHandle FROM_TFLITE =
-      Native.function("TB_FromTFLiteStrings", ADDRESS, JAVA_INT, ADDRESS, JAVA_LONG, ADDRESS);
 
   /** Strings as the two arrays that the library takes. */
   private record Packed(MemorySegment pointers, MemorySegment lengths) {
@@ -54,15 +45,15 @@ final class Strings {
         (scratch, out) -> {
           Packed packed = Packed.of(scratch, strings);
           MemorySegment dims = shape.toNative(scratch);
-          return (int)
-              NEW.invokeExact(dims, shape.numDimensions(), packed.pointers, packed.lengths, out);
+          return Raw.newStringTensor(
+              dims, shape.numDimensions(), packed.pointers, packed.lengths, out);
         });
   }
 
   /** A tensor with just enough room for what {@code initializer} sets in a stand-in. */
   static TString initializedBy(Shape shape, Consumer<TString> initializer) {
     try (TString standIn = Tensor.of(TString.class, shape)) {
-      return newTensor(shape, standIn.ownership.strings().collect(standIn, initializer));
+      return newTensor(shape, StringDraft.of(standIn.ownership).collect(standIn, initializer));
     }
   }
 
@@ -100,13 +91,12 @@ final class Strings {
         (scratch, out) -> {
           MemorySegment dims = shape.toNative(scratch);
           MemorySegment bytes = scratch.allocateFrom(JAVA_BYTE, data);
-          return (int)
-              FROM_TFLITE.invokeExact(dims, shape.numDimensions(), bytes, bytes.byteSize(), out);
+          return Raw.fromTFLiteStrings(dims, shape.numDimensions(), bytes, bytes.byteSize(), out);
         });
   }
 
   static byte[] toTFLite(TString tensor) {
-    return Buffer.bytesFrom(out -> tensor.reading(h -> (int) TO_TFLITE.invokeExact(h, out)));
+    return Buffer.bytesFrom(out -> tensor.reading(h -> Raw.toTFLiteStrings(h, out)));
   }
 
   /** Copies of {@code count} strings, from the one at {@code first} in row-major order. */
@@ -118,7 +108,7 @@ final class Strings {
       tensor.reading(
           h -> {
             for (int i = 0; i < count; i++) {
-              Status.check((int) AT.invokeExact(h, first + i, data, length));
+              Status.check(Raw.tensorStringAt(h, first + i, data, length));
               strings[i] = Native.array(data, 0, length.get(JAVA_LONG, 0)).toArray(JAVA_BYTE);
             }
             return 0;
@@ -135,7 +125,7 @@ final class Strings {
           Native.call(
               () -> {
                 Readiness.prepare(tensor, Access.OVERWRITE);
-                return (int) WRITE.invokeExact(tensor, packed.pointers, packed.lengths);
+                return Raw.tensorWriteStrings(tensor, packed.pointers, packed.lengths);
               }));
     }
   }

@@ -6,6 +6,7 @@ import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
 import java.nio.charset.CharacterCodingException;
 import java.util.Arrays;
+import tensorbuf.internal.Native;
 
 /**
  * A tensor whose elements are runs of any bytes. It has a fixed room for them all together: the
@@ -46,7 +47,7 @@ public final class TString extends TType {
 
   /** A copy of one element. */
   public byte[] getBytes(long... coordinates) {
-    return ownership.strings().get(this, spec.rowMajorIndex(coordinates));
+    return StringDraft.of(ownership).get(this, spec.rowMajorIndex(coordinates));
   }
 
   /**
@@ -79,7 +80,7 @@ public final class TString extends TType {
   }
 
   private TString set(byte[] value, long[] coordinates) {
-    ownership.strings().set(this, spec.rowMajorIndex(coordinates), value);
+    StringDraft.of(ownership).set(this, spec.rowMajorIndex(coordinates), value);
     return this;
   }
 

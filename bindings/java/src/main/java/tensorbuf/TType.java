@@ -5,6 +5,10 @@ import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_SHORT_UNALIGNED;
 
+import tensorbuf.internal.Native;
+import tensorbuf.internal.Readiness;
+import tensorbuf.internal.Status;
+
 /**
  * A tensor whose class names its element type, and whose elements are reached by one coordinate for
  * each axis, whatever the strides. Such access does not make {@link #close} slower.

@@ -2,7 +2,6 @@ package tensorbuf;
 
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
-import java.lang.invoke.MethodHandle;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.time.Duration;
@@ -10,6 +9,12 @@ import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.concurrent.TimeoutException;
 import java.util.function.Consumer;
+import tensorbuf.internal.Abi;
+import tensorbuf.internal.Native;
+import tensorbuf.internal.Ownership;
+import tensorbuf.internal.Raw;
+import tensorbuf.internal.Readiness;
+import tensorbuf.internal.Status;
 
 /**
  * A type, a shape and strides over native bytes. The description never changes, and can be read
@@ -185,12 +190,12 @@ public abstract sealed class Tensor extends Memory permits RawTensor, TType {
 
   /** The name, or "" if there is none. */
   public final String name() {
-    return query(handle -> Native.text((long) TensorCalls.NAME.invokeExact(handle)));
+    return query(handle -> Native.text(Raw.tensorName(handle)));
   }
 
   /** The name, or else one such as "tensor#7" that no other tensor in the process is given. */
   public final String uniqueName() {
-    return query(handle -> Native.printed(TensorCalls.UNIQUE_NAME, handle));
+    return query(handle -> Native.printed(Raw::tensorUniqueName, handle));
   }
 
   /** What the integers stand for, if they are quantized. */
@@ -247,22 +252,22 @@ public abstract sealed class Tensor extends Memory permits RawTensor, TType {
    */
   public final RawTensor attachFence(Fence fence, Access access) {
     return fence.query(
-        f -> make((h, out) -> (int) Readiness.ATTACH.invokeExact(h, f, access.number, out)));
+        f -> make((h, out) -> Raw.tensorAttachFence(h, f, Readiness.number(access), out)));
   }
 
   /** A number that grows with each write that the library makes or is told of, through any view. */
   public final long version() {
-    return call(h -> (long) Readiness.VERSION.invokeExact(h));
+    return call(h -> Raw.Critical.tensorVersion(h));
   }
 
   /** Whether the bytes are new, or have been written since {@code setChanged(false)}. */
   public final boolean hasChanged() {
-    return call(h -> (int) Readiness.HAS_CHANGED.invokeExact(h)) == 1;
+    return call(h -> Raw.Critical.tensorHasChanged(h)) == 1;
   }
 
   /** Clears that flag, or tells of a write through an old segment, an export or another process. */
   public final void setChanged(boolean changed) {
-    Status.check(call(h -> (int) Readiness.SET_CHANGED.invokeExact(h, changed ? 1 : 0)));
+    Status.check(call(h -> Raw.Critical.tensorSetChanged(h, changed ? 1 : 0)));
   }
 
   /** A new reference to the delegate that also holds the bytes, if any. */
@@ -277,17 +282,17 @@ public abstract sealed class Tensor extends Memory permits RawTensor, TType {
 
   /** Whether the delegate's buffer has newer bytes than the host. */
   public final boolean isStale() {
-    return call(h -> (int) Readiness.IS_STALE.invokeExact(h)) == 1;
+    return call(h -> Raw.Critical.tensorIsStale(h)) == 1;
   }
 
   /** Tells of a write to the delegate's buffer, all of which then counts as the newest. */
   public final void setStale() {
-    Status.check(call(h -> (int) Readiness.SET_STALE.invokeExact(h)));
+    Status.check(call(h -> Raw.tensorSetStale(h)));
   }
 
   /** A new reference to the storage under this tensor. */
   public final Storage storage() {
-    return new Storage(derive((h, out) -> (int) TensorCalls.STORAGE.invokeExact(h, out)));
+    return new Storage(derive((h, out) -> Raw.Critical.tensorStorage(h, out)));
   }
 
   /** The same tensor for another owner, who closes it separately. */
@@ -306,19 +311,19 @@ public abstract sealed class Tensor extends Memory permits RawTensor, TType {
    * @throws IllegalStateException if the strides cannot express that without a copy
    */
   public final RawTensor reshape(Shape shape) {
-    return viewWithShape(TensorCalls.RESHAPE, shape);
+    return viewWithShape(Raw.Critical::reshape, shape);
   }
 
   /** A read-only view that repeats the tensor to fill {@code shape}, by NumPy's rule. */
   public final RawTensor broadcast(Shape shape) {
-    return viewWithShape(TensorCalls.BROADCAST, shape);
+    return viewWithShape(Raw.Critical::broadcast, shape);
   }
 
   /** A view whose axis i is this tensor's {@code axes[i]}. No axes at all reverses them. */
   public final RawTensor transpose(int... axes) {
     MemorySegment order =
         axes.length == 0 ? MemorySegment.NULL : MemorySegment.ofArray(axes.clone());
-    return view((h, out) -> (int) TensorCalls.TRANSPOSE.invokeExact(h, order, axes.length, out));
+    return view((h, out) -> Raw.Critical.transpose(h, order, axes.length, out));
   }
 
   /** A view of {@code count} neighbouring positions along an axis. Nothing is clamped. */
@@ -328,24 +333,24 @@ public abstract sealed class Tensor extends Memory permits RawTensor, TType {
 
   /** A view of {@code count} positions along an axis, {@code step} apart, which may be negative. */
   public final RawTensor slice(int axis, long start, long count, long step) {
-    return view((h, out) -> (int) TensorCalls.SLICE.invokeExact(h, axis, start, count, step, out));
+    return view((h, out) -> Raw.Critical.slice(h, axis, start, count, step, out));
   }
 
   /** A view of one position along an axis, without that axis. */
   public final RawTensor index(int axis, long index) {
-    return view((h, out) -> (int) TensorCalls.INDEX.invokeExact(h, axis, index, out));
+    return view((h, out) -> Raw.Critical.index(h, axis, index, out));
   }
 
   /** A view of the same bits as another type. The last axis grows or shrinks to match. */
   public final RawTensor bitcast(DataType type) {
-    return view((h, out) -> (int) TensorCalls.BITCAST.invokeExact(h, type.number(), out));
+    return view((h, out) -> Raw.Critical.bitcast(h, type.number(), out));
   }
 
   /** A view with another name. */
   public final RawTensor rename(String name) {
     try (Arena scratch = Arena.ofConfined()) {
       MemorySegment text = Native.cString(scratch, "name", name);
-      return view((h, out) -> (int) TensorCalls.RENAME.invokeExact(h, text, out));
+      return view((h, out) -> Raw.Critical.rename(h, text, out));
     }
   }
 
@@ -353,7 +358,7 @@ public abstract sealed class Tensor extends Memory permits RawTensor, TType {
   public final RawTensor withQuantization(Quantization quantization) {
     try (Arena scratch = Arena.ofConfined()) {
       MemorySegment struct = quantization.toStruct(scratch);
-      return make((h, out) -> (int) TensorCalls.WITH_QUANTIZATION.invokeExact(h, struct, out));
+      return make((h, out) -> Raw.withQuantization(h, struct, out));
     }
   }
 
@@ -362,7 +367,7 @@ public abstract sealed class Tensor extends Memory permits RawTensor, TType {
    * bytes the 64-bit offsets of strings, one more than there are, and then their room.
    */
   public final RawTensor rawView() {
-    return view((h, out) -> (int) TensorCalls.RAW_VIEW.invokeExact(h, out));
+    return view((h, out) -> Raw.Critical.rawView(h, out));
   }
 
   /** A dense, contiguous, writable copy, which keeps any quantization. */
@@ -390,13 +395,13 @@ public abstract sealed class Tensor extends Memory permits RawTensor, TType {
     try (Arena scratch = Arena.ofConfined()) {
       MemorySegment dims = shape.toNative(scratch);
       int rank = shape.numDimensions();
-      return makeByReading((h, out) -> (int) TensorCalls.RESIZE.invokeExact(h, dims, rank, out));
+      return makeByReading((h, out) -> Raw.resize(h, dims, rank, out));
     }
   }
 
   /** Sets each element of a variable to zero, or to its zero point if it is quantized. */
   public final void resetVariable() {
-    Status.check(using(Access.OVERWRITE, h -> (int) TensorCalls.RESET.invokeExact(h)));
+    Status.check(using(Access.OVERWRITE, h -> Raw.resetVariable(h)));
   }
 
   /**
@@ -461,9 +466,13 @@ public abstract sealed class Tensor extends Memory permits RawTensor, TType {
     return new RawTensor(derive(call));
   }
 
-  private RawTensor viewWithShape(MethodHandle function, Shape shape) {
+  private interface ShapeCall {
+    int run(long tensor, MemorySegment dims, int rank, MemorySegment out);
+  }
+
+  private RawTensor viewWithShape(ShapeCall function, Shape shape) {
     MemorySegment dims = MemorySegment.ofArray(shape.dims());
-    return view((h, out) -> (int) function.invokeExact(h, dims, shape.numDimensions(), out));
+    return view((h, out) -> function.run(h, dims, shape.numDimensions(), out));
   }
 
   /** Like {@link #view}, for a function that is not critical. */
@@ -476,6 +485,6 @@ public abstract sealed class Tensor extends Memory permits RawTensor, TType {
   }
 
   private RawTensor clone(int dtype, int flags) {
-    return makeByReading((h, out) -> (int) TensorCalls.CLONE.invokeExact(h, dtype, flags, out));
+    return makeByReading((h, out) -> Raw.cloneTensor(h, dtype, flags, out));
   }
 }

@@ -1,14 +1,16 @@
 package tensorbuf;
 
-import static java.lang.foreign.ValueLayout.ADDRESS;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
-import java.lang.invoke.MethodHandle;
 import java.util.Arrays;
 import java.util.List;
+import tensorbuf.internal.Abi;
+import tensorbuf.internal.Native;
+import tensorbuf.internal.Ownership;
+import tensorbuf.internal.Raw;
 
 /**
  * One block of memory, shared by tensors that are not in use at the same time. {@link
@@ -51,15 +53,6 @@ public final class TensorArena extends Resource {
    */
   public record Plan(List<Long> offsets, long size) {}
 
-  private static final MethodHandle PLAN =
-      Native.function("TB_PlanArena", ADDRESS, JAVA_LONG, ADDRESS, ADDRESS);
-  private static final MethodHandle NEW =
-      Native.function("TB_NewArena", ADDRESS, JAVA_LONG, JAVA_LONG, JAVA_INT, ADDRESS);
-  private static final MethodHandle SIZE = Native.getter("TB_ArenaSize", JAVA_LONG);
-  private static final MethodHandle OFFSET = Native.getter("TB_ArenaOffset", JAVA_LONG, JAVA_LONG);
-  static final MethodHandle TENSOR =
-      Native.function("TB_NewArenaTensor", JAVA_LONG, JAVA_LONG, ADDRESS, ADDRESS);
-
   TensorArena(long handle) {
     super(new Ownership(handle));
   }
@@ -71,7 +64,7 @@ public final class TensorArena extends Resource {
     try (Arena scratch = Arena.ofConfined()) {
       MemorySegment structs = toStructs(scratch, fixed);
       MemorySegment offsets = scratch.allocate(JAVA_LONG, count);
-      long size = Native.result((_, out) -> (int) PLAN.invokeExact(structs, count, offsets, out));
+      long size = Native.result((_, out) -> Raw.planArena(structs, count, offsets, out));
       return new Plan(Arrays.stream(offsets.toArray(JAVA_LONG)).boxed().toList(), size);
     }
   }
@@ -88,12 +81,12 @@ public final class TensorArena extends Resource {
 
   /** The block's size in bytes. */
   public long size() {
-    return call(arena -> (long) SIZE.invokeExact(arena));
+    return call(arena -> Raw.Critical.arenaSize(arena));
   }
 
   /** Where the bytes of the request at {@code index} start in the block. */
   public long offset(int index) {
-    long offset = call(arena -> (long) OFFSET.invokeExact(arena, (long) index));
+    long offset = call(arena -> Raw.Critical.arenaOffset(arena, (long) index));
     if (offset < 0) {
       throw new IndexOutOfBoundsException("the arena has no request " + index);
     }
@@ -105,7 +98,7 @@ public final class TensorArena extends Resource {
     return Native.result(
         (scratch, out) -> {
           MemorySegment structs = toStructs(scratch, requests);
-          return (int) NEW.invokeExact(structs, count, allocator, Abi.MEMORY_ZEROED, out);
+          return Raw.newArena(structs, count, allocator, Abi.MEMORY_ZEROED, out);
         });
   }
 

@@ -6,16 +6,16 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
-import java.lang.invoke.MethodHandle;
 import java.util.Objects;
+import tensorbuf.internal.Abi;
+import tensorbuf.internal.Native;
+import tensorbuf.internal.Raw;
 
 /**
  * Makes tensors of any description and origin. Get one from {@link Tensor#builder} or {@link
  * Tensor#toBuilder}.
  */
 public final class TensorBuilder {
-  private static final MethodHandle FROM_SPEC =
-      Native.function("TB_NewTensorFromSpec", ADDRESS, JAVA_LONG, ADDRESS);
 
   private interface SpecCall {
     int run(MemorySegment spec, MemorySegment out) throws Throwable;
@@ -118,7 +118,7 @@ public final class TensorBuilder {
 
   /** A description with no bytes. */
   public RawTensor dataless() {
-    return make(Abi.TENSOR_DATALESS, (spec, out) -> (int) FROM_SPEC.invokeExact(spec, 0L, out));
+    return make(Abi.TENSOR_DATALESS, (spec, out) -> Raw.newTensorFromSpec(spec, 0L, out));
   }
 
   /**
@@ -128,11 +128,7 @@ public final class TensorBuilder {
    * @throws IllegalStateException for a variable, unless the request is persistent
    */
   public RawTensor in(TensorArena arena, int index) {
-    return arena.query(
-        h ->
-            make(
-                0,
-                (spec, out) -> (int) TensorArena.TENSOR.invokeExact(h, (long) index, spec, out)));
+    return arena.query(h -> make(0, (spec, out) -> Raw.newArenaTensor(h, (long) index, spec, out)));
   }
 
   /**
@@ -149,7 +145,7 @@ public final class TensorBuilder {
                 0,
                 (spec, out) -> {
                   spec.set(JAVA_LONG, Abi.TensorSpec.BYTE_OFFSET, byteOffset);
-                  return (int) FROM_SPEC.invokeExact(spec, handle, out);
+                  return Raw.newTensorFromSpec(spec, handle, out);
                 }));
   }
 
@@ -159,7 +155,7 @@ public final class TensorBuilder {
         (spec, out) -> {
           spec.set(JAVA_LONG, Abi.TensorSpec.ALLOCATOR, allocator);
           spec.set(JAVA_LONG, Abi.TensorSpec.ALIGNMENT, alignment);
-          return (int) FROM_SPEC.invokeExact(spec, 0L, out);
+          return Raw.newTensorFromSpec(spec, 0L, out);
         });
   }
 

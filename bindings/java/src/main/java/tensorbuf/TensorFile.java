@@ -1,15 +1,12 @@
 package tensorbuf;
 
-import static java.lang.foreign.ValueLayout.ADDRESS;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
-import java.lang.invoke.MethodHandle;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -18,6 +15,16 @@ import java.util.NoSuchElementException;
 import java.util.Optional;
 import java.util.SequencedMap;
 import java.util.TreeMap;
+import java.util.concurrent.CancellationException;
+import java.util.function.LongBinaryOperator;
+import java.util.stream.LongStream;
+import tensorbuf.internal.Abi;
+import tensorbuf.internal.Conversion;
+import tensorbuf.internal.Native;
+import tensorbuf.internal.NativePaths;
+import tensorbuf.internal.Ownership;
+import tensorbuf.internal.Raw;
+import tensorbuf.internal.Status;
 
 /**
  * The named tensors and the metadata of a safetensors, npy, npz, GGUF or .tflite file. Its tensors
@@ -27,13 +34,13 @@ public final class TensorFile extends Resource {
   /** How to open a file. */
   public enum Option {
     /** Reads the whole file at once: its tensors are writable, and safe from truncation. */
-    IN_MEMORY(0x100),
+    IN_MEMORY(Abi.OPEN_IN_MEMORY),
     /** Maps a file of any format so that its tensors are writable. Writes stay in this process. */
-    COPY_ON_WRITE(0x200),
+    COPY_ON_WRITE(Abi.OPEN_COPY_ON_WRITE),
     /** Maps a file of any format. Getting a compressed, big-endian or string tensor throws. */
-    NO_COPY(0x400),
+    NO_COPY(Abi.OPEN_NO_COPY),
     /** Checks a mapped npz member against its checksum, as one that is read always is. */
-    VERIFY(0x800);
+    VERIFY(Abi.OPEN_VERIFY);
 
     final int flag;
 
@@ -42,23 +49,12 @@ public final class TensorFile extends Resource {
     }
   }
 
-  private static final MethodHandle COUNT = Native.longFunction("TB_FileTensorCount", JAVA_LONG);
-  private static final MethodHandle NAME =
-      Native.longFunction("TB_FileTensorName", JAVA_LONG, JAVA_LONG);
-  private static final MethodHandle AT =
-      Native.function("TB_FileTensorAt", JAVA_LONG, JAVA_LONG, ADDRESS);
-  private static final MethodHandle FIND =
-      Native.function("TB_FindTensor", JAVA_LONG, ADDRESS, ADDRESS);
-  private static final MethodHandle INDEX =
-      Native.longFunction("TB_FileTensorIndex", JAVA_LONG, ADDRESS);
-  private static final MethodHandle SPEC =
-      Native.function("TB_GetFileTensorSpec", JAVA_LONG, JAVA_LONG, ADDRESS);
-  private static final MethodHandle METADATA_COUNT =
-      Native.longFunction("TB_FileMetadataCount", JAVA_LONG);
-  private static final MethodHandle METADATA_AT =
-      Native.function("TB_FileMetadataAt", JAVA_LONG, JAVA_LONG, ADDRESS);
-  private static final MethodHandle FIND_METADATA =
-      Native.function("TB_FindMetadata", JAVA_LONG, ADDRESS, ADDRESS);
+  /** Hears how far a conversion is. */
+  @FunctionalInterface
+  public interface Progress {
+    /** Both count the tensors' bytes. */
+    void report(long done, long total);
+  }
 
   private interface LoadCall {
     int run(long file, Arena scratch, MemorySegment out) throws Throwable;
@@ -102,10 +98,16 @@ public final class TensorFile extends Resource {
   public static void save(
       Path file, Map<String, ? extends Tensor> tensors, TensorWriter.Option... options)
       throws IOException {
+    save(file, tensors, new SaveOptions(options));
+  }
+
+  /** The same with metadata, or as another type. */
+  public static void save(Path file, Map<String, ? extends Tensor> tensors, SaveOptions options)
+      throws IOException {
     Map<String, ? extends Tensor> ordered =
         tensors instanceof SequencedMap ? tensors : new TreeMap<>(tensors);
     try (TensorWriter writer = TensorWriter.create(file, options)) {
-      ordered.forEach((name, tensor) -> writer.declare(name, tensor.dataType(), tensor.shape()));
+      ordered.forEach(writer::declareLike);
       for (Map.Entry<String, ? extends Tensor> entry : ordered.entrySet()) {
         writer.write(entry.getKey(), entry.getValue());
       }
@@ -115,26 +117,50 @@ public final class TensorFile extends Resource {
 
   /** The number of tensors. */
   public long size() {
-    return call(file -> (long) COUNT.invokeExact(file));
+    return call(file -> Raw.fileTensorCount(file));
+  }
+
+  /** What the file was read as, such as "safetensors". */
+  public String format() {
+    return query(file -> Native.text(Raw.formatName(Raw.fileFormat(file))));
   }
 
   /** The tensors' names, in the file's own order. A .tflite file's may repeat or be empty. */
   public List<String> names() {
-    return query(
-        file -> {
-          List<String> names = new ArrayList<>();
-          for (long i = 0, count = size(); i < count; i++) {
-            names.add(Native.text((long) NAME.invokeExact(file, i)));
-          }
-          return Collections.unmodifiableList(names);
-        });
+    return eachText(Raw::fileTensorName);
   }
 
-  /** Where {@code name} first is in {@link #names}, or -1. */
+  /** The same, but each one different: a name that is taken has {@code #} and its index added. */
+  public List<String> keys() {
+    return eachText(Raw::fileTensorKey);
+  }
+
+  /**
+   * Saves the tensors and the metadata as another file, which may replace this one.
+   *
+   * @return a line for each kind of thing that the new file could not hold
+   * @throws CancellationException if the thread is interrupted; nothing at the path has changed
+   */
+  public List<String> convert(Path target, SaveOptions options) throws IOException {
+    return convert(target, options, (_, _) -> {});
+  }
+
+  /** The same, telling {@code progress} as it goes. What that throws ends it, and is passed on. */
+  public List<String> convert(Path target, SaveOptions options, Progress progress)
+      throws IOException {
+    try (Arena scratch = Arena.ofConfined()) {
+      Conversion conversion = new Conversion(progress::report);
+      MemorySegment struct = conversion.toStruct(scratch, options.toStruct(scratch));
+      MemorySegment path = NativePaths.cString(scratch, target);
+      return conversion.finish(target, call(file -> Raw.convertFile(file, path, struct)));
+    }
+  }
+
+  /** Where {@code name} first is in {@link #names}, or else in {@link #keys}, or -1. */
   public long indexOf(String name) {
     try (Arena scratch = Arena.ofConfined()) {
       MemorySegment text = Native.cString(scratch, "name", name);
-      return query(file -> (long) INDEX.invokeExact(file, text));
+      return query(file -> Raw.fileTensorIndex(file, text));
     }
   }
 
@@ -144,7 +170,7 @@ public final class TensorFile extends Resource {
       MemorySegment spec = Native.sizedStruct(scratch, Abi.TensorSpec.SIZE);
       return query(
           file -> {
-            Status.checkLoad((int) SPEC.invokeExact(file, index, spec));
+            Status.checkLoad(Raw.getFileTensorSpec(file, index, spec));
             int rank = spec.get(JAVA_INT, Abi.TensorSpec.RANK);
             return new TensorInfo(
                 Native.text(spec.get(JAVA_LONG, Abi.TensorSpec.NAME)),
@@ -165,7 +191,7 @@ public final class TensorFile extends Resource {
    * @throws UnsupportedOperationException if the library cannot hold its type
    */
   public RawTensor get(long index) {
-    return load((file, _, out) -> (int) AT.invokeExact(file, index, out));
+    return load((file, _, out) -> Raw.fileTensorAt(file, index, out));
   }
 
   /**
@@ -184,8 +210,7 @@ public final class TensorFile extends Resource {
    */
   public RawTensor get(String name) {
     return load(
-        (file, scratch, out) ->
-            (int) FIND.invokeExact(file, Native.cString(scratch, "name", name), out));
+        (file, scratch, out) -> Raw.findTensor(file, Native.cString(scratch, "name", name), out));
   }
 
   /**
@@ -204,8 +229,8 @@ public final class TensorFile extends Resource {
       return query(
           file -> {
             Map<String, String> metadata = new LinkedHashMap<>();
-            for (long i = 0, count = (long) METADATA_COUNT.invokeExact(file); i < count; i++) {
-              Status.checkLoad((int) METADATA_AT.invokeExact(file, i, entry));
+            for (long i = 0, count = Raw.fileMetadataCount(file); i < count; i++) {
+              Status.checkLoad(Raw.fileMetadataAt(file, i, entry));
               metadata.put(
                   Native.text(entry, Abi.Metadata.KEY, Abi.Metadata.KEY_LENGTH),
                   value(entry).text());
@@ -222,12 +247,20 @@ public final class TensorFile extends Resource {
       MemorySegment entry = Native.sizedStruct(scratch, Abi.Metadata.SIZE);
       return query(
           file -> {
-            Status.checkLoad((int) FIND_METADATA.invokeExact(file, text, entry));
+            Status.checkLoad(Raw.findMetadata(file, text, entry));
             return Optional.of(value(entry));
           });
     } catch (NoSuchElementException absent) {
       return Optional.empty();
     }
+  }
+
+  private List<String> eachText(LongBinaryOperator textAt) {
+    return query(
+        file ->
+            LongStream.range(0, size())
+                .mapToObj(i -> Native.text(textAt.applyAsLong(file, i)))
+                .toList());
   }
 
   private RawTensor load(LoadCall call) {

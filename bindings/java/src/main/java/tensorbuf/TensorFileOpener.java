@@ -1,23 +1,21 @@
 package tensorbuf;
 
-import static java.lang.foreign.ValueLayout.ADDRESS;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
-import java.lang.invoke.MethodHandle;
 import java.nio.file.Path;
 import java.util.List;
 import tensorbuf.TensorFile.Option;
+import tensorbuf.internal.Abi;
+import tensorbuf.internal.Native;
+import tensorbuf.internal.Raw;
+import tensorbuf.internal.Status;
 
 /** Opens files with other limits than the defaults. Get one from {@link TensorFile#opener}. */
 public final class TensorFileOpener {
-  private static final MethodHandle OPEN =
-      Native.function("TB_OpenFileWithOptions", ADDRESS, ADDRESS, ADDRESS);
-  private static final MethodHandle OPEN_STORAGE =
-      Native.function("TB_OpenFileFromStorage", JAVA_LONG, ADDRESS, ADDRESS);
 
   private final MemorySegment settings = Native.sizedStruct(Abi.OpenOptions.SIZE);
 
@@ -57,7 +55,7 @@ public final class TensorFileOpener {
     try (Arena scratch = Arena.ofConfined()) {
       MemorySegment struct = struct(scratch, options);
       return new TensorFile(
-          Status.open(file, (path, out) -> (int) OPEN.invokeExact(path, struct, out)));
+          Status.open(file, (path, out) -> Raw.openFileWithOptions(path, struct, out)));
     }
   }
 
@@ -66,7 +64,7 @@ public final class TensorFileOpener {
     try (Arena scratch = Arena.ofConfined()) {
       MemorySegment struct = struct(scratch, options);
       MemorySegment out = scratch.allocate(JAVA_LONG);
-      Status.checkOpen(storage.reading(h -> (int) OPEN_STORAGE.invokeExact(h, struct, out)));
+      Status.checkOpen(storage.reading(h -> Raw.openFileFromStorage(h, struct, out)));
       return new TensorFile(out.get(JAVA_LONG, 0));
     }
   }

@@ -1,12 +1,15 @@
 package tensorbuf;
 
-import static java.lang.foreign.ValueLayout.ADDRESS;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import java.lang.foreign.MemorySegment;
-import java.lang.invoke.MethodHandle;
 import java.util.Arrays;
+import tensorbuf.internal.Abi;
+import tensorbuf.internal.Native;
+import tensorbuf.internal.Raw;
+import tensorbuf.internal.Readiness;
+import tensorbuf.internal.Status;
 
 /**
  * A copy of the part of TB_GetTensorSpec that never changes. {@code quantization} and {@code
@@ -28,7 +31,6 @@ record TensorSpec(
     long quantization,
     long sparsity,
     long stringCapacity) {
-  private static final MethodHandle GET = Native.critical("TB_GetTensorSpec", JAVA_LONG, ADDRESS);
 
   /** Describes a handle that no other thread has seen. */
   static TensorSpec of(long handle) {
@@ -102,7 +104,7 @@ record TensorSpec(
 
   private static MemorySegment describe(long handle) {
     MemorySegment spec = Native.sizedStruct(Abi.TensorSpec.SIZE);
-    Status.check(Native.call(() -> (int) GET.invokeExact(handle, spec)));
+    Status.check(Raw.Critical.getTensorSpec(handle, spec));
     return spec;
   }
 

@@ -1,14 +1,18 @@
 package tensorbuf;
 
-import static java.lang.foreign.ValueLayout.ADDRESS;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
-import java.lang.invoke.MethodHandle;
 import java.nio.file.Path;
+import tensorbuf.internal.Abi;
+import tensorbuf.internal.Native;
+import tensorbuf.internal.NativePaths;
+import tensorbuf.internal.Ownership;
+import tensorbuf.internal.Raw;
+import tensorbuf.internal.Status;
 
 /**
  * Saves tensors one at a time. Declare them all and add any metadata; write each, in any order;
@@ -20,9 +24,9 @@ import java.nio.file.Path;
 public final class TensorWriter extends Resource {
   /** The formats that can be written. */
   public enum Format {
-    SAFETENSORS(1),
-    NPY(2),
-    NPZ(3);
+    SAFETENSORS(Abi.FORMAT_SAFETENSORS),
+    NPY(Abi.FORMAT_NPY),
+    NPZ(Abi.FORMAT_NPZ);
 
     private final int number;
 
@@ -34,9 +38,9 @@ public final class TensorWriter extends Resource {
   /** How to save. */
   public enum Option {
     /** Deflates an npz's members, which can then no longer be mapped. */
-    COMPRESS(0x1000000);
+    COMPRESS(Abi.SAVE_COMPRESS);
 
-    private final int flag;
+    final int flag;
 
     Option(int flag) {
       this.flag = flag;
@@ -44,16 +48,6 @@ public final class TensorWriter extends Resource {
   }
 
   private static final int FORMAT_OF_SUFFIX = 0;
-
-  private static final MethodHandle NEW =
-      Native.function("TB_NewWriter", ADDRESS, JAVA_INT, JAVA_INT, ADDRESS);
-  private static final MethodHandle ADD_METADATA =
-      Native.function("TB_WriterAddMetadata", JAVA_LONG, ADDRESS, ADDRESS);
-  private static final MethodHandle DECLARE =
-      Native.function("TB_WriterDeclareTensor", JAVA_LONG, ADDRESS, JAVA_INT, ADDRESS, JAVA_INT);
-  private static final MethodHandle WRITE =
-      Native.function("TB_WriterWriteTensor", JAVA_LONG, ADDRESS, JAVA_LONG, JAVA_INT);
-  private static final MethodHandle COMMIT = Native.function("TB_WriterCommit", JAVA_LONG, ADDRESS);
 
   /** For exceptions; null if the writer is in memory or came from native code. */
   private final Path file;
@@ -69,21 +63,25 @@ public final class TensorWriter extends Resource {
    * @throws IOException if the folder is missing or may not be written
    */
   public static TensorWriter create(Path file, Option... options) throws IOException {
+    return create(file, new SaveOptions(options));
+  }
+
+  /** The same with metadata, or as another type. */
+  public static TensorWriter create(Path file, SaveOptions options) throws IOException {
     return create(file, FORMAT_OF_SUFFIX, options);
   }
 
   /** The same, whatever the suffix. */
   public static TensorWriter create(Path file, Format format, Option... options)
       throws IOException {
-    return create(file, format.number, options);
+    return create(file, format.number, new SaveOptions(options));
   }
 
   /** Starts a file in memory, which {@link #commitToBuffer} gives. */
   public static TensorWriter inMemory(Format format, Option... options) {
     int flags = Native.flags(options, option -> option.flag);
     long handle =
-        Native.result(
-            (_, out) -> (int) NEW.invokeExact(MemorySegment.NULL, format.number, flags, out));
+        Native.result((_, out) -> Raw.newWriter(MemorySegment.NULL, format.number, flags, out));
     return new TensorWriter(handle, null);
   }
 
@@ -96,7 +94,7 @@ public final class TensorWriter extends Resource {
     try (Arena scratch = Arena.ofConfined()) {
       MemorySegment keyText = Native.cString(scratch, "key", key);
       MemorySegment valueText = Native.cString(scratch, "value", value);
-      Status.check(call(writer -> (int) ADD_METADATA.invokeExact(writer, keyText, valueText)));
+      Status.check(call(writer -> Raw.writerAddMetadata(writer, keyText, valueText)));
     }
     return this;
   }
@@ -112,7 +110,16 @@ public final class TensorWriter extends Resource {
       MemorySegment dims = shape.toNative(scratch);
       int rank = shape.numDimensions();
       Status.check(
-          call(writer -> (int) DECLARE.invokeExact(writer, text, type.number(), dims, rank)));
+          call(writer -> Raw.writerDeclareTensor(writer, text, type.number(), dims, rank)));
+    }
+    return this;
+  }
+
+  /** Declares one with the shape and type of {@code tensor}. */
+  public TensorWriter declareLike(String name, Tensor tensor) {
+    try (Arena scratch = Arena.ofConfined()) {
+      MemorySegment text = Native.cString(scratch, "name", name);
+      Status.check(call(writer -> tensor.call(like -> Raw.writerDeclareLike(writer, text, like))));
     }
     return this;
   }
@@ -128,9 +135,7 @@ public final class TensorWriter extends Resource {
     try (Arena scratch = Arena.ofConfined()) {
       MemorySegment text = Native.cString(scratch, "name", name);
       Status.checkWrite(
-          call(
-              writer ->
-                  tensor.reading(from -> (int) WRITE.invokeExact(writer, text, from, flags))));
+          call(writer -> tensor.reading(from -> Raw.writerWriteTensor(writer, text, from, flags))));
     }
     return this;
   }
@@ -151,15 +156,17 @@ public final class TensorWriter extends Resource {
   }
 
   private long commitTo(MemorySegment buffer) {
-    return call(writer -> (int) COMMIT.invokeExact(writer, buffer));
+    return call(writer -> Raw.writerCommit(writer, buffer));
   }
 
-  private static TensorWriter create(Path file, int format, Option[] options) throws IOException {
-    int flags = Native.flags(options, option -> option.flag);
+  private static TensorWriter create(Path file, int format, SaveOptions options)
+      throws IOException {
     try (Arena scratch = Arena.ofConfined()) {
+      MemorySegment struct = options.toStruct(scratch);
+      struct.set(JAVA_INT, Abi.SaveOptions.FORMAT, format);
       MemorySegment path = NativePaths.cString(scratch, file);
       MemorySegment out = scratch.allocate(JAVA_LONG);
-      Status.checkSave(file, Native.call(() -> (int) NEW.invokeExact(path, format, flags, out)));
+      Status.checkSave(file, Raw.newWriterWithOptions(path, struct, out));
       return new TensorWriter(out.get(JAVA_LONG, 0), file);
     }
   }

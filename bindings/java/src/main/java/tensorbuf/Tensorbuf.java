@@ -1,23 +1,19 @@
 package tensorbuf;
 
-import static java.lang.foreign.ValueLayout.ADDRESS;
-import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
-import java.lang.invoke.MethodHandle;
 import java.util.List;
 import java.util.Objects;
+import tensorbuf.internal.Abi;
+import tensorbuf.internal.Library;
+import tensorbuf.internal.Native;
+import tensorbuf.internal.Raw;
+import tensorbuf.internal.Status;
 
 /** The loaded library: its version, its threads, and what is live in it. */
 public final class Tensorbuf {
-  private static final MethodHandle LIVE_COUNT = Native.longFunction("TB_LiveHandleCount");
-  private static final MethodHandle STATS = Native.critical("TB_GetMemoryStats", ADDRESS);
-  private static final MethodHandle LIST =
-      Native.function("TB_ListLiveHandles", ADDRESS, JAVA_LONG, ADDRESS);
-  private static final MethodHandle MAX_THREADS = Native.function("TB_MaxThreads");
-  private static final MethodHandle SET_MAX_THREADS = Native.function("TB_SetMaxThreads", JAVA_INT);
 
   private Tensorbuf() {}
 
@@ -32,7 +28,7 @@ public final class Tensorbuf {
 
   /** How many threads a large copy may use now, the caller's included. */
   public static int maxThreads() {
-    return (int) Native.call(() -> (int) MAX_THREADS.invokeExact());
+    return Raw.maxThreads();
   }
 
   /**
@@ -40,18 +36,18 @@ public final class Tensorbuf {
    * outnumber the processors that the process may use.
    */
   public static void setMaxThreads(int count) {
-    Status.check(Native.call(() -> (int) SET_MAX_THREADS.invokeExact(count)));
+    Status.check(Raw.setMaxThreads(count));
   }
 
   /** The references that have not been released, in every language. */
   public static long liveHandleCount() {
-    return Native.call(() -> (long) LIVE_COUNT.invokeExact());
+    return Raw.liveHandleCount();
   }
 
   /** The current totals. */
   public static MemoryStats memoryStats() {
     MemorySegment stats = Native.sizedStruct(Abi.MemoryStats.SIZE);
-    Status.check(Native.call(() -> (int) STATS.invokeExact(stats)));
+    Status.check(Raw.Critical.getMemoryStats(stats));
     return new MemoryStats(
         stats.get(JAVA_LONG, Abi.MemoryStats.LIVE_HANDLES),
         stats.get(JAVA_LONG, Abi.MemoryStats.LIVE_STORAGES),
@@ -66,7 +62,7 @@ public final class Tensorbuf {
     long capacity = liveHandleCount();
     try (Arena arena = Arena.ofConfined()) {
       MemorySegment handles = arena.allocate(JAVA_LONG, capacity);
-      long count = Native.result((_, out) -> (int) LIST.invokeExact(handles, capacity, out));
+      long count = Native.result((_, out) -> Raw.listLiveHandles(handles, capacity, out));
       return handles
           .elements(JAVA_LONG)
           .limit(count)

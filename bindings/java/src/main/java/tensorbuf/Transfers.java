@@ -1,24 +1,18 @@
 package tensorbuf;
 
-import static java.lang.foreign.ValueLayout.ADDRESS;
-import static java.lang.foreign.ValueLayout.JAVA_LONG;
-
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
-import java.lang.invoke.MethodHandle;
 import java.lang.invoke.VarHandle;
+import tensorbuf.internal.Native;
+import tensorbuf.internal.Raw;
+import tensorbuf.internal.Readiness;
+import tensorbuf.internal.Status;
 
 /**
  * Copies into and out of tensors. The library's calls may block or run a delegate, so they cannot
  * reach into the Java heap: Java copies plain bytes itself, and stages the rest.
  */
 final class Transfers {
-  private static final MethodHandle READ =
-      Native.function("TB_TensorRead", JAVA_LONG, ADDRESS, JAVA_LONG);
-  private static final MethodHandle WRITE =
-      Native.function("TB_TensorWrite", JAVA_LONG, ADDRESS, JAVA_LONG);
-  private static final MethodHandle COPY =
-      Native.function("TB_CopyTensorWithOptions", JAVA_LONG, JAVA_LONG, ADDRESS);
 
   private Transfers() {}
 
@@ -28,7 +22,8 @@ final class Transfers {
       Status.check(
           source.reading(
               from ->
-                  target.using(Access.OVERWRITE, to -> (int) COPY.invokeExact(to, from, struct))));
+                  target.using(
+                      Access.OVERWRITE, to -> Raw.copyTensorWithOptions(to, from, struct))));
     }
   }
 
@@ -62,7 +57,7 @@ final class Transfers {
         tensor.reading(
             handle -> {
               if (to.isNative()) {
-                return (int) READ.invokeExact(handle, to, size);
+                return Raw.tensorRead(handle, to, size);
               }
               return isPlain(tensor, size) && readDirectly(handle, to) ? 0 : readStaged(handle, to);
             }));
@@ -76,7 +71,7 @@ final class Transfers {
             whole ? Access.OVERWRITE : Access.WRITE,
             handle -> {
               if (from.isNative()) {
-                return (int) WRITE.invokeExact(handle, from, size);
+                return Raw.tensorWrite(handle, from, size);
               }
               if (!isPlain(tensor, size) || Readiness.peek(handle, Access.WRITE) == 0) {
                 return writeStaged(handle, from);
@@ -97,7 +92,7 @@ final class Transfers {
 
   /** Whether the bytes were there, and no other work on them began during the copy. */
   private static boolean readDirectly(long tensor, MemorySegment to) throws Throwable {
-    long version = (long) Readiness.VERSION.invokeExact(tensor);
+    long version = Raw.Critical.tensorVersion(tensor);
     long address = Readiness.peek(tensor, Access.READ);
     if (address == 0) {
       return false;
@@ -105,13 +100,13 @@ final class Transfers {
     MemorySegment.copy(Native.MEMORY, address, to, 0, to.byteSize());
     VarHandle.acquireFence();
     return Readiness.peek(tensor, Access.READ) != 0
-        && (long) Readiness.VERSION.invokeExact(tensor) == version;
+        && Raw.Critical.tensorVersion(tensor) == version;
   }
 
   private static long readStaged(long tensor, MemorySegment to) throws Throwable {
     try (Arena scratch = Arena.ofConfined()) {
       MemorySegment staged = scratch.allocate(to.byteSize(), Long.BYTES);
-      Status.check((int) READ.invokeExact(tensor, staged, staged.byteSize()));
+      Status.check(Raw.tensorRead(tensor, staged, staged.byteSize()));
       to.copyFrom(staged);
       return 0;
     }
@@ -120,7 +115,7 @@ final class Transfers {
   private static long writeStaged(long tensor, MemorySegment from) throws Throwable {
     try (Arena scratch = Arena.ofConfined()) {
       MemorySegment staged = scratch.allocate(from.byteSize(), Long.BYTES).copyFrom(from);
-      return (int) WRITE.invokeExact(tensor, staged, staged.byteSize());
+      return Raw.tensorWrite(tensor, staged, staged.byteSize());
     }
   }
 }

@@ -14,6 +14,8 @@ import java.nio.file.Path;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
+import tensorbuf.internal.Library;
+import tensorbuf.internal.Native;
 
 /** Native code may release Java's memory after the JVM has ended. */
 class ExitTest {

@@ -1,11 +1,8 @@
 package tensorbuf;
 
-import static java.lang.foreign.ValueLayout.JAVA_INT;
-import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
-import java.lang.invoke.MethodHandle;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
@@ -13,6 +10,10 @@ import java.util.concurrent.CancellationException;
 import java.util.concurrent.FutureTask;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.function.Executable;
+import tensorbuf.internal.Abi;
+import tensorbuf.internal.Interruptible;
+import tensorbuf.internal.Raw;
+import tensorbuf.internal.Status;
 
 class InterruptTest extends Concurrent {
   private static final Duration LONG = Duration.ofDays(1);
@@ -21,7 +22,7 @@ class InterruptTest extends Concurrent {
     return thread.isVirtual()
         ? thread.getState() == Thread.State.WAITING
         : Arrays.stream(thread.getStackTrace())
-            .anyMatch(frame -> frame.getClassName().equals("tensorbuf.Interruptible"));
+            .anyMatch(frame -> frame.getClassName().equals(Interruptible.class.getName()));
   }
 
   private static void assertInterruptEnds(Executable wait) throws Exception {
@@ -85,12 +86,10 @@ class InterruptTest extends Concurrent {
 
   @Test
   void workThatFailedWithATimeoutIsNotAwaitedAgain() {
-    MethodHandle signal = Native.function("TB_SignalFence", JAVA_LONG, JAVA_INT);
     try (TFloat32 tensor = range(2);
         Fence.Pair pair = Fence.create()) {
       tensor.attachFence(pair.fence(), Access.WRITE).close();
-      Status.check(
-          pair.signal().call(h -> (int) signal.invokeExact(h, Abi.CODE_DEADLINE_EXCEEDED)));
+      Status.check(pair.signal().call(h -> Raw.signalFence(h, Abi.CODE_DEADLINE_EXCEEDED)));
       assertFails(IllegalStateException.class, "a write that failed", () -> tensor.getFloat(0));
     }
   }

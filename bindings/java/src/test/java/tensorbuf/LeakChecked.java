@@ -18,6 +18,7 @@ import java.util.function.BooleanSupplier;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.function.Executable;
+import tensorbuf.internal.Native;
 
 /** Helpers for tests, each of which must leave as many handles and storages as it found. */
 abstract class LeakChecked {

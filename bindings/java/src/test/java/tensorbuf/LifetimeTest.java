@@ -22,6 +22,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.function.Executable;
+import tensorbuf.internal.Native;
 
 class LifetimeTest extends LeakChecked {
   private final AtomicInteger freed = new AtomicInteger();

@@ -13,6 +13,8 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import tensorbuf.internal.Library;
+import tensorbuf.internal.Native;
 
 /** Each case runs {@link Host} in a new JVM, since a process loads the library only once. */
 class LoadingTest {

@@ -3,7 +3,6 @@ package tensorbuf;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 
-import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -11,20 +10,14 @@ import java.util.regex.Pattern;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-/** Runs the Java blocks of docs/java*.md, which must print what their "// =>" comments say. */
+/** Runs the Java blocks of docs/java.md, which must print what their "// =>" comments say. */
 class ManualTest {
   private static final Pattern BLOCK = Pattern.compile("```java\n(.*?)```", Pattern.DOTALL);
   private static final Pattern OUTPUT = Pattern.compile("// => (.*)");
 
   @Test
   void examplesPrintWhatTheySay(@TempDir Path folder) throws Exception {
-    StringBuilder manual = new StringBuilder();
-    try (DirectoryStream<Path> pages =
-        Files.newDirectoryStream(Processes.ROOT.resolve("docs"), "java*.md")) {
-      for (Path page : pages) {
-        manual.append(Files.readString(page));
-      }
-    }
+    String manual = Files.readString(Processes.ROOT.resolve("docs/java.md"));
     List<String> blocks =
         BLOCK.matcher(manual).results().map(block -> "{" + block.group(1) + "}").toList();
     assertFalse(blocks.isEmpty());
@@ -47,8 +40,6 @@ class ManualTest {
         """
             .formatted(String.join("\n", blocks)));
     TensorFileTest.writeModel(folder);
-    FormatsTest.writeGguf(folder);
-    TfliteTest.writeModel(folder);
     assertEquals(
         OUTPUT.matcher(manual).results().map(line -> line.group(1)).toList(),
         Processes.java(folder, "Manual.java").lines().toList());

@@ -17,6 +17,7 @@ import java.util.List;
 import java.util.Random;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
+import tensorbuf.internal.Native;
 
 class StringTest extends LeakChecked {
   private static void assertStrings(Tensor tensor, String... expected) {

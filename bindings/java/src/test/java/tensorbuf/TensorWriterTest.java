@@ -28,6 +28,42 @@ class TensorWriterTest extends LeakChecked {
   @TempDir Path folder;
 
   @Test
+  void convertsAFileWithProgressAndWarnings() throws IOException {
+    Path path = folder.resolve("model.safetensors");
+    try (TFloat32 values = range(2, 2)) {
+      SaveOptions options = new SaveOptions().metadata(Map.of("format", "pt"));
+      TensorFile.save(path, Map.of("w", values, "norm", values), options);
+    }
+    Path half = folder.resolve("half.npz");
+    SaveOptions options = new SaveOptions().dataType(DataType.FLOAT16, "n*");
+    try (TensorFile file = TensorFile.open(path)) {
+      TensorFile.Progress stop =
+          (_, _) -> {
+            throw new ArithmeticException();
+          };
+      assertThrows(ArithmeticException.class, () -> file.convert(half, options, stop));
+      assertEquals(false, Files.exists(half));
+
+      long[] last = new long[2];
+      List<String> warnings =
+          file.convert(
+              half,
+              options,
+              (done, total) -> System.arraycopy(new long[] {done, total}, 0, last, 0, 2));
+      assertArrayEquals(new long[] {32, 32}, last);
+      assertEquals(List.of("\"" + half + "\" cannot hold metadata; left out \"format\""), warnings);
+    }
+    try (TensorFile file = TensorFile.open(half);
+        RawTensor w = file.get("w")) {
+      assertEquals("npz", file.format());
+      assertEquals(List.of("norm", "w"), file.keys());
+      assertEquals(
+          List.of(FLOAT32, DataType.FLOAT16), List.of(file.info(0).dataType(), w.dataType()));
+      assertEquals(3, w.as(TFloat16.class).getFloat(1, 1));
+    }
+  }
+
+  @Test
   void streamsConvertsAndChangesNothingUntilTheCommit() throws IOException {
     Path path = Files.writeString(folder.resolve("model.bin"), "old");
     try (TensorWriter writer = TensorWriter.create(path, Format.SAFETENSORS);

@@ -1,16 +1,15 @@
 package tensorbuf;
 
-import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertNotEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
-import java.lang.invoke.MethodHandle;
 import java.util.Optional;
 import java.util.OptionalInt;
 import org.junit.jupiter.api.Test;
+import tensorbuf.internal.Raw;
 
 class ValueTypesTest {
   @Test
@@ -48,9 +47,8 @@ class ValueTypesTest {
   }
 
   @Test
-  void dataTypesAreExactlyTheLibrarys() throws Throwable {
-    MethodHandle typeAt = Native.function("TB_TypeAt", JAVA_INT);
-    assertEquals(-1, (int) typeAt.invokeExact(DataType.values().length));
+  void dataTypesAreExactlyTheLibrarys() {
+    assertEquals(-1, Raw.typeAt(DataType.values().length));
     for (DataType type : DataType.values()) {
       assertTrue(type.name().equalsIgnoreCase(type.numpyName()), type.name());
       assertEquals(Optional.of(type), DataType.forNumpyName(type.numpyName()));

@@ -1,4 +1,4 @@
-package tensorbuf;
+package tensorbuf.internal;
 
 import static java.lang.foreign.ValueLayout.ADDRESS;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
@@ -17,9 +17,9 @@ import java.util.Locale;
 import java.util.function.Function;
 
 /** Finds the process's libtensorbuf, or loads the jar's. */
-final class Library {
+public final class Library {
   /** The TB_VERSION that has every function that this package calls. */
-  static final int REQUIRED_VERSION = 1_001_000;
+  public static final int REQUIRED_VERSION = Abi.VERSION;
 
   private static final String SONAME = "libtensorbuf.so.1";
   private static final int RTLD_NOW = 2;
@@ -37,11 +37,11 @@ final class Library {
 
   private Library() {}
 
-  static MemorySegment symbol(String name) {
+  public static MemorySegment symbol(String name) {
     return symbol(MODULE, name);
   }
 
-  static int version() {
+  public static int version() {
     return version(MODULE);
   }
 
@@ -56,7 +56,8 @@ final class Library {
         System.getProperty("os.name").toLowerCase(Locale.ROOT)
             + "-"
             + System.getProperty("os.arch");
-    try (InputStream bundled = Library.class.getResourceAsStream(platform + "/" + SONAME)) {
+    try (InputStream bundled =
+        Library.class.getResourceAsStream("/tensorbuf/" + platform + "/" + SONAME)) {
       if (bundled == null) {
         throw new UnsatisfiedLinkError("this jar has no " + SONAME + " for " + platform);
       }

@@ -1,10 +1,7 @@
-package tensorbuf;
-
-import java.lang.invoke.MethodHandle;
+package tensorbuf.internal;
 
 /** Keeps the library from calling Java once the JVM has ended, which would abort the process. */
-final class ExitHook {
-  private static final MethodHandle PREPARE = Native.function("TB_PrepareForExit");
+public final class ExitHook {
 
   static {
     try {
@@ -17,9 +14,9 @@ final class ExitHook {
   private ExitHook() {}
 
   /** The class's initializer does the work, once. */
-  static void install() {}
+  public static void install() {}
 
   private static void prepare() {
-    Status.check(Native.call(() -> (int) PREPARE.invokeExact()));
+    Status.check(Raw.prepareForExit());
   }
 }

@@ -1,4 +1,4 @@
-package tensorbuf;
+package tensorbuf.internal;
 
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 
@@ -13,7 +13,7 @@ import java.util.concurrent.atomic.AtomicReferenceArray;
  * clean it. Choosing by thread would not do: a carrier runs many virtual threads, and would share
  * every lock with the other carriers. A cleaner has a thread, so it is made when first needed.
  */
-final class Cleaners {
+public final class Cleaners {
   private static final int COUNT = 16;
   private static final AtomicReferenceArray<Cleaner> CLEANERS = new AtomicReferenceArray<>(COUNT);
   private static final MethodHandle PROCESSOR =
@@ -21,7 +21,7 @@ final class Cleaners {
 
   private Cleaners() {}
 
-  static Cleaner.Cleanable register(Object owner, Runnable action) {
+  public static Cleaner.Cleanable register(Object owner, Runnable action) {
     int index = Math.floorMod(Native.call(() -> (int) PROCESSOR.invokeExact()), COUNT);
     if (CLEANERS.get(index) == null) {
       CLEANERS.compareAndSet(index, null, Cleaner.create());

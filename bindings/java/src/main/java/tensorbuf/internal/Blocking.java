@@ -1,4 +1,4 @@
-package tensorbuf;
+package tensorbuf.internal;
 
 import java.lang.foreign.MemorySegment;
 import java.util.concurrent.CompletableFuture;
@@ -9,9 +9,9 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 
 /** Keeps native calls that block off the carriers of virtual threads, which they would pin. */
-final class Blocking {
+public final class Blocking {
   /** Platform threads, as many as are busy, that do not keep the JVM running. */
-  static final Executor THREADS =
+  public static final Executor THREADS =
       Executors.newCachedThreadPool(
           Thread.ofPlatform()
               .daemon()
@@ -25,12 +25,12 @@ final class Blocking {
   private Blocking() {}
 
   /** Whether so many threads are in calls that a caller who has another way should take it. */
-  static boolean isCrowded() {
+  public static boolean isCrowded() {
     return CALLS.get() >= CROWD;
   }
 
   /** Sleeps, and leaves any interrupt for later. */
-  static void pause(long nanos) {
+  public static void pause(long nanos) {
     new CompletableFuture<Void>().completeOnTimeout(null, nanos, TimeUnit.NANOSECONDS).join();
   }
 
@@ -38,7 +38,7 @@ final class Blocking {
    * Returns only when the call has ended, whatever interrupts come. The call may run on another
    * thread, so it takes the caller's confined segments only through {@link #unscoped}.
    */
-  static long call(Native.Call call) {
+  public static long call(Native.Call call) {
     if (!Thread.currentThread().isVirtual()) {
       return Native.call(call);
     }
@@ -53,7 +53,7 @@ final class Blocking {
   }
 
   /** The address of a confined segment, which nobody can close while its owner is in a call. */
-  static MemorySegment unscoped(MemorySegment confined) {
+  public static MemorySegment unscoped(MemorySegment confined) {
     return MemorySegment.ofAddress(confined.address());
   }
 }

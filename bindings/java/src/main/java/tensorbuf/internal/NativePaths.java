@@ -1,4 +1,4 @@
-package tensorbuf;
+package tensorbuf.internal;
 
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
@@ -12,12 +12,12 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 
 /** Gives C the file that {@link Files} would use for a path, whatever the locale. */
-final class NativePaths {
+public final class NativePaths {
   private static final Path ROOT = Path.of("/");
 
   private NativePaths() {}
 
-  static MemorySegment cString(Arena arena, Path path) {
+  public static MemorySegment cString(Arena arena, Path path) {
     if (path.getFileSystem() != FileSystems.getDefault()) {
       throw new UnsupportedOperationException(path.toUri() + " is not on the default file system");
     }

@@ -1,20 +1,17 @@
-package tensorbuf;
-
-import static java.lang.foreign.ValueLayout.JAVA_LONG;
+package tensorbuf.internal;
 
 import java.lang.foreign.MemorySegment;
-import java.lang.invoke.MethodHandle;
 import java.lang.ref.Cleaner;
 import java.lang.ref.Reference;
 import java.util.concurrent.atomic.AtomicIntegerFieldUpdater;
+import java.util.function.Supplier;
 
 /**
  * One handle, released once: when it is closed and no call is using it, or when it is collected.
- * The number never leaves the package, so pointers from it are valid between {@link #enter} and
+ * The number never leaves the module, so pointers from it are valid between {@link #enter} and
  * {@link #exit}.
  */
-final class Ownership {
-  private static final MethodHandle RELEASE = Native.function("TB_Release", JAVA_LONG);
+public final class Ownership {
   private static final AtomicIntegerFieldUpdater<Ownership> USERS =
       AtomicIntegerFieldUpdater.newUpdater(Ownership.class, "users");
 
@@ -25,24 +22,29 @@ final class Ownership {
   private volatile int users = 1;
 
   private volatile boolean closed;
-  private volatile StringDraft strings;
+  private volatile Draft draft;
   private Views views;
 
-  Ownership(long handle) {
+  /** Changes that Java has put off, and must make before any call sees the object. */
+  public interface Draft {
+    void flush(long handle);
+  }
+
+  public Ownership(long handle) {
     this.handle = handle;
     this.release = Cleaners.register(this, () -> release(handle));
   }
 
-  static void release(long handle) {
-    Status.check(Native.call(() -> (int) RELEASE.invokeExact(handle)));
+  public static void release(long handle) {
+    Status.check(Raw.release(handle));
   }
 
-  long enter() {
+  public long enter() {
     USERS.incrementAndGet(this);
     try {
       requireOpen();
-      if (strings != null) {
-        strings.flush(handle);
+      if (draft != null) {
+        draft.flush(handle);
       }
       return handle;
     } catch (Throwable e) {
@@ -51,7 +53,7 @@ final class Ownership {
     }
   }
 
-  void exit() {
+  public void exit() {
     if (USERS.decrementAndGet(this) == 0) {
       release.clean();
     }
@@ -59,25 +61,25 @@ final class Ownership {
   }
 
   /** The handle, for a blocking call that closing must interrupt. */
-  long unguarded() {
+  public long unguarded() {
     requireOpen();
     return handle;
   }
 
   /** Whether the caller, who has entered, is alone in that. */
-  boolean hasOneCall() {
+  public boolean hasOneCall() {
     return users == 2;
   }
 
-  /** The draft of a string tensor, which all its typed forms share. */
-  synchronized StringDraft strings() {
-    if (strings == null) {
-      strings = new StringDraft();
+  /** The one draft, which all of a string tensor's typed forms share. */
+  public synchronized Draft draft(Supplier<Draft> make) {
+    if (draft == null) {
+      draft = make.get();
     }
-    return strings;
+    return draft;
   }
 
-  synchronized MemorySegment expose(long address, long size, boolean readOnly) {
+  public synchronized MemorySegment expose(long address, long size, boolean readOnly) {
     requireOpen();
     if (views == null) {
       views = new Views(this);
@@ -85,11 +87,11 @@ final class Ownership {
     return views.of(address, size, readOnly);
   }
 
-  boolean isClosed() {
+  public boolean isClosed() {
     return closed;
   }
 
-  void close() {
+  public void close() {
     synchronized (this) {
       if (closed) {
         return;
@@ -102,7 +104,7 @@ final class Ownership {
     exit();
   }
 
-  void requireOpen() {
+  public void requireOpen() {
     if (closed) {
       throw new IllegalStateException("already closed");
     }

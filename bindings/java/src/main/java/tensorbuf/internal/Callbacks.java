@@ -1,4 +1,4 @@
-package tensorbuf;
+package tensorbuf.internal;
 
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -7,7 +7,7 @@ import java.util.List;
 import java.util.Objects;
 
 /** The two rules for giving the library Java's code and Java's memory. */
-final class Callbacks {
+public final class Callbacks {
   // No public method says whether a scope can be closed, so compare with samples of those that
   // cannot: the global one, an automatic one and a direct buffer's.
   private static final List<Class<?>> UNCLOSEABLE_SCOPES =
@@ -19,7 +19,7 @@ final class Callbacks {
   private Callbacks() {}
 
   /** Runs a caller's code inside an upcall, where an escaping exception would end the JVM. */
-  static void runGuarded(Runnable action) {
+  public static void runGuarded(Runnable action) {
     try {
       action.run();
     } catch (Throwable thrown) {
@@ -33,7 +33,7 @@ final class Callbacks {
   }
 
   /** Refuses a segment whose bytes could move or be freed while it is still reachable. */
-  static void requireLendable(MemorySegment segment) {
+  public static void requireLendable(MemorySegment segment) {
     requireNative(segment);
     if (!UNCLOSEABLE_SCOPES.contains(segment.scope().getClass())) {
       throw new IllegalArgumentException(
@@ -43,7 +43,7 @@ final class Callbacks {
     }
   }
 
-  static void requireNative(MemorySegment segment) {
+  public static void requireNative(MemorySegment segment) {
     if (!Objects.requireNonNull(segment, "segment").isNative()) {
       throw new IllegalArgumentException("the segment is on the Java heap, where bytes move");
     }

@@ -1,14 +1,11 @@
-package tensorbuf;
+package tensorbuf.internal;
 
-import static java.lang.foreign.ValueLayout.ADDRESS;
-import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
-import java.lang.invoke.MethodHandle;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
@@ -20,23 +17,19 @@ import java.util.concurrent.TimeoutException;
 import java.util.stream.Stream;
 
 /** Turns statuses into exceptions, and back. */
-final class Status {
-  private static final MethodHandle GET_CODE = Native.function("TB_GetCode", JAVA_INT);
-  private static final MethodHandle MESSAGE =
-      Native.longFunction("TB_Message", JAVA_INT, ADDRESS, JAVA_LONG);
-  private static final MethodHandle NEW_STATUS = Native.function("TB_NewStatus", JAVA_INT, ADDRESS);
+public final class Status {
 
   /** Causes can form a ring. */
   private static final int MAX_CAUSES = 8;
 
   /** A call that opens {@code path}, writes a handle to {@code out} and returns a status. */
-  interface OpenCall {
+  public interface OpenCall {
     int run(MemorySegment path, MemorySegment out) throws Throwable;
   }
 
   private Status() {}
 
-  static void check(long status) {
+  public static void check(long status) {
     if (status != 0) {
       throw exception(code((int) status), message((int) status));
     }
@@ -46,13 +39,13 @@ final class Status {
     return status != 0 && code((int) status) == Abi.CODE_DEADLINE_EXCEEDED;
   }
 
-  /** Whether it is the wait's own timeout, which has no message, and not the awaited work's. */
-  static boolean ranOutOfTime(long status) {
-    return isTimeout(status) && message((int) status).equals(message(Abi.CODE_DEADLINE_EXCEEDED));
+  /** Whether it is the wait's own timeout, and not the awaited work's. */
+  public static boolean ranOutOfTime(long status) {
+    return status == Abi.STATUS_TIMED_OUT;
   }
 
   /** For a wait with a timeout. */
-  static void checkWait(long status) throws TimeoutException {
+  public static void checkWait(long status) throws TimeoutException {
     if (isTimeout(status)) {
       throw new TimeoutException(message((int) status));
     }
@@ -60,7 +53,7 @@ final class Status {
   }
 
   /** The call's handle. Whatever goes wrong with a file is an IOException. */
-  static long open(Path path, OpenCall call) throws IOException {
+  public static long open(Path path, OpenCall call) throws IOException {
     try (Arena scratch = Arena.ofConfined()) {
       MemorySegment out = scratch.allocate(JAVA_LONG);
       int status = (int) Native.call(() -> call.run(NativePaths.cString(scratch, path), out));
@@ -72,7 +65,7 @@ final class Status {
   }
 
   /** For opening a file's bytes, where whatever is wrong with them is an IOException. */
-  static void checkOpen(long status) throws IOException {
+  public static void checkOpen(long status) throws IOException {
     if (status != 0 && code((int) status) != Abi.CODE_INVALID_ARGUMENT) {
       throw ioException(null, (int) status);
     }
@@ -82,7 +75,7 @@ final class Status {
   /**
    * For loading a file's or a proto's tensor: input that is over a limit must not raise an Error.
    */
-  static void checkLoad(long status) {
+  public static void checkLoad(long status) {
     if (status != 0 && code((int) status) == Abi.CODE_RESOURCE_EXHAUSTED) {
       throw uncheckedIoException(message((int) status));
     }
@@ -90,7 +83,7 @@ final class Status {
   }
 
   /** For writing, where what the system refuses is an IOException and misuse is not. */
-  static void checkWrite(long status) throws IOException {
+  public static void checkWrite(long status) throws IOException {
     switch (code((int) status)) {
       case Abi.CODE_PERMISSION_DENIED, Abi.CODE_RESOURCE_EXHAUSTED, Abi.CODE_UNAVAILABLE ->
           throw ioException(null, (int) status);
@@ -99,7 +92,7 @@ final class Status {
   }
 
   /** The same for a call that looks up {@code path}, which may be null if it is unknown. */
-  static void checkSave(Path path, long status) throws IOException {
+  public static void checkSave(Path path, long status) throws IOException {
     switch (code((int) status)) {
       case Abi.CODE_NOT_FOUND, Abi.CODE_PERMISSION_DENIED -> throw ioException(path, (int) status);
       default -> checkWrite(status);
@@ -107,17 +100,17 @@ final class Status {
   }
 
   /** The status for a callback to return. It throws nothing, since that would end the JVM. */
-  static int of(Throwable thrown) {
+  public static int of(Throwable thrown) {
     try (Arena scratch = Arena.ofConfined()) {
       Throwable cause = thrown instanceof CompletionException ? thrown.getCause() : thrown;
       String message = withCauses(Objects.requireNonNullElse(cause, thrown));
-      return (int) NEW_STATUS.invokeExact(codeOf(cause), scratch.allocateFrom(message));
+      return Raw.newStatus(codeOf(cause), scratch.allocateFrom(message));
     } catch (Throwable noMessage) {
       return thrown instanceof OutOfMemoryError ? Abi.CODE_RESOURCE_EXHAUSTED : Abi.CODE_UNKNOWN;
     }
   }
 
-  static RuntimeException exception(int code, String message) {
+  public static RuntimeException exception(int code, String message) {
     return switch (code) {
       case Abi.CODE_CANCELLED -> new CancellationException(message);
       case Abi.CODE_INVALID_ARGUMENT, Abi.CODE_ALREADY_EXISTS ->
@@ -161,14 +154,14 @@ final class Status {
     return new UncheckedIOException(message, new IOException(message));
   }
 
-  static int code(int status) {
-    return (int) Native.call(() -> (int) GET_CODE.invokeExact(status));
+  public static int code(int status) {
+    return Raw.getCode(status);
   }
 
-  static String message(int status) {
+  public static String message(int status) {
     try (Arena scratch = Arena.ofConfined()) {
       MemorySegment text = scratch.allocate(Abi.MESSAGE_CAPACITY);
-      Native.call(() -> (long) MESSAGE.invokeExact(status, text, text.byteSize()));
+      Raw.message(status, text, text.byteSize());
       return text.getString(0);
     }
   }

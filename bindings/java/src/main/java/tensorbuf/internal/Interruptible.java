@@ -1,23 +1,23 @@
-package tensorbuf;
+package tensorbuf.internal;
 
-import static tensorbuf.Readiness.NO_TIMEOUT;
+import static tensorbuf.internal.Readiness.NO_TIMEOUT;
 
 import java.util.concurrent.CancellationException;
 import java.util.function.LongPredicate;
 
 /** An interrupt cannot reach a thread in native code, so a wait there is made in short slices. */
-final class Interruptible {
+public final class Interruptible {
   private static final long SLICE_NANOS = 100_000_000;
 
   /** Waits for at most {@code nanos}. */
-  interface Slice {
+  public interface Slice {
     long run(long nanos) throws Throwable;
   }
 
   private Interruptible() {}
 
   /** The status of a wait that gives one. */
-  static long await(long nanos, Slice slice) {
+  public static long await(long nanos, Slice slice) {
     return await(nanos, slice, Status::ranOutOfTime);
   }
 
@@ -26,7 +26,7 @@ final class Interruptible {
    *
    * @throws CancellationException if the thread is interrupted, which it then stays
    */
-  static long await(long nanos, Slice slice, LongPredicate ranOutOfTime) {
+  public static long await(long nanos, Slice slice, LongPredicate ranOutOfTime) {
     long start = nanos == NO_TIMEOUT ? 0 : System.nanoTime();
     long left = nanos == NO_TIMEOUT ? Long.MAX_VALUE : nanos;
     while (true) {

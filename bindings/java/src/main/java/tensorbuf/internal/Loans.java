@@ -1,8 +1,5 @@
-package tensorbuf;
+package tensorbuf.internal;
 
-import static java.lang.foreign.ValueLayout.JAVA_LONG;
-
-import java.lang.foreign.FunctionDescriptor;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandles;
 import java.util.Map;
@@ -11,28 +8,24 @@ import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.LongUnaryOperator;
 
 /** Java segments that storages wrap, kept reachable until the library gives them back. */
-final class Loans {
+public final class Loans {
   private record Loan(MemorySegment segment, Runnable deallocator) {}
 
-  static final Loans ALL = new Loans();
+  public static final Loans ALL = new Loans();
 
   private final Map<Long, Loan> loans = new ConcurrentHashMap<>();
   private final AtomicLong lastId = new AtomicLong();
 
   /** The one TB_Deallocator of every loan. Its {@code arg} is the loan's id. */
-  final MemorySegment deallocator =
-      Native.upcall(
-          MethodHandles.lookup(),
-          this,
-          "giveBack",
-          FunctionDescriptor.ofVoid(JAVA_LONG, JAVA_LONG, JAVA_LONG));
+  public final MemorySegment deallocator =
+      Native.upcall(MethodHandles.lookup(), this, "giveBack", Abi.DEALLOCATOR_TYPE);
 
   private Loans() {}
 
   /**
    * Passes a new loan's id to {@code wrap}, and returns its result. If it throws there is no loan.
    */
-  long lend(MemorySegment segment, Runnable deallocator, LongUnaryOperator wrap) {
+  public long lend(MemorySegment segment, Runnable deallocator, LongUnaryOperator wrap) {
     Callbacks.requireLendable(segment);
     long id = lastId.incrementAndGet();
     loans.put(id, new Loan(segment, deallocator));
@@ -44,7 +37,7 @@ final class Loans {
     }
   }
 
-  void giveBack(long data, long length, long id) {
+  public void giveBack(long data, long length, long id) {
     Callbacks.runGuarded(() -> loans.remove(id).deallocator().run());
   }
 }

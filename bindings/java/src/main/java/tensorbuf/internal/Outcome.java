@@ -1,14 +1,14 @@
-package tensorbuf;
+package tensorbuf.internal;
 
 /** A copy of a status, to keep for longer than the library keeps its message. */
-record Outcome(int code, String message) {
+public record Outcome(int code, String message) {
   private static final Outcome SUCCESS = new Outcome(0, "");
 
-  static Outcome of(int status) {
+  public static Outcome of(int status) {
     return status == 0 ? SUCCESS : new Outcome(Status.code(status), Status.message(status));
   }
 
-  void check() {
+  public void check() {
     if (code != 0) {
       throw Status.exception(code, message);
     }

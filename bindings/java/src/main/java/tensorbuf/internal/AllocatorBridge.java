@@ -1,40 +1,32 @@
-package tensorbuf;
+package tensorbuf.internal;
 
 import static java.lang.foreign.ValueLayout.ADDRESS;
-import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import java.lang.foreign.FunctionDescriptor;
 import java.lang.foreign.MemorySegment;
-import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
+import tensorbuf.Allocator;
 
 /** The three C callbacks that serve every Java allocator. Their {@code arg} is its id. */
-final class AllocatorBridge {
+public final class AllocatorBridge {
   private record Entry(Allocator.Source source, Map<Long, MemorySegment> segments) {}
 
-  private static final MethodHandle NEW =
-      Native.function("TB_NewAllocator", ADDRESS, JAVA_INT, ADDRESS);
-
-  static final AllocatorBridge ALL = new AllocatorBridge();
+  public static final AllocatorBridge ALL = new AllocatorBridge();
 
   private final Map<Long, Entry> entries = new ConcurrentHashMap<>();
   private final AtomicLong lastId = new AtomicLong();
-  private final long allocate =
-      upcall(
-          "allocate",
-          FunctionDescriptor.of(JAVA_INT, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG));
-  private final long deallocate =
-      upcall("deallocate", FunctionDescriptor.ofVoid(JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG));
-  private final long destroy = upcall("destroy", FunctionDescriptor.ofVoid(JAVA_LONG));
+  private final long allocate = upcall("allocate", Abi.AllocatorSpec.ALLOCATE_TYPE);
+  private final long deallocate = upcall("deallocate", Abi.AllocatorSpec.DEALLOCATE_TYPE);
+  private final long destroy = upcall("destroy", Abi.AllocatorSpec.DESTROY_TYPE);
 
   private AllocatorBridge() {}
 
   /** The handle of a new allocator. */
-  long register(String name, Allocator.Source source) {
+  public long register(String name, Allocator.Source source) {
     long id = lastId.incrementAndGet();
     long handle =
         Native.result(
@@ -45,13 +37,13 @@ final class AllocatorBridge {
               spec.set(JAVA_LONG, Abi.AllocatorSpec.DEALLOCATE, deallocate);
               spec.set(JAVA_LONG, Abi.AllocatorSpec.DESTROY, destroy);
               spec.set(JAVA_LONG, Abi.AllocatorSpec.ARG, id);
-              return (int) NEW.invokeExact(spec, 0, out);
+              return Raw.newAllocator(spec, 0, out);
             });
     entries.put(id, new Entry(source, new ConcurrentHashMap<>()));
     return handle;
   }
 
-  int allocate(long size, long alignment, long id, long dataOut, long allocatedBytesOut) {
+  public int allocate(long size, long alignment, long id, long dataOut, long allocatedBytesOut) {
     try {
       Entry entry = entries.get(id);
       MemorySegment segment = entry.source.allocate(size, alignment);
@@ -72,7 +64,7 @@ final class AllocatorBridge {
     }
   }
 
-  void deallocate(long data, long size, long alignment, long id) {
+  public void deallocate(long data, long size, long alignment, long id) {
     Callbacks.runGuarded(
         () -> {
           Entry entry = entries.get(id);
@@ -80,7 +72,7 @@ final class AllocatorBridge {
         });
   }
 
-  void destroy(long id) {
+  public void destroy(long id) {
     Callbacks.runGuarded(() -> entries.remove(id).source.destroy());
   }
 
