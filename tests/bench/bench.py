@@ -63,7 +63,7 @@ def main():
     build, programs = arguments.build.resolve(), arguments.programs.resolve()
     peers = None if arguments.quick else load_peers(programs)
     context = Context(build, programs, Library(build), peers, 3 if arguments.quick else 9)
-    tables, charted = {}, {}
+    tables, results = {}, {}
 
     def wants(table, name):
         if arguments.filter:
@@ -72,15 +72,14 @@ def main():
 
     def add(table, columns, row):
         if table not in tables:
-            tables[table] = [report.table_head(columns)]
+            tables[table] = [report.table_head([*columns, "Target"])]
             print(f"{table:8}", tables[table][0].splitlines()[0])
         tables[table].append(row)
         print(f"{table:8}", row, flush=True)
 
     for table, work, speeds in measure_copies(context, wants):
         add(table, copies.COLUMNS, copies.row(table, work, speeds))
-        if table == "large":
-            charted[work.name] = speeds
+        results.setdefault(work.name, {})[table] = speeds
     for table, measures in holding.TABLES.items():
         for name, measure in measures.items():
             for row in measure(context) if wants(table, name) else ():
@@ -89,7 +88,9 @@ def main():
     if not tables:
         raise SystemExit(f"bench: no TABLE/NAME matches '{arguments.filter.pattern}'")
     if peers and not arguments.filter:
-        blocks = {table: "\n".join(lines) for table, lines in tables.items()}
+        blocks = {table: "\n".join(tables[table]) for table in holding.TABLES}
+        blocks["copies"] = copies.summary(results)
+        charted = {work.name: results[work.name]["large"] for work in WORKS}
         report.fill_page(DOCS / "performance.md", blocks)
         (DOCS / "performance.svg").write_text(chart.draw(charted))
         print("wrote docs/performance.md and docs/performance.svg")

@@ -9,9 +9,10 @@ import report
 from library import address, libc
 from timing import race, seconds
 from with_numpy import numpy_calls
-from works import aligned_array
+from works import WORKS, aligned_array
 
 COLUMNS = "Copy", "GB/s", "Of memcpy", "Best peer", "Its GB/s", "Times its speed"
+SUMMARY_COLUMNS = "Copy", "GB/s", "Of memcpy", "Large", "Small", "Two threads"
 # Each table's size and threads.
 TABLES = {"large": ("large", 1), "small": ("small", 1), "threads": ("large", 2)}
 SMALL_ROUNDS = 41
@@ -79,6 +80,10 @@ class Course:
         return Speeds(ours, memcpy, *max(zip(theirs, names, strict=True), default=()))
 
 
+def peer_goal(table, work):
+    return {"large": work.large, "small": work.small, "threads": report.LEVEL}[table]
+
+
 def row(table, work, speeds):
     of_memcpy = speeds.ours / speeds.memcpy
     cells = [work.name, f"{speeds.ours:.1f}", f"{of_memcpy:.2f}"]
@@ -88,6 +93,26 @@ def row(table, work, speeds):
     if speeds.peer is None:
         return report.row([*cells, "", "", ""], verdicts)
     lead = speeds.ours / speeds.peer
-    if goal := {"large": work.large, "small": work.small, "threads": report.LEVEL}[table]:
+    if goal := peer_goal(table, work):
         verdicts.append(goal.judge(lead, " times"))
     return report.row([*cells, speeds.peer_name, f"{speeds.peer:.1f}", f"{lead:.2f}"], verdicts)
+
+
+def summary(results):
+    """The manual's one table, from the speeds of each work in each of TABLES."""
+
+    def cell(ratio, goal):
+        return (
+            f"**{ratio:.2f}** ({goal.bound:g})" if goal and ratio < goal.bound else f"{ratio:.2f}"
+        )
+
+    lines = [report.table_head(SUMMARY_COLUMNS)]
+    for work in WORKS:
+        speeds = results[work.name]
+        large = speeds["large"]
+        cells = [work.name, f"{large.ours:.1f}", cell(large.ours / large.memcpy, work.of_memcpy)]
+        for table in TABLES:
+            each = speeds.get(table)
+            cells.append(cell(each.ours / each.peer, peer_goal(table, work)) if each else "")
+        lines.append(report.table_line(cells))
+    return "\n".join(lines)

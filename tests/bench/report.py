@@ -24,10 +24,9 @@ AHEAD = Goal(1, "ahead")
 
 
 def row(cells, verdicts):
-    """The cells, then the targets and the result. A missed target is in bold."""
-    targets = "; ".join(words if met else f"**{words}**" for words, met in verdicts)
-    result = "met" if all(met for _, met in verdicts) else "**missed**"
-    return table_line([*cells, targets, result if verdicts else ""])
+    """The cells, then the targets. One that is missed is in bold."""
+    targets = "; ".join(words if met else f"**{words}: missed**" for words, met in verdicts)
+    return table_line([*cells, targets])
 
 
 def table_line(cells):
@@ -35,7 +34,7 @@ def table_line(cells):
 
 
 def table_head(columns):
-    return table_line([*columns, "Target", "Result"]) + "\n" + "|---" * (len(columns) + 2) + "|"
+    return table_line(columns) + "\n" + "|---" * len(columns) + "|"
 
 
 def duration(seconds):

@@ -7,5 +7,5 @@ need_packages meson
 build_library
 build_tests "$BUILD" docs/examples/all -DCMAKE_BUILD_TYPE=Release
 run_ctest "$BUILD/docs/examples"
-need_venv dev tests/manual/requirements.txt
+need_venv dev tests/manual/requirements.txt tools/requirements.txt tests/oracle/requirements.txt
 python -m pytest -q tests/manual "$@"

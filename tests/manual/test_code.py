@@ -4,8 +4,10 @@ import subprocess
 import sys
 import textwrap
 
+import numpy as np
 import pytest
 from pages import PAGES, REFERENCE, ROOT, blocks, links, name_of
+from safetensors.numpy import load_file
 
 # test_builds.py runs those that build against tensorbuf.
 NOT_PROGRAMS = {"cmake", "console", "meson", "sh", "text", "toml", "xml"}
@@ -34,7 +36,7 @@ PROGRAMS = [
 RUN_IN_PLACE = {
     "pycon": ["*.md"],
     "python": ["docs/command.md", "docs/python-elsewhere.md"],
-    "java": ["docs/java*.md"],
+    "java": ["docs/java.md"],
 }
 
 BLOCKS = [
@@ -66,15 +68,27 @@ def test_a_block_quotes_a_tested_program_that_its_page_links_to(page, language, 
     assert any(is_excerpt(text, program) for program in programs), list(map(name_of, programs))
 
 
-def test_the_readmes_commands_print_what_it_says(tmp_path):
+def run_session(page, tmp_path):
+    """Runs the page's commands, which must print what it says."""
     (tmp_path / "build/demo").mkdir(parents=True)
     for folder in ("docs", "include", "build/lib"):
         (tmp_path / folder).symlink_to(ROOT / folder)
     sample = [sys.executable, "docs/examples/demo/make_sample.py", "build/demo/sample.safetensors"]
     subprocess.run(sample, cwd=tmp_path, check=True)
 
-    (session,) = (text for language, text, _ in blocks(ROOT / "README.md") if language == "console")
+    (session,) = (text for language, text, _ in blocks(ROOT / page) if language == "console")
     lines = session.splitlines()
     commands = " && ".join(line[2:] for line in lines if line.startswith("$ "))
     printed = subprocess.check_output(commands, shell=True, cwd=tmp_path, text=True)
     assert printed.splitlines() == [line for line in lines if not line.startswith("$ ")]
+
+
+def test_the_readmes_commands(tmp_path):
+    run_session("README.md", tmp_path)
+
+
+def test_the_tutorial_gives_numpy_what_it_promises(tmp_path):
+    run_session("docs/tutorial.md", tmp_path)
+    table = load_file(tmp_path / "build/demo/sample.safetensors")["embedding.weight"]
+    saved = np.load(tmp_path / "embedding.npz")["embedding"]
+    np.testing.assert_array_equal(saved, table[:100].astype("float16"), strict=True)

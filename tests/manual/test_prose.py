@@ -57,3 +57,9 @@ def test_the_table_of_errors_has_each_code_that_the_library_gives():
     given = set(re.findall(r"TB_CODE_\w+", sources)) - {"TB_CODE_OK"}
     rows = re.findall(r"^\| `(TB_CODE_\w+)` \|", text_of("docs/errors.md"), re.MULTILINE)
     assert set(rows) == given
+
+
+def test_each_functions_errors_make_sense_alone():
+    """They are read in an editor's tooltip, which shows no header's introduction."""
+    for function in model.load().functions + model.load("tensorbuf_opencl").functions:
+        assert not re.search(r"the usual|those of|'s[;.,]", function.errors), function.name
