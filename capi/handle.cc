@@ -32,7 +32,7 @@ void release(const Call& call, TB_Handle handle) {
 
 }  // namespace
 
-TB_EXPORT TB_Status TB_Retain(TB_Handle handle, TB_Handle* out) {
+TB_EXPORT [[gnu::flatten]] TB_Status TB_Retain(TB_Handle handle, TB_Handle* out) {
   return create(out, [&](const Call& call) {
     const Pinned<Object> object(call, handle, "");
     return AnyObject(share(*object), object.kind());

@@ -48,11 +48,6 @@ void for_each_slot(Visit visit) {
   }
 }
 
-void unpin(Slot& slot) {
-  const uint64_t state = slot.state.fetch_sub(Slot::kPin, std::memory_order_acq_rel) - Slot::kPin;
-  if ((state & (Slot::kKind | Slot::kPins)) == 0) recycle(Thread::current(), slot, state);
-}
-
 // Threads that were peeking do not exist in a fork's child, where a release would wait for ever.
 // Their pins stay, and only leak the object.
 void forget_peeks() {
@@ -91,34 +86,22 @@ bool release_held_handle(Thread& thread, Slot& slot, TB_Handle handle) noexcept 
   return true;
 }
 
-template <uint64_t kUnit>
-Hold<kUnit>::Hold(TB_Handle handle) noexcept : slot_(find_slot(handle)) {
-  if (!slot_) return;
-  constexpr uint64_t kField = kUnit == Slot::kPin ? Slot::kPins : Slot::kPeeks;
-  uint64_t state = slot_->state.load(std::memory_order_relaxed);
+int32_t hold_slowly(Slot& slot, TB_Handle handle, uint64_t unit) noexcept {
+  uint64_t state = slot.state.load(std::memory_order_relaxed);
   while (Slot::is_live(state, handle)) {
-    if ((state & kField) >= kField - kUnit) {  // the last place is the releaser's
+    if (!Slot::has_room(state, unit)) {
       port::yield_thread();
-      state = slot_->state.load(std::memory_order_relaxed);
-    } else if (slot_->state.compare_exchange_weak(state, state + kUnit)) {
-      kind_ = Slot::kind_in(state);
-      return;
+      state = slot.state.load(std::memory_order_relaxed);
+    } else if (slot.state.compare_exchange_weak(state, state + unit)) {
+      return Slot::kind_in(state);
     }
   }
+  return 0;
 }
 
-template <uint64_t kUnit>
-Hold<kUnit>::~Hold() {
-  if (kind_ == 0) return;
-  if constexpr (kUnit == Slot::kPin) {
-    unpin(*slot_);
-  } else {
-    slot_->state.fetch_sub(kUnit, std::memory_order_release);
-  }
+void recycle_after_last_pin(Slot& slot, uint64_t state) noexcept {
+  recycle(Thread::current(), slot, state);
 }
-
-template class Hold<Slot::kPeek>;
-template class Hold<Slot::kPin>;
 
 bool was_issued(TB_Handle handle) {
   const Slot* slot = find_slot(handle);

@@ -53,6 +53,12 @@ struct alignas(64) Slot : FreeList::Node {
     return state >> kGenerationShift == handle >> kIndexBits && (state & kKind) != 0;
   }
 
+  // For one more kPin or kPeek. The last place is the releaser's.
+  static bool has_room(uint64_t state, uint64_t unit) {
+    const uint64_t field = unit == kPin ? kPins : kPeeks;
+    return (state & field) < field - unit;
+  }
+
   TB_Handle handle_in(uint64_t state_now) const {
     return state_now >> kGenerationShift << kIndexBits | index;
   }
@@ -171,14 +177,36 @@ inline bool release_handle(Thread& thread, TB_Handle handle) noexcept {
   return true;
 }
 
+// Gives the kind, or 0 if the handle is not live.
+[[gnu::cold]] int32_t hold_slowly(Slot& slot, TB_Handle handle, uint64_t unit) noexcept;
+[[gnu::cold]] void recycle_after_last_pin(Slot& slot, uint64_t state) noexcept;
+
+inline void unpin(Slot& slot) noexcept {
+  const uint64_t state = slot.state.fetch_sub(Slot::kPin, std::memory_order_acq_rel) - Slot::kPin;
+  if ((state & (Slot::kKind | Slot::kPins)) == 0) recycle_after_last_pin(slot, state);
+}
+
 // Keeps a live handle's object from going. `kUnit` is Slot::kPeek or Slot::kPin.
 template <uint64_t kUnit>
 class Hold {
  public:
-  explicit Hold(TB_Handle handle) noexcept;
+  explicit Hold(TB_Handle handle) noexcept : slot_(find_slot(handle)) {
+    if (!slot_) return;
+    uint64_t state = slot_->state.load(std::memory_order_relaxed);
+    const bool is_held = Slot::is_live(state, handle) && Slot::has_room(state, kUnit) &&
+                         slot_->state.compare_exchange_weak(state, state + kUnit);
+    kind_ = is_held ? Slot::kind_in(state) : hold_slowly(*slot_, handle, kUnit);
+  }
   Hold(const Hold&) = delete;
   Hold& operator=(const Hold&) = delete;
-  ~Hold();
+  ~Hold() {
+    if (kind_ == 0) return;
+    if constexpr (kUnit == Slot::kPin) {
+      unpin(*slot_);
+    } else {
+      slot_->state.fetch_sub(kUnit, std::memory_order_release);
+    }
+  }
 
   // 0 if the handle was not live, and nothing is held.
   int32_t kind() const { return kind_; }

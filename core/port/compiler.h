@@ -2,7 +2,8 @@
 // give on every system, such as gnu::cold, are written where they are used.
 #pragma once
 
-#define TB_EXPORT [[gnu::visibility("default")]]
+// Starting on a cache line, a short function is as fast wherever the linker puts it.
+#define TB_EXPORT [[gnu::visibility("default"), gnu::aligned(64)]]
 
 // For the declaration of a variable, so that hot code reaches it without the loader's table.
 #define TB_HIDDEN [[gnu::visibility("hidden")]]

@@ -1,6 +1,7 @@
 #include "core/port/thread_value.h"
 
 #include <cstdlib>
+#include <functional>
 #include <new>
 
 namespace tb::port {
@@ -13,23 +14,38 @@ constexpr size_t kChoicesPerTable = 8;
 
 constinit std::atomic<void (*)(void*)> value_destructor{nullptr};
 
-// The first entry of this table that this thread may own and that `accept` takes, or null.
+struct Entry {
+  ThreadTable* table = nullptr;  // null for none
+  size_t index = 0;
+
+  explicit operator bool() const { return table != nullptr; }
+  std::atomic<uintptr_t>& owner() const { return table->owners[index]; }
+  void*& value() const { return table->values[index]; }
+  std::array<void*, 2>& exceptions() const { return table->exceptions[index]; }
+  bool is_own() const { return (owner() & ~ThreadTable::kNoValue) == thread_address(); }
+
+  void vacate() const {
+    value() = nullptr;
+    exceptions() = {};
+    owner() = 0;
+  }
+};
+
+// The first entry of this table that this thread may own and that `accept` takes.
 template <class Accept>
-ThreadEntry* choose_in(ThreadTable& table, Accept accept) {
+Entry choose_in(ThreadTable& table, Accept accept) {
   const size_t first = ThreadTable::first_choice(thread_address());
   for (size_t index = first; index < first + kChoicesPerTable; ++index) {
-    ThreadEntry& entry = table.entries[index % table.entries.size()];
-    if (accept(entry)) return &entry;
+    if (const Entry entry{&table, index % ThreadTable::kSize}; accept(entry)) return entry;
   }
-  return nullptr;
+  return {};
 }
 
-ThreadEntry* find_entry() {
-  const auto is_own = [](const ThreadEntry& entry) { return entry.owner == thread_address(); };
+Entry find_entry() {
   for (ThreadTable* table = &first_thread_table; table; table = table->next) {
-    if (ThreadEntry* entry = choose_in(*table, is_own)) return entry;
+    if (const Entry entry = choose_in(*table, std::mem_fn(&Entry::is_own))) return entry;
   }
-  return nullptr;
+  return {};
 }
 
 // Null if memory is short. Even the nothrow `new` throws inside, and so would need an entry.
@@ -42,36 +58,30 @@ ThreadTable* table_after(ThreadTable& table) {
   return table.next;
 }
 
-// Null if memory is short.
-ThreadEntry* claim_entry() {
-  const auto claim = [](ThreadEntry& entry) {
+// None if memory is short.
+Entry claim_entry() {
+  const auto claim = [](Entry entry) {
     uintptr_t nobody = 0;
-    return entry.owner.compare_exchange_strong(nobody, thread_address());
+    return entry.owner().compare_exchange_strong(nobody, thread_address() + ThreadTable::kNoValue);
   };
   for (ThreadTable* table = &first_thread_table; table; table = table_after(*table)) {
-    if (ThreadEntry* entry = choose_in(*table, claim)) return entry;
+    if (const Entry entry = choose_in(*table, claim)) return entry;
   }
-  return nullptr;
-}
-
-void vacate(ThreadEntry& entry) {
-  entry.value = nullptr;
-  entry.exceptions = {};
-  entry.owner = 0;
+  return {};
 }
 
 void end_thread(void* /*unused*/) {
-  ThreadEntry* entry = find_entry();
+  const Entry entry = find_entry();
   if (!entry) return;
-  void* value = entry->value;
-  vacate(*entry);
+  void* value = entry.value();
+  entry.vacate();
   if (value) value_destructor.load()(value);
 }
 
 // An entry with no value holds nothing that a later thread must not inherit.
-ThreadEntry* entry_for_exceptions() {
-  if (ThreadEntry* entry = find_entry()) return entry;
-  ThreadEntry* entry = claim_entry();
+Entry entry_for_exceptions() {
+  if (const Entry entry = find_entry()) return entry;
+  const Entry entry = claim_entry();
   if (entry) call_at_thread_end(end_thread);
   return entry;
 }
@@ -80,8 +90,8 @@ ThreadEntry* entry_for_exceptions() {
 // call.
 void forget_other_threads() {
   for (ThreadTable* table = &first_thread_table; table; table = table->next) {
-    for (ThreadEntry& entry : table->entries) {
-      if (entry.owner != 0 && entry.owner != thread_address()) vacate(entry);
+    for (Entry entry{table}; entry.index < ThreadTable::kSize; ++entry.index) {
+      if (entry.owner() != 0 && !entry.is_own()) entry.vacate();
     }
   }
 }
@@ -93,21 +103,22 @@ TB_AT_LOAD void forget_other_threads_after_fork() {
 }  // namespace
 
 void* search_for_thread_value() noexcept {
-  const ThreadEntry* entry = find_entry();
-  return entry ? entry->value : nullptr;
+  const Entry entry = find_entry();
+  return entry ? entry.value() : nullptr;
 }
 
 bool set_thread_value(void* value, void (*at_end)(void* value)) noexcept {
   if (!call_at_thread_end(end_thread)) return false;
-  ThreadEntry* entry = find_entry();
+  Entry entry = find_entry();
   if (!entry) entry = claim_entry();
   if (!entry) return false;
   value_destructor = at_end;
-  entry->value = value;
+  entry.value() = value;
+  entry.owner() = thread_address();
   return true;
 }
 
-bool can_throw() noexcept { return entry_for_exceptions() != nullptr; }
+bool can_throw() noexcept { return static_cast<bool>(entry_for_exceptions()); }
 
 }  // namespace tb::port
 
@@ -116,9 +127,9 @@ bool can_throw() noexcept { return entry_for_exceptions() != nullptr; }
 // unused, and shares its program's runtime.
 // NOLINTBEGIN(bugprone-reserved-identifier)
 extern "C" [[gnu::used]] void* __wrap___cxa_get_globals() noexcept {
-  static constinit tb::port::ThreadEntry last_resort;  // for code that did not ask can_throw()
-  tb::port::ThreadEntry* entry = tb::port::entry_for_exceptions();
-  return &(entry ? *entry : last_resort).exceptions;
+  static constinit std::array<void*, 2> last_resort{};  // for code that did not ask can_throw()
+  const tb::port::Entry entry = tb::port::entry_for_exceptions();
+  return entry ? &entry.exceptions() : &last_resort;
 }
 
 extern "C" [[gnu::used]] void* __wrap___cxa_get_globals_fast() noexcept {
