@@ -36,9 +36,6 @@ public final class Fence extends Resource {
     }
   }
 
-  /** Null until somebody waits. All who do then share it. */
-  private CompletableFuture<Outcome> watched;
-
   Fence(long handle) {
     super(new Ownership(handle));
   }
@@ -126,14 +123,9 @@ public final class Fence extends Resource {
 
   /** The result. Dependents of this future may run on the watcher's thread, and must not block. */
   CompletableFuture<Outcome> whenDone() {
-    return isDone() ? CompletableFuture.completedFuture(result()) : watch();
-  }
-
-  private synchronized CompletableFuture<Outcome> watch() {
-    if (watched == null) {
-      watched = query(FenceWatcher::watch);
-    }
-    return watched;
+    return isDone()
+        ? CompletableFuture.completedFuture(result())
+        : query(fence -> FenceWatcher.watch(fence, descriptor()));
   }
 
   private static TimeoutException stillPending(Duration timeout) {

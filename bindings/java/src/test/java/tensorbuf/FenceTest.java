@@ -21,6 +21,23 @@ class FenceTest extends Concurrent {
   private static final Duration BRIEF = Duration.ofMillis(1);
 
   @Test
+  void pollingThroughNewHandlesPilesNothingUp() throws Exception {
+    try (Fence.Pair pair = Fence.create()) {
+      long[] live = new long[5];
+      for (int i = 0; i < live.length; i++) {
+        try (Fence fence = pair.fence().retain()) {
+          assertThrows(TimeoutException.class, () -> fence.await(Duration.ofMillis(1)));
+        }
+        live[i] = Tensorbuf.liveHandleCount();
+      }
+      assertEquals(live[0], live[4]);
+      CompletableFuture<Void> done = pair.fence().toFuture();
+      pair.signal().complete();
+      done.join();
+    }
+  }
+
+  @Test
   void fenceEndsOnce() throws Exception {
     try (Fence.Pair pair = Fence.create()) {
       Fence fence = pair.fence();
