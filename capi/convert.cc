@@ -1,8 +1,8 @@
 #include "tensorbuf/convert.h"
 
 #include "capi/internal/call.h"
+#include "capi/internal/reading.h"
 #include "capi/internal/save_options.h"
-#include "core/devices/readiness.h"
 #include "core/formats/convert.h"
 
 using namespace tb;
@@ -23,10 +23,18 @@ namespace {
   if (given.warning) {
     options.warn = [&](const std::string& text) { given.warning(text.c_str(), given.arg); };
   }
-  options.when_readable = [](const Storage& bytes, const std::function<void()>& read) {
-    const HostWork reading(bytes);
-    read();
-  };
+  options.when_readable = read_when_ready;
+  if (given.reserved != 0) fail_argument("options->reserved is not 0");
+  options.dequantize = Flags(given.flags, TB_CONVERT_DEQUANTIZE).has(TB_CONVERT_DEQUANTIZE);
+  options.selection.include =
+      NamePatterns(texts_argument(given.include, given.include_count, "include"));
+  options.selection.exclude =
+      NamePatterns(texts_argument(given.exclude, given.exclude_count, "exclude"));
+  array_argument(given.rename, given.rename_count, "rename");
+  const std::vector<std::string> names =
+      texts_argument(given.rename, 2 * given.rename_count, "rename");
+  for (size_t i = 0; i < names.size(); i += 2)
+    options.selection.renamings.emplace_back(names[i], names[i + 1]);
   return options;
 }
 

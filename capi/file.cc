@@ -10,13 +10,6 @@ using namespace tb::capi;
 
 namespace {
 
-size_t checked_index(int64_t index, const NameIndex& names, const char* what) {
-  if (!names.has_index(index)) {
-    fail(TB_CODE_OUT_OF_RANGE, "index ", index, " is outside the file's ", names.size(), " ", what);
-  }
-  return index;
-}
-
 size_t found_index(std::optional<size_t> index, const TensorFile& file, const char* what,
                    const char* name) {
   if (!index) fail(TB_CODE_NOT_FOUND, file.label(), " has no ", what, " ", quote(name));
@@ -65,6 +58,7 @@ void set_limit(int64_t& limit, int64_t given, const char* name) {
 }
 
 OpenOptions open_options(const TB_OpenOptions* caller, uint32_t allowed_flags) {
+  constexpr size_t kMaxAlignment = size_t{2} << 20;
   const TB_OpenOptions given = caller ? read_struct(caller, "options") : TB_OpenOptions{};
   const Flags flags(given.flags, allowed_flags);
   OpenOptions options;
@@ -80,6 +74,10 @@ OpenOptions open_options(const TB_OpenOptions* caller, uint32_t allowed_flags) {
   set_limit(options.max_nesting, given.max_nesting, "max_nesting");
   set_limit(options.max_tensor_count, given.max_tensor_count, "max_tensor_count");
   set_limit(options.max_inflated_bytes, given.max_inflated_bytes, "max_inflated_bytes");
+  if ((given.alignment & (given.alignment - 1)) != 0 || given.alignment > kMaxAlignment) {
+    fail_argument("alignment ", given.alignment, " is not a power of two, up to ", kMaxAlignment);
+  }
+  options.alignment = given.alignment;
   return options;
 }
 
@@ -119,6 +117,21 @@ TB_EXPORT TB_Status TB_OpenFileFromStorage(TB_Storage storage, const TB_OpenOpti
   });
 }
 
+TB_EXPORT TB_Status TB_OpenFileFromReader(const TB_FileReader* reader,
+                                          const TB_OpenOptions* options, TB_File* out) {
+  return create(out, [&](const Call& /*call*/) {
+    const TB_FileReader given = read_struct(reader, "reader");
+    if (!given.read) fail_argument("reader->read is NULL");
+    if (given.file_size < 0) fail_argument("reader->file_size is negative: ", given.file_size);
+    const Ref callbacks(new CallbackReader(given));
+    Ref<TensorFile> file =
+        open_reader(*callbacks, given.name ? quote(given.name) : "the reader's file",
+                    open_options(options, TB_OPEN_IN_MEMORY));
+    callbacks->adopt();
+    return file;
+  });
+}
+
 TB_EXPORT int32_t TB_FileFormat(TB_File file) {
   return peek<TensorFile>(file, [](const TensorFile& held) { return held.format(); });
 }
@@ -150,7 +163,7 @@ TB_EXPORT int64_t TB_FileTensorIndex(TB_File file, const char* name) {
 TB_EXPORT TB_Status TB_FileTensorAt(TB_File file, int64_t index, TB_Tensor* out) {
   return create(out, [&](const Call& call) {
     const Pinned<TensorFile> source(call, file, "file");
-    return load(*source, checked_index(index, source->names(), "tensors"));
+    return load(*source, source->names().checked_index(index, "tensors"));
   });
 }
 
@@ -165,7 +178,7 @@ TB_EXPORT TB_Status TB_FindTensor(TB_File file, const char* name, TB_Tensor* out
 TB_EXPORT TB_Status TB_GetFileTensorSpec(TB_File file, int64_t index, TB_TensorSpec* spec) {
   return guard([&](const Call& call) {
     const Pinned<TensorFile> source(call, file, "file");
-    const size_t checked = checked_index(index, source->names(), "tensors");
+    const size_t checked = source->names().checked_index(index, "tensors");
     write_struct(spec, "spec", stored_spec(source->stored(checked), source->names()[checked]));
   });
 }
@@ -179,7 +192,7 @@ TB_EXPORT int64_t TB_FileMetadataCount(TB_File file) {
 TB_EXPORT TB_Status TB_FileMetadataAt(TB_File file, int64_t index, TB_Metadata* entry) {
   return guard([&](const Call& call) {
     const Pinned<TensorFile> source(call, file, "file");
-    write_metadata(*source, checked_index(index, source->metadata_keys(), "metadata entries"),
+    write_metadata(*source, source->metadata_keys().checked_index(index, "metadata entries"),
                    entry);
   });
 }
@@ -191,5 +204,11 @@ TB_EXPORT TB_Status TB_FindMetadata(TB_File file, const char* key, TB_Metadata* 
                    found_index(source->metadata_keys().find(non_null(key, "key")), *source,
                                "metadata key", key),
                    entry);
+  });
+}
+
+TB_EXPORT const char* TB_FileNote(TB_File file, int64_t index) {
+  return peek<TensorFile>(file, [&](const TensorFile& held) {
+    return index >= 0 && index < std::ssize(held.notes()) ? held.notes()[index].c_str() : nullptr;
   });
 }

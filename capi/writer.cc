@@ -77,7 +77,15 @@ TB_EXPORT TB_Status TB_NewWriterWithOptions(const char* path, const TB_SaveOptio
 TB_EXPORT TB_Status TB_WriterAddMetadata(TB_Writer writer, const char* key, const char* value) {
   return guard([&](const Call& call) {
     const Pinned<Writer> target(call, writer, "writer");
-    target->add_metadata(non_null(key, "key"), non_null(value, "value"));
+    target->add_metadata(non_null(key, "key"), {non_null(value, "value")});
+  });
+}
+
+TB_EXPORT TB_Status TB_WriterAddMetadataEntry(TB_Writer writer, const TB_Metadata* entry) {
+  return guard([&](const Call& call) {
+    const Pinned<Writer> target(call, writer, "writer");
+    const auto [key, value] = metadata_entry(entry, "entry");
+    target->add_metadata(key, value);
   });
 }
 

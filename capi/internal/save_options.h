@@ -17,6 +17,23 @@ inline std::vector<std::string> texts_argument(const char* const* texts, size_t 
   return copies;
 }
 
+inline MetadataEntry metadata_entry(const TB_Metadata* caller, const char* name) {
+  const TB_Metadata given = read_struct(caller, name);
+  const auto text = [&](const char* start, size_t length, const char* field) {
+    if (!start) fail_argument(name, "->", field, " is NULL");
+    if (length > INT32_MAX) fail_argument(name, "->", field, " is too long: ", length, " bytes");
+    return length == 0 ? std::string_view(start) : std::string_view(start, length);
+  };
+  if (given.reserved != 0) fail_argument(name, "->reserved is not 0");
+  if (given.dtype != 0 && !element_type(given.dtype).is_string() && !given.is_json) {
+    fail_argument(name, " is a string, but its dtype is ", element_type(given.dtype).name);
+  }
+  return {text(given.key, given.key_length, "key"),
+          {.text = text(given.value, given.value_length, "value"),
+           .is_json = given.is_json != 0,
+           .dtype = given.dtype}};
+}
+
 // `caller` may be NULL.
 inline SaveOptions save_options(const TB_SaveOptions* caller, const char* name) {
   if (!caller) return {};
@@ -31,17 +48,18 @@ inline SaveOptions save_options(const TB_SaveOptions* caller, const char* name) 
     }
     options.types.floats = &type;
   }
-  for (const std::string& pattern :
-       texts_argument(given.keep_dtype, given.keep_dtype_count, "keep_dtype")) {
-    options.types.keep(pattern);
-  }
+  options.types.kept =
+      NamePatterns(texts_argument(given.keep_dtype, given.keep_dtype_count, "keep_dtype"));
   if (given.metadata || given.metadata_count > 0) {
-    array_argument(given.metadata, given.metadata_count, "metadata");
-    const std::vector<std::string> texts =
-        texts_argument(given.metadata, 2 * given.metadata_count, "metadata");
     auto& entries = options.metadata.emplace();
-    for (size_t i = 0; i < texts.size(); i += 2) entries.emplace_back(texts[i], texts[i + 1]);
+    for (const TB_Metadata* entry :
+         array_argument(given.metadata, given.metadata_count, "metadata")) {
+      entries.push_back(metadata_entry(entry, concat("metadata[", entries.size(), "]").c_str()));
+    }
   }
+  if (given.max_shard_bytes < 0)
+    fail_argument(name, "->max_shard_bytes is negative: ", given.max_shard_bytes);
+  options.max_shard_bytes = given.max_shard_bytes;
   return options;
 }
 

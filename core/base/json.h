@@ -37,13 +37,13 @@ struct JsonFault {
 };
 
 // For untrusted text: no recursion, checked UTF-8, and numbers as their text. It skips a BOM.
-template <class Handler>
+template <unsigned kMoreFlags = 0, class Handler>
 std::optional<JsonFault> parse_json(std::string_view text, Handler& handler) {
   // RapidJSON would take a NUL for the end, and ignore what follows.
   if (const size_t nul = text.find('\0'); nul != text.npos) return JsonFault{nul, "it has a NUL"};
   rapidjson::MemoryStream bytes(text.data(), text.size());
   rapidjson::EncodedInputStream<rapidjson::UTF8<>, rapidjson::MemoryStream> stream(bytes);
-  constexpr unsigned kFlags = rapidjson::kParseIterativeFlag |
+  constexpr unsigned kFlags = kMoreFlags | rapidjson::kParseIterativeFlag |
                               rapidjson::kParseValidateEncodingFlag |
                               rapidjson::kParseNumbersAsStringsFlag;
   const rapidjson::ParseResult result = JsonReader().Parse<kFlags>(stream, handler);
@@ -65,7 +65,8 @@ using JsonWriter = rapidjson::Writer<JsonOutput, rapidjson::UTF8<>, rapidjson::U
                                      JsonAllocator, rapidjson::kWriteNanAndInfFlag>;
 
 // `text` is under 4 GiB.
-inline void write_json_string(JsonWriter& json, std::string_view text) {
+template <class Writer>
+void write_json_string(Writer& json, std::string_view text) {
   json.String(text.empty() ? "" : text.data(), static_cast<rapidjson::SizeType>(text.size()));
 }
 

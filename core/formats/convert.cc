@@ -1,8 +1,12 @@
 #include "core/formats/convert.h"
 
 #include <algorithm>
+#include <map>
+#include <set>
 
+#include "core/formats/weight_scales.h"
 #include "core/os/interrupt.h"
+#include "tensorbuf/format.h"
 
 namespace tb {
 namespace {
@@ -15,13 +19,12 @@ class Converter {
       : file_(file),
         options_(options),
         writer_(new Writer(path, options.save)),
-        names_(file.keys()) {
-    const std::optional<os::FileVersion> old = os::version_at(path);
-    const std::optional<os::FileVersion>& own = file.version();
-    is_in_place_ = old && own && old->is_same_file(*own);
-  }
+        is_in_place_(file.version() && writer_->replaces(*file.version())),
+        saved_(with_context([&] { return file.label(); },
+                            [&] { return options.selection.choose(file.keys()); })) {}
 
   void run() {
+    if (options_.dequantize) find_scales();
     declare_tensors();
     add_metadata();
     const std::span<const std::string> others = file_.other_members();
@@ -29,7 +32,7 @@ class Converter {
 
     int64_t done = 0;
     report(done);
-    for (const size_t index : saved_) done += write_tensor(index, done);
+    for (const Selected& tensor : saved_) done += write_tensor(tensor, done);
     writer_->commit();
     if (!options_.warn) return;
     for (const std::string& warning : warnings_) options_.warn(warning);
@@ -53,13 +56,32 @@ class Converter {
     warn(concat(what, "; left out"), names);
   }
 
+  [[gnu::cold]] void find_scales() {
+    const ScaleFinder finder(file_);
+    std::set<size_t> used;
+    for (const Selected& weight : saved_) {
+      const StoredTensor stored = file_.stored(weight.index);
+      const std::string_view key = file_.keys()[weight.index];
+      if (stored.encoding == Encoding::kAbsent || !ScaleFinder::is_weight(key, *stored.type))
+        continue;
+      with_context([&] { return file_.context(weight.index); },
+                   [&] {
+                     const std::optional<size_t> scales = scales_[weight.index] =
+                         finder.scales_of(key);
+                     if (!scales) return;
+                     WeightScales::block_of(stored.dims, file_.stored(*scales).dims);
+                     used.insert(*scales);
+                   });
+    }
+    std::erase_if(saved_, [&](const Selected& tensor) { return used.contains(tensor.index); });
+  }
+
   [[gnu::cold]] void declare_tensors() {
     Names dataless, with_signatures, variables, sparse, strings, renamed;
-    __int128_t total = 0, in_file = file_.byte_size();
-    for (size_t index = 0; index < names_.size(); ++index) {
+    GrowthCheck growth(file_);
+    for (auto& [index, name] : std::exchange(saved_, {})) {
       os::check_interrupt();
       const StoredTensor stored = file_.stored(index);
-      const std::string name(names_[index]);
       if (stored.encoding == Encoding::kAbsent) {
         dataless.push_back(name);
         continue;
@@ -70,16 +92,14 @@ class Converter {
       if (attributes.sparsity) sparse.push_back(name);
       if (stored.holds_strings()) strings.push_back(name);
       if (stored.encoding == Encoding::kPaddedUtf32) refuse_in_place("type of strings", {name});
-      if (writer_->holds_names() ? name != file_.names()[index] : name != "arr_0") {
+      if (writer_->holds_names() ? file_.keys()[index] != file_.names()[index] : name != "arr_0") {
         renamed.push_back(name);
       }
       writer_->declare(name, {&declared_type(index, stored), stored.dims});
-      saved_.push_back(index);
-      total += size_of(stored);
-      if (stored.is_deflated()) in_file += stored.member->size;
+      saved_.push_back({index, std::move(name)});
+      growth.add(stored);
     }
-    check_growth(total, in_file);
-    total_bytes_ = static_cast<int64_t>(total);
+    total_bytes_ = growth.total();
 
     leave_out("dataless tensors", dataless);
     warn("signatures; left out that of", with_signatures);
@@ -92,6 +112,11 @@ class Converter {
   const ElementType& declared_type(size_t index, const StoredTensor& stored) {
     const ElementType* floats = options_.save.types.floats;
     const bool is_quantized = stored.attributes && stored.attributes->quantization;
+    if (options_.dequantize &&
+        (is_quantized || stored.type->is_block() || scales_.contains(index))) {
+      changes_types_ = true;
+      return element_type(TB_FLOAT32);
+    }
     const bool has_fractions = is_quantized || stored.type->is_block() ||
                                stored.type->family == ElementType::Family::kFloat;
     changes_types_ |= floats && has_fractions && floats != stored.type;
@@ -100,63 +125,74 @@ class Converter {
         [&]() -> auto& { return options_.save.types.type_to_declare(*stored.type, is_quantized); });
   }
 
-  static int64_t size_of(const StoredTensor& stored) {
-    return stored_size({stored.type, stored.dims}) + stored.string_capacity();
-  }
-
-  // Sparse tensors, and tensors that share their bytes, let a small file claim any size.
-  void check_growth(__int128_t total, __int128_t in_file) const {
-    constexpr int64_t kMaxGrowth = 100;
-    constexpr int64_t kFreeBytes = int64_t{64} << 20;
-    if (total <= std::min<__int128_t>(kFreeBytes + kMaxGrowth * in_file, kMaxBytes)) return;
-    fail(TB_CODE_RESOURCE_EXHAUSTED, file_.label(), " has ", file_.byte_size(),
-         " bytes, but its tensors take ",
-         static_cast<int64_t>(std::min<__int128_t>(total, INT64_MAX)),
-         " once they are dense and apart, over the limit of ", kMaxGrowth,
-         " times that and 64 MiB; save those that you need one by one");
-  }
-
   void add_metadata() {
     if (options_.save.metadata) return;
     using enum MetadataValue::Subject;
     Names lost, positional;
     for (size_t index = 0; index < file_.metadata_keys().size(); ++index) {
-      const std::string key = as_utf8(file_.metadata_keys()[index]);
-      const MetadataValue value = file_.metadata_value(index);
+      std::string key = as_utf8(file_.metadata_keys()[index]);
+      MetadataValue value = file_.metadata_value(index);
       const MetadataValue::Subject subject = value.subject;
       if (subject == kPacking || (subject == kTypes && changes_types_)) continue;
+      if (subject == kLayout && writer_->format() != file_.format()) continue;
       if (!writer_->holds_metadata()) {
         lost.push_back(key);
       } else if (subject == kPositions) {
         positional.push_back(key);
       } else {
-        writer_->add_metadata(key, as_utf8(value.text, value.is_json ? R"(\\x)" : R"(\x)"));
+        std::string text = as_utf8(value.text, value.is_json ? R"(\\x)" : R"(\x)");
+        if (follow_tie(key, value, text)) value.as_gguf = {};
+        value.text = text;
+        writer_->add_metadata(key, value);
       }
+    }
+    // Transformers refuses metadata without this.
+    if (file_.format() == TB_FORMAT_PYTORCH && writer_->format() == TB_FORMAT_SAFETENSORS &&
+        !file_.metadata_keys().find("format")) {
+      writer_->add_metadata("format", {"pt"});
     }
     leave_out("metadata", lost);
     leave_out("metadata that gives tensors by their index", positional);
   }
 
-  // Returns its size.
-  int64_t write_tensor(size_t index, int64_t done_before) {
-    // A large one goes through the mapping instead, so that it is never in memory whole.
-    constexpr int64_t kMaxReadBytes = int64_t{8} << 20;
-    StoredTensor stored = file_.stored(index);
-    const int64_t size = size_of(stored);
-    const bool stays_mapped = size > kMaxReadBytes && !stored.needs_decoding();
-    const os::RememberedFile* on_disk = stays_mapped ? std::exchange(stored.on_disk, {}) : nullptr;
-    stored.verifies = true;
+  // By safetensors' convention, an entry whose value names a tensor makes its key a second name.
+  bool follow_tie(std::string& key, const MetadataValue& value, std::string& text) const {
+    if (value.is_json || key == "format" || key.starts_with("general.") ||
+        key.starts_with("tokenizer.") || !file_.find(text) || file_.find(key))
+      return false;
+    key = options_.selection.renamed(key);
+    text = options_.selection.renamed(text);
+    return true;
+  }
 
-    const auto check_unchanged = [&] {
-      if (on_disk) with_context([&] { return file_.label(); }, [&] { on_disk->check_unchanged(); });
-    };
+  ScaleValues scaling_of(size_t index, Ints dims) const {
+    const auto found = scales_.find(index);
+    const std::optional<size_t> of_scales = found == scales_.end() ? std::nullopt : found->second;
+    ScaleValues scaling;
+    if (!of_scales) return scaling;
+    options_.when_readable(*file_.stored(*of_scales).file, [&] {
+      StreamedTensor stored(file_, *of_scales);
+      const WeightScales scales = with_context([&] { return file_.context(index); },
+                                               [&] { return WeightScales(dims, stored.tensor()); });
+      stored.passed(0);
+      scaling = [scales](std::span<float> values, int64_t first) { scales.apply(values, first); };
+    });
+    return scaling;
+  }
+
+  // Returns its size.
+  int64_t write_tensor(const Selected& chosen, int64_t done_before) {
+    const StoredTensor stored = file_.stored(chosen.index);
+    const int64_t size = GrowthCheck::size_of(stored);
+    const ScaleValues scaling = scaling_of(chosen.index, stored.dims);
     options_.when_readable(*stored.file, [&] {
-      check_unchanged();
-      const Ref<Tensor> tensor = file_.tensor(index, stored);
-      writer_->write(names_[index], *tensor, {}, [&](int64_t elements) {
-        check_unchanged();
-        report(done_before + static_cast<int64_t>(__int128_t{size} * elements / tensor->count()));
-      });
+      StreamedTensor streamed(file_, chosen.index);
+      const auto progress = [&](int64_t elements) {
+        streamed.passed(elements);
+        report(done_before +
+               static_cast<int64_t>(__int128_t{size} * elements / streamed.tensor().count()));
+      };
+      writer_->write(chosen.name, streamed.tensor(), {}, progress, scaling);
     });
     return size;
   }
@@ -168,10 +204,11 @@ class Converter {
   const TensorFile& file_;
   const ConvertOptions& options_;
   Ref<Writer> writer_;
-  const NameIndex& names_;
   bool is_in_place_;
+  std::vector<Selected> saved_;
+  // For each 8-bit float weight that is dequantized: the index of its scales, if it has any.
+  std::map<size_t, std::optional<size_t>> scales_;
   bool changes_types_ = false;
-  std::vector<size_t> saved_;
   int64_t total_bytes_ = 0;
   Names warnings_;
 };

@@ -5,18 +5,20 @@
 #include <functional>
 #include <string>
 
-#include "core/formats/common/tensor_file.h"
+#include "core/formats/common/streamed_tensor.h"
+#include "core/formats/selection.h"
 #include "core/formats/writer.h"
 
 namespace tb {
 
 struct ConvertOptions {
   SaveOptions save;
+  Selection selection;
+  bool dequantize = false;
   // Each may be empty. What the first throws ends the conversion.
   std::function<void(int64_t done_bytes, int64_t total_bytes)> progress;
   std::function<void(const std::string& text)> warn;
-  // Runs `read` when the file's bytes may be read.
-  std::function<void(const Storage& bytes, const std::function<void()>& read)> when_readable;
+  WhenReadable when_readable = nullptr;
 };
 
 void convert_file(const TensorFile& file, const std::string& path, const ConvertOptions& options);

@@ -18,6 +18,12 @@ bool is_pickle(std::string_view bytes) {
   return "(]}c"sv.find(bytes[0]) != std::string_view::npos && bytes.ends_with('.');
 }
 
+[[noreturn]] void fail_pickle() {
+  fail(TB_CODE_UNIMPLEMENTED,
+       "this is a Python pickle, but not one that torch.save wrote. Loading it could run any code, "
+       "so tensorbuf never does");
+}
+
 }  // namespace
 
 Guess guess_contents(std::string_view bytes) {

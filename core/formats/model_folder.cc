@@ -33,7 +33,16 @@ Names ending_in(Names names, std::initializer_list<std::string_view> suffixes) {
                 "; give the path of one");
 }
 
-// A safetensors file or index. Diffusers and Transformers put a variant, such as "fp16", before a
+// How Transformers names a model's weights in one format.
+struct Convention {
+  std::string_view stem, suffix;
+
+  std::string model() const { return concat(stem, suffix); }
+};
+
+constexpr Convention kSafetensors{"model", ".safetensors"}, kPytorch{"pytorch_model", ".bin"};
+
+// Such a file or its index. Diffusers and Transformers put a variant, such as "fp16", before a
 // file's suffix or an index's ".json".
 struct Weights {
   std::string name;
@@ -42,7 +51,8 @@ struct Weights {
   bool is_shard;
 };
 
-[[gnu::cold]] std::optional<Weights> parse_weights(const std::string& name) {
+[[gnu::cold]] std::optional<Weights> parse_weights(const std::string& name,
+                                                   const Convention& convention) {
   const std::optional<PartName> part = PartName::parse(name);
   const std::string whole = part ? part->whole() : name;
   std::string_view stem = whole;
@@ -61,15 +71,19 @@ struct Weights {
     return variant;
   };
 
+  const std::string index_suffix = concat(convention.suffix, ".index");
   const bool is_index = cut(".json");
   std::string variant;
-  if (is_index && !cut(".safetensors.index")) {
+  if (is_index && !cut(index_suffix)) {
     const bool is_inside = cut(".index");
     variant = cut_variant();
-    if (!cut(is_inside ? ".safetensors" : ".safetensors.index")) return std::nullopt;
+    if (!cut(is_inside ? convention.suffix : index_suffix)) return std::nullopt;
   }
-  if (!is_index && !cut(".safetensors")) return std::nullopt;
+  if (!is_index && !cut(convention.suffix)) return std::nullopt;
   if (variant.empty()) variant = cut_variant();
+  // A trainer leaves other .bin files, such as its arguments.
+  if (convention.suffix == kPytorch.suffix && stem.find("model") == stem.npos && !is_index)
+    return std::nullopt;
   return Weights{name, std::string(stem), variant, is_index, !is_index && part && part->count > 1};
 }
 
@@ -79,15 +93,13 @@ void prefer(std::vector<Weights>& found, IsPreferred is_preferred) {
   if (std::ranges::any_of(found, is_preferred)) std::erase_if(found, std::not_fn(is_preferred));
 }
 
-constexpr char kModel[] = "model.safetensors";
-
-bool is_named_in_index(const std::string& folder, const Names& names) {
-  const std::string index = concat(kModel, ".index.json");
+bool is_named_in_index(const std::string& folder, const Names& names, const std::string& model) {
+  const std::string index = model + ".index.json";
   if (!contains(names, index)) return false;
   const os::InputFile file(folder + index);
   const os::Mapping mapping = file.map(0, file.size(), false);
   const std::string_view text(reinterpret_cast<const char*>(mapping.bytes().data()), file.size());
-  return text.find(quote(kModel)) != text.npos;
+  return text.find(quote(model)) != text.npos;
 }
 
 bool is_adapter(std::string_view name) {
@@ -95,18 +107,21 @@ bool is_adapter(std::string_view name) {
 }
 
 // Empty if there is none.
-[[gnu::cold]] Names safetensors_candidates(const std::string& folder, const Names& names) {
+[[gnu::cold]] Names weights_candidates(const std::string& folder, const Names& names,
+                                       const Convention& convention) {
+  const std::string model = convention.model();
   std::vector<Weights> found;
   for (const std::string& name : names) {
-    if (std::optional<Weights> weights = parse_weights(name)) found.push_back(*std::move(weights));
+    if (std::optional<Weights> weights = parse_weights(name, convention))
+      found.push_back(*std::move(weights));
   }
   // A sharded model outranks loose files beside it, but for its own variants.
   std::set<std::string> indexed;
   for (const Weights& weights : found) {
     if (weights.is_index) indexed.insert(weights.stem);
   }
-  prefer(found, [](const Weights& weights) {
-    return weights.stem == "model" && weights.variant.empty() && !weights.is_shard;
+  prefer(found, [&](const Weights& weights) {
+    return weights.stem == convention.stem && weights.variant.empty() && !weights.is_shard;
   });
   prefer(found, [&](const Weights& weights) { return indexed.contains(weights.stem); });
   if (std::ranges::all_of(found, [&](const Weights& each) { return each.stem == found[0].stem; })) {
@@ -114,9 +129,9 @@ bool is_adapter(std::string_view name) {
   }
 
   // As in Transformers, model.safetensors outranks an index, unless it is one of its shards.
-  const bool has_whole_model = contains(names, kModel) && !is_named_in_index(folder, names);
+  const bool has_whole_model = contains(names, model) && !is_named_in_index(folder, names, model);
   const auto rank = [&](const Weights& weights) {
-    if (weights.name == kModel && has_whole_model) return 3;
+    if (weights.name == model && has_whole_model) return 3;
     return weights.is_index ? 2 : weights.is_shard ? 0 : 1;
   };
   Names candidates;
@@ -128,7 +143,7 @@ bool is_adapter(std::string_view name) {
     if (std::ranges::any_of(found, outranks)) continue;
     if (weights.is_shard) {
       fail(TB_CODE_NOT_FOUND, quote(folder), " holds shards, such as ", quote(weights.name),
-           ", but no index of them, such as model.safetensors.index.json");
+           ", but no index of them, such as ", model, ".index.json");
     }
     candidates.push_back(weights.name);
   }
@@ -194,14 +209,14 @@ std::string find_model_file(std::string folder) {
   }
   const Names names = os::list_folder(folder);
   if (contains(names, "model_index.json")) fail_pipeline(folder, names);
-  Names candidates = safetensors_candidates(folder, names);
+  Names candidates = weights_candidates(folder, names, kSafetensors);
   if (candidates.empty()) candidates = gguf_candidates(names);
+  if (candidates.empty()) candidates = weights_candidates(folder, names, kPytorch);
+  if (candidates.empty() && contains(names, "model.onnx")) candidates = {"model.onnx"};
+  if (candidates.empty()) candidates = ending_in(names, {".pt", ".pth", ".ckpt", ".onnx"});
   if (candidates.empty()) {
-    const Names pickles =
-        ending_in(names, {"model.bin", ".bin.index.json", ".pt", ".pth", ".ckpt"});
-    fail(TB_CODE_NOT_FOUND, "the directory ", quote(folder), " holds no safetensors or GGUF file",
-         pickles.empty() ? ""
-                         : concat("; ", quote(pickles[0]), " is for a pickle, which is never run"));
+    fail(TB_CODE_NOT_FOUND, "the directory ", quote(folder),
+         " holds no safetensors, GGUF, PyTorch or ONNX file");
   }
   if (candidates.size() > 1) fail_ambiguous(folder, candidates);
   return folder + candidates[0];

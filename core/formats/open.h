@@ -10,6 +10,9 @@ namespace tb {
 // `path` may be a model's folder.
 Ref<TensorFile> open_file(const std::string& path, const OpenOptions& options);
 
+Ref<TensorFile> open_reader(const RangeReader& reader, const std::string& label,
+                            const OpenOptions& options);
+
 Ref<TensorFile> open_storage(const Storage& storage, const OpenOptions& options);
 
 }  // namespace tb

@@ -5,6 +5,8 @@
 #include "core/formats/gguf/format.h"
 #include "core/formats/npy/format.h"
 #include "core/formats/npz/format.h"
+#include "core/formats/onnx/format.h"
+#include "core/formats/pytorch/format.h"
 #include "core/formats/safetensors/format.h"
 #include "core/formats/tflite/format.h"
 #include "tensorbuf/format.h"
@@ -19,8 +21,10 @@ constexpr Format kFormats[] = {
      make_safetensors_encoder},
     {TB_FORMAT_TFLITE, "tflite", ".tflite ", is_tflite, open_tflite},
     {TB_FORMAT_NPY, "npy", ".npy ", is_npy, open_npy, make_npy_encoder},
+    {TB_FORMAT_PYTORCH, "pytorch", ".pt .pth .bin .ckpt ", is_pytorch, open_pytorch},
     {TB_FORMAT_NPZ, "npz", ".npz ", is_npz, open_npz, make_npz_encoder, /*can_compress=*/true},
-    {TB_FORMAT_GGUF, "gguf", ".gguf ", is_gguf, open_gguf},
+    {TB_FORMAT_GGUF, "gguf", ".gguf ", is_gguf, open_gguf, make_gguf_encoder},
+    {TB_FORMAT_ONNX, "onnx", ".onnx ", is_onnx, open_onnx},
 };
 
 template <class Test>
@@ -55,8 +59,8 @@ const Format* format_of_suffix(std::string_view path) {
   });
 }
 
-const Format* format_of_signature(std::string_view bytes) {
-  return first_format([&](const Format& format) { return format.has_signature(bytes); });
+const Format* format_of_signature(const Source& source) {
+  return first_format([&](const Format& format) { return format.has_signature(source); });
 }
 
 std::string readable_formats() {

@@ -15,8 +15,8 @@ struct Format {
   const char* name;
   // In lower case, each with its dot and then a space.
   std::string_view suffixes;
-  // Whether a file that starts with these bytes is surely one of these.
-  bool (*has_signature)(std::string_view bytes);
+  // Whether the file is surely one of these. Its first 8 KiB have been fetched.
+  bool (*has_signature)(const Source& source);
   Ref<TensorFile> (*open)(const Source& source);
   // Null if it is only read. The output outlives the encoder.
   std::unique_ptr<Encoder> (*make_encoder)(Output& output, bool compress) = nullptr;
@@ -26,7 +26,7 @@ struct Format {
 // Each gives null if there is none.
 const Format* find_format(int32_t id);
 const Format* format_of_suffix(std::string_view path);
-const Format* format_of_signature(std::string_view bytes);
+const Format* format_of_signature(const Source& source);
 
 // For messages: "safetensors, npy or npz".
 std::string readable_formats();

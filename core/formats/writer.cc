@@ -3,10 +3,11 @@
 #include <algorithm>
 
 #include "core/formats/common/padded_strings.h"
-#include "core/formats/common/pieces.h"
+#include "core/formats/shards/encoder.h"
 #include "core/formats/table.h"
 #include "core/kernels/densify.h"
 #include "core/os/interrupt.h"
+#include "tensorbuf/format.h"
 
 namespace tb {
 namespace {
@@ -51,22 +52,50 @@ Ref<Tensor> checked_source(DeclaredTensor& declared, const Tensor& tensor) {
 }  // namespace
 
 Writer::Writer(const std::optional<std::string>& path, SaveOptions options)
-    : label_(path ? quote(*path) : "a file in memory"),
-      writes_file_(path.has_value()),
-      options_(std::move(options)) {
-  const Format& format = writable_format(options_.format, path);
+    : label_(path ? quote(*path) : "a file in memory"), path_(path), options_(std::move(options)) {
+  const bool has_limit = options_.max_shard_bytes > 0;
+  if (has_limit && !path) fail_argument("shards need a path");
+  const bool is_folder = path && (path->ends_with('/') || (has_limit && !format_of_suffix(*path)));
+  if (is_folder) path_ = concat(*path, path->ends_with('/') ? "" : "/", "model.safetensors");
+  const Format& format = writable_format(options_.format, path_);
+  format_ = format.id;
   if (options_.compress && !format.can_compress) fail_argument("only npz can be compressed");
-  output_ = std::make_unique<Output>(path);
-  encoder_ = format.make_encoder(*output_, options_.compress);
+  if ((has_limit || is_folder) && format_ != TB_FORMAT_SAFETENSORS) {
+    fail_argument("only safetensors can be saved as ", has_limit ? "shards" : "a folder", ", not ",
+                  format.name);
+  }
+  if (is_folder) folder_.emplace(*path);
+  if (path_ && (has_limit || is_folder)) {
+    encoder_ = make_shards_encoder(*path_, has_limit ? options_.max_shard_bytes : INT64_MAX);
+  } else {
+    output_ = std::make_unique<Output>(path_);
+    encoder_ = format.make_encoder(*output_, options_.compress);
+  }
   if (!options_.metadata) return;
   for (const auto& [key, value] : *options_.metadata) add_metadata(key, value);
+  options_.metadata.reset();
+}
+
+bool Writer::replaces(const os::FileVersion& file) const {
+  const auto is_at = [&](const std::string& path) {
+    const std::optional<os::FileVersion> old = os::version_at(path);
+    return old && old->is_same_file(file);
+  };
+  return path_ && (is_at(*path_) || (!output_ && is_at(index_path(*path_))));
+}
+
+void Writer::end(Stage last) {
+  stage_ = last;
+  encoder_.reset();
+  output_.reset();
+  folder_.reset();
 }
 
 // A second thread is refused rather than made to wait: a lock held across a write would block
 // forks.
 template <class Work>
 void Writer::exclusively(Stage latest_allowed, Work work) {
-  if (writes_file_ && fork_depth() != made_at_fork_depth_) {
+  if (path_ && fork_depth() != made_at_fork_depth_) {
     fail(TB_CODE_FAILED_PRECONDITION, "the ", describe(),
          " belongs to the process that this one was forked from; make a writer here");
   }
@@ -91,45 +120,49 @@ void Writer::change_output(Work work) {
     if (std::exchange(stage_, Stage::kWriting) == Stage::kDeclaring) encoder_->begin(contents_);
     work();
   } catch (...) {
-    stage_ = Stage::kFailed;
-    encoder_.reset();
-    output_.reset();
+    end(Stage::kFailed);
     throw;
   }
 }
 
-void Writer::add_metadata(std::string_view key, std::string_view value) {
+void Writer::add_metadata(std::string_view key, const MetadataValue& value) {
   exclusively(Stage::kDeclaring, [&] {
     if (!encoder_->holds_metadata()) {
-      fail(TB_CODE_UNIMPLEMENTED, label_, ": npy and npz cannot hold metadata; safetensors can");
+      fail(TB_CODE_UNIMPLEMENTED, label_,
+           ": npy and npz cannot hold metadata; safetensors and GGUF can");
     }
     check_text(key, "key");
-    check_text(value, "value");
-    if (!contents_.metadata.emplace(key, value).second) {
+    check_text(value.text, "value");
+    if (contents_.metadata.contains(key)) {
       fail(TB_CODE_ALREADY_EXISTS, label_, " already has the metadata key ", quote(key));
     }
+    std::string encoded = with_context([&] { return concat(label_, ": metadata ", quote(key)); },
+                                       [&] { return encoder_->encode_metadata(key, value); });
+    contents_.metadata.emplace(key,
+                               DeclaredMetadata{std::move(encoded), contents_.metadata.size()});
   });
 }
 
 void Writer::declare(std::string_view name, const Layout& layout) {
   exclusively(Stage::kDeclaring, [&] {
-    with_context(
-        [&] { return concat(label_, ": tensor ", quote(name)); },
-        [&] {
-          check_text(name, "name");
-          if (contents_.tensors.contains(name)) {
-            fail(TB_CODE_ALREADY_EXISTS, "that name is taken",
-                 name.empty() ? " by another unnamed tensor; give each a name" : "");
-          }
-          std::string key(name);
-          const ElementType& type = options_.types.type_for(key, *layout.type, *encoder_);
-          measure(layout);
-          measure({&type, layout.dims});
-          encoder_->check_tensor(contents_, name, {&type, layout.dims});
-          contents_.tensors.emplace(
-              std::move(key),
-              DeclaredTensor{&type, layout.type, {layout.dims.begin(), layout.dims.end()}});
-        });
+    with_context([&] { return concat(label_, ": tensor ", quote(name)); },
+                 [&] {
+                   check_text(name, "name");
+                   if (contents_.tensors.contains(name)) {
+                     fail(TB_CODE_ALREADY_EXISTS, "that name is taken",
+                          name.empty() ? " by another unnamed tensor; give each a name" : "");
+                   }
+                   std::string key(name);
+                   const ElementType& type = options_.types.type_for(key, *layout.type, *encoder_);
+                   measure(layout);
+                   measure({&type, layout.dims});
+                   encoder_->check_tensor(contents_, name, {&type, layout.dims});
+                   contents_.tensors.emplace(
+                       std::move(key), DeclaredTensor{&type,
+                                                      layout.type,
+                                                      {layout.dims.begin(), layout.dims.end()},
+                                                      contents_.tensors.size()});
+                 });
   });
 }
 
@@ -152,7 +185,7 @@ void Writer::settle_types() {
 }
 
 void Writer::write(std::string_view name, const Tensor& tensor, CopyOptions options,
-                   const Progress& progress) {
+                   const Progress& progress, const ScaleValues& scale) {
   options.saturate |= options_.saturate;
   exclusively(Stage::kWriting, [&] {
     settle_types();
@@ -164,17 +197,18 @@ void Writer::write(std::string_view name, const Tensor& tensor, CopyOptions opti
                    auto& [key, declared] = *found;
                    if (declared.is_written) fail(TB_CODE_ALREADY_EXISTS, "it is already written");
                    write_declared(key, declared, *checked_source(declared, tensor), options,
-                                  progress);
+                                  progress, scale);
                    declared.is_written = true;
                  });
   });
 }
 
 void Writer::write_declared(const std::string& name, const DeclaredTensor& declared,
-                            const Tensor& tensor, CopyOptions options, const Progress& progress) {
+                            const Tensor& tensor, CopyOptions options, const Progress& progress,
+                            const ScaleValues& scale) {
   change_output([&] { encoder_->begin_tensor(name, declared); });
   try {
-    for_each_piece(declared, tensor, options, encoder_->needs_steady_bytes(),
+    for_each_piece(declared, tensor, options, scale, encoder_->needs_steady_bytes(),
                    [&](std::span<const std::byte> bytes, int64_t done) {
                      change_output([&] { encoder_->append(bytes); });
                      os::check_interrupt();
@@ -199,11 +233,9 @@ TB_Buffer Writer::commit() {
     with_context([&] { return label_; }, [&] { encoder_->check_complete(contents_); });
     change_output([&] {
       encoder_->finish();
-      bytes = output_->commit();
+      if (output_) bytes = output_->commit();
     });
-    stage_ = Stage::kCommitted;
-    encoder_.reset();
-    output_.reset();
+    end(Stage::kCommitted);
   });
   return bytes;
 }

@@ -1,7 +1,9 @@
 #include "core/memory/file_storage.h"
 
+#include <algorithm>
+#include <atomic>
+
 #include "core/base/error.h"
-#include "core/memory/allocator.h"
 
 namespace tb {
 namespace {
@@ -15,16 +17,40 @@ class MappedStorage final : public Storage {
         mapping_(std::move(mapping)) {}
 
   void prepare_export(std::span<std::byte> bytes) const override {
+    was_exported_ = true;
     if (mapping_.is_protected()) os::allow_private_writes(bytes);
   }
 
+  // Touching a page may map any other of its block, so whole blocks go. Many small ranges lie in
+  // one, which therefore stays until a range in another is done.
+  void done_with(std::span<const std::byte> bytes) const noexcept override {
+    constexpr size_t kSmallBytes = 65536;
+    if (!is_read_only() || was_exported_ || bytes.empty()) return;
+    const auto begin = reinterpret_cast<uintptr_t>(bytes.data());
+    const uintptr_t first = begin / kBlockBytes, last = (begin + bytes.size() - 1) / kBlockBytes;
+    const bool stays = first == last && bytes.size() < kSmallBytes;
+    const uintptr_t stayed = staying_block_.exchange(stays ? first : 0);
+    if (stayed != 0 && stayed != first) forget_blocks(stayed, stayed);
+    if (!stays) forget_blocks(first, last);
+  }
+
  private:
+  static constexpr size_t kBlockBytes = size_t{2} << 20;
+
+  void forget_blocks(uintptr_t first, uintptr_t last) const noexcept {
+    const uintptr_t begin = std::max(first * kBlockBytes, address()),
+                    end = std::min<uintptr_t>((last + 1) * kBlockBytes, address() + size());
+    os::forget_pages(mapping_.bytes().subspan(begin - address(), end - begin));
+  }
+
   void destroy(Thread& thread) noexcept override {
     retire(thread, Counter::kMappedBytes);
     delete this;
   }
 
   os::Mapping mapping_;
+  mutable std::atomic<bool> was_exported_ = false;  // to a runtime that may have written to it
+  mutable std::atomic<uintptr_t> staying_block_ = 0;
 };
 
 }  // namespace
@@ -40,10 +66,8 @@ Ref<Storage> map_file(const os::InputFile& file, int64_t offset, int64_t size, b
   return Ref<Storage>(new MappedStorage(file.map(offset, size, copy_on_write), !copy_on_write));
 }
 
-Ref<Storage> read_file(const os::InputFile& file) {
-  Ref<Storage> storage = allocate_storage(Thread::current(), file.size());
-  file.read(0, storage->host_bytes());
-  return storage;
+Ref<Storage> map_zeros(int64_t size) {
+  return Ref<Storage>(new MappedStorage(os::map_zeros(size), false));
 }
 
 }  // namespace tb

@@ -12,7 +12,7 @@ namespace tb {
 Ref<Storage> map_file(const os::InputFile& file, int64_t offset, int64_t size,
                       bool copy_on_write = false);
 
-// A writable copy of the whole file.
-Ref<Storage> read_file(const os::InputFile& file);
+// Writable zeros that take memory only where they are written.
+Ref<Storage> map_zeros(int64_t size);
 
 }  // namespace tb

@@ -49,6 +49,12 @@ std::optional<FileVersion> version_at(const std::string& path);
 // The whole pages around these bytes.
 std::span<std::byte> pages_around(std::span<const std::byte> bytes);
 
+// Writable pages of no file, for which no memory is set aside.
+Mapping map_zeros(size_t size);
+
+// Lets go of the pages around these bytes of a file's mapping, and of any writes to them.
+void forget_pages(std::span<const std::byte> bytes) noexcept;
+
 // Makes the pages around these bytes of a private mapping writable, or throws.
 void allow_private_writes(std::span<std::byte> bytes);
 

@@ -1,20 +1,67 @@
-// Looking into folders. Symbolic links are followed.
+// Looking into folders, and changing their names. Only looking follows symbolic links.
 #pragma once
 
+#include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
+
+#include "core/os/descriptor.h"
 
 namespace tb::os {
 
 // Throws if the system cannot tell.
 bool is_folder(const std::string& path);
 
-// Sorted, and without hidden ones, which in a model's folder are other programs' leftovers.
-std::vector<std::string> list_folder(const std::string& path);
+// Absolute, and with no link in it. It is the path itself if that leads nowhere.
+std::string real_path(const std::string& path);
+
+// The names that start with `prefix`, sorted. With none, all but the hidden ones, which in a
+// model's folder are leftovers.
+std::vector<std::string> list_folder(const std::string& path, std::string_view prefix = {});
 
 // Up to and including the last slash; empty if there is none.
 inline std::string folder_of(const std::string& path) {
   return path.substr(0, path.rfind('/') + 1);
 }
+
+// Makes a folder unless it is there. One that it made goes with it, if that is still empty.
+class NewFolder {
+ public:
+  explicit NewFolder(const std::string& path);
+  NewFolder(const NewFolder&) = delete;
+  NewFolder& operator=(const NewFolder&) = delete;
+  ~NewFolder();
+
+ private:
+  std::string made_;
+  uint32_t made_at_fork_depth_;
+};
+
+// Changes to a folder's names, each in one step. Where the file system has locks, it waits for any
+// other of these on the same folder to end.
+class FolderChange {
+ public:
+  // `path` ends in a slash.
+  explicit FolderChange(std::string path);
+  FolderChange(const FolderChange&) = delete;
+  FolderChange& operator=(const FolderChange&) = delete;
+  ~FolderChange();
+
+  // Replaces any file at `to`.
+  void rename(const std::string& from, const std::string& to) const;
+  // Gives a file a second name, which is not taken. False if the file system cannot.
+  bool link(const std::string& from, const std::string& to) const;
+  // The name need not exist.
+  void remove(const std::string& name) const;
+  // Returns when the disk holds the changes so far.
+  void sync() const;
+
+ private:
+  std::string path_;
+  Descriptor folder_;
+};
+
+void try_to_remove(const std::string& path) noexcept;
 
 }  // namespace tb::os

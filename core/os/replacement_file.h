@@ -14,7 +14,9 @@ namespace tb::os {
 // file system allows, it has no name until then, so a killed process leaves nothing behind.
 class ReplacementFile {
  public:
-  explicit ReplacementFile(std::string path);
+  // Unless it replaces a file, it takes the permissions of the one at `model`, unless that is
+  // empty.
+  ReplacementFile(std::string path, const std::string& model);
   ~ReplacementFile();
 
   void write_at(int64_t offset, std::span<const std::byte> bytes);

@@ -13,6 +13,15 @@
 extern "C" {
 #endif
 
+enum {
+  /// Multiplies each 8-bit float weight by the scales stored beside it, which are then left out.
+  /// Those
+  /// of "fc.weight" are "fc.weight_scale", "fc.weight_scale_inv", "fc.scale_weight" or "fc.scale":
+  /// one for the tensor, for each channel or for each block. These weights, quantized tensors and
+  /// TB_GGML_* ones are saved as the `dtype` of the save's options, or else as float32.
+  TB_CONVERT_DEQUANTIZE = 0x2000000
+};
+
 /// For TB_ConvertFile. Zero is each field's default. The callbacks run on the calling thread, may
 /// call the library, and must not throw or leave by `longjmp`.
 typedef struct TB_ConvertOptions {
@@ -27,16 +36,32 @@ typedef struct TB_ConvertOptions {
   void (*warning)(const char* text, void* arg);
   /// Passed to each callback.
   void* arg;
+  /// TB_CONVERT_DEQUANTIZE.
+  uint32_t flags;
+  /// Always 0.
+  uint32_t reserved;
+  /// Shell patterns, each of which must match some tensor's whole name. If there are any to
+  /// include, only the tensors that match one are saved; and never those that match one to exclude.
+  const char* const* include;
+  size_t include_count;
+  const char* const* exclude;
+  size_t exclude_count;
+  /// Old and new names by turns, `rename_count` of each, applied in order to the tensors that are
+  /// saved. An old one must match some tensor: its whole name, or its start up to a dot. Or each
+  /// `*` in it stands for any text, which the `*` at the same place in the new one repeats.
+  /// `keep_dtype` sees the new names.
+  const char* const* rename;
+  size_t rename_count;
 } TB_ConvertOptions;
 
 /// Saves the file's tensors and metadata at `path`, which may be the file's own, with a writer's
 /// guarantees. `options` may be NULL. It holds one tensor at a time, and a large one whole only if
-/// that is compressed, big-endian, sparse or of strings. An npz's checksums are checked, but for
-/// members that have been given out writable.
+/// that is compressed, big-endian, encoded, sparse, of strings or from a TB_FileReader. Checksums
+/// are checked, but for members that have been given out writable.
 ///
-/// Dataless tensors are left out, and so are metadata that the format cannot hold and an npz's
-/// members that are not arrays. Metadata that would not be true of the new file, such as an index's
-/// `total_size`, is dropped. Each tensor is saved under its TB_FileTensorKey.
+/// Dataless tensors are left out, and so are metadata that the format cannot hold and parts of
+/// the file that are not tensors. Metadata that would not be true of the new file, such as an
+/// index's `total_size`, is dropped. Each tensor is saved under its TB_FileTensorKey.
 ///
 /// - Ownership: nothing moves.
 /// - Errors: any that TB_FileTensorAt gives; any that TB_NewWriter, TB_WriterDeclareTensor,

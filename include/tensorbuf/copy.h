@@ -56,8 +56,8 @@ typedef struct TB_CopyOptions {
 ///   clamped to the type's range. NaN gives the zero point.
 /// - Equal types with equal quantization: the bits are copied as they are, whatever the flags.
 /// - Strings go only to strings, as by TB_TensorWriteStrings.
-/// - TB_GGML_Q4_0, Q4_1, Q5_0, Q5_1, Q8_0, Q4_K, Q5_K and Q6_K are dequantized to float32 and then
-///   converted. Any other conversion from or to a TB_GGML_* type is TB_CODE_UNIMPLEMENTED.
+/// - A TB_GGML_* type is dequantized to float32 and then converted, but for the IQ1, IQ2 and IQ3
+///   types. A conversion from those, or to any TB_GGML_* type, is TB_CODE_UNIMPLEMENTED.
 ///
 /// Where elements of `to` share an address, the last in row-major order wins.
 ///

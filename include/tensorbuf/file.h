@@ -1,4 +1,5 @@
-// TB_File: the named tensors and the metadata of a safetensors, npy, npz, GGUF or .tflite file.
+// TB_File: the named tensors and the metadata of a file in one of the formats of
+// tensorbuf/format.h.
 #ifndef TENSORBUF_FILE_H_
 #define TENSORBUF_FILE_H_
 
@@ -15,16 +16,17 @@ extern "C" {
 #endif
 
 enum {
-  /// Reads the whole file into memory at once. Its tensors are then writable, and safe from
-  /// whatever happens to the file later.
+  /// Reads every tensor into memory at once. They are then writable, aligned to 64 bytes, and safe
+  /// from whatever happens to the file later.
   TB_OPEN_IN_MEMORY = 0x100,
   /// Maps a file of any format so that its tensors are writable. Writes stay in this process, and
   /// every tensor from the same opening sees them. Not with TB_OPEN_IN_MEMORY.
   TB_OPEN_COPY_ON_WRITE = 0x200,
   /// Maps a file of any format. A tensor that would have to be copied out of the file's bytes (a
-  /// compressed, big-endian or string one) fails with TB_CODE_FAILED_PRECONDITION instead.
+  /// compressed, big-endian, encoded or string one) fails with TB_CODE_FAILED_PRECONDITION instead.
   TB_OPEN_NO_COPY = 0x400,
-  /// Checks a mapped npz member against its checksum when it is first asked for, which reads all of
+  /// Checks a mapped member of an npz or a PyTorch file against its checksum when it is first asked
+  /// for, which reads all of
   /// it. One that is not mapped is always checked.
   TB_OPEN_VERIFY = 0x800
 };
@@ -48,10 +50,33 @@ typedef struct TB_OpenOptions {
   int64_t max_tensor_count;
   /// The most memory that inflating one compressed tensor may take. Default 64 GiB.
   int64_t max_inflated_bytes;
+  /// A power of two, up to 2 MiB. A tensor whose first element's address is no multiple of it is
+  /// copied to one that is. By default a mapped tensor lies wherever its file has it.
+  size_t alignment;
 } TB_OpenOptions;
 
+/// A file that the caller reads, such as one on a server. The callbacks may run on any thread that
+/// uses the file, and on several at once. They may call the library, and must not throw or leave by
+/// `longjmp`.
+typedef struct TB_FileReader {
+  /// `sizeof(TB_FileReader)`. Fields past this size count as zero.
+  size_t struct_size;
+  /// What messages call the file. May be NULL.
+  const char* name;
+  /// The file's size in bytes.
+  int64_t file_size;
+  /// Fills `to` with the `length` bytes at `offset`. They lie in the file, and are at most 16 MiB.
+  /// Returns 0, or a status or bare code for the call to fail with.
+  TB_Status (*read)(int64_t offset, void* to, size_t length, void* arg);
+  /// Runs once, when nothing more will be read. May be NULL.
+  void (*destroy)(void* arg);
+  /// Passed to each callback.
+  void* arg;
+} TB_FileReader;
+
 /// One entry of a file's metadata. The text is NUL-terminated, and valid until the file's handle is
-/// released. It is UTF-8, though that of GGUF and .tflite is passed on unchecked.
+/// released. It is UTF-8, though only that of safetensors is checked. A writer takes the same
+/// struct.
 typedef struct TB_Metadata {
   /// Set by the caller to `sizeof(TB_Metadata)`. Nothing past this size is written.
   size_t struct_size;
@@ -77,15 +102,16 @@ typedef struct TB_Metadata {
 /// No descriptor stays open. Flags: TB_OPEN_*.
 ///
 /// A safetensors, GGUF or .tflite file is mapped, as its own reader maps it: if another program
-/// truncates it, reading the lost part raises SIGBUS. An npy or npz file is read, one tensor at a
-/// time as each is asked for, so it may be overwritten while its tensors are in use.
+/// truncates it, reading the lost part raises SIGBUS. An npy, npz, PyTorch or ONNX file is read,
+/// one tensor at a time as each is asked for, so it may be overwritten while its tensors are in
+/// use. PyTorch's pickle is read as data: nothing that it names is imported or called.
 ///
 /// - Ownership: gives `*out`.
 /// - Errors: what the operating system refused, as the nearest code; TB_CODE_UNIMPLEMENTED for a
-///   kind of file that is not read (a pickle is never run); TB_CODE_DATA_LOSS if it is cut off,
-///   damaged, no tensor file at all, or uses a tensor's name twice (which an npz or .tflite file
-///   may); TB_CODE_FAILED_PRECONDITION for a part of a GGUF model whose name does not lead to the
-///   others. The message gives the path and the cause.
+///   kind of file that is not read; TB_CODE_DATA_LOSS if it is cut off,
+///   damaged, no tensor file at all, or uses a tensor's name twice (which a safetensors or GGUF
+///   file may not); TB_CODE_FAILED_PRECONDITION for a part of a GGUF model whose name does not lead
+///   to the others. The message gives the path and the cause.
 /// - Blocks: for the disk. Copies: only with TB_OPEN_IN_MEMORY.
 TB_Status TB_OpenFile(const char* path, uint32_t flags, TB_File* out);
 
@@ -103,6 +129,15 @@ TB_Status TB_OpenFileWithOptions(const char* path, const TB_OpenOptions* options
 /// - Blocks: for the bytes. Copies: no.
 TB_Status TB_OpenFileFromStorage(TB_Storage storage, const TB_OpenOptions* options, TB_File* out);
 
+/// Opens a file through `reader`, which is asked only for the header and, later, for the bytes of
+/// each tensor that is wanted. Its tensors are read-only copies. A file that names others, such as
+/// an index, cannot be opened so. `options` may be NULL; its one flag is TB_OPEN_IN_MEMORY.
+/// - Ownership: gives `*out`. On success it takes `arg`, and will call `destroy`.
+/// - Errors: any that TB_OpenFile gives; what `read` returned.
+/// - Blocks: no. Copies: only with TB_OPEN_IN_MEMORY.
+TB_Status TB_OpenFileFromReader(const TB_FileReader* reader, const TB_OpenOptions* options,
+                                TB_File* out);
+
 /// The TB_FORMAT_* that the file was read as. For a sharded model it is that of the shards.
 /// - Ownership: nothing moves.
 /// - Errors: -1 for a bad handle.
@@ -117,7 +152,8 @@ int64_t TB_FileTensorCount(TB_File file);
 
 /// The name of the tensor at `index`, in the file's own order. An npy file has no names: its array
 /// is "arr_0", and any that follow it are "arr_1" and so on. A .tflite file lists one subgraph's
-/// tensors after another's, and its metadata tells which.
+/// tensors after another's, and its metadata tells which. In a PyTorch file, the keys and positions
+/// that lead to a tensor are joined with dots, and a lone tensor is "arr_0".
 /// - Ownership: lends the text until this handle is released.
 /// - Errors: NULL for a bad handle or index.
 /// - Blocks: no. Copies: no.
@@ -138,7 +174,9 @@ const char* TB_FileTensorKey(TB_File file, int64_t index);
 int64_t TB_FileTensorIndex(TB_File file, const char* name);
 
 /// The tensor at `index`, which outlives the file's handle. Its `allocation_type` tells whether it
-/// is mapped or was copied. A .tflite tensor that is not a constant is dataless.
+/// is mapped or was copied. A .tflite tensor that is not a constant is dataless, as are an ONNX
+/// model's inputs and outputs. Tensors that share bytes in a PyTorch file share them here too, and
+/// keep their strides.
 /// - Ownership: gives `*out`.
 /// - Errors: TB_CODE_OUT_OF_RANGE; TB_CODE_DATA_LOSS if it is damaged, or if a file that is read
 ///   has changed since it was opened; TB_CODE_UNIMPLEMENTED for a tensor that the library cannot
@@ -146,18 +184,18 @@ int64_t TB_FileTensorIndex(TB_File file, const char* name);
 ///   delegate that it waited for; what the operating system refused, as the nearest code. The
 ///   file's other tensors are not affected.
 /// - Blocks: for the bytes or the disk, if it copies or checks them. Copies: a tensor that is read,
-///   compressed, big-endian or of strings, at each call.
+///   compressed, big-endian, of strings or short of `alignment`, at each call.
 TB_Status TB_FileTensorAt(TB_File file, int64_t index, TB_Tensor* out);
 
 /// TB_FileTensorAt for the tensor that TB_FileTensorIndex finds.
 /// - Ownership: gives `*out`.
 /// - Errors: TB_CODE_NOT_FOUND; any that TB_FileTensorAt gives.
 /// - Blocks: for the bytes or the disk, if it copies or checks them. Copies: a tensor that is read,
-///   compressed, big-endian or of strings, at each call.
+///   compressed, big-endian, of strings or short of `alignment`, at each call.
 TB_Status TB_FindTensor(TB_File file, const char* name, TB_Tensor* out);
 
 /// Describes what TB_FileTensorAt would give, without touching or inflating its bytes. `strides`
-/// and `data` are NULL and `byte_offset` is 0, even if the tensor is column-major.
+/// and `data` are NULL and `byte_offset` is 0, even if the tensor is not row-major.
 /// - Ownership: lends what the spec points to until this handle is released.
 /// - Errors: TB_CODE_OUT_OF_RANGE, TB_CODE_DATA_LOSS or TB_CODE_UNIMPLEMENTED, as for
 ///   TB_FileTensorAt.
@@ -181,6 +219,13 @@ TB_Status TB_FileMetadataAt(TB_File file, int64_t index, TB_Metadata* entry);
 /// - Errors: TB_CODE_NOT_FOUND.
 /// - Blocks: no. Copies: no.
 TB_Status TB_FindMetadata(TB_File file, const char* key, TB_Metadata* entry);
+
+/// One line of UTF-8 about something in the file that is neither a tensor nor metadata, such as
+/// padding or an object that was skipped.
+/// - Ownership: lends the text until this handle is released.
+/// - Errors: NULL for a bad handle, and past the last note.
+/// - Blocks: no. Copies: no.
+const char* TB_FileNote(TB_File file, int64_t index);
 
 #ifdef __cplusplus
 }

@@ -8,13 +8,17 @@
 extern "C" {
 #endif
 
-/// They count up from 1, with no gaps. All can be read; safetensors, npy and npz can be written.
+/// They count up from 1, with no gaps. All can be read; safetensors, npy, npz and GGUF can be
+/// written.
 enum {
   TB_FORMAT_SAFETENSORS = 1,
   TB_FORMAT_NPY = 2,
   TB_FORMAT_NPZ = 3,
   TB_FORMAT_GGUF = 4,
-  TB_FORMAT_TFLITE = 5
+  TB_FORMAT_TFLITE = 5,
+  /// What `torch.save` writes, in its zip format or the one before that.
+  TB_FORMAT_PYTORCH = 6,
+  TB_FORMAT_ONNX = 7
 };
 
 /// The format's name in lower case, such as "safetensors".

@@ -39,6 +39,7 @@
 #include "tensorbuf/flags.h"
 #include "tensorbuf/format.h"
 #include "tensorbuf/handle.h"
+#include "tensorbuf/inspect.h"
 #include "tensorbuf/interrupt.h"
 #include "tensorbuf/proto.h"
 #include "tensorbuf/quantization.h"

@@ -1,4 +1,4 @@
-// TB_Writer: saving tensors as safetensors, npy or npz. The same calls give the same bytes.
+// TB_Writer: saving tensors as safetensors, npy, npz or GGUF. The same calls give the same bytes.
 //
 // Declare every tensor and add any metadata; write each tensor, in any order; then commit. Only the
 // tensor being written need exist, and the writer adds about a megabyte to it, or a dense copy if
@@ -14,6 +14,7 @@
 #include <stdint.h>
 
 #include "tensorbuf/buffer.h"
+#include "tensorbuf/file.h"
 #include "tensorbuf/flags.h"
 #include "tensorbuf/format.h"
 #include "tensorbuf/handle.h"
@@ -46,10 +47,18 @@ typedef struct TB_SaveOptions {
   /// match some tensor's whole name. A kept type that the format lacks is stored as float32.
   const char* const* keep_dtype;
   size_t keep_dtype_count;
-  /// Keys and values by turns, `metadata_count` of each. If it is NULL, TB_ConvertFile keeps the
+  /// Entries as TB_WriterAddMetadataEntry takes them. If it is NULL, TB_ConvertFile keeps the
   /// file's own metadata; any other pointer with a count of 0 saves none.
-  const char* const* metadata;
+  const TB_Metadata* const* metadata;
   size_t metadata_count;
+  /// Splits a safetensors model whose tensors take more bytes than this into shards, with Hugging
+  /// Face's names and index: "model.safetensors" becomes "model-00001-of-00002.safetensors" and so
+  /// on, and "model.safetensors.index.json". A larger tensor has a shard to itself. Whenever the
+  /// save stops, the old model or the new one is whole; after it, the old one's files are gone.
+  ///
+  /// A path with no format's suffix is then a folder, which is made if need be, and stands for
+  /// "model.safetensors" in it. So does, with or without this field, one that ends in a slash.
+  int64_t max_shard_bytes;
 } TB_SaveOptions;
 
 /// Saves tensors as they are, under their own names, in the format that the path's suffix names. It
@@ -87,13 +96,23 @@ TB_Status TB_NewWriterWithOptions(const char* path, const TB_SaveOptions* option
 /// Adds a key and a value, both UTF-8.
 /// - Ownership: nothing moves.
 /// - Errors: TB_CODE_FAILED_PRECONDITION if the call is out of order, or the writer is busy or has
-///   failed; TB_CODE_ALREADY_EXISTS; TB_CODE_UNIMPLEMENTED in a format other than safetensors,
-///   which would lose them.
+///   failed; TB_CODE_ALREADY_EXISTS; TB_CODE_UNIMPLEMENTED in npy and npz, which would lose them.
 /// - Blocks: no. Copies: no.
 TB_Status TB_WriterAddMetadata(TB_Writer writer, const char* key, const char* value);
 
+/// Adds an entry that need not be a string. A length of 0 stands for text that ends at its NUL.
+/// safetensors stores JSON as a string. GGUF stores a number, a bool or a list as `dtype`, and
+/// ignores `is_list`. With a `dtype` of 0 it takes what llama.cpp expects, if the value fits:
+/// float32, uint32 for an integer, and int32 for a list of them. Any other JSON it stores as a
+/// string.
+/// - Ownership: nothing moves.
+/// - Errors: any that TB_WriterAddMetadata gives; TB_CODE_OUT_OF_RANGE for a value that `dtype`
+/// cannot hold.
+/// - Blocks: no. Copies: no.
+TB_Status TB_WriterAddMetadataEntry(TB_Writer writer, const TB_Metadata* entry);
+
 /// Declares a tensor that the file will hold, under a UTF-8 name. An npy file holds exactly one,
-/// and does not store its name.
+/// and does not store its name. GGUF and shards keep the order of declaring.
 /// - Ownership: nothing moves.
 /// - Errors: TB_CODE_FAILED_PRECONDITION if the call is out of order, or the writer is busy or has
 ///   failed; TB_CODE_ALREADY_EXISTS; TB_CODE_UNIMPLEMENTED for a type that the format lacks.

@@ -274,6 +274,13 @@ bool Argument::make_callbacks(const Parameter& parameter) {
     point_to_sized(kAllocatorSpec);
   } else if (name == "const TB_DelegateSpec*") {
     point_to_sized(kDelegateSpec);
+  } else if (name == "const TB_FileReader*") {
+    const auto read = [](int64_t offset, void* to, size_t length, void*) {
+      kModel.copy(static_cast<char*>(to), length, offset);
+      return TB_Status{0};
+    };
+    point_to_sized(TB_FileReader{
+        .file_size = std::ssize(kModel), .read = read, .destroy = [](void*) { pay(); }});
   } else {
     return false;
   }
@@ -305,6 +312,14 @@ bool Argument::make_struct(const Parameter& parameter) {
     point_to_sized(TB_MemoryStats{});
   } else if (name == "TB_Metadata*") {
     point_to_sized(TB_Metadata{});
+  } else if (name == "const TB_Metadata*") {
+    point_to_sized(TB_Metadata{.key = "key", .value = "a value too long to be stored inline"});
+  } else if (name == "const TB_DiffOptions*") {
+    point_to_sized(TB_DiffOptions{});
+  } else if (name == "TB_Difference*") {
+    point_to_sized(TB_Difference{});
+  } else if (name == "TB_ValueCounts*") {
+    point_to_sized(TB_ValueCounts{});
   } else {
     return false;
   }

@@ -133,6 +133,10 @@ TB_Handle new_object(int32_t kind, const std::string& function) {
     case TB_KIND_TENSOR:
       return new_tensor(function);
     case TB_KIND_FILE:
+      if (function == "TB_FileNote") {
+        static const TempFile padded(kModel + "padding");
+        return make(API(TB_OpenFile), padded.path(), 0);
+      }
       return spend(new_storage(), [](TB_Storage storage) {
         return make(API(TB_OpenFileFromStorage), storage, nullptr);
       });

@@ -186,9 +186,9 @@ TEST_CASE_METHOD(Q8Rows, "Nothing is quantized, and other block types are only h
   CHECK_FAILS(over(allocate_storage(67), TB_GGML_Q8_0, {64}), kOutOfRange, "67");
   CHECK_FAILS(TB_CopyTensor(tensor, counting(dims), 0), kUnimplemented, "ggml_q8_0");
   CHECK_FAILS(make(TB_CloneTensor, tensor, TB_GGML_Q4_0, 0), kUnimplemented, "ggml_q4_0");
-  const Handle held = tensor_of(TB_GGML_Q2_K, {256}, Bytes(84, 7));
-  CHECK_FAILS(dequantized(held), kUnimplemented, "ggml_q2_k");
-  CHECK(values<uint8_t>(make(TB_CloneTensor, held, 0, 0)) == Bytes(84, 7));
+  const Handle held = tensor_of(TB_GGML_IQ2_XXS, {256}, Bytes(66, 7));
+  CHECK_FAILS(dequantized(held), kUnimplemented, "ggml_iq2_xxs");
+  CHECK(values<uint8_t>(make(TB_CloneTensor, held, 0, 0)) == Bytes(66, 7));
 }
 
 }  // namespace test

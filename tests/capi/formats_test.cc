@@ -177,8 +177,8 @@ TEST_CASE_METHOD(NoLeaks, "npz members are read or inflated, and a bad one hides
   }
   CHECK(values<uint16_t>(make(TB_FindTensor, open(sample_npz()), "foreign")) ==
         std::vector<uint16_t>{1, 3, 2, 260});
-  CHECK_FAILS(open(zip({{"model/data.pkl", "\x80\2."}})), kUnimplemented, "pickle");
-  CHECK_FAILS(open(zip({{"notes.txt", ""}})), kDamaged, "not an npz");
+  CHECK_FAILS(open(zip({{"model/data.pkl", "\x80\2."}})), kDamaged, "pickle");
+  CHECK_FAILS(open(zip({{"notes.txt", ""}})), kDamaged, "neither an npz");
 }
 
 TEST_CASE_METHOD(NoLeaks, "GGUF gives reversed dims, blocks, and metadata as text or JSON") {

@@ -187,10 +187,11 @@ TEST_CASE_METHOD(NoLeaks, "A save that cannot start says why, and leaves nothing
     return make(TB_NewWriter, folder.path(name).c_str(), format, flags);
   };
   CHECK_FAILS(to_memory(0), kInvalid, "format");
-  CHECK_FAILS(start("a.gguf", 0), kInvalid, "a.gguf", "suffix");
+  CHECK_FAILS(start("a.onnx", 0), kInvalid, "a.onnx", "suffix");
   CHECK_FAILS(start("a.npy", 0, TB_SAVE_COMPRESS), kInvalid, "npz");
   CHECK_FAILS(start("missing/a.npy", 0), TB_CODE_NOT_FOUND, "missing/a.npy");
-  CHECK_FAILS(start("", TB_FORMAT_NPY), kInvalid, "regular file");
+  CHECK_FAILS(start(".", TB_FORMAT_NPY), kInvalid, "regular file");
+  CHECK_FAILS(start("", TB_FORMAT_NPY), kInvalid, "only safetensors");
   TB_Buffer buffer = {};
   CHECK_FAILS(TB_WriterCommit(start("a.npz", 0), &buffer), kInvalid, "buffer");
   const Handle tensor = make(TB_Rename, counting({1}), "twin");

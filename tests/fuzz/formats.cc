@@ -3,7 +3,7 @@
 #include <cstdlib>
 
 #include "tests/capi/gguf.h"
-#include "tests/capi/numpy_files.h"
+#include "tests/capi/model_files.h"
 #include "tests/fuzz/opening.h"
 #include "tests/fuzz/targets.h"
 
@@ -141,6 +141,25 @@ void tflite(Input input) {
   const Opening opening(input);
   if (opening.repairs()) return tflite_strings(input);
   if (input.has("TFL3", 4)) opening.check_bytes(input.rest());
+}
+
+// Repaired from a pickle, whose storages are "0" and "1". Its first byte says how it is packed.
+void pytorch(Input input) {
+  const Opening opening(input);
+  if (!opening.repairs()) return opening.check_bytes(input.rest());
+  const uint8_t packing = input.number();
+  const std::string pickle(input.rest());
+  opening.check_bytes((packing & 1) != 0 ? test::pytorch::legacy(pickle)
+                                         : test::pytorch::archive(pickle, packing & Z_DEFLATED));
+}
+
+// Repaired from a graph, in a folder with the files that an index may name.
+void onnx(Input input) {
+  static const Shards shards;
+  const Opening opening(input);
+  if (!opening.repairs()) return opening.check_bytes("\x08\x09" + std::string(input.rest()));
+  opening.check_path(shards.write_index(test::onnx::field(1, 9) +
+                                        test::onnx::field(7, std::string(input.rest()))));
 }
 
 void tensor_proto(Input input) {

@@ -13,14 +13,16 @@ struct Target {
   void (*run)(fuzz::Input);
 };
 
-constexpr std::array<Target, 8> kTargets{{{"safetensors", fuzz::safetensors},
-                                          {"shard_index", fuzz::shard_index},
-                                          {"npy", fuzz::npy},
-                                          {"npz", fuzz::npz},
-                                          {"gguf", fuzz::gguf},
-                                          {"tflite", fuzz::tflite},
-                                          {"tensor_proto", fuzz::tensor_proto},
-                                          {"sparsity", fuzz::sparsity}}};
+constexpr std::array<Target, 10> kTargets{{{"safetensors", fuzz::safetensors},
+                                           {"shard_index", fuzz::shard_index},
+                                           {"npy", fuzz::npy},
+                                           {"npz", fuzz::npz},
+                                           {"gguf", fuzz::gguf},
+                                           {"tflite", fuzz::tflite},
+                                           {"pytorch", fuzz::pytorch},
+                                           {"onnx", fuzz::onnx},
+                                           {"tensor_proto", fuzz::tensor_proto},
+                                           {"sparsity", fuzz::sparsity}}};
 
 const Target* chosen = nullptr;
 

@@ -84,7 +84,8 @@ void Opening::check_tensor_at(const File& file, int64_t index) const {
   if (check_tensor(tensor) && has(kFormatBits)) check_round_trip(tensor, choices_ >> 6);
 }
 
-void Opening::check_contents(const File& file, bool has_utf8_metadata) const {
+void Opening::check_contents(const File& file) const {
+  const bool has_utf8_metadata = file.format() == TB_FORMAT_SAFETENSORS;
   EXPECT(is_utf8(file.describe()));
   for (int64_t i = 0; i < TB_FileMetadataCount(file.handle()); ++i) {
     check_metadata_at(file, i, has_utf8_metadata);
@@ -92,6 +93,32 @@ void Opening::check_contents(const File& file, bool has_utf8_metadata) const {
   // A .tflite file of a few kilobytes can list one table many thousands of times.
   constexpr int64_t kMaxTensors = 64;
   for (int64_t i = 0; i < std::min(file.tensor_count(), kMaxTensors); ++i) check_tensor_at(file, i);
+}
+
+// The file must list and hold the same when its bytes are fetched a range at a time.
+void Opening::check_through_reader(const File& file, std::string_view bytes) const {
+  TB_OpenOptions given = options();
+  given.flags = has(kWritable) ? TB_OPEN_IN_MEMORY : 0;
+  const auto read = [=](size_t offset, void* to, size_t length) {
+    EXPECT(offset <= bytes.size() && length <= bytes.size() - offset);
+    bytes.copy(static_cast<char*>(to), length, offset);
+  };
+  File fetched;
+  try {
+    fetched = File::from_reader("fetched", std::ssize(bytes), read, given);
+  } catch (const tensorbuf::Error& error) {
+    return EXPECT(error.code() == TB_CODE_RESOURCE_EXHAUSTED);  // for tensors that overlap
+  }
+  EXPECT(fetched.keys() == file.keys() && fetched.notes() == file.notes());
+  if (has(kNoCopy)) return;
+  for (int64_t i = 0; i < std::min<int64_t>(file.tensor_count(), 4); ++i) {
+    TB_TensorSpec spec{.struct_size = sizeof spec};
+    TB_ValueCounts counts{.struct_size = sizeof counts};
+    if (TB_GetFileTensorSpec(file.handle(), i, &spec) != 0 || spec.element_count > 4096 ||
+        TB_VerifyTensor(file.handle(), i, &counts) != 0)
+      continue;
+    EXPECT(file.diff(fetched, TB_FileTensorKey(file.handle(), i)).flags == 0);
+  }
 }
 
 void Opening::check_bytes(std::string_view bytes) const {
@@ -105,8 +132,9 @@ void Opening::check_bytes(std::string_view bytes) const {
   TB_File file = 0;
   if (accepted(TB_OpenFileFromStorage(storage.handle(), &given, &file),
                {TB_CODE_DATA_LOSS, TB_CODE_UNIMPLEMENTED, TB_CODE_RESOURCE_EXHAUSTED})) {
-    const bool passes_text_on = Input(bytes).has("GGUF") || Input(bytes).has("TFL3", 4);
-    check_contents(File::adopt(file), !passes_text_on);
+    const File opened = File::adopt(file);
+    check_contents(opened);
+    if (has(kMisaligned)) check_through_reader(opened, bytes);
   }
   EXPECT(std::string_view(memory.data() + offset, bytes.size()) == bytes);
 }
@@ -119,7 +147,7 @@ File Opening::check_path(const std::string& path) const {
   File file = File::adopt(handle);
   if (accepted(status, {TB_CODE_DATA_LOSS, TB_CODE_UNIMPLEMENTED, TB_CODE_RESOURCE_EXHAUSTED,
                         TB_CODE_NOT_FOUND})) {
-    check_contents(file, true);
+    check_contents(file);
   }
   return file;
 }

@@ -24,7 +24,7 @@ class Opening {
  private:
   enum Choice : uint8_t {
     kRepair = 1,
-    kMisaligned = 2,
+    kMisaligned = 2,  // and then opened through a reader as well
     kWritable = 4,
     kNoCopy = 8,
     kLowLimits = 16,
@@ -35,7 +35,8 @@ class Opening {
   bool has(Choice choice) const { return (choices_ & choice) != 0; }
   TB_OpenOptions options() const;
   void check_tensor_at(const tensorbuf::File& file, int64_t index) const;
-  void check_contents(const tensorbuf::File& file, bool has_utf8_metadata) const;
+  void check_through_reader(const tensorbuf::File& file, std::string_view bytes) const;
+  void check_contents(const tensorbuf::File& file) const;
 
   uint8_t choices_;
 };

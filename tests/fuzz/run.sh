@@ -7,10 +7,10 @@
 source "$(dirname "$0")/../../tools/common.sh"
 
 folder=$BUILD/fuzz
-all_targets=(safetensors shard_index npy npz gguf tflite tensor_proto sparsity api)
+all_targets=(safetensors shard_index npy npz gguf tflite pytorch onnx tensor_proto sparsity api)
 # About five seconds each.
 declare -A short_runs=([safetensors]=20000 [shard_index]=10000 [npy]=15000 [npz]=8000 [gguf]=15000
-  [tflite]=20000 [tensor_proto]=40000 [sparsity]=20000 [api]=2000)
+  [tflite]=20000 [pytorch]=10000 [onnx]=15000 [tensor_proto]=40000 [sparsity]=20000 [api]=2000)
 
 seconds=${1:-}
 [[ $seconds =~ ^([1-9][0-9]*)?$ ]] || die "SECONDS is '$seconds', not a whole number above 0"

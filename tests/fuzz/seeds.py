@@ -3,6 +3,8 @@
 usage: seeds.py FOLDER, with tests/oracle on the path. formats.cc says how each input is read.
 """
 
+import argparse
+import collections
 import io
 import json
 import random
@@ -12,10 +14,11 @@ import zipfile
 from pathlib import Path
 
 import numpy as np
+import pytorch_files as pt
 import tflite_models as models
 
 # The first byte of a file's input; see opening.h.
-PLAIN, REPAIR, UNTYPED, SAVE_SAFETENSORS, SAVE_NPY, SAVE_NPZ = 0, 1, 32, 64, 128, 192
+PLAIN, REPAIR, FETCH, UNTYPED, SAVE_SAFETENSORS, SAVE_NPY, SAVE_NPZ = 0, 1, 2, 32, 64, 128, 192
 
 SAFETENSORS_TYPES = {
     4: "F4",
@@ -257,6 +260,81 @@ def field(number, value):
     return varint(number << 3 | 2) + varint(len(value)) + value
 
 
+def pytorch():
+    floats, integers = np.float32([1, 2, 3, 4]), np.int8([1, 2, 3, 4])
+
+    def rebuilt(maker, *arguments):
+        return pt.Call(pt.named("torch._utils", f"_rebuild_{maker}"), *arguments)
+
+    def name(text):
+        return pt.named("torch", text)
+
+    layout = pt.Storage(integers), 0, (4,), (1,)
+    tensors = [
+        floats.reshape(2, 2).T,
+        rebuilt("parameter", floats[1::2], True, {}),
+        rebuilt("qtensor", *layout, (name("per_tensor_affine"), 0.5, 1), False, {}),
+        rebuilt("qtensor", *layout, (name("per_channel_affine"), floats, integers, 0), False, {}),
+        rebuilt("tensor_v3", *layout, False, {}, name("float8_e5m2")),
+        rebuilt("tensor_v2", pt.Storage(floats), 0, (4,), (1,), False, {}, {"neg": True}),
+        rebuilt("meta_tensor_no_storage", name("float16"), (2, 3), (3, 1), False),
+    ]
+    module = argparse.Namespace(
+        _parameters={"w": floats}, _modules={}, _non_persistent_buffers_set={"x"}
+    )
+    others = [module, {1: 2**70, "b": b"x", None: {0.5}}, collections.defaultdict(list, a=[True])]
+    for index, value in enumerate(tensors + others):
+        saved = collections.OrderedDict(first=floats, second=integers, value=value)
+        protocol = index % 5 + 1
+        yield REPAIR | FETCH | SAVE_SAFETENSORS, bytes([index % 2]) + pt.pickled(saved, protocol)[0]
+        yield FETCH, (pt.legacy if index % 2 else pt.archive)({"a": value}, protocol)
+    yield FETCH, pt.archive(floats, method=zipfile.ZIP_DEFLATED, byte_order="big")
+
+
+def onnx():
+    def tensor(code, *values):
+        return field(1, 2) + field(2, code) + field(8, b"t") + b"".join(values)
+
+    def node(kind, attribute):
+        return field(1, field(2, b"c") + field(4, kind) + field(5, attribute))
+
+    def entry(key, value):
+        return field(1, key) + field(2, value)
+
+    external = (
+        field(13, entry(b"location", b"sub/b")),
+        field(13, entry(b"offset", b"3")),
+        field(14, 1),
+    )
+    tensors = [
+        tensor(1, field(9, data(8))),
+        tensor(1, field(4, data(8))),
+        tensor(11, field(10, data(16))),
+        tensor(10, field(5, 1), field(5, 300)),
+        tensor(7, field(7, b"\1\2")),
+        tensor(8, field(6, b"a"), field(6, b"")),
+        tensor(22, field(5, 33)),
+        tensor(2, *external),
+    ]
+    shape = field(2, field(1, field(1, 3)) + field(1, field(2, b"n")))
+    graphs = [field(5, each) for each in tensors] + [
+        node(b"Constant", field(1, b"value") + field(5, tensors[0])),
+        node(b"Constant", field(1, b"value_ints") + field(8, b"\1\2")),
+        node(b"If", field(6, field(5, tensors[1]))),
+        field(11, field(1, b"x") + field(2, field(1, field(1, 1) + shape)))
+        + field(12, field(1, b"y")),
+    ]
+    for graph in graphs:
+        yield REPAIR | SAVE_NPZ, graph
+        yield (
+            FETCH,
+            field(2, b"me")
+            + field(7, graph)
+            + field(8, field(2, 17))
+            + field(14, entry(b"k", b"v")),
+        )
+
+
 def tensor_proto():
     def proto(dtype, dims, values):
         shape = b"".join(field(2, field(1, dim)) for dim in dims)
@@ -303,6 +381,23 @@ TARGETS = {
     ],
     gguf: [*BINARY_WORDS, "general.alignment", struct.pack("<IQ", 9, 1)],
     tflite: [*BINARY_WORDS, "TFL3", *(struct.pack("<f", x) for x in (np.inf, np.nan, 1e-45))],
+    pytorch: [
+        *BINARY_WORDS,
+        "QUInt4x2Storage",
+        "UntypedStorage",
+        "float4_e2m1fn_x2",
+        "conj",
+        "_reconstructor",
+        "ctorch\nSize\n",
+        "_rebuild_from_type_v2",
+    ],
+    onnx: [
+        *(varint(number) for number in LIMITS),
+        "length",
+        "../outside",
+        "value_floats",
+        "value_string",
+    ],
     tensor_proto: [*(varint(number) for number in LIMITS), field(2, b"") * 31],
     sparsity: BINARY_WORDS,
 }

@@ -11,6 +11,8 @@ void npy(Input input);
 void npz(Input input);
 void gguf(Input input);
 void tflite(Input input);
+void pytorch(Input input);
+void onnx(Input input);
 void tensor_proto(Input input);
 void sparsity(Input input);
 

@@ -34,6 +34,7 @@ test_c() {
 
 test_python() {
   install_wheel
+  need_llama_cpp
   # A process of its own keeps TensorFlow apart from PyTorch.
   python -m pytest -q tests/interop --ignore tests/interop/c_api \
     --ignore tests/interop/test_tensorflow.py
@@ -47,6 +48,7 @@ bench() {
   install_wheel
   need_venv interop tests/interop/bench-requirements.txt
   python tests/interop/bench_convert.py "$BUILD"
+  python tests/interop/bench_loading.py "$BUILD"
   python tests/interop/bench_handover.py
 }
 

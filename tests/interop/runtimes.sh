@@ -22,3 +22,9 @@ need_c_runtimes() {
     die "could not install TensorFlow and ONNX Runtime"
   export C_RUNTIMES=$BUILD/conda/interop-c
 }
+
+# Puts llama.cpp's tools under $LLAMA_CPP.
+need_llama_cpp() {
+  try_conda interop-llama 'llama.cpp=9222=cpu*' || die "could not install llama.cpp"
+  export LLAMA_CPP=$BUILD/conda/interop-llama
+}

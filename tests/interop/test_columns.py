@@ -43,7 +43,7 @@ def test_a_null_gets_the_error_of_a_plain_array(make, tmp_path):
     ):
         with pytest.raises(BufferError) as refusal:
             copy(theirs)
-        assert str(plain.value).endswith(str(refusal.value))
+        assert str(refusal.value).endswith(str(plain.value).removeprefix("TB_FromArrow: "))
 
 
 @each_maker

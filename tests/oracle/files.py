@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import io
+import itertools
 import json
 import os
 import struct
@@ -11,8 +12,18 @@ import zipfile
 import gguf
 import numpy as np
 import pytest
+import pytorch_files
 import safetensors.numpy
-from library import ConvertOptions, Error, Metadata, OpenOptions, SaveOptions, c_array, sized
+from library import (
+    DEQUANTIZE,
+    ConvertOptions,
+    Error,
+    Metadata,
+    OpenOptions,
+    SaveOptions,
+    c_array,
+    sized,
+)
 from reference import assert_same_bits, dtypes
 
 NUMPY_TYPES = dtypes(
@@ -88,22 +99,62 @@ def save(tb, path, arrays, **options):
     return path
 
 
-def convert(tb, source, path, dtype=None, keep=(), flags=0, metadata=None, progress=None):
+def c_texts(texts):
+    return c_array([text.encode() for text in texts], ctypes.c_char_p), len(texts)
+
+
+def set_metadata(options, metadata):
+    """A value is a string, or a pair of its JSON and a type's number."""
+    entries = []
+    for key, value in metadata.items():
+        text, dtype = (value, 0) if isinstance(value, str) else value
+        entry = sized(Metadata, is_json=text is not value, dtype=dtype)
+        entry.texts = key.encode(), text.encode()
+        entry.key, entry.value = (ctypes.cast(each, ctypes.c_void_p).value for each in entry.texts)
+        entries.append(ctypes.pointer(entry))
+    options.metadata = c_array(entries, ctypes.POINTER(Metadata))
+    options.metadata_count = len(entries)
+
+
+def convert(
+    tb,
+    source,
+    path,
+    dtype=None,
+    keep=(),
+    flags=0,
+    metadata=None,
+    progress=None,
+    *,
+    max_shard_bytes=0,
+    include=(),
+    exclude=(),
+    rename=(),
+    dequantize=False,
+):
     """Converts an open file or one at a path, and gives the warnings."""
     warnings = []
     saving = sized(SaveOptions, flags, 0, tb.type_id(dtype) if dtype else 0)
-    saving.keep_dtype = c_array([pattern.encode() for pattern in keep], ctypes.c_char_p)
-    saving.keep_dtype_count = len(keep)
-    options = sized(ConvertOptions, ctypes.pointer(saving))
+    saving.keep_dtype, saving.keep_dtype_count = c_texts(keep)
+    saving.max_shard_bytes = max_shard_bytes
     if metadata is not None:
-        texts = [text.encode() for entry in metadata.items() for text in entry]
-        saving.metadata, saving.metadata_count = c_array(texts, ctypes.c_char_p), len(metadata)
+        set_metadata(saving, metadata)
+    options = sized(ConvertOptions, ctypes.pointer(saving), flags=DEQUANTIZE * dequantize)
+    options.include, options.include_count = c_texts(include)
+    options.exclude, options.exclude_count = c_texts(exclude)
+    options.rename, _ = c_texts([name for pair in rename for name in pair])
+    options.rename_count = len(rename)
     options.warning = type(options.warning)(lambda text, _: warnings.append(text.decode()))
     if progress:
         options.progress = type(options.progress)(lambda done, total, _: progress(done, total))
     file = source if isinstance(source, int) else open_file(tb, source)
     tb.ConvertFile(file, os.fsencode(path), options)
     return warnings
+
+
+def notes_of(tb, file):
+    notes = (tb.FileNote(file, index) for index in itertools.count())
+    return [note.decode() for note in itertools.takewhile(bool, notes)]
 
 
 def npy_with_header(text, data=b""):
@@ -139,6 +190,8 @@ def reference_save(path, arrays):
         for name, array in arrays.items():
             writer.add_tensor(name, array)
         finish_gguf(writer)
+    elif path.suffix == ".pt":
+        path.write_bytes(pytorch_files.archive(arrays))
     elif path.suffix == ".npy":
         path.write_bytes(b"".join(map(npy_bytes, arrays.values())))
     else:

@@ -25,7 +25,10 @@ from layouts import random_bytes
 from library import DATA_LOSS, MAPPED, UNIMPLEMENTED, c_array
 from reference import assert_same_bits, dtypes, random_values
 
-DEQUANTIZED = ["Q4_0", "Q4_1", "Q5_0", "Q5_1", "Q8_0", "Q4_K", "Q5_K", "Q6_K"]
+DEQUANTIZED = [
+    *("Q4_0", "Q4_1", "Q5_0", "Q5_1", "Q8_0", "Q2_K", "Q3_K", "Q4_K", "Q5_K", "Q6_K"),
+    *("IQ4_NL", "IQ4_XS", "MXFP4", "NVFP4", "TQ1_0", "TQ2_0"),
+]
 # The package gives Q8_1 40 bytes, and ggml's own struct 36.
 BLOCKS = {
     kind: (length, 36 if kind == Quantization.Q8_1 else size)
@@ -130,7 +133,7 @@ def test_every_block_type_is_held_raw(tb, rng, tmp_path):
         assert tb.TypeName(spec.dtype).decode() == f"ggml_{kind.name.lower()}"
         assert (spec.dims[: spec.rank], spec.allocation_type) == ([3, 2 * BLOCKS[kind][0]], MAPPED)
         assert_same_bits(tb.array(tb.make(tb.Bitcast, tensor, tb.type_id(np.uint8))), data, kind)
-        if kind.name not in DEQUANTIZED:
+        if kind.name.startswith(("IQ1", "IQ2", "IQ3")):
             with fails(UNIMPLEMENTED, kind.name.lower()):
                 tb.clone(tensor, np.float32)
 
@@ -166,6 +169,22 @@ def test_dequantized_values(paths, rng, tmp_path, name):
         tb.WriterWriteTensor(writer, b"", tensor, 0)
         tb.WriterCommit(writer, None)
         assert_same_numbers(reference_load(saved)["arr_0"], expected)
+
+
+def test_blocks_that_the_package_cannot_dequantize(tb, rng):
+    """The expected values follow ggml's structs."""
+    scale, levels = np.float16(-0.75), random_bytes(rng, (256,))
+    half = scale.tobytes()
+    bits = np.unpackbits(levels[:16], bitorder="little").astype("int8")
+    for name, block, expected in (
+        ("q8_1", half + b"??" + levels[:32].tobytes(), levels[:32].view("int8")),
+        ("q8_k", np.float32(scale).tobytes() + levels.tobytes() + b"?" * 32, levels.view("int8")),
+        ("q1_0", half + levels[:16].tobytes(), 2 * bits - 1),
+        ("q2_0", half + levels[:16].tobytes(), bits[::2] + 2 * bits[1::2] - 1),
+    ):
+        dtype = tb.TypeFromName(f"ggml_{name}".encode())
+        tensor = tb.tensor_over(np.frombuffer(block, "uint8"), dtype, expected.shape)
+        assert_same_bits(tb.array(tb.clone(tensor, np.float32)), expected * np.float32(scale), name)
 
 
 def test_blocks_are_not_exported_as_numbers(tb):

@@ -7,7 +7,16 @@ import gguf
 import numpy as np
 import pytest
 import safetensors
-from files import fails, find, finish_gguf, names_of, open_file, reference_load, reference_save
+from files import (
+    fails,
+    find,
+    finish_gguf,
+    names_of,
+    open_file,
+    reference_load,
+    reference_save,
+    set_metadata,
+)
 from headers import constant
 from library import FAILED_PRECONDITION, INVALID_ARGUMENT, Metadata, SaveOptions, c_array, sized
 from tflite_models import INT8, of_tensors
@@ -79,7 +88,7 @@ def test_tensors_are_saved_under_given_names(tb, tmp_path):
     path = tmp_path / "a.safetensors"
     tensors = c_array([tb.wrap(ARRAY), tb.wrap(ARRAY[::2])], ctypes.c_uint64)
     options = sized(SaveOptions, dtype=tb.type_id("float16"))
-    options.metadata, options.metadata_count = texts("format", "pt"), 1
+    set_metadata(options, {"format": "pt"})
     tb.SaveTensors(os.fsencode(path), texts("all", "évens"), tensors, 2, options)
     loaded = reference_load(path)
     assert {name: (each.dtype, each.tolist()) for name, each in loaded.items()} == {

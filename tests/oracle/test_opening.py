@@ -22,7 +22,6 @@ from files import (
     open_file,
     reference_save,
     tensors_of,
-    write_zip,
 )
 from library import (
     DATA_LOSS,
@@ -102,15 +101,12 @@ class MakesAFolder:
 
 
 @pytest.mark.parametrize("protocol", range(pickle.HIGHEST_PROTOCOL + 1))
-def test_a_pickle_is_named_and_never_run(tb, tmp_path, monkeypatch, protocol):
+def test_a_bare_pickle_is_named_and_never_run(tb, tmp_path, monkeypatch, protocol):
     monkeypatch.chdir(tmp_path)
     data = pickle.dumps({"weights": MakesAFolder()}, protocol)
     (tmp_path / "old.bin").write_bytes(data)
-    write_zip(tmp_path / "new.pt", {"archive/data.pkl": data, "archive/data/0": b""})
-    write_zip(tmp_path / "flat.pt", {"data.pkl": data})
-    for name in "old.bin", "new.pt", "flat.pt":
-        with fails(UNIMPLEMENTED, name, "pickle"):
-            open_file(tb, name)
+    with fails(UNIMPLEMENTED, "old.bin", "pickle"):
+        open_file(tb, "old.bin")
     assert not (tmp_path / "ran").exists()
 
 

@@ -64,7 +64,7 @@ def test_hugging_faces_cache(tb, tmp_path):
 def test_a_cache_whose_download_is_incomplete(tb, tmp_path):
     for folder in "snapshots", "refs":
         (tmp_path / folder).mkdir()
-    with fails(NOT_FOUND, "snapshots", "no safetensors or GGUF"):
+    with fails(NOT_FOUND, "snapshots", "no safetensors, GGUF"):
         open_file(tb, tmp_path)
 
     write_model(tmp_path / "snapshots/old")
@@ -89,8 +89,8 @@ def test_a_folder_with_one_model_among_other_things(tb, tmp_path, name):
 @pytest.mark.parametrize(
     ("names", "code", "cause"),
     [
-        ([], NOT_FOUND, "no safetensors or GGUF"),
-        (["pytorch_model.bin"], NOT_FOUND, "pickle"),
+        ([], NOT_FOUND, "no safetensors, GGUF"),
+        (["training_args.bin"], NOT_FOUND, "PyTorch"),
         (["model-00001-of-00002.safetensors"], NOT_FOUND, "no index"),
         (["adapter_model.safetensors", "pytorch_model.bin"], INVALID_ARGUMENT, "2 candidates"),
         (["adapter_model.safetensors", "model.gguf"], INVALID_ARGUMENT, '"model.gguf"'),

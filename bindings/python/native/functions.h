@@ -71,11 +71,28 @@
   X(FromArrow) \
   X(FormatName) \
   X(FormatFromPath) \
+  X(OpenFile) \
+  X(OpenFileWithOptions) \
+  X(OpenFileFromStorage) \
+  X(OpenFileFromReader) \
+  X(FileFormat) \
+  X(FileTensorCount) \
+  X(FileTensorName) \
+  X(FileTensorKey) \
+  X(FileTensorIndex) \
+  X(FileTensorAt) \
+  X(FindTensor) \
+  X(GetFileTensorSpec) \
+  X(FileMetadataCount) \
+  X(FileMetadataAt) \
+  X(FindMetadata) \
+  X(FileNote) \
   X(SaveFile) \
   X(SaveTensors) \
   X(NewWriter) \
   X(NewWriterWithOptions) \
   X(WriterAddMetadata) \
+  X(WriterAddMetadataEntry) \
   X(WriterDeclareTensor) \
   X(WriterDeclareLike) \
   X(WriterWriteTensor) \
@@ -112,20 +129,8 @@
   X(WaitForFence) \
   X(OnFenceDone) \
   X(QueueOnFenceDone) \
-  X(OpenFile) \
-  X(OpenFileWithOptions) \
-  X(OpenFileFromStorage) \
-  X(FileFormat) \
-  X(FileTensorCount) \
-  X(FileTensorName) \
-  X(FileTensorKey) \
-  X(FileTensorIndex) \
-  X(FileTensorAt) \
-  X(FindTensor) \
-  X(GetFileTensorSpec) \
-  X(FileMetadataCount) \
-  X(FileMetadataAt) \
-  X(FindMetadata) \
+  X(DiffTensor) \
+  X(VerifyTensor) \
   X(SetInterruptCheck) \
   X(FillAllocationDescription) \
   X(FillTensorDescription) \

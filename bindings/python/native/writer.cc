@@ -27,21 +27,43 @@ void CheckWriter(TB_Status status) {
 }
 
 using Texts = std::vector<std::string>;
-// The fields of TB_SaveOptions: flags, format, dtype, keep_dtype and metadata.
-using OptionFields = std::tuple<uint32_t, int32_t, int32_t, Texts, std::optional<Texts>>;
+// A key, a value, whether that is JSON, and its type.
+using EntryFields = std::tuple<std::string, std::string, bool, int32_t>;
+// The fields of TB_SaveOptions: flags, format, dtype, keep_dtype, metadata and max_shard_bytes.
+using OptionFields =
+    std::tuple<uint32_t, int32_t, int32_t, Texts, std::optional<std::vector<EntryFields>>, int64_t>;
+// Those of TB_ConvertOptions: flags, include, exclude and rename.
+using ChoiceFields = std::tuple<uint32_t, Texts, Texts, Texts>;
 
-// It ends with a null, so that even an empty list has an address.
+TB_Metadata ToEntry(const EntryFields& fields) {
+  const auto& [key, value, is_json, dtype] = fields;
+  return {sizeof(TB_Metadata),
+          key.c_str(),
+          key.size(),
+          value.c_str(),
+          value.size(),
+          is_json ? 1 : 0,
+          0,
+          dtype,
+          0};
+}
+
 std::vector<const char*> PointersTo(const Texts& texts) {
-  std::vector<const char*> pointers(texts.size() + 1);
+  std::vector<const char*> pointers(texts.size());
   for (size_t i = 0; i < texts.size(); ++i) pointers[i] = texts[i].c_str();
   return pointers;
 }
 
 struct SaveOptions {
   explicit SaveOptions(const OptionFields& fields) {
-    const auto& [flags, format, dtype, keep_dtype, metadata] = fields;
+    const auto& [flags, format, dtype, keep_dtype, metadata, max_shard_bytes] = fields;
     patterns = PointersTo(keep_dtype);
-    if (metadata) entries = PointersTo(*metadata);
+    if (metadata) {
+      entries.reserve(metadata->size());
+      for (const EntryFields& entry : *metadata)
+        pointers.push_back(&entries.emplace_back(ToEntry(entry)));
+      pointers.push_back(nullptr);  // so that even an empty list has an address
+    }
     options = {sizeof(options),
                flags,
                format,
@@ -49,11 +71,14 @@ struct SaveOptions {
                0,
                patterns.data(),
                keep_dtype.size(),
-               metadata ? entries.data() : nullptr,
-               entries.size() / 2};
+               metadata ? pointers.data() : nullptr,
+               entries.size(),
+               max_shard_bytes};
   }
 
-  std::vector<const char*> patterns, entries;
+  std::vector<const char*> patterns;
+  std::vector<TB_Metadata> entries;
+  std::vector<const TB_Metadata*> pointers;
   TB_SaveOptions options{};
 };
 
@@ -84,21 +109,34 @@ struct Listener {
 };
 
 nb::list Convert(const Handle& file, const nb::bytes& path, const OptionFields& fields,
-                 nb::handle progress) {
+                 const ChoiceFields& choice, nb::handle progress) {
   const TB_File source = file.Get();
   const char* text = CPath(path);
   const SaveOptions save(fields);
   Listener listener{progress, {}};
-  const TB_ConvertOptions options{sizeof(options), &save.options,
+  const std::vector<const char*> include = PointersTo(std::get<1>(choice)),
+                                 exclude = PointersTo(std::get<2>(choice)),
+                                 rename = PointersTo(std::get<3>(choice));
+  const TB_ConvertOptions options{sizeof(options),
+                                  &save.options,
                                   progress.is_none() ? nullptr : Listener::OnProgress,
-                                  Listener::OnWarning, &listener};
+                                  Listener::OnWarning,
+                                  &listener,
+                                  std::get<0>(choice),
+                                  0,
+                                  include.data(),
+                                  include.size(),
+                                  exclude.data(),
+                                  exclude.size(),
+                                  rename.data(),
+                                  rename.size() / 2};
   CheckWriter(WithoutGil([&] { return tb.ConvertFile(source, text, &options); }));
   return listener.warnings;
 }
 
-void AddMetadata(const Handle& writer, std::string_view key, std::string_view value) {
-  CheckWriter(tb.WriterAddMetadata(writer.Get(), CString(key, "a metadata key"),
-                                   CString(value, "a metadata value")));
+void AddMetadata(const Handle& writer, const EntryFields& fields) {
+  const TB_Metadata entry = ToEntry(fields);
+  CheckWriter(tb.WriterAddMetadataEntry(writer.Get(), &entry));
 }
 
 void Declare(const Handle& writer, std::string_view name, nb::handle shape, int32_t dtype) {
@@ -136,8 +174,9 @@ void BindWriter(nb::module_& m) {
   }
   m.def("format_from_path", [](const nb::bytes& path) { return tb.FormatFromPath(CPath(path)); });
   m.attr("SAVE_COMPRESS") = int{TB_SAVE_COMPRESS};
+  m.attr("CONVERT_DEQUANTIZE") = int{TB_CONVERT_DEQUANTIZE};
   m.def("new_writer", NewWriter, "path"_a.none(), "options"_a);
-  m.def("convert_file", Convert, "file"_a, "path"_a, "options"_a, "progress"_a.none());
+  m.def("convert_file", Convert, "file"_a, "path"_a, "options"_a, "choice"_a, "progress"_a.none());
   m.def("add_metadata", AddMetadata);
   m.def("declare_tensor", Declare);
   m.def("declare_like", DeclareLike);

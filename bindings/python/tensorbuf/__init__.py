@@ -10,6 +10,7 @@ from ._delegate import Delegate
 from ._dtype import DType, DTypeLike, dtypes
 from ._fence import Fence, Signal
 from ._file import File, TensorInfo, open
+from ._inspect import Difference, Finding, diff, verify
 from ._library import (
     MemoryStats,
     __version__,
@@ -20,13 +21,14 @@ from ._library import (
     memory_stats,
 )
 from ._making import Description, dataless, shapes_are_compatible
+from ._metadata import MetadataValue
 from ._native import empty, zeros
 from ._quantization import Quantization
 from ._sparse import from_scipy, sparse
 from ._sparsity import SparseLevel, Sparsity
 from ._storage import Storage
 from ._tensor import ArrowExport, Tensor
-from ._writer import Writer, save
+from ._writer import Writer, convert, save
 
 __all__ = [
     "Allocator",
@@ -39,9 +41,12 @@ __all__ = [
     "DTypeLike",
     "Delegate",
     "Description",
+    "Difference",
     "Fence",
     "File",
+    "Finding",
     "MemoryStats",
+    "MetadataValue",
     "Quantization",
     "Signal",
     "SparseLevel",
@@ -53,7 +58,9 @@ __all__ = [
     "__version__",
     "array",
     "asarray",
+    "convert",
     "dataless",
+    "diff",
     "dtypes",
     "empty",
     "from_arrow",
@@ -72,5 +79,6 @@ __all__ = [
     "set_max_threads",
     "shapes_are_compatible",
     "sparse",
+    "verify",
     "zeros",
 ]

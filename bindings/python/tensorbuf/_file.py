@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-import json
+import contextlib
 import operator
 import os
-import re
 from collections.abc import ItemsView, Iterator, KeysView, Mapping, ValuesView
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, final
+from typing import TYPE_CHECKING, Any, cast, final
 
 from . import _making, _native
 from ._dtype import BY_CODE, DType, DTypeLike, type_code
+from ._metadata import MetadataValue, read_value
+from ._range_reader import BinaryFile, RangeReader
 from ._resource import Resource, unsigned
 from ._storage import Path, Storage
 from ._tensor import Tensor
@@ -73,11 +74,12 @@ class File(Resource, _Tensors, kind=3):
         data: BytesLike,
         *,
         allow_copy: bool = True,
+        alignment: int | None = None,
         untyped_dtype: DTypeLike | None = None,
         **limits: Unpack[_Limits],
     ) -> File:
         """Opens a file's contents, in a storage or any bytes-like object, with no copy."""
-        options = _options(0, allow_copy, untyped_dtype, limits)
+        options = _options(0, allow_copy, alignment, untyped_dtype, limits)
         storage = data if isinstance(data, Storage) else Storage.wrap(data)
         return _native.open_storage(storage, options)
 
@@ -88,11 +90,18 @@ class File(Resource, _Tensors, kind=3):
 
     @property
     def metadata(self) -> dict[str, Any]:
-        """A copy of the file's metadata: strings, and from GGUF or an index any JSON value."""
-        return {
-            key: value if isinstance(value, str) else _from_json(value)
-            for key, value in _native.file_metadata(self).items()
-        }
+        """A copy of the file's metadata: strings, and from some formats any JSON value."""
+        return {key: typed.value for key, typed in self.typed_metadata.items()}
+
+    @property
+    def typed_metadata(self) -> dict[str, MetadataValue]:
+        """The same with each value's type, so that it can be saved as GGUF unchanged."""
+        return {key: read_value(*entry) for key, entry in _native.file_metadata(self).items()}
+
+    @property
+    def notes(self) -> list[str]:
+        """A line about each thing that is neither a tensor nor metadata, such as padding."""
+        return _native.file_notes(self)
 
     def info(self, name: str) -> TensorInfo:
         """Describes a tensor without touching or inflating its bytes."""
@@ -152,33 +161,60 @@ Mapping.register(File)
 
 
 def open(
-    path: Path,
+    path: Path | BinaryFile,
     *,
     in_memory: bool = False,
     copy_on_write: bool = False,
     allow_copy: bool = True,
     verify: bool = False,
+    alignment: int | None = None,
     untyped_dtype: DTypeLike | None = None,
     **limits: Unpack[_Limits],
 ) -> File:
-    """Opens a safetensors, npy, npz, GGUF or .tflite file, or a model by its folder or index.
+    """Opens a file of tensors, a model's folder or index, or a seekable binary file object.
 
-    npy and npz are read, one tensor at each lookup, and the others are mapped. The tensors are
-    read-only, unless the file is read `in_memory` or mapped `copy_on_write`. Without `allow_copy`,
-    any format is mapped, and a tensor that must be copied raises. `verify` checks the checksums of
-    a mapped npz too. `untyped_dtype` is the type of arrays that NumPy saved without one. The limits
-    are `max_header_bytes`, `max_nesting`, `max_tensor_count` and `max_inflated_bytes`.
+    safetensors, GGUF and .tflite are mapped. npy, npz, PyTorch's files, ONNX and any file object
+    are read, one tensor at each lookup. The tensors are read-only, unless the file is read
+    `in_memory` or mapped `copy_on_write`. Without `allow_copy`, any format is mapped, and a tensor
+    that must be copied raises. `verify` checks the checksums of mapped tensors too. A tensor whose
+    address is no multiple of `alignment` is copied. `untyped_dtype` is the type of arrays that
+    NumPy saved without one. The limits are `max_header_bytes`, `max_nesting`, `max_tensor_count`
+    and `max_inflated_bytes`.
     """
     if in_memory and copy_on_write:
         raise ValueError("in_memory and copy_on_write exclude each other")
     flags = _native.OPEN_IN_MEMORY if in_memory else 0
     flags |= _native.OPEN_COPY_ON_WRITE if copy_on_write else 0
     flags |= _native.OPEN_VERIFY if verify else 0
-    return _native.open_file(os.fsencode(path), _options(flags, allow_copy, untyped_dtype, limits))
+    options = _options(flags, allow_copy, alignment, untyped_dtype, limits)
+    if isinstance(path, (str, bytes, os.PathLike)) or not hasattr(path, "seek"):
+        return _native.open_file(os.fsencode(cast("Path", path)), options)
+    if copy_on_write or not allow_copy:
+        raise ValueError(
+            "a file object cannot be mapped, as copy_on_write and allow_copy=False ask"
+        )
+    reader = RangeReader(path)
+    return _native.open_reader(
+        reader, reader.size, reader.name, (flags & ~_native.OPEN_VERIFY, *options[1:])
+    )
+
+
+@contextlib.contextmanager
+def opened(source: File | Path | BinaryFile) -> Iterator[File]:
+    """Closes only what it opens."""
+    if isinstance(source, File):
+        yield source
+    else:
+        with open(source) as file:
+            yield file
 
 
 def _options(
-    flags: int, allow_copy: bool, untyped_dtype: DTypeLike | None, limits: Mapping[str, Any]
+    flags: int,
+    allow_copy: bool,
+    alignment: int | None,
+    untyped_dtype: DTypeLike | None,
+    limits: Mapping[str, Any],
 ) -> tuple[int, ...]:
     for name, limit in limits.items():
         if name not in _LIMITS:
@@ -189,10 +225,5 @@ def _options(
         flags if allow_copy else flags | _native.OPEN_NO_COPY,
         0 if untyped_dtype is None else type_code(untyped_dtype),
         *{**_LIMITS, **limits}.values(),
+        0 if alignment is None else unsigned(alignment, "alignment"),
     )
-
-
-def _from_json(data: bytes) -> Any:  # noqa: ANN401
-    """Bytes that are not UTF-8 become escapes, as in all other text from a file."""
-    text = data.decode(errors="surrogateescape")
-    return json.loads(re.sub("[\udc80-\udcff]", lambda bad: rf"\\x{ord(bad[0]) % 256:x}", text))

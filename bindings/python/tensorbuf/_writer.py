@@ -1,42 +1,25 @@
-"""Saving tensors as safetensors, npy or npz."""
+"""Saving tensors as safetensors, npy, npz or GGUF."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Mapping
-from typing import Literal, NamedTuple, TypeAlias, final
+from typing import Any, Literal, TypeAlias, final
 
 from . import _native
 from ._buffer import Buffer
 from ._convert import values_of
 from ._dtype import DTypeLike, type_code
-from ._file import File
+from ._file import File, opened
 from ._making import Shape
+from ._metadata import check_text, entry_to_write
+from ._range_reader import BinaryFile
 from ._resource import Resource
+from ._save_options import names_format, patterns_in, save_options
 from ._storage import Path, Storage
 from ._tensor import Tensor
 
-Format: TypeAlias = Literal["safetensors", "npy", "npz"]
-
-
-class SaveOptions(NamedTuple):
-    """The fields of TB_SaveOptions."""
-
-    flags: int
-    format: int
-    dtype: int
-    keep_dtype: list[str]
-    metadata: list[str] | None = None
-
-
-def save_options(
-    dtype: DTypeLike | None, keep_dtype: str | Iterable[str], saturate: bool, compress: bool
-) -> SaveOptions:
-    patterns = [keep_dtype] if isinstance(keep_dtype, str) else list(keep_dtype)
-    for pattern in patterns:
-        _check_text(pattern, "a pattern in keep_dtype")
-    flags = (_native.SAVE_COMPRESS if compress else 0) | (_native.COPY_SATURATE if saturate else 0)
-    return SaveOptions(flags, 0, 0 if dtype is None else type_code(dtype), patterns)
+Format: TypeAlias = Literal["safetensors", "npy", "npz", "gguf"]
 
 
 @final
@@ -47,6 +30,7 @@ class Writer(Resource, kind=6):
     """
 
     _in_memory = False
+    _is_gguf = False
     _contents: Storage | None = None
 
     def __init__(
@@ -58,6 +42,7 @@ class Writer(Resource, kind=6):
         keep_dtype: str | Iterable[str] = (),
         saturate: bool = False,
         compress: bool = False,
+        max_shard_size: int | str | None = None,
     ) -> None:
         """Starts a file at `path`, or in memory. By default the path's suffix is the format.
 
@@ -66,23 +51,28 @@ class Writer(Resource, kind=6):
         if (format is not None or path is None) and format not in _native.FORMATS:
             raise ValueError(f"format must be one of {', '.join(_native.FORMATS)}, not {format!r}")
         target = None if path is None else os.fsencode(path)
-        options = save_options(dtype, keep_dtype, saturate, compress)
+        options = save_options(dtype, keep_dtype, saturate, compress, max_shard_size)
         options = options._replace(format=0 if format is None else _native.FORMATS[format])
         _native.Handle.__init__(self, _native.new_writer(target, options))
         self._in_memory = path is None
+        self._is_gguf = format == "gguf" if format else names_format(path, "gguf")
 
-    def add_metadata(self, key: str, value: str) -> None:
-        """Adds an entry, before the first write. Only safetensors holds any."""
-        _native.add_metadata(self, *_checked_entry(key, value))
+    def add_metadata(self, key: str, value: object) -> None:
+        """Adds an entry, before the first write.
+
+        safetensors holds strings. GGUF also holds numbers, bools and lists, whose type a
+        MetadataValue or NumPy's dtype may give. npy and npz hold none.
+        """
+        _native.add_metadata(self, entry_to_write(key, value, is_typed=self._is_gguf))
 
     def declare(self, name: str, shape: Shape, dtype: DTypeLike) -> None:
         """Adds a tensor to the file's header, before the first write."""
-        _check_text(name, "a tensor's name")
+        check_text(name, "a tensor's name")
         _native.declare_tensor(self, name, shape, type_code(dtype))
 
     def write(self, name: str, tensor: object, *, saturate: bool = False) -> None:
         """Writes anything that `array` takes, of the declared shape, as the declared type."""
-        _check_text(name, "a tensor's name")
+        check_text(name, "a tensor's name")
         with _values(name, tensor) as values:
             _native.write_tensor(self, name, values, _native.COPY_SATURATE if saturate else 0)
 
@@ -114,39 +104,46 @@ class Writer(Resource, kind=6):
 def save(
     path: Path,
     tensors: object,
-    metadata: Mapping[str, str] | None = None,
+    metadata: Mapping[str, object] | None = None,
     *,
     dtype: DTypeLike | None = None,
     keep_dtype: str | Iterable[str] = (),
     saturate: bool = False,
     compress: bool = False,
+    max_shard_size: int | str | None = None,
 ) -> None:
     """Saves a mapping of names to tensors in the format of the suffix, or one tensor as `.npy`.
 
     A tensor is anything that `array` takes. A File keeps its metadata unless other is given.
     `dtype` converts the floating-point and quantized tensors, but for the scales of 8- and 4-bit
     weights and the names that match a shell pattern in `keep_dtype`. A value that does not fit is
-    an error, unless `saturate` clamps it. `compress` deflates an npz. If the save fails, what was
-    at `path` stays as it was.
+    an error, unless `saturate` clamps it. `compress` deflates an npz. `max_shard_size`, such as
+    "5GB", splits a safetensors model into shards, and lets `path` be a folder. If the save fails,
+    what was at `path` stays as it was.
     """
+    keywords: dict[str, Any] = {
+        "dtype": dtype,
+        "keep_dtype": keep_dtype,
+        "saturate": saturate,
+        "compress": compress,
+        "max_shard_size": max_shard_size,
+    }
     if isinstance(tensors, File):
         for name in tensors:
             if not tensors.info(name).has_data:
                 raise ValueError(f"tensor {name!r} is dataless, so it has no values to save")
-        convert(tensors, path, save_options(dtype, keep_dtype, saturate, compress), metadata)
+        convert(tensors, path, metadata, **keywords)
         return
     if not isinstance(tensors, Mapping):
-        if _native.format_from_path(os.fsencode(path)) != _native.FORMATS["npy"]:
+        if not names_format(path, "npy"):
             found = type(tensors).__name__
             raise TypeError(f"tensors must map names to tensors, except for .npy, not be a {found}")
         tensors = {"arr_0": tensors}
-    with Writer(
-        os.fspath(path), dtype=dtype, keep_dtype=keep_dtype, saturate=saturate, compress=compress
-    ) as writer:
+    with Writer(os.fspath(path), **keywords) as writer:
         for key, value in (metadata or {}).items():
             writer.add_metadata(key, value)
         for name in tensors:
-            _check_text(name, "a tensor's name")
+            check_text(name, "a tensor's name")
             with _values(name, tensors[name]) as values:
                 _native.declare_like(writer, name, values)
         for name in tensors:
@@ -154,23 +151,42 @@ def save(
 
 
 def convert(
-    file: File,
+    source: File | Path | BinaryFile,
     path: Path,
-    options: SaveOptions,
-    metadata: Mapping[str, str] | None = None,
+    metadata: Mapping[str, object] | None = None,
+    *,
+    include: str | Iterable[str] = (),
+    exclude: str | Iterable[str] = (),
+    rename: Mapping[str, str] | Iterable[tuple[str, str]] = (),
+    dequantize: bool = False,
+    dtype: DTypeLike | None = None,
+    keep_dtype: str | Iterable[str] = (),
+    saturate: bool = False,
+    compress: bool = False,
+    max_shard_size: int | str | None = None,
     progress: Callable[[int, int], object] | None = None,
 ) -> list[str]:
-    """Gives a line for each kind of thing that the new file could not hold."""
+    """Saves a file's tensors as another, and gives a line for each kind of thing left out.
+
+    `include` and `exclude` are shell patterns for whole names. `rename` has old and new names, or
+    their starts up to a dot, in which `*` stands for any text. `dequantize` applies the scales of
+    8-bit float weights, and expands blocks and quantized tensors. `progress` hears how many bytes
+    are done, and of how many. The other keywords are those of `save`.
+    """
+    options = save_options(dtype, keep_dtype, saturate, compress, max_shard_size)
     if metadata is not None:
-        texts = [text for entry in metadata.items() for text in _checked_entry(*entry)]
-        options = options._replace(metadata=texts)
-    return _native.convert_file(file, os.fsencode(path), options, progress)
-
-
-def _checked_entry(key: str, value: str) -> tuple[str, str]:
-    _check_text(key, "a metadata key")
-    _check_text(value, f"the metadata value for {key!r}")
-    return key, value
+        is_typed = names_format(path, "gguf")
+        entries = [entry_to_write(*entry, is_typed=is_typed) for entry in metadata.items()]
+        options = options._replace(metadata=entries)
+    pairs = rename.items() if isinstance(rename, Mapping) else rename
+    choice = (
+        _native.CONVERT_DEQUANTIZE if dequantize else 0,
+        patterns_in(include, "include"),
+        patterns_in(exclude, "exclude"),
+        patterns_in([name for old, new in pairs for name in (old, new)], "rename"),
+    )
+    with opened(source) as file:
+        return _native.convert_file(file, os.fsencode(path), options, choice, progress)
 
 
 def _values(name: str, source: object) -> Tensor:
@@ -180,11 +196,3 @@ def _values(name: str, source: object) -> Tensor:
         raise TypeError(f"tensor {name!r}: {error}") from None
     except BufferError as error:
         raise BufferError(f"tensor {name!r}: {error}") from None
-
-
-def _check_text(text: object, what: str) -> None:
-    if not isinstance(text, str):
-        raise TypeError(f"{what} must be a str, not {type(text).__name__}")
-    if "\0" in text:
-        raise ValueError(f"{what} has a NUL character in it")
-    text.encode()  # Raises for a lone surrogate.

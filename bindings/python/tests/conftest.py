@@ -95,6 +95,12 @@ def models():
     return SimpleNamespace(**runpy.run_path(HERE.parents[2] / "tests/oracle/tflite_models.py"))
 
 
+@pytest.fixture(scope="session")
+def pytorch_files():
+    """What builds PyTorch's files."""
+    return SimpleNamespace(**runpy.run_path(HERE.parents[2] / "tests/oracle/pytorch_files.py"))
+
+
 @pytest.fixture
 def tflite_model(tmp_path, models):
     """The path of a model with a tensor of each kind, and names that repeat or are empty."""

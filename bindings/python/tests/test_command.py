@@ -125,8 +125,8 @@ def test_gguf(gguf):
     assert saved.get_tensor("q").tolist() == [[quant / 2 for quant in range(-16, 16)]]
     assert saved.metadata() == {"sizes": "[0.5,Infinity]"}
 
-    Path("a.gguf").write_bytes(gguf([(b"q2_k", 10, (256,), bytes(range(84)))]))
-    assert run("show", "a.gguf", "q2_k")[-1] == "[:] 0 1 2 ... 81 82 83"
+    Path("a.gguf").write_bytes(gguf([(b"iq2_xxs", 16, (256,), bytes(range(66)))]))
+    assert run("show", "a.gguf", "iq2_xxs")[-1] == "[:] 0 1 2 ... 63 64 65"
 
 
 def test_ls_and_show_tell_all_of_a_tflite_tensor(tflite_model):
@@ -295,3 +295,116 @@ def test_ctrl_c_on_a_terminal_leaves_the_old_file():
     assert process.returncode == 130
     assert b"0%" in shown and b"of 4.0 GiB" in shown and b"Traceback" not in shown
     assert sorted(os.listdir()) == ["a.safetensors", "b.npz"] and Path("b.npz").read_text() == "old"
+
+
+def test_diff():
+    np.savez("a.npz", same=VALUES, off=VALUES + 0.5, half=VALUES, turned=VALUES.T, gone=VALUES)
+    second = {
+        "same": VALUES,
+        "off": VALUES,
+        "half": VALUES.astype("f2"),
+        "turned": VALUES,
+        HOSTILE: VALUES,
+    }
+    safetensors.numpy.save_file(second, "b.safetensors")
+    assert run("diff", "a.npz", "b.safetensors", status=1) == [
+        "NAME MAX ABS MAX REL DIFFERENCE",
+        "off 0.5 inf 6 of 6 values",
+        "half 0 0 float32 against float16",
+        "turned shape [3, 2] against [2, 3]",
+        "gone only in A",
+        f"{ESCAPED} only in B",
+        "6 tensors: 1 identical, 5 different",
+    ]
+    report = json.loads(*run("diff", "--json", "a.npz", "b.safetensors", status=1))
+    layout = {"dtype": "float32", "shape": [2, 3]}
+    assert (report["equal"], [entry["equal"] for entry in report["tensors"]]) == (
+        False,
+        [True] + [False] * 5,
+    )
+    assert report["tensors"][1] == {
+        "name": "off",
+        "equal": False,
+        "differences": ["values"],
+        "first": layout,
+        "second": layout,
+        "count": 6,
+        "max_absolute": 0.5,
+        "max_relative": "Infinity",
+    }
+
+
+def test_diffs_exit_status():
+    np.savez("a.npz", w=VALUES + 1)
+    np.savez("b.npz", w=(VALUES + 1.25).astype("f2"))
+    assert run("diff", "a.npz", "a.npz") == ["1 tensor: 1 identical"]
+    run("diff", "a.npz", "b.npz", "--atol", "0.25", status=1)
+    run("diff", "a.npz", "b.npz", "--atol", "0.2", "--ignore-dtype", status=1)
+    assert (
+        run("diff", "a.npz", "b.npz", "--rtol", "0.2", "--ignore-dtype")[-1]
+        == "1 tensor: 1 close enough"
+    )
+    run("diff", "a.npz", "missing", status=2, complaint="missing")
+    run("diff", "a.npz", "b.npz", "--atol=-1", status=2, complaint="--atol")
+    np.savez("c.npz", w=np.array([{}]))
+    assert run("diff", "a.npz", "c.npz", status=2)[-1] == "1 tensor: 1 unreadable"
+
+
+def test_verify():
+    np.savez(
+        "a.npz",
+        fine=VALUES,
+        bad=np.array([math.nan, math.inf, -math.inf]),
+        hit=np.full(9, 65, "u1"),
+    )
+    Path("a.npz").write_bytes(Path("a.npz").read_bytes().replace(b"A" * 9, b"B" * 9))
+    head, bad, hit, summary = run("verify", "a.npz", status=1)
+    assert (head, bad, summary) == (
+        "NAME PROBLEM",
+        "bad 1 NaN, 2 infinities",
+        "3 tensors: 2 with a problem",
+    )
+    assert "checksum" in hit and "TB_" not in hit
+    report = json.loads(*run("verify", "--json", "a.npz", status=1))
+    assert report["problems"][0] == {"name": "bad", "nan_count": 1, "infinity_count": 2}
+    Path("b").write_bytes(safetensors.numpy.save({"w": VALUES}) + bytes(8))
+    assert run("verify", "b") == [
+        "padding: 8 bytes after the last tensor",
+        "1 tensor: no damage, NaN or infinity",
+    ]
+    Path("b").write_bytes(Path("b").read_bytes()[:-9])
+    run("verify", "b", status=1, complaint="cut off")
+
+
+def test_convert_picks_renames_dequantizes_and_shards():
+    weights = {f"m.{n}.weight": VALUES.astype(ml_dtypes.float8_e4m3fn) for n in range(3)}
+    scales = {f"{name}_scale": np.float32([2]) for name in weights}
+    safetensors.numpy.save_file({**weights, **scales, "other": VALUES}, "a.safetensors")
+    choice = "--include", "m.*", "--exclude", "m.2.*", "--rename", "m=layers", "--dequantize"
+    run("convert", "a.safetensors", "out", *choice, "--max-shard-size", "0.03kB")
+    for n in range(2):
+        shard = safetensors.numpy.load_file(f"out/model-0000{n + 1}-of-00002.safetensors")
+        assert {name: array.tolist() for name, array in shard.items()} == {
+            f"layers.{n}.weight": (2 * VALUES).tolist()
+        }
+    run("convert", "a.safetensors", "out", "--max-shard-size", "big", status=2, complaint="5GB")
+    run("convert", "a.safetensors", "b.npz", "--rename", "m", status=2, complaint="OLD=NEW")
+
+
+@pytest.mark.parametrize("suffix", ["safetensors", "pt"])
+@pytest.mark.parametrize(("count", "size"), [(2, 48 << 20), (1500, 64 << 10)])
+def test_a_pass_over_a_model_keeps_little_of_it(pytorch_files, run_python, suffix, count, size):
+    arrays = {str(n): np.ones(size // 4, "float32") for n in range(count)}
+    Path("a").write_bytes(
+        pytorch_files.archive(arrays) if suffix == "pt" else safetensors.numpy.save(arrays)
+    )
+    growth = run_python("""
+        import re, tensorbuf as tb
+        peak = lambda: int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
+        before = peak()
+        tb.convert("a", "b.gguf", dtype="float16")
+        assert not any(each.count for each in tb.diff("a", "b.gguf").values())
+        assert tb.verify("a") == {}
+        print(peak() - before)
+    """)
+    assert int(growth) < 32 << 10

@@ -3,6 +3,7 @@
 import array
 import io
 import os
+import struct
 import zipfile
 from collections.abc import Mapping
 
@@ -209,3 +210,30 @@ def test_numpy_may_save_an_array_over_the_file_that_it_came_from(tmp_path):
 def test_scale_and_bias_lose_no_digits():
     assert tb.array([1700000001]).astype("int64", bias=1).tolist() == [1700000001 + 1]
     assert tb.array([3.0], "float64").astype("float64", scale=0.1).tolist() == [3.0 * 0.1]
+
+
+def test_typed_metadata_for_gguf(tmp_path, gguf):
+    given = {"n": 3, "i": np.int16(-2), "f": tb.MetadataValue([0.5], "float64"), "s": "x"}
+    tb.save(tmp_path / "a.gguf", {}, given)
+    entries = [
+        (b"n", 4, b"\3\0\0\0"),
+        (b"i", 3, b"\xfe\xff"),
+        (b"f", 9, struct.pack("<IQd", 12, 1, 0.5)),
+        (b"s", 8, struct.pack("<Qc", 1, b"x")),
+    ]
+    assert (tmp_path / "a.gguf").read_bytes() == gguf(metadata=entries)
+    with tb.open(tmp_path / "a.gguf") as file:
+        assert file.typed_metadata["i"] == (-2, "int16")
+        tb.convert(file, tmp_path / "b.gguf", file.typed_metadata)
+    assert (tmp_path / "b.gguf").read_bytes() == gguf(metadata=entries)
+    with pytest.raises(TypeError, match="'k'"):
+        tb.save(tmp_path / "a.gguf", {}, {"k": object()})
+
+
+@pytest.mark.parametrize(
+    ("size", "shards"),
+    [("1KB", 3), ("2kb", 3), ("2KiB", 2), (" 2.048 KB", 2), (2048, 2), ("1GB", 1)],
+)
+def test_a_shards_size_is_read_as_hugging_face_does(tmp_path, size, shards):
+    tb.save(tmp_path, dict.fromkeys("abc", np.ones(1024, "uint8")), max_shard_size=size)
+    assert len(list(tmp_path.glob("*.safetensors"))) == shards

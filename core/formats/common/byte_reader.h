@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "core/base/error.h"
+#include "core/formats/common/file_image.h"
 
 namespace tb {
 
@@ -21,18 +22,16 @@ template <class... Pieces>
   fail_damaged("the file is cut off: it needs at least ", expected, " bytes, but has ", actual);
 }
 
-[[noreturn]] inline void fail_pickle() {
-  fail(TB_CODE_UNIMPLEMENTED,
-       "this is a Python pickle, as in PyTorch's .pt and .bin files. Loading one can run any code, "
-       "so tensorbuf never does; use the model's safetensors file");
-}
-
 class ByteReader {
  public:
-  explicit ByteReader(std::string_view bytes) : bytes_(bytes) {}
+  // If the bytes are in an image, what is peeked at or taken is fetched.
+  explicit ByteReader(std::string_view bytes, FileImage* image = nullptr)
+      : bytes_(bytes), image_(image) {}
 
   size_t position() const { return position_; }
   std::string_view rest() const { return bytes_.substr(position_); }
+  // As many of the next `length` bytes as there are.
+  std::string_view peek(size_t length) const { return fetched(image_, rest().substr(0, length)); }
 
   // Throws unless `count` items of `item_size` bytes could still follow.
   void expect(uint64_t count, uint64_t item_size = 1) const {
@@ -40,7 +39,10 @@ class ByteReader {
     if (end > bytes_.size()) fail_cut_off(end > UINT64_MAX ? UINT64_MAX : end, bytes_.size());
   }
 
-  std::string_view take(uint64_t length) {
+  std::string_view take(uint64_t length) { return fetched(image_, skip(length)); }
+
+  // Gives their place, but does not fetch them.
+  std::string_view skip(uint64_t length) {
     expect(length);
     position_ += length;
     return bytes_.substr(position_ - length, length);
@@ -55,6 +57,7 @@ class ByteReader {
 
  private:
   std::string_view bytes_;
+  FileImage* image_;
   size_t position_ = 0;
 };
 

@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/formats/common/metadata.h"
 #include "core/formats/common/output.h"
 #include "core/tensor/layout.h"
 
@@ -19,6 +20,7 @@ struct DeclaredTensor {
   const ElementType* type;  // in the file
   const ElementType* declared_type;
   std::vector<int64_t> dims;
+  size_t position;           // in the order of declaring
   int64_t string_width = 0;  // what strings are padded to; known only once they are given
   int64_t offset = 0;        // for the encoder's use
   bool is_written = false;
@@ -27,11 +29,23 @@ struct DeclaredTensor {
   int64_t byte_size() const { return measure(layout()).byte_size; }
 };
 
-// Sorted, so that the order of declaring never shows in the bytes.
+struct DeclaredMetadata {
+  std::string encoded;
+  size_t position;
+};
+
 struct Contents {
   std::map<std::string, DeclaredTensor, std::less<>> tensors;
-  std::map<std::string, std::string> metadata;
+  std::map<std::string, DeclaredMetadata, std::less<>> metadata;
 };
+
+// For either of those maps.
+template <class Map>
+auto in_declared_order(Map& map) {
+  std::vector<decltype(&*map.begin())> ordered(map.size());
+  for (auto& entry : map) ordered[entry.second.position] = &entry;
+  return ordered;
+}
 
 // Called in this order: begin; each tensor's begin, appends, and end or abandon; then finish.
 class Encoder {
@@ -46,6 +60,10 @@ class Encoder {
   // Throws if the format cannot hold this tensor beside those in `contents`.
   virtual void check_tensor(const Contents& contents, std::string_view name,
                             const Layout& layout) const = 0;
+  // The bytes that stand for the value in the file. Throws if there can be none.
+  virtual std::string encode_metadata(std::string_view /*key*/, const MetadataValue& value) const {
+    return std::string(value.text);
+  }
   // Throws if the format cannot hold only `contents`.
   virtual void check_complete(const Contents& /*contents*/) const {}
 

@@ -1,12 +1,13 @@
 // A file whose reader works out every tensor at opening, and lists them.
 #pragma once
 
-#include <atomic>
 #include <deque>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <vector>
 
 #include "core/formats/common/tensor_file.h"
@@ -18,72 +19,57 @@ class ListedFile final : public TensorFile {
   // People overwrite a file in place while they hold its tensors, if its own reader reads it.
   enum class Habit { kMapped, kRead };
 
-  ListedFile(const Source& source, Habit habit)
-      : TensorFile(source), storage_(share(source.storage)) {
-    const OpenOptions& options = source.options;
-    const bool is_mapped = storage_->allocation_type() == TB_ALLOCATION_MAPPED;
-    if (habit == Habit::kRead && source.file && is_mapped && !options.no_copy &&
-        !options.copy_on_write) {
-      on_disk_.emplace(*source.file, storage_->host_bytes());
-    }
-    verifies_ = on_disk_ || !is_mapped || options.verify;
-  }
+  ListedFile(const Source& source, Habit habit);
 
-  // Copies the name, the dims and the strides. `tensor.file` is this file's storage.
-  void add(std::string_view name, StoredTensor tensor) {
-    add_name(texts_.emplace_back(name));
-    Entry& entry = entries_.emplace_back();
-    if (on_disk_) tensor.on_disk = &*on_disk_;
-    tensor.verifies = verifies_;
-    tensor.is_past_verifying = &entry.is_past_verifying;
-    entry.tensor = tensor;
-    entry.first_dim = dims_.size();
-    dims_.insert(dims_.end(), tensor.dims.begin(), tensor.dims.end());
-    dims_.insert(dims_.end(), tensor.strides.begin(), tensor.strides.end());
-  }
+  // Maps another file that holds tensors' bytes, and is read as this one is.
+  const Storage& add_sibling(const os::InputFile& file);
+  // Keeps what some tensor's `file` or `reader` will be.
+  void keep(const Storage& storage) { add_holder(storage, nullptr); }
+  void keep(const RangeReader& reader) { reader_ = share(reader); }
 
+  // Copies the name, the dims, the strides and the attributes.
+  void add(std::string_view name, StoredTensor tensor);
   // A tensor that is listed, but gives this error when asked for.
-  void add_unreadable(std::string_view name, const Error& problem) {
-    add_name(texts_.emplace_back(name));
-    entries_.emplace_back().problem = std::make_unique<Error>(problem);
-  }
+  void add_unreadable(std::string_view name, const Error& problem);
+  // Copies the key and the value's text. Its `as_gguf` must outlive this file, or be keep()'s.
+  void add_metadata(std::string_view key, MetadataValue value);
+  std::string_view keep(std::string_view text) { return texts_.emplace_back(text); }
 
-  void add_metadata(std::string_view key, std::string text, MetadataValue value) {
-    const std::string& kept_key = texts_.emplace_back(key);
-    value.text = texts_.emplace_back(std::move(text));
-    TensorFile::add_metadata(kept_key, value);
-  }
-
-  void add_other_member(std::string_view name) { other_members_.emplace_back(name); }
-  std::span<const std::string> other_members() const override { return other_members_; }
-
+  using TensorFile::add_other_member;
+  using TensorFile::add_remarks_of;
+  using TensorFile::Names;
+  using TensorFile::note_padding;
   using TensorFile::seal;
+  using TensorFile::set_byte_size;
 
-  StoredTensor locate(size_t index) const override {
-    const Entry& entry = entries_[index];
-    if (entry.problem) throw Error(*entry.problem);
-    StoredTensor tensor = entry.tensor;
-    tensor.dims = Ints(dims_).subspan(entry.first_dim, tensor.dims.size());
-    tensor.strides =
-        Ints(dims_).subspan(entry.first_dim + tensor.dims.size(), tensor.strides.size());
-    return tensor;
-  }
+  StoredTensor locate(size_t index) const override;
 
  private:
-  struct Entry {
-    StoredTensor tensor;  // only the sizes of its dims and strides are valid
-    size_t first_dim = 0;
-    std::unique_ptr<Error> problem;
-    std::atomic<bool> is_past_verifying = false;
+  // A storage that holds tensors' ranges.
+  struct Holder {
+    Ref<Storage> storage;
+    std::optional<os::RememberedFile> on_disk;
   };
 
-  Ref<Storage> storage_;
-  std::optional<os::RememberedFile> on_disk_;
-  bool verifies_;
-  std::vector<std::string> other_members_;
+  struct Entry {
+    StoredTensor tensor;  // only the sizes of its dims and strides are valid
+    size_t first_number = 0;
+    std::unique_ptr<Error> problem;
+  };
+
+  // If `file` is given and the storage maps it, tensors are read from there.
+  void add_holder(const Storage& storage, const os::InputFile* file);
+
+  bool reads_, copies_on_write_, verifies_;
+  std::map<const Storage*, Holder> holders_;
+  Ref<RangeReader> reader_;
   std::deque<Entry> entries_;
+  std::deque<RangeState> states_;
+  // For views: by the holder, the offset and the size.
+  std::map<std::tuple<const Storage*, int64_t, int64_t>, RangeState> shared_states_;
+  std::deque<Attributes> attributes_;
   std::deque<std::string> texts_;
-  std::vector<int64_t> dims_;  // each entry's, and then its strides
+  std::vector<int64_t> numbers_;  // each entry's dims, and then its strides
 };
 
 }  // namespace tb

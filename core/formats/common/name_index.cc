@@ -5,6 +5,8 @@
 #include <numeric>
 #include <tuple>
 
+#include "core/base/error.h"
+
 namespace tb {
 namespace {
 
@@ -50,6 +52,12 @@ std::optional<size_t> NameIndex::find(std::string_view name) const {
   });
   if (found == sorted_.end() || names_[found->index] != name) return std::nullopt;
   return found->index;
+}
+
+size_t NameIndex::checked_index(int64_t index, const char* what) const {
+  if (!has_index(index))
+    fail(TB_CODE_OUT_OF_RANGE, "index ", index, " is outside the file's ", size(), " ", what);
+  return index;
 }
 
 }  // namespace tb

@@ -22,6 +22,8 @@ class NameIndex {
 
   size_t size() const { return names_.size(); }
   bool has_index(int64_t index) const { return static_cast<uint64_t>(index) < names_.size(); }
+  // `what` are the things that have these names.
+  size_t checked_index(int64_t index, const char* what) const;
   std::string_view operator[](size_t index) const { return names_[index]; }
 
   // The first with this name.

@@ -13,6 +13,7 @@ struct OpenOptions {
   bool copy_on_write = false;
   bool no_copy = false;
   bool verify = false;
+  size_t alignment = 0;
   const ElementType* untyped_type = nullptr;
 
   int64_t max_header_bytes = 100'000'000;

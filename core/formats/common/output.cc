@@ -5,8 +5,8 @@
 
 namespace tb {
 
-Output::Output(const std::optional<std::string>& path) {
-  if (path) file_.emplace(*path);
+Output::Output(const std::optional<std::string>& path, const std::string& model) {
+  if (path) file_.emplace(*path, model);
 }
 
 void Output::write_at(int64_t offset, std::span<const std::byte> bytes) {

@@ -17,7 +17,8 @@ namespace tb {
 
 class Output {
  public:
-  explicit Output(const std::optional<std::string>& path);
+  // See os::ReplacementFile for `model`.
+  explicit Output(const std::optional<std::string>& path, const std::string& model = {});
 
   // By the commit, every byte up to the furthest must have been written.
   void write_at(int64_t offset, std::span<const std::byte> bytes);

@@ -8,13 +8,9 @@ StoredTensor PartedFile::locate(size_t index) const {
   return place.part->locate(place.index);
 }
 
-int64_t PartedFile::byte_size() const {
-  int64_t size = 0;
-  for (const Ref<TensorFile>& part : parts_) size += part->byte_size();
-  return size;
-}
-
 const TensorFile& PartedFile::add_part(Ref<TensorFile> part) {
+  set_byte_size((parts_.empty() ? 0 : byte_size()) + part->byte_size());
+  add_remarks_of(*part, concat(part->label(), ": "));
   return *parts_.emplace_back(std::move(part));
 }
 

@@ -14,7 +14,6 @@ namespace tb {
 class PartedFile : public TensorFile {
  public:
   StoredTensor locate(size_t index) const override;
-  int64_t byte_size() const override;
 
  protected:
   using TensorFile::TensorFile;

@@ -30,25 +30,35 @@ void for_each_padded_piece(const Tensor& tensor, size_t width, const TakePiece& 
 }  // namespace
 
 void for_each_piece(const DeclaredTensor& declared, const Tensor& tensor,
-                    const CopyOptions& options, bool must_be_steady, const TakePiece& take) {
+                    const CopyOptions& options, const ScaleValues& scale, bool must_be_steady,
+                    const TakePiece& take) {
   const ElementType& type = *declared.type;
   if (type.is_string()) return for_each_padded_piece(tensor, declared.string_width, take);
 
-  const bool is_in_place = tensor.is_contiguous() && tensor.type().id == type.id && !must_be_steady;
-  ValueCheck check(type, tensor, options.saturate);
-  Ref<Tensor> piece;
+  const bool is_in_place =
+      tensor.is_contiguous() && tensor.type().id == type.id && !must_be_steady && !scale;
+  const ElementType& floats = element_type(TB_FLOAT32);
+  ValueCheck check(type, scale ? floats : tensor.type(), tensor, options.saturate);
+  Ref<Tensor> piece, scaled;
   for (int64_t first = 0, count = 0; first < tensor.count(); first += count) {
-    count = std::min(kPieceBytes * 8 / type.bits, tensor.count() - first);
+    count = std::min(kPieceBytes * 8 / type.bits * type.block_length, tensor.count() - first);
     if (is_in_place) {
-      const auto size = static_cast<size_t>(count * type.bits / 8);
-      take({tensor.data() + first * type.bits / 8, size}, first + count);
+      const auto size = static_cast<size_t>(count / type.block_length * type.bits / 8);
+      take({tensor.data() + first / type.block_length * type.bits / 8, size}, first + count);
       continue;
     }
     if (!piece || piece->count() != count) {
       piece = Tensor::allocate(Thread::current(), {&type, {&count, 1}});
+      if (scale) scaled = Tensor::allocate(Thread::current(), {&floats, {&count, 1}});
     }
-    copy_range(*piece, tensor, first, options);
-    check.inspect(*piece, first);
+    if (scale) {
+      copy_range(*scaled, tensor, first, {});
+      scale({reinterpret_cast<float*>(scaled->data()), static_cast<size_t>(count)}, first);
+    }
+    const ValueCheck::Origin given =
+        scale ? ValueCheck::Origin{*scaled, 0} : ValueCheck::Origin{tensor, first};
+    copy_range(*piece, given.tensor, given.first, options);
+    check.inspect(*piece, given, first);
     take(piece->storage().host_bytes(), first + count);
   }
   check.finish();

@@ -27,8 +27,21 @@ std::string Siblings::checked_name(std::string_view name, std::string_view what)
 
 std::string Siblings::own_name() const { return path_.substr(os::folder_of(path_).size()); }
 
-os::InputFile Siblings::input(const std::string& name) const {
-  return os::InputFile(os::folder_of(path_) + name);
+Ref<TensorFile> Siblings::open(const std::string& name) const {
+  return open_part_(os::InputFile(os::folder_of(path_) + name), options_);
+}
+
+os::InputFile Siblings::raw_input(const std::string& name) const {
+  const std::string folder = os::folder_of(path_);
+  std::optional<os::InputFile> file = os::InputFile::unless_folder(folder + name);
+  if (!file) fail_damaged(quote(name), " is a folder");
+  const std::string real = os::real_path(file->path()), real_folder = os::real_path(folder + ".");
+  const bool is_inside =
+      real.starts_with(real_folder.ends_with('/') ? real_folder : real_folder + "/");
+  if (!is_inside && os::folder_of(real) != os::folder_of(os::real_path(path_))) {
+    fail_damaged(quote(name), " is a link that leaves the model's folder");
+  }
+  return *std::move(file);
 }
 
 std::vector<std::string> Siblings::list() const {

@@ -24,9 +24,11 @@ class Siblings {
 
   std::string own_name() const;
   // These two take a checked name.
-  os::InputFile input(const std::string& name) const;
   // Just that file, whatever other parts it has.
-  Ref<TensorFile> open(const std::string& name) const { return open_part_(input(name), options_); }
+  Ref<TensorFile> open(const std::string& name) const;
+  // For bytes in no format, which any file would pass for. So here a link must stay in the folder,
+  // or lead to the one that the model's own link does.
+  os::InputFile raw_input(const std::string& name) const;
 
   std::vector<std::string> list() const;
   // What the folder holds with this suffix, for a message.

@@ -32,7 +32,7 @@ void swap_byte_order(std::span<std::byte> bytes, const ElementType& type) {
 }
 
 void read_elements(const StoredTensor& stored, std::span<std::byte> out) {
-  const FileBytes bytes(*stored.file, stored.on_disk);
+  const FileBytes bytes = stored.bytes();
   try {
     // A checksum that matches is proof enough, even if the file has been touched or appended to.
     if (stored.member) return zip::read_checked(bytes, *stored.member, out);
@@ -44,26 +44,62 @@ void read_elements(const StoredTensor& stored, std::span<std::byte> out) {
   if (stored.on_disk) stored.on_disk->check_unchanged();
 }
 
-// The elements' bytes, inflated and little-endian.
-Ref<Storage> elements_of(const StoredTensor& stored) {
+AllocateOptions options_for_copy(const StoredTensor& stored) {
+  return {.alignment = stored.alignment, .read_only = stored.file->is_read_only()};
+}
+
+// Inflated and little-endian.
+Ref<Storage> range_of(const StoredTensor& stored) {
   const Storage& file = *stored.file;
-  const int64_t size = stored.size ? *stored.size : measure({stored.type, stored.dims}).byte_size;
-  if (!stored.on_disk && !stored.is_deflated() && !stored.big_endian) {
-    if (stored.member && !*stored.is_past_verifying) {
-      if (stored.verifies) zip::read_checked(FileBytes(file, nullptr), *stored.member, {});
-      if (stored.verifies || !file.is_read_only()) *stored.is_past_verifying = true;
+  if (!stored.range_is_copied()) {
+    if (stored.member && !stored.state->is_past_verifying) {
+      if (stored.verifies) zip::read_checked(stored.bytes(), *stored.member, {});
+      if (stored.verifies || !file.is_read_only()) stored.state->is_past_verifying = true;
     }
-    return file.slice(stored.offset, size);
+    return file.slice(stored.offset, stored.range_size());
   }
 
-  Ref<Storage> copy = allocate_storage(Thread::current(), size, {.read_only = file.is_read_only()});
+  Storage* kept = stored.keeps_copy ? stored.state->copy.load() : nullptr;
+  if (kept) return share(*kept);
+  Ref<Storage> copy =
+      allocate_storage(Thread::current(), stored.range_size(), options_for_copy(stored));
   read_elements(stored, copy->host_bytes());
   if (stored.big_endian) swap_byte_order(copy->host_bytes(), *stored.type);
+  if (!stored.keeps_copy) return copy;
+  if (!stored.state->copy.compare_exchange_strong(kept, copy.get())) return share(*kept);
+  return share(*copy.release());
+}
+
+// Of a view, only the bytes that it spans.
+Ref<Storage> aligned_copy(const StoredTensor& stored, const Storage& range) {
+  std::span<const std::byte> bytes = range.host_bytes();
+  if (stored.view_offset) {
+    bytes =
+        bytes.subspan(*stored.view_offset, measure({stored.type, stored.dims, stored.strides}).end);
+  }
+  Ref<Storage> copy = allocate_storage(Thread::current(), bytes.size(), options_for_copy(stored));
+  std::ranges::copy(bytes, copy->data());
   return copy;
 }
 
+Ref<Tensor> as_the_file_allows(const StoredTensor& stored, Ref<Tensor> tensor) {
+  if (!stored.file->is_read_only()) return tensor;
+  share(tensor->storage())->freeze();
+  return read_only_view(*tensor);
+}
+
+Ref<Tensor> load_decoded(const StoredTensor& stored, std::string_view name) {
+  const Ref<Storage> range = range_of(stored);
+  const Description description{{stored.type, stored.dims}, 0, name, false, stored.attributes};
+  Ref<Tensor> tensor = stored.holds_strings()
+                           ? allocate_strings(description, stored.string_capacity())
+                           : Tensor::allocate_as(description, {.alignment = stored.alignment});
+  stored.decode(stored, *range, *tensor);
+  return as_the_file_allows(stored, std::move(tensor));
+}
+
 Ref<Tensor> load_strings(const StoredTensor& stored, std::string_view name) {
-  const Ref<Storage> elements = elements_of(stored);
+  const Ref<Storage> elements = range_of(stored);
   const std::string_view bytes(reinterpret_cast<const char*>(elements->data()), elements->size());
   std::vector<int64_t> dims(stored.dims.begin(), stored.dims.end());
   const bool is_column_major = !stored.strides.empty();
@@ -80,9 +116,7 @@ Ref<Tensor> load_strings(const StoredTensor& stored, std::string_view name) {
     unpad_strings(*tensor, bytes, stored.encoding == Encoding::kPaddedUtf32);
   }
   if (is_column_major) tensor = transpose(*tensor);
-  if (!stored.file->is_read_only()) return tensor;
-  share(tensor->storage())->freeze();
-  return read_only_view(*tensor);
+  return as_the_file_allows(stored, std::move(tensor));
 }
 
 }  // namespace
@@ -93,6 +127,18 @@ int64_t stored_size(const Layout& layout) {
   } catch (const Error& error) {
     fail_damaged(error.what());
   }
+}
+
+void StoredTensor::locate_member() {
+  if (!member || member->is_located) return;
+  member = zip::located(bytes(), *member);
+  offset = member->offset + member->header_size;
+}
+
+bool StoredTensor::is_misaligned() const {
+  if (alignment == 0 || encoding != Encoding::kPlain) return false;
+  const uintptr_t range = range_is_copied() ? 0 : file->address() + offset;
+  return (range + view_offset.value_or(0)) % alignment != 0;
 }
 
 int64_t StoredTensor::string_capacity() const {
@@ -113,8 +159,12 @@ Ref<Tensor> StoredTensor::without_data(std::string_view name) const {
 
 Ref<Tensor> StoredTensor::load(std::string_view name) const {
   if (encoding == Encoding::kAbsent) return without_data(name);
+  if (decode) return load_decoded(*this, name);
   if (holds_strings()) return load_strings(*this, name);
-  return Tensor::over(elements_of(*this), {{type, dims, strides}, 0, name, false, attributes});
+  Description description{{type, dims, strides}, 0, name, false, attributes};
+  if (is_misaligned()) return Tensor::over(aligned_copy(*this, *range_of(*this)), description);
+  description.byte_offset = view_offset.value_or(0);
+  return Tensor::over(range_of(*this), description);
 }
 
 }  // namespace tb

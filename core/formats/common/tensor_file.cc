@@ -23,6 +23,22 @@ void TensorFile::add_metadata(std::string_view key, MetadataValue value) {
   metadata_values_.push_back(value);
 }
 
+void TensorFile::add_other_member(std::string_view name) {
+  other_members_.emplace_back(name);
+  notes_.push_back(concat("not read: ", quote(name)));
+}
+
+void TensorFile::note_padding(uint64_t size, std::string_view place) {
+  if (size > 0)
+    notes_.push_back(concat("padding: ", size, size == 1 ? " byte " : " bytes ", place));
+}
+
+void TensorFile::add_remarks_of(const TensorFile& other, std::string_view prefix) {
+  other_members_.insert(other_members_.end(), other.other_members_.begin(),
+                        other.other_members_.end());
+  for (const std::string& note : other.notes_) notes_.push_back(concat(prefix, note));
+}
+
 void TensorFile::seal(Names names) {
   const std::optional<std::string_view> repeated = names_.seal();
   if (repeated && names != Names::kMayRepeat)
@@ -62,31 +78,31 @@ std::string TensorFile::context(size_t index) const {
                 is_clear ? "" : concat(" at index ", index));
 }
 
+StoredTensor TensorFile::checked(size_t index) const {
+  if (names_[index].find('\0') != std::string_view::npos) {
+    fail(TB_CODE_UNIMPLEMENTED, "its name holds a NUL, which a C string cannot");
+  }
+  StoredTensor found = locate(index);
+  check_rank(found.dims.size());
+  stored_size({found.type, found.dims});
+  found.alignment = options_.alignment;
+  return found;
+}
+
 StoredTensor TensorFile::stored(size_t index) const {
-  return with_context([&] { return context(index); },
-                      [&] {
-                        if (names_[index].find('\0') != std::string_view::npos) {
-                          fail(TB_CODE_UNIMPLEMENTED,
-                               "its name holds a NUL, which a C string cannot");
-                        }
-                        const StoredTensor found = locate(index);
-                        if (found.dims.size() > TB_MAX_RANK) {
-                          fail(TB_CODE_UNIMPLEMENTED, "rank ", found.dims.size(),
-                               " is over the limit of ", int{TB_MAX_RANK});
-                        }
-                        stored_size({found.type, found.dims});
-                        return found;
-                      });
+  return with_context([&] { return context(index); }, [&] { return checked(index); });
 }
 
 Ref<Tensor> TensorFile::tensor(size_t index, const StoredTensor& found) const {
   return with_context([&] { return context(index); },
                       [&] {
-                        if (found.needs_decoding() && options_.no_copy) {
+                        if ((found.needs_decoding() || found.is_misaligned()) && options_.no_copy) {
                           fail(TB_CODE_FAILED_PRECONDITION, "it is ",
-                               found.is_deflated() ? "compressed"
-                               : found.big_endian  ? "big-endian"
-                                                   : "of strings",
+                               found.is_deflated()     ? "compressed"
+                               : found.big_endian      ? "big-endian"
+                               : found.holds_strings() ? "of strings"
+                               : found.decode          ? "encoded"
+                                                       : "misaligned",
                                ", so it needs a copy, which was forbidden");
                         }
                         if (found.is_deflated())

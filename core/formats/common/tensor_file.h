@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/formats/common/byte_reader.h"
+#include "core/formats/common/metadata.h"
 #include "core/formats/common/name_index.h"
 #include "core/formats/common/open_options.h"
 #include "core/formats/common/stored_tensor.h"
@@ -26,29 +27,14 @@ struct Source {
   // Both are null for a storage.
   const os::InputFile* file = nullptr;
   const Siblings* siblings = nullptr;
-  bool is_part = false;  // another file has named it, and gathers the model
-  int32_t format = 0;    // the TB_FORMAT_* that it is read as
+  bool is_part = false;        // another file has named it, and gathers the model
+  FileImage* image = nullptr;  // set if `storage` is one, whose bytes must be fetched
+  int32_t format = 0;          // the TB_FORMAT_* that it is read as
 
   std::string_view text() const {
     return {reinterpret_cast<const char*>(storage.data()), static_cast<size_t>(storage.size())};
   }
-};
-
-struct MetadataValue {
-  // What an entry tells of, which decides whether it is still true of a converted file.
-  enum class Subject : uint8_t {
-    kModel,
-    kTypes,      // the element types, as they are stored
-    kPositions,  // tensors by their index in this file
-    kPacking,    // this file's own sizes, parts or alignment
-  };
-
-  std::string_view text = {};
-  bool is_json = false;
-  Subject subject = Subject::kModel;
-  // As TB_Metadata has them.
-  int32_t dtype = is_json ? 0 : TB_STRING;
-  bool is_list = false;
+  ByteReader reader() const { return ByteReader(text(), image); }
 };
 
 class TensorFile : public Object {
@@ -72,15 +58,19 @@ class TensorFile : public Object {
   // Nothing for a storage.
   const std::optional<os::FileVersion>& version() const { return version_; }
   // The size of the file, or of all its parts.
-  virtual int64_t byte_size() const { return byte_size_; }
+  int64_t byte_size() const { return byte_size_; }
   // The names of what it holds beside tensors and metadata.
-  virtual std::span<const std::string> other_members() const { return {}; }
+  const std::vector<std::string>& other_members() const { return other_members_; }
+  // See TB_FileNote.
+  const std::vector<std::string>& notes() const { return notes_; }
 
   // The file and a tensor, for a message.
   std::string context(size_t index) const;
   std::string describe() const override;
 
-  // stored() without its checks. Errors name neither the file nor the tensor.
+  // stored(), but errors name neither the file nor the tensor.
+  StoredTensor checked(size_t index) const;
+  // The same without its checks.
   virtual StoredTensor locate(size_t index) const = 0;
 
  protected:
@@ -91,6 +81,11 @@ class TensorFile : public Object {
   void add_name(std::string_view name);
   void add_metadata(std::string_view key, MetadataValue value);
   void set_format(int32_t format) { format_ = format; }
+  void set_byte_size(int64_t size) { byte_size_ = size; }
+  void add_other_member(std::string_view name);
+  void note_padding(uint64_t size, std::string_view place);
+  // Its other members and its notes.
+  void add_remarks_of(const TensorFile& other, std::string_view prefix);
   enum class Names { kUnique, kUniqueUtf8, kMayRepeat };
   void seal(Names names = Names::kUnique);
 
@@ -108,6 +103,7 @@ class TensorFile : public Object {
   NameIndex keys_;
   NameIndex metadata_keys_;
   std::vector<MetadataValue> metadata_values_;
+  std::vector<std::string> other_members_, notes_;
 };
 
 }  // namespace tb

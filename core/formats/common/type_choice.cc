@@ -6,7 +6,6 @@
 #include <string_view>
 
 #include "core/base/error.h"
-#include "core/os/pattern.h"
 
 namespace tb {
 namespace {
@@ -45,8 +44,6 @@ size_t find_scale_word(std::string_view name) {
   return first;
 }
 
-bool is_named_as_scale(std::string_view name) { return find_scale_word(name) != name.npos; }
-
 // As "w_scale_inv" and "w.absmax" do that of "w".
 bool extends_a_name(std::string_view name, const NameSet& names) {
   constexpr int kMostWords = 4;
@@ -74,10 +71,7 @@ bool is_near_a_weight(std::string_view name, const NameSet& weights) {
 
 }  // namespace
 
-void TypeChoice::keep(const std::string& pattern) {
-  kept_names.insert(pattern);
-  if (pattern.find_first_of("*?[\\") != pattern.npos) kept_wildcards.push_back(pattern);
-}
+bool is_named_as_scale(std::string_view name) { return find_scale_word(name) != name.npos; }
 
 const ElementType& TypeChoice::type_to_declare(const ElementType& own, bool is_quantized) const {
   if (is_quantized && !floats) {
@@ -91,18 +85,14 @@ const ElementType& TypeChoice::type_to_declare(const ElementType& own, bool is_q
 const ElementType& TypeChoice::type_for(const std::string& name, const ElementType& own,
                                         const Encoder& encoder) const {
   if (!floats || !holds_floats(own)) return element_type(own.id);
-  const auto matches = [&](const std::string& pattern) { return os::matches(name, pattern); };
-  const bool is_kept = kept_names.contains(name) || std::ranges::any_of(kept_wildcards, matches);
-  return is_kept ? kept_type(own, encoder) : *floats;
+  return kept.matches(name) ? kept_type(own, encoder) : *floats;
 }
 
 void TypeChoice::settle(Contents& contents, const Encoder& encoder) const {
-  for (const std::string& pattern : kept_names) {
-    const auto matches = [&](const auto& tensor) { return os::matches(tensor.first, pattern); };
-    if (!contents.tensors.contains(pattern) && std::ranges::none_of(contents.tensors, matches)) {
-      fail_argument("keep_dtype has the pattern ", quote(pattern),
-                    ", which matches the whole of no tensor's name");
-    }
+  if (!kept.empty()) {
+    std::set<std::string> names;
+    for (const auto& [name, tensor] : contents.tensors) names.insert(names.end(), name);
+    kept.check_each_matches(names, "keep_dtype");
   }
   if (!floats) return;
 

@@ -1,18 +1,18 @@
 // Which tensors a save converts, when it is given one floating-point type for all.
 #pragma once
 
-#include <set>
 #include <string>
-#include <vector>
+#include <string_view>
 
 #include "core/formats/common/encoder.h"
+#include "core/formats/common/name_patterns.h"
 
 namespace tb {
 
-struct TypeChoice {
-  // Exempts the tensors whose names match a shell pattern.
-  void keep(const std::string& pattern);
+// Whether the name's last part is that of a quantized weight's scales, zero points or the like.
+bool is_named_as_scale(std::string_view name);
 
+struct TypeChoice {
   // Its own, or float32 for a quantized tensor. That throws unless there are `floats` to save it
   // as.
   const ElementType& type_to_declare(const ElementType& own, bool is_quantized) const;
@@ -26,9 +26,7 @@ struct TypeChoice {
   void settle(Contents& contents, const Encoder& encoder) const;
 
   const ElementType* floats = nullptr;  // null keeps every type
-  // Each pattern is also a name, whatever brackets it has.
-  std::set<std::string> kept_names;
-  std::vector<std::string> kept_wildcards;
+  NamePatterns kept;
 };
 
 }  // namespace tb

@@ -35,10 +35,9 @@ const ElementType& wide_type(const ElementType& type, bool is_quantized = false)
 }
 
 // Whether no value could be spoiled, where that is plain from the types.
-bool holds_every_value(const ElementType& type, const Tensor& source) {
-  const ElementType& from = source.type();
-  if (source.quantization() || from.is_block()) return false;
+bool holds_every_value(const ElementType& type, const ElementType& from) {
   if (type.id == from.id) return true;
+  if (from.is_block()) return false;
   if (type.id == TB_FLOAT32) return from.bits <= 16;
   if (type.id == TB_FLOAT64) return from.bits <= 32;
   if (!is_whole(type) || !is_whole(from)) return false;
@@ -134,31 +133,32 @@ std::string range_of(const ElementType& type) {
 
 }  // namespace
 
-ValueCheck::ValueCheck(const ElementType& type, const Tensor& source, bool saturates)
+ValueCheck::ValueCheck(const ElementType& type, const ElementType& from, const Tensor& source,
+                       bool saturates)
     : type_(type), source_(source) {
-  const bool may_spoil = !holds_every_value(type, source);
+  const bool may_spoil = source.quantization() || !holds_every_value(type, from);
   checks_range_ = may_spoil && !saturates;
   // Clamping can itself turn every number into an unsigned 0.
   seeks_nonzero_ = may_spoil && !(saturates && is_whole(type));
 }
 
-void ValueCheck::inspect(const Tensor& piece, int64_t first) {
+void ValueCheck::inspect(const Tensor& piece, Origin origin, int64_t first) {
   if (!checks_range_ && !seeks_nonzero_) return;
   const bool has_integers = is_whole(wide_type(source_.type(), source_.quantization()));
   if (const std::optional<Glance> glance = has_integers ? std::nullopt : glance_at(piece)) {
     seeks_nonzero_ &= glance->is_zero;
     if ((glance->is_finite || !checks_range_) && !seeks_nonzero_) return;
   }
-  compare(piece, first);
+  compare(piece, origin, first);
 }
 
-void ValueCheck::compare(const Tensor& piece, int64_t first) {
+void ValueCheck::compare(const Tensor& piece, Origin origin, int64_t first) {
   // Whole bytes and blocks of every type.
   constexpr int64_t kValuesAtATime = 8192;
   const DefaultFloatEnvironment environment;
   for (int64_t done = 0; done < piece.count(); done += kValuesAtATime) {
     const int64_t count = std::min(kValuesAtATime, piece.count() - done);
-    const Ref<Tensor> given = widened(source_, first + done, count);
+    const Ref<Tensor> given = widened(origin.tensor, origin.first + done, count);
     const Ref<Tensor> saved = widened(piece, done, count);
     with_value_type(given->type(), [&]<class Given>(Given) {
       with_value_type(saved->type(), [&]<class Saved>(Saved) {

@@ -11,16 +11,24 @@ namespace tb {
 
 class ValueCheck {
  public:
-  // `source` is dense, and outlives this. A caller who saturates has asked for clamped values.
-  ValueCheck(const ElementType& type, const Tensor& source, bool saturates);
+  // Where a piece's values came from: the source itself, or its values once scaled.
+  struct Origin {
+    const Tensor& tensor;
+    int64_t first;
+  };
+
+  // `source` is dense, and outlives this. `from` is the origins' type. A caller who saturates has
+  // asked for clamped values.
+  ValueCheck(const ElementType& type, const ElementType& from, const Tensor& source,
+             bool saturates);
 
   // `piece` is flat, and holds the converted elements from `first` on. Throws for a spoiled one.
-  void inspect(const Tensor& piece, int64_t first);
+  void inspect(const Tensor& piece, Origin origin, int64_t first);
   // After the last piece.
   void finish() const;
 
  private:
-  void compare(const Tensor& piece, int64_t first);
+  void compare(const Tensor& piece, Origin origin, int64_t first);
   template <class Given, class Saved>
   void compare_as(const Tensor& given, const Tensor& saved, int64_t first);
   [[noreturn]] void refuse(int64_t position, const std::string& value, bool is_too_large) const;

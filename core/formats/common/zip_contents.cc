@@ -4,12 +4,14 @@
 #include <zlib.h>
 
 #include <algorithm>
+#include <array>
 #include <climits>
 #include <new>
 #include <optional>
 #include <vector>
 
 #include "core/formats/common/byte_reader.h"
+#include "core/os/workers.h"
 
 namespace tb::zip {
 namespace {
@@ -57,7 +59,7 @@ class MemberReader {
       : file_(file), next_(contents.offset), end_(next_ + contents.stored_size) {
     if (!contents.is_deflated) return;
     inflater_.emplace();
-    input_.resize(std::min(contents.stored_size, kCheckedPieceBytes));
+    input_.resize(std::min(contents.stored_size, piece_bytes()));
   }
 
   uint32_t crc() const { return static_cast<uint32_t>(crc_); }
@@ -67,7 +69,7 @@ class MemberReader {
   int64_t read(std::span<std::byte> out) {
     int64_t done = 0;
     while (done < std::ssize(out) && !has_ended()) {
-      const auto piece = out.subspan(done, std::min(std::ssize(out) - done, kCheckedPieceBytes));
+      const auto piece = out.subspan(done, std::min(std::ssize(out) - done, piece_bytes()));
       const size_t filled = inflater_ ? inflate_into(*inflater_, piece) : take(piece).size();
       crc_ = crc32_z(crc_, reinterpret_cast<const Bytef*>(piece.data()), filled);
       done += static_cast<int64_t>(filled);
@@ -85,6 +87,9 @@ class MemberReader {
   }
 
  private:
+  int64_t piece_bytes() const {
+    return file_.is_far() ? CallbackReader::kMaxRequestBytes : kCheckedPieceBytes;
+  }
   bool has_ended() const { return inflater_ ? inflater_->has_ended() : next_ == end_; }
 
   // The next of the bytes as they are stored.
@@ -108,7 +113,54 @@ class MemberReader {
   uLong crc_ = 0;
 };
 
+// On several threads, since one is slower at this than the memory is.
+uint32_t checksum_of(const Storage& file, std::span<const std::byte> bytes) {
+  constexpr int64_t kPieceBytes = int64_t{1} << 20;
+  uLong crc = 0;
+  std::array<uLong, 16> crcs{};
+  const auto piece_at = [&](int64_t piece) {
+    return bytes.subspan(piece * kPieceBytes,
+                         std::min(kPieceBytes, std::ssize(bytes) - piece * kPieceBytes));
+  };
+  while (!bytes.empty()) {
+    os::check_interrupt();
+    const int64_t pieces = std::min(std::ssize(crcs), (std::ssize(bytes) - 1) / kPieceBytes + 1);
+    os::parallel_for(pieces, pieces < 4 ? 1 : 0, [&](int64_t piece) {
+      crcs[piece] = crc32_z(0, reinterpret_cast<const Bytef*>(piece_at(piece).data()),
+                            piece_at(piece).size());
+    });
+    for (int64_t piece = 0; piece < pieces; ++piece)
+      crc = crc32_combine(crc, crcs[piece], std::ssize(piece_at(piece)));
+    const size_t done = std::min(pieces * kPieceBytes, std::ssize(bytes));
+    file.done_with(bytes.first(done));
+    bytes = bytes.subspan(done);
+  }
+  return static_cast<uint32_t>(crc);
+}
+
+void check_crc(uint32_t crc, const Contents& contents) {
+  if (contents.crc && crc != *contents.crc)
+    fail_damaged("its data does not match the archive's checksum");
+}
+
 }  // namespace
+
+Contents located(const FileBytes& file, Contents contents) {
+  if (std::exchange(contents.is_located, true)) return contents;
+  std::array<char, 30> header{};
+  const auto check_end = [&](int64_t end) {
+    if (end > file.size()) fail_cut_off(end, file.size());
+  };
+  check_end(contents.offset + std::ssize(header));
+  file.read(contents.offset, std::as_writable_bytes(std::span(header)));
+  ByteReader reader({header.data(), header.size()});
+  if (!reader.take(26).starts_with("PK\3\4"))
+    fail_damaged("its zip header is not where the zip archive says");
+  contents.offset += std::ssize(header) + reader.number<uint16_t>();  // and its name
+  contents.offset += reader.number<uint16_t>();                       // its extra fields
+  check_end(contents.offset + contents.stored_size);
+  return contents;
+}
 
 size_t inflate_start(std::string_view stream, std::span<char> out) {
   Inflater inflater;
@@ -117,7 +169,14 @@ size_t inflate_start(std::string_view stream, std::span<char> out) {
 }
 
 void read_checked(const FileBytes& file, const Contents& contents, std::span<std::byte> out) {
-  MemberReader member(file, contents);
+  if (file.data() && out.empty() && !contents.is_deflated) {
+    if (contents.crc)
+      check_crc(checksum_of(file.storage(),
+                            {file.data() + contents.offset, static_cast<size_t>(contents.size)}),
+                contents);
+    return;
+  }
+  MemberReader member(file, located(file, contents));
   int64_t size = member.skip(contents.header_size);
   size += member.read(out);
   size += member.skip(contents.size - size + 1);
@@ -125,7 +184,7 @@ void read_checked(const FileBytes& file, const Contents& contents, std::span<std
     fail_damaged("its compressed data does not inflate to the ", contents.size,
                  " bytes that the archive claims");
   }
-  if (member.crc() != contents.crc) fail_damaged("its data does not match the archive's checksum");
+  check_crc(member.crc(), contents);
 }
 
 }  // namespace tb::zip

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string_view>
 
@@ -16,9 +17,14 @@ struct Contents {
   int64_t stored_size;  // there
   int64_t size;
   int64_t header_size;
-  uint32_t crc;
+  std::optional<uint32_t> crc;
   bool is_deflated;
+  // If not, `offset` is that of the member's zip header, which is only read along with the member.
+  bool is_located = true;
 };
+
+// The same member, located.
+Contents located(const FileBytes& file, Contents contents);
 
 // Inflates the start of a stream into `out`, and returns how much of it was filled.
 size_t inflate_start(std::string_view stream, std::span<char> out);

@@ -34,7 +34,12 @@ class SplitGgufFile final : public PartedFile {
                      ": its split.no, split.count or split.tensors.count differs");
       }
       for (size_t index = 0; index < part.names().size(); ++index) add_tensor(part, index);
-      add_metadata_of(part);
+      for (size_t index = 0; index < part.metadata_keys().size(); ++index) {
+        const std::string_view key = part.metadata_keys()[index];
+        MetadataValue value = part.metadata_value(index);
+        if (key.starts_with("split.")) value.subject = MetadataValue::Subject::kPacking;
+        add_new_metadata(key, value);
+      }
     }
     if (tensor_count >= 0 && static_cast<size_t>(tensor_count) != names().size()) {
       fail_damaged("its parts hold ", names().size(), " tensors, but split.tensors.count is ",

@@ -9,30 +9,13 @@
 #include "core/base/json.h"
 #include "core/formats/common/listed_file.h"
 #include "core/formats/gguf/parts.h"
+#include "core/formats/gguf/value_type.h"
 
 namespace tb {
 namespace {
 
-enum class ValueType : uint32_t {
-  kUint8,
-  kInt8,
-  kUint16,
-  kInt16,
-  kUint32,
-  kInt32,
-  kFloat32,
-  kBool,
-  kString,
-  kArray,
-  kUint64,
-  kInt64,
-  kFloat64,
-};
-
-// By ValueType.
-constexpr std::array<int32_t, 13> kDtypes{TB_UINT8,  TB_INT8,    TB_UINT16, TB_INT16,  TB_UINT32,
-                                          TB_INT32,  TB_FLOAT32, TB_BOOL,   TB_STRING, 0,
-                                          TB_UINT64, TB_INT64,   TB_FLOAT64};
+using gguf::kDtypes;
+using gguf::ValueType;
 
 struct TensorInfo {
   std::string_view name;
@@ -43,7 +26,7 @@ struct TensorInfo {
 
 MetadataValue::Subject subject_of(std::string_view key) {
   using enum MetadataValue::Subject;
-  if (key == "general.alignment" || key.starts_with("split.")) return kPacking;
+  if (key == "general.alignment" || key.starts_with("split.")) return kLayout;
   return key == "general.file_type" || key == "general.quantization_version" ? kTypes : kModel;
 }
 
@@ -51,7 +34,7 @@ class GgufReader {
  public:
   explicit GgufReader(const Source& source)
       : source_(source),
-        reader_(source.text()),
+        reader_(source.reader()),
         file_(new ListedFile(source, ListedFile::Habit::kMapped)) {}
 
   Ref<TensorFile> read() {
@@ -114,6 +97,7 @@ class GgufReader {
 
   void read_metadata() {
     const std::string_view key = read_string();
+    const std::string_view encoded = reader_.rest();
     const auto type = number<ValueType>();
     // Real files repeat keys, though ggml refuses them. The first counts.
     const bool is_new = keys_.insert(key).second;
@@ -125,7 +109,9 @@ class GgufReader {
                    find_type(type, value);
                    text = value.is_json ? read_as_json(type) : std::string(read_string());
                  });
-    if (is_new) file_->add_metadata(key, std::move(text), value);
+    value.text = text;
+    if (!is_big_endian_) value.as_gguf = encoded.substr(0, encoded.size() - reader_.rest().size());
+    if (is_new) file_->add_metadata(key, value);
   }
 
   // Lists in a list may each have another type, and so have none.
@@ -139,7 +125,7 @@ class GgufReader {
   void read_alignment(ValueType type) {
     ByteReader ahead = reader_;
     alignment_ = type == ValueType::kUint32 ? number<uint32_t>(ahead) : 0;
-    if (!std::has_single_bit(alignment_) && (alignment_ == 0 || alignment_ % 8 != 0)) {
+    if (!gguf::is_alignment(alignment_)) {
       fail_damaged("general.alignment is not a uint32 that is a power of two or a multiple of 8");
     }
   }
@@ -239,6 +225,10 @@ class GgufReader {
       last = &extent;
     }
     if (last && last->end > source_.text().size()) fail_cut_off(last->end, source_.text().size());
+    const uint64_t end =
+        ((last ? last->end : data_start_) + alignment_ - 1) / alignment_ * alignment_;
+    file_->note_padding(source_.text().size() - std::min<uint64_t>(end, source_.text().size()),
+                        "after the last tensor");
   }
 
   struct StoredRange {
@@ -250,7 +240,7 @@ class GgufReader {
   ByteReader reader_;
   Ref<ListedFile> file_;
   std::set<std::string_view> keys_;
-  uint64_t alignment_ = 32;
+  uint64_t alignment_ = gguf::kDefaultAlignment;
   uint64_t data_start_ = 0;
   bool is_big_endian_ = false;
   std::vector<StoredRange> extents_;

@@ -11,7 +11,7 @@ inline bool is_npy_type(const ElementType& type) { return !type.npy.empty() || t
 // Throws unless NumPy could read the type back.
 void check_npy_type(const ElementType& type);
 
-inline bool is_npy(std::string_view bytes) { return bytes.starts_with(kNpyMagic); }
+inline bool is_npy(const Source& source) { return source.text().starts_with(kNpyMagic); }
 
 Ref<TensorFile> open_npy(const Source& source);
 std::unique_ptr<Encoder> make_npy_encoder(Output& output, bool compress);

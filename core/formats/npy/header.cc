@@ -101,14 +101,12 @@ size_t read_preamble(ByteReader& reader, const OpenOptions& options) {
 
 }  // namespace
 
-size_t NpyHeader::header_size(std::string_view start, const OpenOptions& options) {
-  ByteReader reader(start);
+size_t NpyHeader::header_size(ByteReader reader, const OpenOptions& options) {
   const size_t length = read_preamble(reader, options);
   return reader.position() + length;
 }
 
-NpyHeader::NpyHeader(std::string_view start, const OpenOptions& options) {
-  ByteReader reader(start);
+NpyHeader::NpyHeader(ByteReader reader, const OpenOptions& options) {
   Literals text(reader.take(read_preamble(reader, options)));
   size = static_cast<int64_t>(reader.position());
 

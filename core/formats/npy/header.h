@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "core/formats/common/byte_reader.h"
 #include "core/formats/common/open_options.h"
 #include "core/formats/common/stored_tensor.h"
 
@@ -15,10 +16,10 @@ inline constexpr std::string_view kNpyMagic = "\x93NUMPY";
 
 struct NpyHeader {
   // How many bytes come before the elements.
-  static size_t header_size(std::string_view start, const OpenOptions& options);
+  static size_t header_size(ByteReader reader, const OpenOptions& options);
 
   // Throws TB_CODE_UNIMPLEMENTED for a valid array that cannot be held.
-  NpyHeader(std::string_view start, const OpenOptions& options);
+  NpyHeader(ByteReader reader, const OpenOptions& options);
 
   // Valid while this header is.
   StoredTensor stored_at(const Storage& file, int64_t offset) const {

@@ -3,12 +3,11 @@
 
 #include "core/formats/common/encoder.h"
 #include "core/formats/common/tensor_file.h"
+#include "core/formats/zip/archive.h"
 
 namespace tb {
 
-inline bool is_npz(std::string_view bytes) {
-  return bytes.starts_with("PK\x03\x04") || bytes.starts_with("PK\x05\x06");
-}
+inline bool is_npz(const Source& source) { return zip::is_archive(source.text()); }
 
 Ref<TensorFile> open_npz(const Source& source);
 std::unique_ptr<Encoder> make_npz_encoder(Output& output, bool compress);

@@ -45,7 +45,7 @@ std::string encode_header(Contents& contents) {
     json.StartObject();
     for (const auto& [key, value] : contents.metadata) {
       write_json_string(json, key);
-      write_json_string(json, value);
+      write_json_string(json, value.encoded);
     }
     json.EndObject();
   }

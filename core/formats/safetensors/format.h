@@ -16,8 +16,8 @@ inline bool has_json_after_length(std::string_view bytes) {
   return bytes.size() > 8 && skip_to_text(bytes.substr(8)).starts_with('{');
 }
 
-inline bool is_safetensors(std::string_view bytes) {
-  return has_small_length(bytes) && has_json_after_length(bytes);
+inline bool is_safetensors(const Source& source) {
+  return has_small_length(source.text()) && has_json_after_length(source.text());
 }
 
 Ref<TensorFile> open_safetensors(const Source& source);

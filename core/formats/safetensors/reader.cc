@@ -33,7 +33,8 @@ class SafetensorsFile final : public TensorFile {
     }
     for (const auto& [key, value] : header_.metadata()) add_metadata(key, {value});
     seal(Names::kUniqueUtf8);
-    check_coverage();
+    check_coverage(source);
+    note_padding(json.size() - json.find_last_not_of('\0') - 1, "of NULs after the header");
   }
 
  private:
@@ -58,39 +59,41 @@ class SafetensorsFile final : public TensorFile {
     }
   }
 
-  void check_coverage() const {
+  void check_coverage(const Source& source) {
     std::vector<const Entry*> by_offset;
     by_offset.reserve(header_.entries().size());
     for (const Entry& entry : header_.entries()) by_offset.push_back(&entry);
     const auto range = [](const Entry* entry) { return std::tie(entry->begin, entry->end); };
     if (!std::ranges::is_sorted(by_offset, {}, range)) std::ranges::sort(by_offset, {}, range);
 
-    int64_t end = 0;
+    int64_t end = 0, gaps = 0;
     for (const Entry* entry : by_offset) {
-      if (entry->begin != end && !is_padding(end, entry->begin)) {
+      if (entry->begin != end && !is_padding(source, end, entry->begin)) {
         fail_damaged("tensor ", quote(entry->name),
                      entry->begin < end ? " overlaps another" : " follows a gap", ": it begins at ",
                      entry->begin, ", not ", end);
       }
+      gaps += entry->begin - end;
       end = entry->end;
     }
     const uint64_t expected = static_cast<uint64_t>(data_start_) + end;
     const auto actual = static_cast<uint64_t>(storage_->size());
     if (actual < expected) fail_cut_off(expected, actual);
+    note_padding(gaps, "between tensors");
+    note_padding(actual - expected, "after the last tensor");
   }
 
   // Whether a gap in the data is only zeros that align what follows, and so is no lost tensor.
-  bool is_padding(int64_t begin, int64_t end) const {
+  bool is_padding(const Source& source, int64_t begin, int64_t end) const {
     constexpr int64_t kMaxAlignment = 65536;
     if (end < begin || end > storage_->size() - data_start_) return false;
     const auto aligns = [&](int64_t position) {
       const int64_t alignment = std::min(position & -position, kMaxAlignment);
       return alignment >= 4 && end - begin < alignment;
     };
-    const auto is_zero = [](std::byte byte) { return byte == std::byte{0}; };
     return (aligns(end) || aligns(data_start_ + end)) &&
-           std::ranges::all_of(storage_->host_bytes().subspan(data_start_ + begin, end - begin),
-                               is_zero);
+           fetched(source.image, source.text().substr(data_start_ + begin, end - begin))
+                   .find_first_not_of('\0') == std::string_view::npos;
   }
 
   StoredTensor locate(size_t index) const override {
@@ -108,7 +111,7 @@ class SafetensorsFile final : public TensorFile {
 }  // namespace
 
 Ref<TensorFile> open_safetensors(const Source& source) {
-  ByteReader reader(source.text());
+  ByteReader reader = source.reader();
   const auto length = reader.number<uint64_t>();
   source.options.check_header_bytes(length);
   return Ref<TensorFile>(new SafetensorsFile(source, reader.take(length)));

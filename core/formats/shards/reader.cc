@@ -8,13 +8,18 @@
 namespace tb {
 namespace {
 
+std::string_view whole_text(const Source& source) {
+  source.options.check_header_bytes(source.text().size());
+  return fetched(source.image, source.text());
+}
+
 Ref<TensorFile> open_shard(const std::string& name, const Siblings& siblings) {
   try {
     return siblings.open(name);
   } catch (const Error& error) {
     if (error.code() == TB_CODE_NOT_FOUND) {
       fail(TB_CODE_NOT_FOUND, "shard ", quote(name), " is missing; ",
-           siblings.describe(".safetensors"));
+           siblings.describe(name.ends_with(".bin") ? ".bin" : ".safetensors"));
     }
     // The name comes from the index, so one for a folder, say, is no fault of the caller's.
     const bool blames_caller = error.code() == TB_CODE_INVALID_ARGUMENT;
@@ -26,7 +31,7 @@ Ref<TensorFile> open_shard(const std::string& name, const Siblings& siblings) {
 class ShardedFile final : public PartedFile {
  public:
   [[gnu::cold]] ShardedFile(const Source& source, const Siblings& siblings)
-      : PartedFile(source), index_(source.text(), source.options) {
+      : PartedFile(source), index_(whole_text(source), source.options) {
     const auto is_shard = [](const std::string& name) { return name.ends_with(".safetensors"); };
     if (index_.weight_map.empty() && std::ranges::any_of(siblings.list(), is_shard)) {
       fail_damaged("the index's \"weight_map\" is empty; ", siblings.describe(".safetensors"));
@@ -36,6 +41,11 @@ class ShardedFile final : public PartedFile {
     }
     open_unnamed_shards(siblings);
     add_unindexed();
+    // A save replaces the index before any shard that it names.
+    if (const auto now = os::version_at(source.file->path());
+        now && !now->is_same_file(source.file->version())) {
+      fail(TB_CODE_ABORTED, "the model was replaced while it was being opened; open it again");
+    }
 
     for (const auto& [key, value, is_json] : index_.metadata) {
       using enum MetadataValue::Subject;

@@ -15,8 +15,10 @@ constexpr uint64_t kTableCost = 32;
 }  // namespace
 
 // Each table is ended as soon as it is begun, and charge() limits their number.
-FlatBuffer::FlatBuffer(std::string_view bytes)
-    : start_(reinterpret_cast<const uint8_t*>(bytes.data())),
+FlatBuffer::FlatBuffer(std::string_view bytes, FileImage* image)
+    : bytes_(bytes),
+      image_(image),
+      start_(reinterpret_cast<const uint8_t*>(bytes.data())),
       allowance_(kFreeAllowance + kMaxUnfolding * bytes.size()),
       verifier_(start_, std::min<size_t>(bytes.size(), FLATBUFFERS_MAX_BUFFER_SIZE - 1),
                 /*max_depth=*/1, /*max_tables=*/UINT32_MAX) {}
@@ -30,9 +32,29 @@ void FlatBuffer::charge(uint64_t bytes) {
                                kMaxUnfolding, " times the file's size"));
 }
 
+void FlatBuffer::fetch(int64_t position, size_t length) const {
+  if (image_ && position >= 0 && position < std::ssize(bytes_))
+    image_->fetch(bytes_.substr(position, length));
+}
+
+void FlatTable::fetch(Field field) const {
+  if (!buffer_->image_) return;
+  const auto position = reinterpret_cast<const uint8_t*>(table_) - buffer_->start_;
+  buffer_->fetch(position + table_->GetOptionalFieldOffset(field.slot()), sizeof(uint64_t));
+}
+
 FlatTable FlatBuffer::table_from(const uint8_t* offset, const char* name) {
   charge(kTableCost);
   const uoffset_t distance = verifier_.VerifyOffset(offset, 0);
+  if (const int64_t position = offset + distance - start_;
+      image_ && position + 4 <= std::ssize(bytes_)) {
+    // A table starts with the way to its list of fields, which is short in this schema.
+    constexpr size_t kMostListBytes = 256;
+    fetch(position, sizeof(int32_t));
+    int32_t way = 0;
+    bytes_.copy(reinterpret_cast<char*>(&way), sizeof way, position);
+    fetch(position - way, kMostListBytes);
+  }
   const auto* table = reinterpret_cast<const flatbuffers::Table*>(offset + distance);
   FlatTable::check(distance != 0 && table->VerifyTableStart(verifier_) && verifier_.EndTable(),
                    name);
@@ -46,10 +68,16 @@ void FlatTable::check(bool is_valid, const char* name) {
 }
 
 std::string_view FlatTable::vector(Field field, size_t item_size) const {
+  return fetched(buffer_->image_, place_of_vector(field, item_size));
+}
+
+std::string_view FlatTable::place_of_vector(Field field, size_t item_size) const {
   if (!table_ || !table_->CheckField(field.slot())) return {};
+  fetch(field);
   check(table_->VerifyOffset(buffer_->verifier_, field.slot()), field.name);
   // Not as a flatbuffers::Vector, which needs the whole buffer to be aligned in memory.
   const auto* start = table_->GetPointer<const uint8_t*>(field.slot());
+  buffer_->fetch(start - buffer_->start_, sizeof(uoffset_t));
   check(buffer_->verifier_.VerifyVectorOrString(start, item_size), field.name);
   return {reinterpret_cast<const char*>(start) + sizeof(uoffset_t),
           ReadScalar<uoffset_t>(start) * item_size};
@@ -70,6 +98,7 @@ std::vector<int32_t> FlatTable::ints(Field field) const {
 }
 
 FlatTable FlatTable::table(Field field) const {
+  if (table_) fetch(field);
   const uint8_t* offset = table_ ? table_->GetAddressOf(field.slot()) : nullptr;
   return offset ? buffer_->table_from(offset, field.name) : FlatTable(buffer_, nullptr);
 }

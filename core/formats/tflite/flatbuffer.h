@@ -10,7 +10,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/base/error.h"
+#include "core/formats/common/file_image.h"
 
 namespace tb {
 
@@ -25,7 +25,7 @@ class FlatTable;
 class FlatBuffer {
  public:
   // Other bytes may follow the buffer.
-  explicit FlatBuffer(std::string_view bytes);
+  FlatBuffer(std::string_view bytes, FileImage* image);
 
   FlatTable root();
 
@@ -38,7 +38,11 @@ class FlatBuffer {
   friend class FlatTable;
 
   FlatTable table_from(const uint8_t* offset, const char* name);
+  // As much of that as lies in the buffer.
+  void fetch(int64_t position, size_t length) const;
 
+  std::string_view bytes_;
+  FileImage* image_;
   const uint8_t* start_;
   uint64_t allowance_;
   flatbuffers::Verifier verifier_;
@@ -59,6 +63,7 @@ class FlatTable {
   template <class Number>
   Number number(Field field) const {
     if (!table_) return 0;
+    fetch(field);
     check(table_->VerifyField<Number>(buffer_->verifier_, field.slot(), sizeof(Number)),
           field.name);
     return table_->GetField<Number>(field.slot(), 0);
@@ -66,6 +71,9 @@ class FlatTable {
 
   // A vector's bytes, in place and not charged for. Their address is null if it is absent.
   std::string_view vector(Field field, size_t item_size) const;
+
+  // The same, but not fetched.
+  std::string_view place_of_vector(Field field, size_t item_size) const;
 
   // These are charged for.
   std::string_view text(Field field) const;
@@ -78,6 +86,7 @@ class FlatTable {
 
   FlatTable(FlatBuffer* buffer, const flatbuffers::Table* table) : buffer_(buffer), table_(table) {}
 
+  void fetch(Field field) const;
   static void check(bool is_valid, const char* name);
 
   FlatBuffer* buffer_;

@@ -5,8 +5,8 @@
 
 namespace tb {
 
-inline bool is_tflite(std::string_view bytes) {
-  return bytes.size() >= 8 && bytes.substr(4, 4) == "TFL3";
+inline bool is_tflite(const Source& source) {
+  return source.text().size() >= 8 && source.text().substr(4, 4) == "TFL3";
 }
 
 Ref<TensorFile> open_tflite(const Source& source);

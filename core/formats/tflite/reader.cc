@@ -25,12 +25,12 @@ constexpr Field kSize{2, "a buffer's size"};
 std::vector<std::string_view> read_buffers(const FlatTable& model, std::string_view file) {
   std::vector<std::string_view> buffers;
   for (const FlatTable& buffer : model.tables(kBuffers)) {
-    std::string_view& data = buffers.emplace_back(buffer.vector(kData, 1));
+    std::string_view& data = buffers.emplace_back(buffer.place_of_vector(kData, 1));
     // A FlatBuffer is under 2 GiB, so larger models put their data after it. 1 is a placeholder.
     if (const auto offset = buffer.number<uint64_t>(kOffset); data.empty() && offset > 1) {
       ByteReader reader(file);
-      reader.take(offset);
-      data = reader.take(buffer.number<uint64_t>(kSize));
+      reader.skip(offset);
+      data = reader.skip(buffer.number<uint64_t>(kSize));
     }
   }
   return buffers;
@@ -39,7 +39,7 @@ std::vector<std::string_view> read_buffers(const FlatTable& model, std::string_v
 class TfliteFile final : public TensorFile {
  public:
   explicit TfliteFile(const Source& source) : TensorFile(source), storage_(share(source.storage)) {
-    FlatBuffer flatbuffer(source.text());
+    FlatBuffer flatbuffer(source.text(), source.image);
     const FlatTable model = flatbuffer.root();
     if (const auto version = model.number<uint32_t>(kVersion); version != 3) {
       fail(TB_CODE_UNIMPLEMENTED, "the .tflite schema's version is ", version, ", not 3");
@@ -61,6 +61,14 @@ class TfliteFile final : public TensorFile {
         add_name(keep(tflite_tensor_name(tensor)));
         entries_.push_back(
             read_entry(tensor, {buffers, subgraph.tensors, marks_ranks}, flatbuffer));
+      }
+    }
+    // Blockwise parameters are other tensors' bytes.
+    for (const auto& [description, attributes] : descriptions_) {
+      for (const TfliteDescription::Numbers& list : {description.scales, description.zero_points}) {
+        fetched(
+            source.image,
+            {list.data, static_cast<size_t>((list.count * element_type(list.dtype).bits + 7) / 8)});
       }
     }
     constexpr auto kPositions = MetadataValue::Subject::kPositions;

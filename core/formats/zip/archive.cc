@@ -24,10 +24,10 @@ constexpr uint16_t kZip64Version = 45;
 constexpr uint16_t kEncrypted = 1, kUtf8Name = 1 << 11;
 
 // The last end record that the archive holds whole, comment included.
-size_t find_end(std::string_view archive) {
+size_t find_end(std::string_view archive, FileImage* image) {
   const size_t lowest = archive.size() - std::min(archive.size(), kEndBytes + UINT16_MAX);
   for (size_t end = archive.size(); end >= lowest + kEndBytes; --end) {
-    const std::string_view record = archive.substr(end - kEndBytes);
+    const std::string_view record = fetched(image, archive.substr(end - kEndBytes, kEndBytes));
     if (record.starts_with(kEndSignature) &&
         ByteReader(record.substr(kEndBytes - 2)).number<uint16_t>() <= archive.size() - end) {
       return end - kEndBytes;
@@ -37,13 +37,12 @@ size_t find_end(std::string_view archive) {
                " bytes do not end with its directory");
 }
 
-ByteReader record_at(std::string_view archive, uint64_t offset, std::string_view signature,
+ByteReader record_at(ByteReader reader, uint64_t offset, std::string_view signature,
                      const char* name) {
-  if (offset > archive.size() || !archive.substr(offset).starts_with(signature)) {
+  reader.skip(std::min<uint64_t>(offset, reader.rest().size()));
+  if (reader.peek(signature.size()) != signature)
     fail_damaged(name, " is not where the zip archive says");
-  }
-  ByteReader reader(archive);
-  reader.take(offset + signature.size());
+  reader.skip(signature.size());
   return reader;
 }
 
@@ -134,15 +133,18 @@ std::string utf8_name(const Member& member) {
   return name;
 }
 
-Directory::Directory(std::string_view archive) : archive_(archive) {
-  const size_t end = find_end(archive);
-  const std::string_view locator = archive.substr(end - std::min(end, kZip64LocatorBytes));
+Directory::Directory(std::string_view archive, FileImage* image)
+    : archive_(archive), file_start_(archive.data()), image_(image) {
+  const size_t end = find_end(archive, image);
+  const std::string_view locator =
+      fetched(image, archive.substr(end - std::min(end, kZip64LocatorBytes), kZip64LocatorBytes));
   has_comment_ = ByteReader(archive.substr(end + kEndBytes - 2)).number<uint16_t>() > 0;
   uint64_t limit = end;
   uint64_t size = 0;
   if (end >= kZip64LocatorBytes && locator.starts_with(kZip64LocatorSignature)) {
     limit = end - kZip64LocatorBytes - kZip64EndBytes;
-    ByteReader record = record_at(archive, limit, kZip64EndSignature, "the zip64 end record");
+    ByteReader record =
+        record_at(ByteReader(archive, image), limit, kZip64EndSignature, "the zip64 end record");
     record.take(28);  // its size, versions, disks, this disk's count
     claimed_count_ = record.number<uint64_t>();
     size = record.number<uint64_t>();
@@ -158,24 +160,58 @@ Directory::Directory(std::string_view archive) : archive_(archive) {
   }
   // Offsets count from the archive's own start, and other bytes may precede that.
   archive_.remove_prefix(limit - size - offset_);
+  constexpr uint64_t kMostAtOnce = 1 << 20;
+  fetched(image, archive_.substr(offset_, std::min(size, kMostAtOnce)));
 }
 
 void Directory::for_each_member(const std::function<void(const Member&)>& visit) const {
-  ByteReader reader(archive_);
-  reader.take(offset_);
+  ByteReader reader(archive_, image_);
+  reader.skip(offset_);
   uint64_t count = 0;
-  for (; reader.rest().starts_with(kEntrySignature); ++count) visit(read_entry(reader));
+  for (uint64_t unclaimed = archive_.size(); reader.peek(4) == kEntrySignature; ++count) {
+    const Member member = read_entry(reader);
+    // Members that share their bytes would let a small file cost any amount of work.
+    if (__builtin_sub_overflow(unclaimed, member.compressed_size, &unclaimed)) {
+      fail_damaged("the zip's members claim more than its ", archive_.size(), " bytes");
+    }
+    visit(member);
+  }
   if (count < claimed_count_) fail_damaged("the zip directory is damaged at entry ", count);
 }
 
 std::string_view Directory::stored_bytes(const Member& member) const {
-  ByteReader reader = record_at(archive_, member.header_offset, kHeaderSignature, "its zip header");
+  ByteReader reader = record_at(ByteReader(archive_, image_), member.header_offset,
+                                kHeaderSignature, "its zip header");
   reader.take(22);  // what the entry also has
   const auto name_length = reader.number<uint16_t>();
   const auto extra_length = reader.number<uint16_t>();
   if (reader.take(name_length) != member.name) fail_damaged("its zip header has another name");
-  reader.take(extra_length);
-  return reader.take(member.compressed_size);
+  reader.skip(extra_length);
+  return reader.skip(member.compressed_size);
+}
+
+Contents Directory::contents_of(const Member& member, bool is_lazy) const {
+  if (member.is_encrypted) fail(TB_CODE_UNIMPLEMENTED, "it is encrypted");
+  const bool is_deflated = member.method == kDeflated;
+  if (!is_deflated && member.method != kStored) {
+    fail(TB_CODE_UNIMPLEMENTED, "it is compressed by zip method ", member.method, ", not deflate");
+  }
+  ByteReader roughly(archive_);
+  if (is_lazy) roughly.skip(member.header_offset);
+  const std::string_view stored =
+      is_lazy ? roughly.skip(member.compressed_size) : stored_bytes(member);
+  constexpr uint64_t kMaxDeflateRatio = 1032;
+  if (is_deflated ? member.size / kMaxDeflateRatio > stored.size() : member.size != stored.size()) {
+    fail_damaged("its ", stored.size(), " bytes cannot hold the ", member.size,
+                 " that the archive claims");
+  }
+  return {stored.data() - file_start_,
+          std::ssize(stored),
+          static_cast<int64_t>(member.size),
+          0,
+          member.crc,
+          is_deflated,
+          !is_lazy};
 }
 
 std::string member_header(const Member& member) {

@@ -9,6 +9,9 @@
 #include <string>
 #include <string_view>
 
+#include "core/formats/common/file_image.h"
+#include "core/formats/common/zip_contents.h"
+
 namespace tb::zip {
 
 enum Method : uint16_t { kStored = 0, kDeflated = 8 };
@@ -28,19 +31,28 @@ struct Member {
 // The name as Python's zipfile decodes it: from code page 437, unless the archive says otherwise.
 std::string utf8_name(const Member& member);
 
+inline bool is_archive(std::string_view bytes) {
+  return bytes.starts_with("PK\3\4") || bytes.starts_with("PK\5\6");
+}
+
 // Reads an archive in place.
 class Directory {
  public:
-  explicit Directory(std::string_view archive);
+  Directory(std::string_view archive, FileImage* image);
 
   // Only a minimum: without a zip64 record, the count stops or wraps at 65,535.
   uint64_t claimed_count() const { return claimed_count_; }
   bool has_comment() const { return has_comment_; }
   void for_each_member(const std::function<void(const Member&)>& visit) const;
-  std::string_view stored_bytes(const Member& member) const;
+  // Throws unless the member can be read. With `is_lazy`, its own header is not looked at yet.
+  Contents contents_of(const Member& member, bool is_lazy = false) const;
 
  private:
+  std::string_view stored_bytes(const Member& member) const;
+
   std::string_view archive_;
+  const char* file_start_;
+  FileImage* image_;
   uint64_t claimed_count_ = 0;
   uint64_t offset_ = 0;
   bool has_comment_ = false;

@@ -4,11 +4,10 @@
 
 #include <algorithm>
 #include <array>
-#include <climits>
-#include <cstdlib>
 #include <ctime>
 
 #include "core/base/error.h"
+#include "core/os/folder.h"
 #include "core/os/interrupt.h"
 #include "core/os/posix/calls.h"
 
@@ -21,15 +20,6 @@ constexpr int64_t kStartBytes = 512;
 
 [[noreturn]] void fail_changed() {
   fail(TB_CODE_DATA_LOSS, "the file was changed after it was opened; open it again");
-}
-
-std::string absolute_path(const std::string& path) {
-  std::string resolved(PATH_MAX, '\0');
-  while (!realpath(path.c_str(), resolved.data())) {
-    if (errno == EIO || errno == ENOMEM) fail_errno("open", path);
-    if (errno != EINTR) return path;  // as for a file with no name, opened through /proc
-  }
-  return resolved.c_str();  // NOLINT(readability-redundant-string-cstr): it ends at the NUL
 }
 
 // Files take their times from a clock that ticks every few milliseconds, so a change in the same
@@ -67,7 +57,7 @@ RememberedFile::RememberedFile(const InputFile& file, std::span<const std::byte>
       start_(is_small_ ? file.size() : kStartBytes) {
   file.read(0, start_);
   if (is_small_) return;
-  path_ = absolute_path(file.path());
+  path_ = real_path(file.path());
   await_next_tick(version_.modified_ns);
 }
 

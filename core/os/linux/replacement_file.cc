@@ -50,12 +50,6 @@ Destination follow_links(const std::string& given) {
   fail_errno("save to", given);
 }
 
-[[noreturn]] void fail_mount_point(const std::string& path) {
-  fail(TB_CODE_FAILED_PRECONDITION, "cannot replace ", quote(path),
-       ": the file is itself a mount point, as when a container mounts one file; mount its folder "
-       "instead, or save to another path and copy that over it");
-}
-
 // Linux before 5.8 does not say, and then refuses the rename.
 bool is_mount_point(const Descriptor& folder, const std::string& name) {
   struct statx status{};
@@ -82,7 +76,7 @@ std::string path_in_proc(const Descriptor& open) { return concat("/proc/self/fd/
 
 class ReplacementFile::State {
  public:
-  explicit State(std::string path);
+  State(std::string path, const std::string& model);
 
   void write_at(int64_t offset, std::span<const std::byte> bytes);
   void truncate(int64_t size);
@@ -116,8 +110,8 @@ class ReplacementFile::State {
   size_t bytes_since_writeback_ = 0;
 };
 
-ReplacementFile::ReplacementFile(std::string path)
-    : state_(std::make_unique<State>(std::move(path))) {}
+ReplacementFile::ReplacementFile(std::string path, const std::string& model)
+    : state_(std::make_unique<State>(std::move(path), model)) {}
 ReplacementFile::~ReplacementFile() = default;
 void ReplacementFile::write_at(int64_t offset, std::span<const std::byte> bytes) {
   state_->write_at(offset, bytes);
@@ -131,7 +125,7 @@ ReplacementFile::State::TemporaryName::~TemporaryName() {
     uninterrupted(unlinkat, folder.number(), name.c_str(), 0);
 }
 
-ReplacementFile::State::State(std::string path) : path_(std::move(path)) {
+ReplacementFile::State::State(std::string path, const std::string& model) : path_(std::move(path)) {
   if (path_.empty()) fail_argument("path is empty");
   Destination destination = follow_links(path_);
   target_ = std::move(destination.path);
@@ -143,7 +137,11 @@ ReplacementFile::State::State(std::string path) : path_(std::move(path)) {
                                      O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   if (!folder_.is_open()) fail_errno("open the folder of", target_);
   // A replacement stays private until it has the old file's permissions.
-  const std::optional<OldFile> old = check_old_file();
+  std::optional<OldFile> old = check_old_file();
+  if (struct stat status{}; !old && !model.empty()) {
+    if (uninterrupted(stat, model.c_str(), &status) != 0) fail_errno("examine", model);
+    old.emplace(OldFile{status, model, model, path_});
+  }
   create(old.has_value());
   if (old) copy_permissions(file_, *old);
 }

@@ -4,6 +4,7 @@
 #include <cerrno>
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "core/os/descriptor.h"
@@ -23,8 +24,11 @@ auto uninterrupted(Call call, Arguments... arguments) {
 // Throws the Error that errno stands for, as `cannot <action> "<path>": <reason>`.
 [[noreturn]] void fail_errno(std::string_view action, std::string_view path = {});
 
-// Maps a range of a descriptor privately. See InputFile::map(). Nothing, with errno set, if it
-// cannot.
+// For a rename that failed with EBUSY, or would.
+[[noreturn]] void fail_mount_point(const std::string& path);
+
+// Maps a range of a descriptor privately, or zeros for -1. See InputFile::map(). Nothing, with
+// errno set, if it cannot.
 std::optional<Mapping> map_privately(int descriptor, size_t offset, size_t size, bool writable);
 
 // The process's RLIMIT_FSIZE. Past it the kernel does not only refuse a write: it sends SIGXFSZ.

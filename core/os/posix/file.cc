@@ -42,7 +42,8 @@ std::optional<Mapping> map_privately(int descriptor, size_t offset, size_t size,
   const size_t length = std::max<size_t>(skip + size, 1);
   const auto map = [&](int protection) {
     // Without MAP_NORESERVE, a writable mapping larger than memory is refused.
-    return mmap(nullptr, length, protection, MAP_PRIVATE | MAP_NORESERVE, descriptor,
+    return mmap(nullptr, length, protection,
+                MAP_PRIVATE | MAP_NORESERVE | (descriptor < 0 ? MAP_ANONYMOUS : 0), descriptor,
                 static_cast<off_t>(offset - skip));
   };
   void* pages = map(PROT_READ | PROT_WRITE);
@@ -50,6 +51,18 @@ std::optional<Mapping> map_privately(int descriptor, size_t offset, size_t size,
   if (is_protected) pages = map(PROT_READ);
   if (pages == MAP_FAILED) return std::nullopt;
   return Mapping({static_cast<std::byte*>(pages), length}, skip, is_protected);
+}
+
+Mapping map_zeros(size_t size) {
+  if (size == 0) return {};
+  std::optional<Mapping> mapping = map_privately(-1, 0, size, true);
+  if (!mapping) fail_errno(concat("map ", size, " bytes"));
+  return *std::move(mapping);
+}
+
+void forget_pages(std::span<const std::byte> bytes) noexcept {
+  const std::span<std::byte> pages = pages_around(bytes);
+  if (!bytes.empty()) madvise(pages.data(), pages.size(), MADV_DONTNEED);
 }
 
 void allow_private_writes(std::span<std::byte> bytes) {

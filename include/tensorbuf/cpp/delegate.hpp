@@ -31,29 +31,6 @@ class Backend {
   virtual void free_buffer(int64_t /*buffer_handle*/) noexcept {}
 };
 
-namespace detail {
-
-// The reverse of check(), for callbacks.
-template <class Work>
-TB_Status status_of(Work work) {
-  try {
-    work();
-    return 0;
-  } catch (const Error& error) {
-    return TB_NewStatus(error.code(), error.what());
-  } catch (const std::bad_alloc&) {
-    return TB_CODE_RESOURCE_EXHAUSTED;
-  } catch (const std::exception& error) {
-    return TB_NewStatus(TB_CODE_UNKNOWN, error.what());
-  } catch (...) {
-    // A thread that is ending unwinds with no exception object, and must go on.
-    if (!std::current_exception()) throw;
-    return TB_CODE_UNKNOWN;
-  }
-}
-
-}  // namespace detail
-
 class Delegate : public detail::Handle<Delegate, TB_KIND_DELEGATE> {
  public:
   Delegate() noexcept {}

@@ -4,7 +4,9 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "tensorbuf/cpp/storage.hpp"
@@ -28,6 +30,22 @@ class File : public detail::Handle<File, TB_KIND_FILE> {
   static File open(const Storage& storage, TB_OpenOptions options = {}) {
     options.struct_size = sizeof options;
     return detail::make<File>(TB_OpenFileFromStorage, storage.handle(), &options);
+  }
+  /// Opens a file of `size` bytes that `read(offset, to, length)` fetches, as TB_OpenFileFromReader
+  /// does. It fails by throwing, and may run on several threads at once.
+  template <class Read>
+  TENSORBUF_IN_CALLERS_MODULE static File from_reader(const std::string& name, int64_t size,
+                                                      Read read, TB_OpenOptions options = {}) {
+    options.struct_size = sizeof options;
+    auto kept = std::make_unique<Read>(std::move(read));
+    TB_FileReader reader{sizeof reader, detail::c_text(name), size, nullptr, nullptr, kept.get()};
+    reader.read = [](int64_t offset, void* to, size_t length, void* arg) {
+      return detail::status_of([&] { (*static_cast<Read*>(arg))(offset, to, length); });
+    };
+    reader.destroy = [](void* arg) { delete static_cast<Read*>(arg); };
+    File file = detail::make<File>(TB_OpenFileFromReader, &reader, &options);
+    static_cast<void>(kept.release());
+    return file;
   }
 
   int32_t format() const noexcept { return TB_FileFormat(handle()); }
@@ -67,11 +85,27 @@ class File : public detail::Handle<File, TB_KIND_FILE> {
     }
     return entries;
   }
+  /// One entry, with its type. Its text lasts as long as this handle.
+  TB_Metadata metadata_entry(const std::string& key) const {
+    return detail::fill<TB_Metadata>(TB_FindMetadata, handle(), detail::c_text(key));
+  }
+
+  /// As TB_FileNote.
+  std::vector<std::string> notes() const { return each_text(TB_FileNote); }
+  TB_ValueCounts verify(int64_t index) const {
+    return detail::fill<TB_ValueCounts>(TB_VerifyTensor, handle(), index);
+  }
+  TB_Difference diff(const File& second, const std::string& name, double absolute_tolerance = 0,
+                     double relative_tolerance = 0) const {
+    const TB_DiffOptions options{sizeof options, absolute_tolerance, relative_tolerance};
+    return detail::fill<TB_Difference>(TB_DiffTensor, handle(), second.handle(),
+                                       detail::c_text(name), &options);
+  }
 
  private:
   std::vector<std::string> each_text(const char* (*text_at)(TB_File, int64_t)) const {
     std::vector<std::string> list;
-    for (int64_t i = 0; i < tensor_count(); ++i) list.emplace_back(text_at(handle(), i));
+    for (int64_t i = 0; const char* text = text_at(handle(), i); ++i) list.emplace_back(text);
     return list;
   }
 };

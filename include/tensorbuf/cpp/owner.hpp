@@ -4,6 +4,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <exception>
+#include <new>
 #include <optional>
 #include <stdexcept>
 #include <string>
@@ -107,6 +109,25 @@ int32_t rank_of(const std::vector<Item>& list) {
 }
 
 // A C string would end at the NUL, and so name another file or tensor.
+// The reverse of check(), for callbacks.
+template <class Work>
+TB_Status status_of(Work work) {
+  try {
+    work();
+    return 0;
+  } catch (const Error& error) {
+    return TB_NewStatus(error.code(), error.what());
+  } catch (const std::bad_alloc&) {
+    return TB_CODE_RESOURCE_EXHAUSTED;
+  } catch (const std::exception& error) {
+    return TB_NewStatus(TB_CODE_UNKNOWN, error.what());
+  } catch (...) {
+    // A thread that is ending unwinds with no exception object, and must go on.
+    if (!std::current_exception()) throw;
+    return TB_CODE_UNKNOWN;
+  }
+}
+
 inline const char* c_text(const std::string& text) {
   if (text.find('\0') == std::string::npos) return text.c_str();
   throw Error(TB_CODE_INVALID_ARGUMENT, "a path, name or value holds a NUL");

@@ -6,6 +6,7 @@
 #include <map>
 #include <sstream>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "tensorbuf/cpp/file.hpp"
@@ -14,6 +15,22 @@
 namespace tensorbuf {
 inline namespace TENSORBUF_CPP_ABI {
 
+/// A string, or JSON and the type that GGUF stores it as. See TB_WriterAddMetadataEntry.
+struct MetadataValue {
+  MetadataValue(std::string string = "") : text(std::move(string)) {}
+  MetadataValue(const char* string) : text(string) {}
+  static MetadataValue json(std::string json_text, int32_t type = 0) {
+    MetadataValue value(std::move(json_text));
+    value.is_json = true;
+    value.dtype = type;
+    return value;
+  }
+
+  std::string text;
+  bool is_json = false;
+  int32_t dtype = 0;
+};
+
 /// As TB_SaveOptions.
 struct SaveOptions {
   int32_t dtype = 0;
@@ -21,21 +38,49 @@ struct SaveOptions {
   uint32_t flags = 0;
   int32_t format = 0;
   /// If it is empty, a conversion keeps the file's own.
-  std::map<std::string, std::string> metadata{};
+  std::map<std::string, MetadataValue> metadata{};
+  int64_t max_shard_bytes = 0;
+};
+
+/// As TB_ConvertOptions.
+struct ConvertOptions {
+  std::vector<std::string> include{};
+  std::vector<std::string> exclude{};
+  std::vector<std::pair<std::string, std::string>> rename{};
+  uint32_t flags = 0;
 };
 
 namespace detail {
 
+inline std::vector<const char*> c_texts(const std::vector<std::string>& texts) {
+  std::vector<const char*> pointers;
+  pointers.reserve(texts.size());
+  for (const std::string& text : texts) pointers.push_back(c_text(text));
+  return pointers;
+}
+
+inline TB_Metadata c_entry(const std::string& key, const MetadataValue& value) {
+  return {sizeof(TB_Metadata),
+          c_text(key),
+          0,
+          c_text(value.text),
+          0,
+          value.is_json ? 1 : 0,
+          0,
+          value.dtype,
+          0};
+}
+
 // Calls `use` with the options as C takes them.
 template <class Use>
 auto with_c_options(const SaveOptions& from, Use use) {
-  std::vector<const char*> patterns;
-  patterns.reserve(from.keep_dtype.size());
-  for (const std::string& pattern : from.keep_dtype) patterns.push_back(c_text(pattern));
-  std::vector<const char*> entries;
-  for (const auto& entry : from.metadata) {
-    entries.insert(entries.end(), {c_text(entry.first), c_text(entry.second)});
-  }
+  const std::vector<const char*> patterns = c_texts(from.keep_dtype);
+  std::vector<TB_Metadata> structs;
+  structs.reserve(from.metadata.size());
+  std::vector<const TB_Metadata*> entries;
+  entries.reserve(from.metadata.size());
+  for (const auto& entry : from.metadata)
+    entries.push_back(&structs.emplace_back(c_entry(entry.first, entry.second)));
   const TB_SaveOptions options{sizeof options,
                                from.flags,
                                from.format,
@@ -44,7 +89,8 @@ auto with_c_options(const SaveOptions& from, Use use) {
                                patterns.data(),
                                patterns.size(),
                                entries.empty() ? nullptr : entries.data(),
-                               from.metadata.size()};
+                               from.metadata.size(),
+                               from.max_shard_bytes};
   return use(&options);
 }
 
@@ -68,6 +114,12 @@ class Writer : public detail::Handle<Writer, TB_KIND_WRITER> {
 
   void add_metadata(const std::string& key, const std::string& value) const {
     check(TB_WriterAddMetadata(handle(), detail::c_text(key), detail::c_text(value)));
+  }
+  /// For a number, a bool or a list, as TB_WriterAddMetadataEntry stores it.
+  void add_json_metadata(const std::string& key, const std::string& json, int32_t dtype = 0) const {
+    const MetadataValue value = MetadataValue::json(json, dtype);
+    const TB_Metadata entry = detail::c_entry(key, value);
+    check(TB_WriterAddMetadataEntry(handle(), &entry));
   }
   void declare(const std::string& name, int32_t dtype, const Dims& dims) const {
     check(TB_WriterDeclareTensor(handle(), detail::c_text(name), dtype, dims.data(),
@@ -108,7 +160,7 @@ inline void save_as(const std::string& path, const std::map<std::string, Tensor>
 
 /// As TB_ConvertFile. Gives its warnings, one to a line.
 inline std::string convert(const File& file, const std::string& path,
-                           const SaveOptions& options = {}) {
+                           const SaveOptions& options = {}, const ConvertOptions& choice = {}) {
   std::ostringstream warnings;  // which does not throw
   TB_ConvertOptions given{};
   given.struct_size = sizeof given;
@@ -116,6 +168,18 @@ inline std::string convert(const File& file, const std::string& path,
     *static_cast<std::ostringstream*>(arg) << text << '\n';
   };
   given.arg = &warnings;
+  const std::vector<const char*> include = detail::c_texts(choice.include),
+                                 exclude = detail::c_texts(choice.exclude);
+  std::vector<const char*> names;
+  for (const auto& pair : choice.rename)
+    names.insert(names.end(), {detail::c_text(pair.first), detail::c_text(pair.second)});
+  given.flags = choice.flags;
+  given.include = include.data();
+  given.include_count = include.size();
+  given.exclude = exclude.data();
+  given.exclude_count = exclude.size();
+  given.rename = names.data();
+  given.rename_count = choice.rename.size();
   check(detail::with_c_options(options, [&](const TB_SaveOptions* save_options) {
     given.save = save_options;
     return TB_ConvertFile(file.handle(), detail::c_text(path), &given);

@@ -101,6 +101,10 @@ Word open_in_folder(const Request& request) {
   return -1;
 }
 
+Word link_file(const Request& request) {
+  return minus_one(request.number(0) == AT_FDCWD ? request : request.as("linkat of a named file"));
+}
+
 Word change_mode(const Request& request) {
   constexpr mode_t kOfSharedMemory = 0444;
   return minus_one(request.number(1) == kOfSharedMemory ? request.as("fchmod of shared memory")
@@ -272,6 +276,7 @@ INTERPOSE(fallocate, minus_one)
 INTERPOSE(fchmod, change_mode)
 INTERPOSE(fchown, minus_one)
 INTERPOSE(fcntl, control)
+INTERPOSE(flock, minus_one)
 INTERPOSE(fremovexattr, minus_one)
 INTERPOSE(fsetxattr, minus_one)
 INTERPOSE(fstat, minus_one)
@@ -281,9 +286,10 @@ INTERPOSE(fsync, flush_file_or_folder)
 INTERPOSE(ftruncate, minus_one)
 INTERPOSE(getrlimit, minus_one)
 INTERPOSE(getxattr, minus_one)
-INTERPOSE(linkat, minus_one)
+INTERPOSE(linkat, link_file)
 INTERPOSE(madvise, minus_one)
 INTERPOSE(memfd_create, minus_one)
+INTERPOSE(mkdir, minus_one)
 INTERPOSE(mmap, map)
 INTERPOSE(mprotect, minus_one)
 INTERPOSE(munmap, unmap)

@@ -6,13 +6,12 @@
 #include "tests/abi/objects.h"
 #include "tests/capi/foreign.h"
 #include "tests/capi/gguf.h"
-#include "tests/capi/numpy_files.h"
+#include "tests/capi/model_files.h"
 
 namespace test {
 namespace {
 
-std::string read_all(const std::string& path, uint32_t flags) {
-  const Held file = make(API(TB_OpenFile), path.c_str(), flags);
+std::string contents_of(TB_File file) {
   std::string contents;
   for (int64_t i = 0; i < API(TB_FileTensorCount)(file); ++i) {
     TB_TensorSpec spec = {.struct_size = sizeof spec};
@@ -25,6 +24,33 @@ std::string read_all(const std::string& path, uint32_t flags) {
     contents.append(entry.key).append(entry.value);
   }
   return contents;
+}
+
+std::string read_all(const std::string& path, uint32_t flags) {
+  return contents_of(make(API(TB_OpenFile), path.c_str(), flags));
+}
+
+std::string fetch_all(const std::string& path) {
+  std::string bytes = read_file(path);
+  const auto read = [](int64_t offset, void* to, size_t length, void* arg) {
+    static_cast<std::string*>(arg)->copy(static_cast<char*>(to), length, offset);
+    return TB_Status{0};
+  };
+  const TB_FileReader reader{sizeof reader, "sample", std::ssize(bytes), read, nullptr, &bytes};
+  return contents_of(make(API(TB_OpenFileFromReader), &reader, nullptr));
+}
+
+std::string inspect_all(const std::string& path) {
+  const Held file = make(API(TB_OpenFile), path.c_str(), 0);
+  std::string found;
+  for (int64_t i = 0; i < API(TB_FileTensorCount)(file); ++i) {
+    TB_ValueCounts counts = {.struct_size = sizeof counts};
+    step(API(TB_VerifyTensor), file, i, &counts);
+    TB_Difference difference = {.struct_size = sizeof difference};
+    step(API(TB_DiffTensor), file, file, API(TB_FileTensorKey)(file, i), nullptr, &difference);
+    found += bytes_of(counts) + bytes_of(difference);
+  }
+  return found;
 }
 
 std::string shard(const std::string& name, const std::string& four_bytes) {
@@ -105,8 +131,13 @@ std::vector<Job> opening_jobs() {
       {"deflated npz", samples().write("deflated.npz", archive(Z_DEFLATED))},
       {"GGUF", samples().write("a.gguf", gguf::sample())},
       {"tflite", samples().write("a.tflite", tflite_sample())},
+      {"PyTorch", samples().write("a.pt", pytorch::archive())},
+      {"old PyTorch", samples().write("old.pt", pytorch::legacy())},
+      {"ONNX", samples().write("a.onnx", onnx::sample())},
+      {"ONNX with external data", samples().write("b.onnx", onnx::sample("b.data"))},
       {"shards", sharded_model()},
       {"a cached model", cached_model()}};
+  samples().write("b.data", pytorch::kFloats);
   const std::map<std::string, uint32_t> ways = {
       {"Open ", 0}, {"Read ", TB_OPEN_IN_MEMORY}, {"Copy on write ", TB_OPEN_COPY_ON_WRITE}};
   std::vector<Job> jobs;
@@ -114,6 +145,12 @@ std::vector<Job> opening_jobs() {
     for (const auto& [way, flags] : ways) {
       jobs.push_back({way + format, std::bind_front(read_all, path, flags)});
     }
+  }
+  for (const std::string format : {"deflated npz", "GGUF", "tflite", "PyTorch", "ONNX"}) {
+    jobs.push_back({"Fetch " + format, std::bind_front(fetch_all, paths.at(format))});
+  }
+  for (const std::string format : {"large npy", "PyTorch"}) {
+    jobs.push_back({"Inspect " + format, std::bind_front(inspect_all, paths.at(format))});
   }
   jobs.push_back({"Write to an export", std::bind_front(write_to_export, paths.at("safetensors"))});
   const std::string cut = samples().write("cut.safetensors", kModel.substr(0, kModel.size() - 1));

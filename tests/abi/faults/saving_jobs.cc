@@ -208,6 +208,72 @@ std::string write_to_memory(int32_t format, uint32_t flags) {
   return spend(buffer);
 }
 
+// Every value of the model in the folder, which must open.
+std::string model_in(const std::string& folder) {
+  TB_File file = 0;
+  ok(API(TB_OpenFile)(folder.c_str(), 0, &file));
+  std::string values;
+  for (int64_t i = 0; i < API(TB_FileTensorCount)(file); ++i) {
+    TB_Tensor tensor = 0;
+    ok(API(TB_FileTensorAt)(file, i, &tensor));
+    values += values_of(tensor);
+    ok(API(TB_Release)(tensor));
+  }
+  ok(API(TB_Release)(file));
+  return values;
+}
+
+// Each tensor takes 6 bytes. An old limit of 0 stands for no old model.
+std::string save_shards(int64_t old_limit, int64_t limit) {
+  const TempFolder parent;
+  const std::string folder = parent.path("model"), other = parent.path("other");
+  const Held old = counting({6}, {.dtype = TB_INT8}), fresh = counting({3}, {.dtype = TB_INT16});
+  const auto save = [&](auto call, const std::string& path, TB_Tensor tensor, int64_t max_bytes) {
+    const char* names[] = {"a", "b"};
+    const TB_Tensor tensors[] = {tensor, tensor};
+    const TB_SaveOptions options{.struct_size = sizeof options, .max_shard_bytes = max_bytes};
+    return call(API(TB_SaveTensors), path.c_str(), &names[0], &tensors[0], 2, &options);
+  };
+  const auto surely = [](auto function, auto... arguments) { ok(function(arguments...)); };
+  save(surely, other, fresh, limit);
+  if (old_limit > 0) save(surely, folder, old, old_limit);
+  const std::string old_model = old_limit > 0 ? model_in(folder) : "";
+  if (!save([](auto... arguments) { return attempt(arguments...); }, folder, fresh, limit)) {
+    expect(old_limit == 0 || model_in(folder) == old_model || model_in(folder) == model_in(other),
+           "neither model is whole");
+    save(surely, folder, fresh, limit);
+  }
+  const auto entries = [](const std::string& path) {
+    return std::distance(std::filesystem::directory_iterator(path), {});
+  };
+  expect(entries(folder) == entries(other) || was_struck("unlinkat", EIO), "a stale file stays");
+  return model_in(folder);
+}
+
+std::string convert_to_gguf() {
+  const Destination destination("a.gguf");
+  const std::string source = destination.folder().write(
+      "a.safetensors",
+      safetensors(
+          R"({"a.w":{"dtype":"F8_E4M3","shape":[2],"data_offsets":[4,6]},"a.w_scale":{"dtype":"F32","shape":[],"data_offsets":[0,4]}})",
+          "abcdef"));
+  const Held file = make(API(TB_OpenFile), source.c_str(), 0);
+  const TB_Metadata entry{
+      .struct_size = sizeof entry, .key = "k", .value = R"([[1.5], ["a"]])", .is_json = 1};
+  const TB_Metadata* entries = &entry;
+  const TB_SaveOptions save{.struct_size = sizeof save, .metadata = &entries, .metadata_count = 1};
+  const char* names[] = {"a.*", "b.*"};
+  const TB_ConvertOptions options{.struct_size = sizeof options,
+                                  .save = &save,
+                                  .flags = TB_CONVERT_DEQUANTIZE,
+                                  .include = names,
+                                  .include_count = 1,
+                                  .rename = names,
+                                  .rename_count = 1};
+  return destination.replace(
+      [&] { return attempt(API(TB_ConvertFile), file, destination.file().c_str(), &options); });
+}
+
 }  // namespace
 
 std::vector<Job> saving_jobs() {
@@ -219,6 +285,12 @@ std::vector<Job> saving_jobs() {
       {"Discard a writer, without O_TMPFILE", discard_named_file},
       {"Write safetensors", bind_front(write_to_file, TB_FORMAT_SAFETENSORS)},
       {"Write npz", bind_front(write_to_file, TB_FORMAT_NPZ)},
+      {"Write GGUF", bind_front(write_to_file, TB_FORMAT_GGUF)},
+      {"Convert to GGUF", convert_to_gguf},
+      {"Save shards in a new folder", bind_front(save_shards, 0, 6)},
+      {"Save shards over shards", bind_front(save_shards, 6, 6)},
+      {"Save shards over one file", bind_front(save_shards, 12, 6)},
+      {"Save one file over shards", bind_front(save_shards, 6, 12)},
       {"Write after a refusal", write_after_refusal},
       {"Write safetensors to memory", bind_front(write_to_memory, TB_FORMAT_SAFETENSORS, 0)},
       {"Write npz to memory", bind_front(write_to_memory, TB_FORMAT_NPZ, TB_SAVE_COMPRESS)}};

@@ -33,8 +33,8 @@ constexpr const char* kNoSystemCalls[] = {
     // The heap.
     "aligned_alloc", "calloc", "free", "posix_memalign", "realloc",
     // The compiler's runtime.
-    "_Unwind_*", "__*[dt]i[234]", "__cxa_*", "__errno_location", "__libc_single_threaded",
-    "__stack_chk_*", "__tls_get_addr",
+    "_Unwind_*", "__*[dt]i[234]", "__fixdfti", "__floattidf", "__cxa_*", "__errno_location",
+    "__libc_single_threaded", "__stack_chk_*", "__tls_get_addr",
     // What libstdc++ has for an exception that nobody catches.
     "abort", "fputc", "fputs", "fwrite", "stderr",
     // Only its address is used.
@@ -44,7 +44,7 @@ constexpr const char* kNoSystemCalls[] = {
     "bcmp", "gettext", "mem*chr", "memcmp", "memcpy", "memmove", "memset", "str*cmp", "strchr",
     "strerror*", "strlen",
     // zlib.
-    "crc32_z", "deflate*", "inflate*"};
+    "crc32_*", "deflate*", "inflate*"};
 
 template <class T>
 std::span<const T> table_in(const std::string& file, size_t offset, size_t count) {
@@ -89,12 +89,15 @@ const std::vector<FallibleCall>& fallible_calls() {
       {"fsync", {kBrokenDisk, kDiskFull, kInterrupted}},
       {"fsync of a folder", {kBrokenDisk, {EINVAL}, kInterrupted}},
       {"linkat", {kDiskFull, kForbidden, kInterrupted}},
+      {"linkat of a named file", {{EPERM}, kInterrupted}},
       {"renameat",
        {kBrokenDisk,
         kForbidden,
         {EBUSY, TB_CODE_FAILED_PRECONDITION, "mount point"},
         kInterrupted}},
-      {"unlinkat", {{EIO}, kInterrupted}},
+      {"unlinkat", {kBrokenDisk, kInterrupted}, true},
+      {"mkdir", {kDiskFull, kDenied, kInterrupted}},
+      {"flock", {{ENOLCK}, kInterrupted}},
 
       // Memory.
       {"madvise", {{EINVAL}, {EAGAIN}}},
@@ -150,6 +153,7 @@ const std::map<std::string_view, std::string_view>& infallible_calls() {
       {"pthread_self", "it has no errors"},
       {"pthread_setcancelstate", "the state is a valid one"},
       {"pthread_sigmask", "its arguments are constants"},
+      {"rmdir", "it only tidies up, and is meant to fail on a folder with files"},
       {"sched_yield", "it has no errors on Linux"},
       {"sigfillset", "it has no errors"},
       {"syscall futex wake", "the word is the library's own"},

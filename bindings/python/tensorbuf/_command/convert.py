@@ -2,14 +2,27 @@
 
 from __future__ import annotations
 
+import argparse
 import signal
 
 from .. import _writer
 from .._file import File
 from .terminal import progress_bar, report
 
+_KEYWORDS = (
+    "include",
+    "exclude",
+    "rename",
+    "dequantize",
+    "dtype",
+    "keep_dtype",
+    "saturate",
+    "compress",
+    "max_shard_size",
+)
 
-def convert(file: File, path: str, options: _writer.SaveOptions) -> None:
+
+def convert(file: File, arguments: argparse.Namespace) -> None:
     with progress_bar() as draw:
 
         def progress(done: int, total: int) -> None:
@@ -18,6 +31,7 @@ def convert(file: File, path: str, options: _writer.SaveOptions) -> None:
                 # A commit cannot be undone, and an interrupted command must leave the old file.
                 signal.signal(signal.SIGINT, signal.SIG_IGN)
 
-        warnings = _writer.convert(file, path, options, progress=progress)
+        keywords = {name: getattr(arguments, name) for name in _KEYWORDS}
+        warnings = _writer.convert(file, arguments.out, progress=progress, **keywords)
     for warning in warnings:
         report(f"warning: {warning}")

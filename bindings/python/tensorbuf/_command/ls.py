@@ -9,8 +9,10 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from .._file import File, TensorInfo
+from .._inspect import UNREADABLE
 from .terminal import (
     columns,
+    format_count,
     format_description,
     format_error,
     format_metadata,
@@ -35,7 +37,7 @@ def as_table(file: File) -> Iterator[str]:
         for entry in entries.values()
         if isinstance(entry, TensorInfo) and entry.has_data
     )
-    yield f"{len(entries)} tensor{'' if len(entries) == 1 else 's'}, {format_size(total)}"
+    yield f"{format_count(len(entries), 'tensor')}, {format_size(total)}"
     rows = [(printable(key), _abridge(value)) for key, value in file.metadata.items()]
     if rows:
         yield ""
@@ -52,7 +54,7 @@ def as_json(file: File) -> Iterator[str]:
 def _entry(file: File, key: str) -> TensorInfo | _Unreadable:
     try:
         return file.info(key)
-    except (ValueError, NotImplementedError, MemoryError) as error:
+    except UNREADABLE as error:
         return _Unreadable(format_error(error))
 
 
@@ -67,7 +69,7 @@ def _row(key: str, entry: TensorInfo | _Unreadable) -> tuple[str, ...]:
 
 
 def _json_object(key: str, entry: TensorInfo | _Unreadable) -> dict[str, object]:
-    """What only .tflite files have is left out where it says nothing."""
+    """What only some formats have is left out where it says nothing."""
     if isinstance(entry, _Unreadable):
         return {"name": key, "error": entry.error}
     fields = {**vars(entry), **entry.description, "name": key}

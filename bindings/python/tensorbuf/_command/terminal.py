@@ -32,12 +32,16 @@ def report(message: str) -> None:
     print(f"tensorbuf: {printable(message)}", file=sys.stderr)
 
 
-def format_error(error: Exception) -> str:
+def format_error(error: Exception | str) -> str:
     """The message, without the name of the C function that failed, and with our own flags."""
     message = re.sub(r"^TB_\w+: ", "", str(error))
     for option in ("(keep_dtype)", "(saturate)", "(untyped_dtype)"):
         message = message.replace(option, f"(--{option[1:].replace('_', '-')}")
     return message or type(error).__name__
+
+
+def format_count(count: int, noun: str, plural: str = "") -> str:
+    return f"{count} {noun if count == 1 else plural or noun + 's'}"
 
 
 def format_size(nbytes: int) -> str:

@@ -6,10 +6,12 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.Stream;
+import java.util.Objects;
 import tensorbuf.internal.Abi;
+import tensorbuf.internal.MetadataEntry;
 import tensorbuf.internal.Native;
 
 /** Settings for saving or converting a file, which any number of saves can use. */
@@ -18,8 +20,10 @@ public final class SaveOptions {
   private int dataType;
   private List<String> keptNames = List.of();
 
-  /** Keys and values by turns, or null. */
-  private List<String> metadata;
+  private long maxShardBytes;
+
+  /** Null keeps a converted file's own. */
+  private List<MetadataEntry> metadata;
 
   /** Settings with these options, which save each tensor as it is. */
   public SaveOptions(TensorWriter.Option... options) {
@@ -44,8 +48,24 @@ public final class SaveOptions {
 
   /** Sets the file's metadata. Without it, a conversion keeps the old file's. */
   public SaveOptions metadata(Map<String, String> entries) {
-    metadata =
-        entries.entrySet().stream().flatMap(e -> Stream.of(e.getKey(), e.getValue())).toList();
+    metadata = new ArrayList<>();
+    entries.forEach((key, value) -> metadata.add(new MetadataEntry(key, value, false, 0)));
+    return this;
+  }
+
+  /** Adds to that, as {@link TensorWriter#addMetadata(String, String, DataType)} does. */
+  public SaveOptions addMetadata(String key, String json, DataType type) {
+    metadata = Objects.requireNonNullElseGet(metadata, ArrayList::new);
+    metadata.add(new MetadataEntry(key, json, true, type.number()));
+    return this;
+  }
+
+  /**
+   * Splits a safetensors model into shards of at most this size, with Hugging Face's names and
+   * index. The path may then be a folder.
+   */
+  public SaveOptions maxShardBytes(long limit) {
+    maxShardBytes = Native.positive("limit", limit);
     return this;
   }
 
@@ -55,9 +75,14 @@ public final class SaveOptions {
     struct.set(JAVA_INT, Abi.SaveOptions.DTYPE, dataType);
     struct.set(ADDRESS, Abi.SaveOptions.KEEP_DTYPE, Native.cStrings(arena, "a pattern", keptNames));
     struct.set(JAVA_LONG, Abi.SaveOptions.KEEP_DTYPE_COUNT, keptNames.size());
+    struct.set(JAVA_LONG, Abi.SaveOptions.MAX_SHARD_BYTES, maxShardBytes);
     if (metadata != null) {
-      struct.set(ADDRESS, Abi.SaveOptions.METADATA, Native.cStrings(arena, "metadata", metadata));
-      struct.set(JAVA_LONG, Abi.SaveOptions.METADATA_COUNT, metadata.size() / 2);
+      MemorySegment entries = arena.allocate(ADDRESS, metadata.size() + 1);
+      for (int i = 0; i < metadata.size(); i++) {
+        entries.setAtIndex(ADDRESS, i, metadata.get(i).toStruct(arena));
+      }
+      struct.set(ADDRESS, Abi.SaveOptions.METADATA, entries);
+      struct.set(JAVA_LONG, Abi.SaveOptions.METADATA_COUNT, metadata.size());
     }
     return struct;
   }

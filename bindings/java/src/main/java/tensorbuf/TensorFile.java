@@ -1,5 +1,6 @@
 package tensorbuf;
 
+import static java.lang.foreign.ValueLayout.JAVA_DOUBLE;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
@@ -12,10 +13,12 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.NoSuchElementException;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.SequencedMap;
 import java.util.TreeMap;
 import java.util.concurrent.CancellationException;
+import java.util.function.Function;
 import java.util.function.LongBinaryOperator;
 import java.util.stream.LongStream;
 import tensorbuf.internal.Abi;
@@ -27,19 +30,19 @@ import tensorbuf.internal.Raw;
 import tensorbuf.internal.Status;
 
 /**
- * The named tensors and the metadata of a safetensors, npy, npz, GGUF or .tflite file. Its tensors
- * outlive it.
+ * The named tensors and the metadata of a safetensors, PyTorch, GGUF, ONNX, .tflite, npy or npz
+ * file. Its tensors outlive it.
  */
 public final class TensorFile extends Resource {
   /** How to open a file. */
   public enum Option {
-    /** Reads the whole file at once: its tensors are writable, and safe from truncation. */
+    /** Reads every tensor at once: they are writable, aligned, and safe from truncation. */
     IN_MEMORY(Abi.OPEN_IN_MEMORY),
     /** Maps a file of any format so that its tensors are writable. Writes stay in this process. */
     COPY_ON_WRITE(Abi.OPEN_COPY_ON_WRITE),
     /** Maps a file of any format. Getting a compressed, big-endian or string tensor throws. */
     NO_COPY(Abi.OPEN_NO_COPY),
-    /** Checks a mapped npz member against its checksum, as one that is read always is. */
+    /** Checks a mapped tensor against its checksum, as one that is read always is. */
     VERIFY(Abi.OPEN_VERIFY);
 
     final int flag;
@@ -47,13 +50,6 @@ public final class TensorFile extends Resource {
     Option(int flag) {
       this.flag = flag;
     }
-  }
-
-  /** Hears how far a conversion is. */
-  @FunctionalInterface
-  public interface Progress {
-    /** Both count the tensors' bytes. */
-    void report(long done, long total);
   }
 
   private interface LoadCall {
@@ -67,7 +63,7 @@ public final class TensorFile extends Resource {
   /**
    * Tells a file's format from its content, and checks its header. The path may also be a sharded
    * model's index, a part of a split GGUF model, or a model's folder. The tensors are read-only.
-   * Those of npy and npz are read at each {@code get}, and the others are mapped.
+   * Those of safetensors, GGUF and .tflite are mapped, and the others are read at each {@code get}.
    *
    * @throws IOException if the file is missing, unreadable, damaged, foreign or over a limit
    */
@@ -85,7 +81,19 @@ public final class TensorFile extends Resource {
     return opener().open(storage, options);
   }
 
-  /** Starts opening with other limits, or with a type for untyped npy arrays. */
+  /**
+   * Opens a file of {@code size} bytes, of which {@code reader} is asked only for the header and
+   * the tensors that are wanted. Messages call it {@code name}. Its one option is {@code
+   * IN_MEMORY}.
+   *
+   * @throws IOException if the reader fails, or the file is damaged, foreign or over a limit
+   */
+  public static TensorFile open(String name, long size, RangeReader reader, Option... options)
+      throws IOException {
+    return opener().open(name, size, reader, options);
+  }
+
+  /** Starts opening with an alignment, with other limits, or with a type for untyped npy arrays. */
   public static TensorFileOpener opener() {
     return new TensorFileOpener();
   }
@@ -142,18 +150,67 @@ public final class TensorFile extends Resource {
    * @throws CancellationException if the thread is interrupted; nothing at the path has changed
    */
   public List<String> convert(Path target, SaveOptions options) throws IOException {
-    return convert(target, options, (_, _) -> {});
+    return convert(target, options, new ConvertOptions());
   }
 
-  /** The same, telling {@code progress} as it goes. What that throws ends it, and is passed on. */
-  public List<String> convert(Path target, SaveOptions options, Progress progress)
+  /** The same with a choice of tensors, new names, dequantizing or a listener. */
+  public List<String> convert(Path target, SaveOptions options, ConvertOptions choice)
       throws IOException {
     try (Arena scratch = Arena.ofConfined()) {
-      Conversion conversion = new Conversion(progress::report);
+      Conversion conversion = new Conversion(choice.progress::report);
       MemorySegment struct = conversion.toStruct(scratch, options.toStruct(scratch));
+      choice.fill(scratch, struct);
       MemorySegment path = NativePaths.cString(scratch, target);
       return conversion.finish(target, call(file -> Raw.convertFile(file, path, struct)));
     }
+  }
+
+  /**
+   * Compares the tensor of this name with that of another file. Values count as equal if {@code |a
+   * - b| <= absoluteTolerance + relativeTolerance * |b|}, and NaN equals NaN.
+   *
+   * @throws NoSuchElementException if neither file has the name
+   */
+  public Difference diff(
+      TensorFile second, String name, double absoluteTolerance, double relativeTolerance) {
+    try (Arena scratch = Arena.ofConfined()) {
+      MemorySegment text = Native.cString(scratch, "name", name);
+      MemorySegment options = Native.sizedStruct(scratch, Abi.DiffOptions.SIZE);
+      options.set(JAVA_DOUBLE, Abi.DiffOptions.ABSOLUTE_TOLERANCE, absoluteTolerance);
+      options.set(JAVA_DOUBLE, Abi.DiffOptions.RELATIVE_TOLERANCE, relativeTolerance);
+      MemorySegment found = Native.sizedStruct(scratch, Abi.Difference.SIZE);
+      Status.checkLoad(call(a -> second.call(b -> Raw.diffTensor(a, b, text, options, found))));
+      return new Difference(
+          Difference.Kind.in(found.get(JAVA_INT, Abi.Difference.FLAGS)),
+          found.get(JAVA_LONG, Abi.Difference.COUNT),
+          found.get(JAVA_DOUBLE, Abi.Difference.MAX_ABSOLUTE),
+          found.get(JAVA_DOUBLE, Abi.Difference.MAX_RELATIVE));
+    }
+  }
+
+  /**
+   * Reads all of the tensor at {@code index}, and counts its NaNs and infinities.
+   *
+   * @throws java.io.UncheckedIOException if it is damaged
+   */
+  public ValueCounts verify(long index) {
+    try (Arena scratch = Arena.ofConfined()) {
+      MemorySegment counts = Native.sizedStruct(scratch, Abi.ValueCounts.SIZE);
+      Status.checkLoad(call(file -> Raw.verifyTensor(file, index, counts)));
+      return new ValueCounts(
+          counts.get(JAVA_LONG, Abi.ValueCounts.NAN_COUNT),
+          counts.get(JAVA_LONG, Abi.ValueCounts.INFINITY_COUNT));
+    }
+  }
+
+  /** A line about each thing that is neither a tensor nor metadata, such as padding. */
+  public List<String> notes() {
+    return query(
+        file ->
+            LongStream.iterate(0, i -> i + 1)
+                .mapToObj(i -> Native.text(Raw.fileNote(file, i)))
+                .takeWhile(Objects::nonNull)
+                .toList());
   }
 
   /** Where {@code name} first is in {@link #names}, or else in {@link #keys}, or -1. */
@@ -183,9 +240,8 @@ public final class TensorFile extends Resource {
   }
 
   /**
-   * The tensor at {@code index} in {@link #names}, which the caller closes. Only a compressed,
-   * big-endian or string one is copied, at each call. A .tflite tensor that is no constant is
-   * dataless.
+   * The tensor at {@code index} in {@link #names}, which the caller closes. One that is not mapped
+   * is copied at each call. A model's inputs and the like are dataless.
    *
    * @throws java.io.UncheckedIOException if it is damaged or over a limit
    * @throws UnsupportedOperationException if the library cannot hold its type
@@ -242,13 +298,22 @@ public final class TensorFile extends Resource {
 
   /** One value of the metadata, if there is one, and whether it is JSON. */
   public Optional<MetadataValue> metadata(String key) {
+    return findMetadata(key, entry -> Optional.of(value(entry)));
+  }
+
+  /** The type that the file gives that value or each of its items, if any. */
+  public Optional<DataType> metadataType(String key) {
+    return findMetadata(key, entry -> DataType.forNumber(entry.get(JAVA_INT, Abi.Metadata.DTYPE)));
+  }
+
+  private <T> Optional<T> findMetadata(String key, Function<MemorySegment, Optional<T>> read) {
     try (Arena scratch = Arena.ofConfined()) {
       MemorySegment text = Native.cString(scratch, "key", key);
       MemorySegment entry = Native.sizedStruct(scratch, Abi.Metadata.SIZE);
       return query(
           file -> {
             Status.checkLoad(Raw.findMetadata(file, text, entry));
-            return Optional.of(value(entry));
+            return read.apply(entry);
           });
     } catch (NoSuchElementException absent) {
       return Optional.empty();

@@ -12,6 +12,7 @@ import tensorbuf.TensorFile.Option;
 import tensorbuf.internal.Abi;
 import tensorbuf.internal.Native;
 import tensorbuf.internal.Raw;
+import tensorbuf.internal.ReaderBridge;
 import tensorbuf.internal.Status;
 
 /** Opens files with other limits than the defaults. Get one from {@link TensorFile#opener}. */
@@ -25,6 +26,11 @@ public final class TensorFileOpener {
   public TensorFileOpener untypedDataType(DataType type) {
     settings.set(JAVA_INT, Abi.OpenOptions.UNTYPED_DTYPE, type.number());
     return this;
+  }
+
+  /** Copies each tensor whose address is no multiple of this power of two. */
+  public TensorFileOpener alignment(long bytes) {
+    return limit("alignment", Abi.OpenOptions.ALIGNMENT, bytes);
   }
 
   /** Sets the most bytes in one header or index. The default is 100,000,000. */
@@ -66,6 +72,14 @@ public final class TensorFileOpener {
       MemorySegment out = scratch.allocate(JAVA_LONG);
       Status.checkOpen(storage.reading(h -> Raw.openFileFromStorage(h, struct, out)));
       return new TensorFile(out.get(JAVA_LONG, 0));
+    }
+  }
+
+  /** As {@link TensorFile#open(String, long, RangeReader, Option...)}, with these settings. */
+  public TensorFile open(String name, long size, RangeReader reader, Option... options)
+      throws IOException {
+    try (Arena scratch = Arena.ofConfined()) {
+      return new TensorFile(ReaderBridge.ALL.open(name, size, reader, struct(scratch, options)));
     }
   }
 

@@ -8,6 +8,7 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.nio.file.Path;
 import tensorbuf.internal.Abi;
+import tensorbuf.internal.MetadataEntry;
 import tensorbuf.internal.Native;
 import tensorbuf.internal.NativePaths;
 import tensorbuf.internal.Ownership;
@@ -26,7 +27,8 @@ public final class TensorWriter extends Resource {
   public enum Format {
     SAFETENSORS(Abi.FORMAT_SAFETENSORS),
     NPY(Abi.FORMAT_NPY),
-    NPZ(Abi.FORMAT_NPZ);
+    NPZ(Abi.FORMAT_NPZ),
+    GGUF(Abi.FORMAT_GGUF);
 
     private final int number;
 
@@ -88,15 +90,15 @@ public final class TensorWriter extends Resource {
   /**
    * Adds a key and a value.
    *
-   * @throws UnsupportedOperationException unless the format is safetensors
+   * @throws UnsupportedOperationException in npy and npz
    */
   public TensorWriter addMetadata(String key, String value) {
-    try (Arena scratch = Arena.ofConfined()) {
-      MemorySegment keyText = Native.cString(scratch, "key", key);
-      MemorySegment valueText = Native.cString(scratch, "value", value);
-      Status.check(call(writer -> Raw.writerAddMetadata(writer, keyText, valueText)));
-    }
-    return this;
+    return add(new MetadataEntry(key, value, false, 0));
+  }
+
+  /** Adds a number, a bool or a list, as JSON. GGUF stores it, or each item, as {@code type}. */
+  public TensorWriter addMetadata(String key, String json, DataType type) {
+    return add(new MetadataEntry(key, json, true, type.number()));
   }
 
   /**
@@ -153,6 +155,14 @@ public final class TensorWriter extends Resource {
   /** Finishes a writer from {@link #inMemory}. The caller deletes the buffer. */
   public Buffer commitToBuffer() {
     return Buffer.filledBy(this::commitTo);
+  }
+
+  private TensorWriter add(MetadataEntry entry) {
+    try (Arena scratch = Arena.ofConfined()) {
+      MemorySegment struct = entry.toStruct(scratch);
+      Status.check(call(writer -> Raw.writerAddMetadataEntry(writer, struct)));
+    }
+    return this;
   }
 
   private long commitTo(MemorySegment buffer) {

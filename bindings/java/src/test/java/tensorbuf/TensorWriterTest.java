@@ -37,11 +37,13 @@ class TensorWriterTest extends LeakChecked {
     Path half = folder.resolve("half.npz");
     SaveOptions options = new SaveOptions().dataType(DataType.FLOAT16, "n*");
     try (TensorFile file = TensorFile.open(path)) {
-      TensorFile.Progress stop =
+      ConvertOptions.Progress stop =
           (_, _) -> {
             throw new ArithmeticException();
           };
-      assertThrows(ArithmeticException.class, () -> file.convert(half, options, stop));
+      assertThrows(
+          ArithmeticException.class,
+          () -> file.convert(half, options, new ConvertOptions().progress(stop)));
       assertEquals(false, Files.exists(half));
 
       long[] last = new long[2];
@@ -49,7 +51,9 @@ class TensorWriterTest extends LeakChecked {
           file.convert(
               half,
               options,
-              (done, total) -> System.arraycopy(new long[] {done, total}, 0, last, 0, 2));
+              new ConvertOptions()
+                  .progress(
+                      (done, total) -> System.arraycopy(new long[] {done, total}, 0, last, 0, 2)));
       assertArrayEquals(new long[] {32, 32}, last);
       assertEquals(List.of("\"" + half + "\" cannot hold metadata; left out \"format\""), warnings);
     }

@@ -145,15 +145,23 @@ public final class Abi {
   public static final int FORMAT_NPZ = 3;
   public static final int FORMAT_GGUF = 4;
   public static final int FORMAT_TFLITE = 5;
-  public static final int SAVE_COMPRESS = 16777216;
-  public static final int ACCESS_READ = 1;
-  public static final int ACCESS_WRITE = 2;
-  public static final int ACCESS_OVERWRITE = 3;
-  public static final int NO_BUFFER_HANDLE = -1;
+  public static final int FORMAT_PYTORCH = 6;
+  public static final int FORMAT_ONNX = 7;
   public static final int OPEN_IN_MEMORY = 256;
   public static final int OPEN_COPY_ON_WRITE = 512;
   public static final int OPEN_NO_COPY = 1024;
   public static final int OPEN_VERIFY = 2048;
+  public static final int SAVE_COMPRESS = 16777216;
+  public static final int CONVERT_DEQUANTIZE = 33554432;
+  public static final int ACCESS_READ = 1;
+  public static final int ACCESS_WRITE = 2;
+  public static final int ACCESS_OVERWRITE = 3;
+  public static final int NO_BUFFER_HANDLE = -1;
+  public static final int DIFF_ONLY_IN_FIRST = 1;
+  public static final int DIFF_ONLY_IN_SECOND = 2;
+  public static final int DIFF_SHAPE = 4;
+  public static final int DIFF_DTYPE = 8;
+  public static final int DIFF_VALUES = 16;
   public static final int UNKNOWN_DIM = -1;
   public static final int UNKNOWN_RANK = -1;
   public static final int VERSION_MAJOR = 1;
@@ -286,9 +294,49 @@ public final class Abi {
     public static final int RESERVED = 36;
   }
 
+  public static final class OpenOptions {
+    private OpenOptions() {}
+    public static final int SIZE = 56;
+    public static final int STRUCT_SIZE = 0;
+    public static final int FLAGS = 8;
+    public static final int UNTYPED_DTYPE = 12;
+    public static final int MAX_HEADER_BYTES = 16;
+    public static final int MAX_NESTING = 24;
+    public static final int MAX_TENSOR_COUNT = 32;
+    public static final int MAX_INFLATED_BYTES = 40;
+    public static final int ALIGNMENT = 48;
+  }
+
+  public static final class FileReader {
+    private FileReader() {}
+    public static final int SIZE = 48;
+    public static final int STRUCT_SIZE = 0;
+    public static final int NAME = 8;
+    public static final int FILE_SIZE = 16;
+    public static final int READ = 24;
+    public static final FunctionDescriptor READ_TYPE = FunctionDescriptor.of(JAVA_INT, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG);
+    public static final int DESTROY = 32;
+    public static final FunctionDescriptor DESTROY_TYPE = FunctionDescriptor.ofVoid(JAVA_LONG);
+    public static final int ARG = 40;
+  }
+
+  public static final class Metadata {
+    private Metadata() {}
+    public static final int SIZE = 56;
+    public static final int STRUCT_SIZE = 0;
+    public static final int KEY = 8;
+    public static final int KEY_LENGTH = 16;
+    public static final int VALUE = 24;
+    public static final int VALUE_LENGTH = 32;
+    public static final int IS_JSON = 40;
+    public static final int RESERVED = 44;
+    public static final int DTYPE = 48;
+    public static final int IS_LIST = 52;
+  }
+
   public static final class SaveOptions {
     private SaveOptions() {}
-    public static final int SIZE = 56;
+    public static final int SIZE = 64;
     public static final int STRUCT_SIZE = 0;
     public static final int FLAGS = 8;
     public static final int FORMAT = 12;
@@ -298,11 +346,12 @@ public final class Abi {
     public static final int KEEP_DTYPE_COUNT = 32;
     public static final int METADATA = 40;
     public static final int METADATA_COUNT = 48;
+    public static final int MAX_SHARD_BYTES = 56;
   }
 
   public static final class ConvertOptions {
     private ConvertOptions() {}
-    public static final int SIZE = 40;
+    public static final int SIZE = 96;
     public static final int STRUCT_SIZE = 0;
     public static final int SAVE = 8;
     public static final int PROGRESS = 16;
@@ -310,6 +359,14 @@ public final class Abi {
     public static final int WARNING = 24;
     public static final FunctionDescriptor WARNING_TYPE = FunctionDescriptor.ofVoid(JAVA_LONG, JAVA_LONG);
     public static final int ARG = 32;
+    public static final int FLAGS = 40;
+    public static final int RESERVED = 44;
+    public static final int INCLUDE = 48;
+    public static final int INCLUDE_COUNT = 56;
+    public static final int EXCLUDE = 64;
+    public static final int EXCLUDE_COUNT = 72;
+    public static final int RENAME = 80;
+    public static final int RENAME_COUNT = 88;
   }
 
   public static final class CopyOptions {
@@ -356,30 +413,31 @@ public final class Abi {
     public static final int ARG = 56;
   }
 
-  public static final class OpenOptions {
-    private OpenOptions() {}
-    public static final int SIZE = 48;
+  public static final class DiffOptions {
+    private DiffOptions() {}
+    public static final int SIZE = 24;
     public static final int STRUCT_SIZE = 0;
-    public static final int FLAGS = 8;
-    public static final int UNTYPED_DTYPE = 12;
-    public static final int MAX_HEADER_BYTES = 16;
-    public static final int MAX_NESTING = 24;
-    public static final int MAX_TENSOR_COUNT = 32;
-    public static final int MAX_INFLATED_BYTES = 40;
+    public static final int ABSOLUTE_TOLERANCE = 8;
+    public static final int RELATIVE_TOLERANCE = 16;
   }
 
-  public static final class Metadata {
-    private Metadata() {}
-    public static final int SIZE = 56;
+  public static final class Difference {
+    private Difference() {}
+    public static final int SIZE = 40;
     public static final int STRUCT_SIZE = 0;
-    public static final int KEY = 8;
-    public static final int KEY_LENGTH = 16;
-    public static final int VALUE = 24;
-    public static final int VALUE_LENGTH = 32;
-    public static final int IS_JSON = 40;
-    public static final int RESERVED = 44;
-    public static final int DTYPE = 48;
-    public static final int IS_LIST = 52;
+    public static final int FLAGS = 8;
+    public static final int RESERVED = 12;
+    public static final int COUNT = 16;
+    public static final int MAX_ABSOLUTE = 24;
+    public static final int MAX_RELATIVE = 32;
+  }
+
+  public static final class ValueCounts {
+    private ValueCounts() {}
+    public static final int SIZE = 24;
+    public static final int STRUCT_SIZE = 0;
+    public static final int NAN_COUNT = 8;
+    public static final int INFINITY_COUNT = 16;
   }
 
   public static final class InterruptCheck {

@@ -828,6 +828,198 @@ public final class Raw {
     }
   }
 
+  public static int openFile(MemorySegment path, int flags, MemorySegment out) {
+    final class Link {
+      static final MethodHandle CALL =
+          Native.link(Library.symbol("TB_OpenFile"), FunctionDescriptor.of(JAVA_INT, ADDRESS, JAVA_INT, ADDRESS));
+    }
+    try {
+      return (int) Link.CALL.invokeExact(path, flags, out);
+    } catch (Throwable e) {
+      throw Native.unchecked(e);
+    }
+  }
+
+  public static int openFileWithOptions(MemorySegment path, MemorySegment options, MemorySegment out) {
+    final class Link {
+      static final MethodHandle CALL =
+          Native.link(Library.symbol("TB_OpenFileWithOptions"), FunctionDescriptor.of(JAVA_INT, ADDRESS, ADDRESS, ADDRESS));
+    }
+    try {
+      return (int) Link.CALL.invokeExact(path, options, out);
+    } catch (Throwable e) {
+      throw Native.unchecked(e);
+    }
+  }
+
+  public static int openFileFromStorage(long storage, MemorySegment options, MemorySegment out) {
+    final class Link {
+      static final MethodHandle CALL =
+          Native.link(Library.symbol("TB_OpenFileFromStorage"), FunctionDescriptor.of(JAVA_INT, JAVA_LONG, ADDRESS, ADDRESS));
+    }
+    try {
+      return (int) Link.CALL.invokeExact(storage, options, out);
+    } catch (Throwable e) {
+      throw Native.unchecked(e);
+    }
+  }
+
+  public static int openFileFromReader(MemorySegment reader, MemorySegment options, MemorySegment out) {
+    final class Link {
+      static final MethodHandle CALL =
+          Native.link(Library.symbol("TB_OpenFileFromReader"), FunctionDescriptor.of(JAVA_INT, ADDRESS, ADDRESS, ADDRESS));
+    }
+    try {
+      return (int) Link.CALL.invokeExact(reader, options, out);
+    } catch (Throwable e) {
+      throw Native.unchecked(e);
+    }
+  }
+
+  public static int fileFormat(long file) {
+    final class Link {
+      static final MethodHandle CALL =
+          Native.link(Library.symbol("TB_FileFormat"), FunctionDescriptor.of(JAVA_INT, JAVA_LONG));
+    }
+    try {
+      return (int) Link.CALL.invokeExact(file);
+    } catch (Throwable e) {
+      throw Native.unchecked(e);
+    }
+  }
+
+  public static long fileTensorCount(long file) {
+    final class Link {
+      static final MethodHandle CALL =
+          Native.link(Library.symbol("TB_FileTensorCount"), FunctionDescriptor.of(JAVA_LONG, JAVA_LONG));
+    }
+    try {
+      return (long) Link.CALL.invokeExact(file);
+    } catch (Throwable e) {
+      throw Native.unchecked(e);
+    }
+  }
+
+  public static long fileTensorName(long file, long index) {
+    final class Link {
+      static final MethodHandle CALL =
+          Native.link(Library.symbol("TB_FileTensorName"), FunctionDescriptor.of(JAVA_LONG, JAVA_LONG, JAVA_LONG));
+    }
+    try {
+      return (long) Link.CALL.invokeExact(file, index);
+    } catch (Throwable e) {
+      throw Native.unchecked(e);
+    }
+  }
+
+  public static long fileTensorKey(long file, long index) {
+    final class Link {
+      static final MethodHandle CALL =
+          Native.link(Library.symbol("TB_FileTensorKey"), FunctionDescriptor.of(JAVA_LONG, JAVA_LONG, JAVA_LONG));
+    }
+    try {
+      return (long) Link.CALL.invokeExact(file, index);
+    } catch (Throwable e) {
+      throw Native.unchecked(e);
+    }
+  }
+
+  public static long fileTensorIndex(long file, MemorySegment name) {
+    final class Link {
+      static final MethodHandle CALL =
+          Native.link(Library.symbol("TB_FileTensorIndex"), FunctionDescriptor.of(JAVA_LONG, JAVA_LONG, ADDRESS));
+    }
+    try {
+      return (long) Link.CALL.invokeExact(file, name);
+    } catch (Throwable e) {
+      throw Native.unchecked(e);
+    }
+  }
+
+  public static int fileTensorAt(long file, long index, MemorySegment out) {
+    final class Link {
+      static final MethodHandle CALL =
+          Native.link(Library.symbol("TB_FileTensorAt"), FunctionDescriptor.of(JAVA_INT, JAVA_LONG, JAVA_LONG, ADDRESS));
+    }
+    try {
+      return (int) Link.CALL.invokeExact(file, index, out);
+    } catch (Throwable e) {
+      throw Native.unchecked(e);
+    }
+  }
+
+  public static int findTensor(long file, MemorySegment name, MemorySegment out) {
+    final class Link {
+      static final MethodHandle CALL =
+          Native.link(Library.symbol("TB_FindTensor"), FunctionDescriptor.of(JAVA_INT, JAVA_LONG, ADDRESS, ADDRESS));
+    }
+    try {
+      return (int) Link.CALL.invokeExact(file, name, out);
+    } catch (Throwable e) {
+      throw Native.unchecked(e);
+    }
+  }
+
+  public static int getFileTensorSpec(long file, long index, MemorySegment spec) {
+    final class Link {
+      static final MethodHandle CALL =
+          Native.link(Library.symbol("TB_GetFileTensorSpec"), FunctionDescriptor.of(JAVA_INT, JAVA_LONG, JAVA_LONG, ADDRESS));
+    }
+    try {
+      return (int) Link.CALL.invokeExact(file, index, spec);
+    } catch (Throwable e) {
+      throw Native.unchecked(e);
+    }
+  }
+
+  public static long fileMetadataCount(long file) {
+    final class Link {
+      static final MethodHandle CALL =
+          Native.link(Library.symbol("TB_FileMetadataCount"), FunctionDescriptor.of(JAVA_LONG, JAVA_LONG));
+    }
+    try {
+      return (long) Link.CALL.invokeExact(file);
+    } catch (Throwable e) {
+      throw Native.unchecked(e);
+    }
+  }
+
+  public static int fileMetadataAt(long file, long index, MemorySegment entry) {
+    final class Link {
+      static final MethodHandle CALL =
+          Native.link(Library.symbol("TB_FileMetadataAt"), FunctionDescriptor.of(JAVA_INT, JAVA_LONG, JAVA_LONG, ADDRESS));
+    }
+    try {
+      return (int) Link.CALL.invokeExact(file, index, entry);
+    } catch (Throwable e) {
+      throw Native.unchecked(e);
+    }
+  }
+
+  public static int findMetadata(long file, MemorySegment key, MemorySegment entry) {
+    final class Link {
+      static final MethodHandle CALL =
+          Native.link(Library.symbol("TB_FindMetadata"), FunctionDescriptor.of(JAVA_INT, JAVA_LONG, ADDRESS, ADDRESS));
+    }
+    try {
+      return (int) Link.CALL.invokeExact(file, key, entry);
+    } catch (Throwable e) {
+      throw Native.unchecked(e);
+    }
+  }
+
+  public static long fileNote(long file, long index) {
+    final class Link {
+      static final MethodHandle CALL =
+          Native.link(Library.symbol("TB_FileNote"), FunctionDescriptor.of(JAVA_LONG, JAVA_LONG, JAVA_LONG));
+    }
+    try {
+      return (long) Link.CALL.invokeExact(file, index);
+    } catch (Throwable e) {
+      throw Native.unchecked(e);
+    }
+  }
+
   public static int saveFile(MemorySegment path, MemorySegment tensors, long count, int flags) {
     final class Link {
       static final MethodHandle CALL =
@@ -883,6 +1075,18 @@ public final class Raw {
     }
     try {
       return (int) Link.CALL.invokeExact(writer, key, value);
+    } catch (Throwable e) {
+      throw Native.unchecked(e);
+    }
+  }
+
+  public static int writerAddMetadataEntry(long writer, MemorySegment entry) {
+    final class Link {
+      static final MethodHandle CALL =
+          Native.link(Library.symbol("TB_WriterAddMetadataEntry"), FunctionDescriptor.of(JAVA_INT, JAVA_LONG, ADDRESS));
+    }
+    try {
+      return (int) Link.CALL.invokeExact(writer, entry);
     } catch (Throwable e) {
       throw Native.unchecked(e);
     }
@@ -1320,169 +1524,25 @@ public final class Raw {
     }
   }
 
-  public static int openFile(MemorySegment path, int flags, MemorySegment out) {
+  public static int diffTensor(long first, long second, MemorySegment name, MemorySegment options, MemorySegment difference) {
     final class Link {
       static final MethodHandle CALL =
-          Native.link(Library.symbol("TB_OpenFile"), FunctionDescriptor.of(JAVA_INT, ADDRESS, JAVA_INT, ADDRESS));
+          Native.link(Library.symbol("TB_DiffTensor"), FunctionDescriptor.of(JAVA_INT, JAVA_LONG, JAVA_LONG, ADDRESS, ADDRESS, ADDRESS));
     }
     try {
-      return (int) Link.CALL.invokeExact(path, flags, out);
+      return (int) Link.CALL.invokeExact(first, second, name, options, difference);
     } catch (Throwable e) {
       throw Native.unchecked(e);
     }
   }
 
-  public static int openFileWithOptions(MemorySegment path, MemorySegment options, MemorySegment out) {
+  public static int verifyTensor(long file, long index, MemorySegment counts) {
     final class Link {
       static final MethodHandle CALL =
-          Native.link(Library.symbol("TB_OpenFileWithOptions"), FunctionDescriptor.of(JAVA_INT, ADDRESS, ADDRESS, ADDRESS));
+          Native.link(Library.symbol("TB_VerifyTensor"), FunctionDescriptor.of(JAVA_INT, JAVA_LONG, JAVA_LONG, ADDRESS));
     }
     try {
-      return (int) Link.CALL.invokeExact(path, options, out);
-    } catch (Throwable e) {
-      throw Native.unchecked(e);
-    }
-  }
-
-  public static int openFileFromStorage(long storage, MemorySegment options, MemorySegment out) {
-    final class Link {
-      static final MethodHandle CALL =
-          Native.link(Library.symbol("TB_OpenFileFromStorage"), FunctionDescriptor.of(JAVA_INT, JAVA_LONG, ADDRESS, ADDRESS));
-    }
-    try {
-      return (int) Link.CALL.invokeExact(storage, options, out);
-    } catch (Throwable e) {
-      throw Native.unchecked(e);
-    }
-  }
-
-  public static int fileFormat(long file) {
-    final class Link {
-      static final MethodHandle CALL =
-          Native.link(Library.symbol("TB_FileFormat"), FunctionDescriptor.of(JAVA_INT, JAVA_LONG));
-    }
-    try {
-      return (int) Link.CALL.invokeExact(file);
-    } catch (Throwable e) {
-      throw Native.unchecked(e);
-    }
-  }
-
-  public static long fileTensorCount(long file) {
-    final class Link {
-      static final MethodHandle CALL =
-          Native.link(Library.symbol("TB_FileTensorCount"), FunctionDescriptor.of(JAVA_LONG, JAVA_LONG));
-    }
-    try {
-      return (long) Link.CALL.invokeExact(file);
-    } catch (Throwable e) {
-      throw Native.unchecked(e);
-    }
-  }
-
-  public static long fileTensorName(long file, long index) {
-    final class Link {
-      static final MethodHandle CALL =
-          Native.link(Library.symbol("TB_FileTensorName"), FunctionDescriptor.of(JAVA_LONG, JAVA_LONG, JAVA_LONG));
-    }
-    try {
-      return (long) Link.CALL.invokeExact(file, index);
-    } catch (Throwable e) {
-      throw Native.unchecked(e);
-    }
-  }
-
-  public static long fileTensorKey(long file, long index) {
-    final class Link {
-      static final MethodHandle CALL =
-          Native.link(Library.symbol("TB_FileTensorKey"), FunctionDescriptor.of(JAVA_LONG, JAVA_LONG, JAVA_LONG));
-    }
-    try {
-      return (long) Link.CALL.invokeExact(file, index);
-    } catch (Throwable e) {
-      throw Native.unchecked(e);
-    }
-  }
-
-  public static long fileTensorIndex(long file, MemorySegment name) {
-    final class Link {
-      static final MethodHandle CALL =
-          Native.link(Library.symbol("TB_FileTensorIndex"), FunctionDescriptor.of(JAVA_LONG, JAVA_LONG, ADDRESS));
-    }
-    try {
-      return (long) Link.CALL.invokeExact(file, name);
-    } catch (Throwable e) {
-      throw Native.unchecked(e);
-    }
-  }
-
-  public static int fileTensorAt(long file, long index, MemorySegment out) {
-    final class Link {
-      static final MethodHandle CALL =
-          Native.link(Library.symbol("TB_FileTensorAt"), FunctionDescriptor.of(JAVA_INT, JAVA_LONG, JAVA_LONG, ADDRESS));
-    }
-    try {
-      return (int) Link.CALL.invokeExact(file, index, out);
-    } catch (Throwable e) {
-      throw Native.unchecked(e);
-    }
-  }
-
-  public static int findTensor(long file, MemorySegment name, MemorySegment out) {
-    final class Link {
-      static final MethodHandle CALL =
-          Native.link(Library.symbol("TB_FindTensor"), FunctionDescriptor.of(JAVA_INT, JAVA_LONG, ADDRESS, ADDRESS));
-    }
-    try {
-      return (int) Link.CALL.invokeExact(file, name, out);
-    } catch (Throwable e) {
-      throw Native.unchecked(e);
-    }
-  }
-
-  public static int getFileTensorSpec(long file, long index, MemorySegment spec) {
-    final class Link {
-      static final MethodHandle CALL =
-          Native.link(Library.symbol("TB_GetFileTensorSpec"), FunctionDescriptor.of(JAVA_INT, JAVA_LONG, JAVA_LONG, ADDRESS));
-    }
-    try {
-      return (int) Link.CALL.invokeExact(file, index, spec);
-    } catch (Throwable e) {
-      throw Native.unchecked(e);
-    }
-  }
-
-  public static long fileMetadataCount(long file) {
-    final class Link {
-      static final MethodHandle CALL =
-          Native.link(Library.symbol("TB_FileMetadataCount"), FunctionDescriptor.of(JAVA_LONG, JAVA_LONG));
-    }
-    try {
-      return (long) Link.CALL.invokeExact(file);
-    } catch (Throwable e) {
-      throw Native.unchecked(e);
-    }
-  }
-
-  public static int fileMetadataAt(long file, long index, MemorySegment entry) {
-    final class Link {
-      static final MethodHandle CALL =
-          Native.link(Library.symbol("TB_FileMetadataAt"), FunctionDescriptor.of(JAVA_INT, JAVA_LONG, JAVA_LONG, ADDRESS));
-    }
-    try {
-      return (int) Link.CALL.invokeExact(file, index, entry);
-    } catch (Throwable e) {
-      throw Native.unchecked(e);
-    }
-  }
-
-  public static int findMetadata(long file, MemorySegment key, MemorySegment entry) {
-    final class Link {
-      static final MethodHandle CALL =
-          Native.link(Library.symbol("TB_FindMetadata"), FunctionDescriptor.of(JAVA_INT, JAVA_LONG, ADDRESS, ADDRESS));
-    }
-    try {
-      return (int) Link.CALL.invokeExact(file, key, entry);
+      return (int) Link.CALL.invokeExact(file, index, counts);
     } catch (Throwable e) {
       throw Native.unchecked(e);
     }

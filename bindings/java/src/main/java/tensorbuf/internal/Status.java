@@ -76,10 +76,11 @@ public final class Status {
    * For loading a file's or a proto's tensor: input that is over a limit must not raise an Error.
    */
   public static void checkLoad(long status) {
-    if (status != 0 && code((int) status) == Abi.CODE_RESOURCE_EXHAUSTED) {
-      throw uncheckedIoException(message((int) status));
+    switch (code((int) status)) {
+      case Abi.CODE_RESOURCE_EXHAUSTED, Abi.CODE_UNAVAILABLE ->
+          throw uncheckedIoException(message((int) status));
+      default -> check(status);
     }
-    check(status);
   }
 
   /** For writing, where what the system refuses is an IOException and misuse is not. */
@@ -101,10 +102,15 @@ public final class Status {
 
   /** The status for a callback to return. It throws nothing, since that would end the JVM. */
   public static int of(Throwable thrown) {
+    return of(thrown, Abi.CODE_UNKNOWN);
+  }
+
+  /** The same with a code for an exception that has none of its own. */
+  public static int of(Throwable thrown, int otherwise) {
     try (Arena scratch = Arena.ofConfined()) {
       Throwable cause = thrown instanceof CompletionException ? thrown.getCause() : thrown;
       String message = withCauses(Objects.requireNonNullElse(cause, thrown));
-      return Raw.newStatus(codeOf(cause), scratch.allocateFrom(message));
+      return Raw.newStatus(codeOf(cause, otherwise), scratch.allocateFrom(message));
     } catch (Throwable noMessage) {
       return thrown instanceof OutOfMemoryError ? Abi.CODE_RESOURCE_EXHAUSTED : Abi.CODE_UNKNOWN;
     }
@@ -132,12 +138,12 @@ public final class Status {
         .orElseThrow();
   }
 
-  private static int codeOf(Throwable thrown) {
+  private static int codeOf(Throwable thrown, int otherwise) {
     return switch (thrown) {
       case OutOfMemoryError _ -> Abi.CODE_RESOURCE_EXHAUSTED;
       case CancellationException _ -> Abi.CODE_CANCELLED;
       case UnsupportedOperationException _ -> Abi.CODE_UNIMPLEMENTED;
-      case null, default -> Abi.CODE_UNKNOWN;
+      case null, default -> otherwise;
     };
   }
 

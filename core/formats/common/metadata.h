@@ -1,0 +1,36 @@
+// A file's metadata, as it is read and as it is given to a writer.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "tensorbuf/dtype.h"
+
+namespace tb {
+
+struct MetadataValue {
+  // What an entry tells of, which decides whether it is still true of a converted file.
+  enum class Subject : uint8_t {
+    kModel,
+    kTypes,      // the element types, as they are stored
+    kPositions,  // tensors by their index in this file
+    kPacking,    // this file's own sizes or parts
+    kLayout,     // the same, but still true in a new file of this format
+  };
+
+  std::string_view text = {};
+  bool is_json = false;
+  Subject subject = Subject::kModel;
+  // As TB_Metadata has them.
+  int32_t dtype = is_json ? 0 : TB_STRING;
+  bool is_list = false;
+  // If it is known: the type and the value as GGUF stores them, which JSON cannot always tell.
+  std::string_view as_gguf = {};
+};
+
+struct MetadataEntry {
+  std::string_view key;
+  MetadataValue value;
+};
+
+}  // namespace tb

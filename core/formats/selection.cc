@@ -1,0 +1,92 @@
+#include "core/formats/selection.h"
+
+#include <algorithm>
+
+#include "core/base/error.h"
+
+namespace tb {
+namespace {
+
+// Takes the text up to the next star, and the star.
+std::string_view take_literal(std::string_view& pattern) {
+  const std::string_view literal = pattern.substr(0, pattern.find('*'));
+  pattern.remove_prefix(std::min(literal.size() + 1, pattern.size()));
+  return literal;
+}
+
+std::string_view without_last_dot(std::string_view name) {
+  return name.substr(0, name.size() - name.ends_with('.'));
+}
+
+}  // namespace
+
+Renaming::Renaming(std::string old_name, std::string new_name)
+    : old_(std::move(old_name)), new_(std::move(new_name)) {
+  if (std::ranges::count(new_, '*') > std::ranges::count(old_, '*')) {
+    fail_argument("rename has more stars in ", quote(new_), " than in ", quote(old_));
+  }
+}
+
+std::optional<std::string> Renaming::apply(std::string_view name) const {
+  if (name == old_) return new_;
+  if (old_.find('*') != old_.npos) return apply_wildcards(name);
+  const std::string_view from = without_last_dot(old_), to = without_last_dot(new_);
+  if (!from.empty() && !name.starts_with(concat(from, "."))) return std::nullopt;
+  return concat(to, to.empty() ? "" : ".", name.substr(from.size() + !from.empty()));
+}
+
+// Each star takes as little as it can, but for the last.
+std::optional<std::string> Renaming::apply_wildcards(std::string_view name) const {
+  std::string_view from = old_, to = new_;
+  const std::string_view start = take_literal(from);
+  if (!name.starts_with(start)) return std::nullopt;
+  name.remove_prefix(start.size());
+  std::string result(take_literal(to));
+  auto stars_to_fill = std::ranges::count(new_, '*');
+  for (auto stars = std::ranges::count(old_, '*'); stars > 0; --stars) {
+    const std::string_view literal = take_literal(from);
+    const size_t at = stars > 1                 ? name.find(literal)
+                      : name.ends_with(literal) ? name.size() - literal.size()
+                                                : name.npos;
+    if (at == name.npos) return std::nullopt;
+    if (stars_to_fill-- > 0) result.append(name.substr(0, at)).append(take_literal(to));
+    name.remove_prefix(at + literal.size());
+  }
+  return result;
+}
+
+std::string Selection::renamed(std::string name) const {
+  for (const Renaming& renaming : renamings) name = renaming.apply(name).value_or(name);
+  return name;
+}
+
+[[gnu::cold]] std::vector<Selected> Selection::choose(const NameIndex& names) const {
+  std::vector<Selected> chosen;
+  std::set<std::string> all;
+  const bool has_patterns = !include.empty() || !exclude.empty();
+  for (size_t index = 0; index < names.size(); ++index) {
+    std::string name(names[index]);
+    if (has_patterns) all.insert(name);
+    if ((include.empty() || include.matches(name)) && !exclude.matches(name))
+      chosen.push_back({index, std::move(name)});
+  }
+  include.check_each_matches(all, "include");
+  exclude.check_each_matches(all, "exclude");
+  if (has_patterns && chosen.empty()) fail_argument("exclude leaves no tensor to save");
+
+  for (const Renaming& renaming : renamings) {
+    bool has_matched = false;
+    for (Selected& tensor : chosen) {
+      std::optional<std::string> name = renaming.apply(tensor.name);
+      has_matched |= name.has_value();
+      if (name) tensor.name = *std::move(name);
+    }
+    if (has_matched) continue;
+    fail_argument("rename has ", quote(renaming.old_name()),
+                  ", which is neither a saved tensor's whole name nor its start up to a dot; a * "
+                  "stands for any text");
+  }
+  return chosen;
+}
+
+}  // namespace tb

@@ -1,0 +1,43 @@
+// Which of a file's tensors a conversion saves, and under what names. The rules are stated in
+// tensorbuf/convert.h.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/formats/common/name_index.h"
+#include "core/formats/common/name_patterns.h"
+
+namespace tb {
+
+class Renaming {
+ public:
+  Renaming(std::string old_name, std::string new_name);
+
+  const std::string& old_name() const { return old_; }
+  // Nothing if it does not apply.
+  std::optional<std::string> apply(std::string_view name) const;
+
+ private:
+  std::optional<std::string> apply_wildcards(std::string_view name) const;
+
+  std::string old_, new_;
+};
+
+struct Selected {
+  size_t index;
+  std::string name;
+};
+
+struct Selection {
+  // In the file's order. Throws for a pattern or a renaming that matches nothing.
+  std::vector<Selected> choose(const NameIndex& names) const;
+  std::string renamed(std::string name) const;
+
+  NamePatterns include, exclude;
+  std::vector<Renaming> renamings;
+};
+
+}  // namespace tb

@@ -1,0 +1,125 @@
+#include "core/formats/shards/publish.h"
+
+#include <algorithm>
+
+#include "core/base/error.h"
+#include "core/base/lock.h"
+#include "core/formats/common/part_name.h"
+#include "core/os/file.h"
+#include "core/os/process.h"
+
+namespace tb {
+namespace {
+
+std::string five_digits(size_t number) {
+  const std::string digits = concat(number);
+  return std::string(5 - std::min<size_t>(digits.size(), 5), '0') + digits;
+}
+
+void copy_file(const std::string& from, const std::string& to) {
+  const os::InputFile input(from);
+  Output output(to, from);
+  std::vector<std::byte> buffer(size_t{1} << 20);
+  for (int64_t done = 0; done < input.size(); done += std::ssize(buffer)) {
+    buffer.resize(std::min(std::ssize(buffer), input.size() - done));
+    input.read(done, buffer);
+    output.write_at(done, buffer);
+  }
+  output.commit();
+}
+
+}  // namespace
+
+ShardedModel::ShardedModel(const std::string& path)
+    : folder_(os::real_path(os::folder_of(path) + ".") + "/"),
+      name_(path.substr(os::folder_of(path).size())),
+      stem_(name_.substr(0, name_.rfind('.'))),
+      suffix_(name_.substr(stem_.size())),
+      staging_prefix_(concat(".tensorbuf-", name_, "-")),
+      serial_(os::random_number()),
+      made_at_fork_depth_(fork_depth()) {
+  // Last in the list is the whole file, if there is one.
+  for (const std::string& name : os::list_folder(folder_, stem_)) {
+    if ((name == name_ || is_shard_name(name)) && os::version_at(folder_ + name))
+      old_file_ = folder_ + name;
+  }
+  // This refuses an index that cannot be replaced, before any work is done.
+  const Output index(index_path(folder_ + name_));
+}
+
+std::unique_ptr<Output> ShardedModel::start_whole() const {
+  return std::make_unique<Output>(folder_ + name_, old_file_);
+}
+
+ShardedModel::~ShardedModel() {
+  if (index_may_name_staged_ || made_at_fork_depth_ != fork_depth()) return;
+  for (const std::string& name : staged_) os::try_to_remove(name);
+}
+
+bool ShardedModel::is_shard_name(const std::string& name) const {
+  const std::optional<PartName> part = PartName::parse(name);
+  return part && part->before == stem_ && part->after == suffix_;
+}
+
+std::unique_ptr<Output> ShardedModel::stage(size_t index) {
+  while (staged_.size() <= index)
+    staged_.push_back(concat(folder_, staging_prefix_, serial_, "-", staged_.size(), suffix_));
+  return std::make_unique<Output>(staged_[index], old_file_);
+}
+
+void ShardedModel::publish_shards(const MakeIndex& make_index) {
+  const os::FolderChange folder(folder_);
+  std::vector<std::string> hidden, shards;
+  bool replaces_shards = false;
+  for (const std::string& path : staged_) {
+    if (!os::version_at(path))
+      fail(TB_CODE_ABORTED, "another save has replaced ", quote(folder_ + name_), " meanwhile");
+    hidden.push_back(path.substr(folder_.size()));
+    shards.push_back(concat(stem_, "-", five_digits(shards.size() + 1), "-of-",
+                            five_digits(staged_.size()), suffix_));
+    replaces_shards |= os::version_at(folder_ + shards.back()).has_value();
+  }
+  Output index(index_path(folder_ + name_), staged_[0]);
+  index.write_at(0, make_index(shards));
+
+  // The old index needs its shards up to the last, so the new model first stands under its hidden
+  // names.
+  if (replaces_shards) {
+    Output interim(index_path(folder_ + name_), staged_[0]);
+    interim.write_at(0, make_index(hidden));
+    index_may_name_staged_ = true;
+    interim.commit();
+  }
+  for (size_t i = 0; i < shards.size(); ++i) {
+    if (!replaces_shards) {
+      folder.rename(hidden[i], shards[i]);
+      continue;
+    }
+    folder.remove(shards[i]);
+    if (!folder.link(hidden[i], shards[i])) copy_file(staged_[i], folder_ + shards[i]);
+  }
+  folder.sync();
+  index.commit();
+  index_may_name_staged_ = false;
+  folder.remove(name_);
+  remove_stale(folder, shards);
+}
+
+void ShardedModel::publish_whole(Output& whole) {
+  const os::FolderChange folder(folder_);
+  whole.commit();
+  folder.remove(index_path(name_));
+  remove_stale(folder, {});
+}
+
+// `current` is sorted. This also takes what a save that was killed has left.
+void ShardedModel::remove_stale(const os::FolderChange& folder,
+                                const std::vector<std::string>& current) const {
+  folder.sync();
+  for (const std::string& name : os::list_folder(folder_, stem_)) {
+    if (is_shard_name(name) && !std::ranges::binary_search(current, name)) folder.remove(name);
+  }
+  for (const std::string& name : os::list_folder(folder_, staging_prefix_)) folder.remove(name);
+}
+
+}  // namespace tb
