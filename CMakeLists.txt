@@ -64,6 +64,10 @@ foreach(source IN LISTS sources)
   cmake_path(GET source PARENT_PATH folder)
   string(MAKE_C_IDENTIFIER ${folder} group)
   set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  # These only walk headers, so size counts for more than speed. meson.build has the same list.
+  if(folder MATCHES "^core/formats(/(onnx|pytorch|shards|tflite))?$")
+    set_source_files_properties(${source} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
+  endif()
 endforeach()
 
 include(cmake/instruction_sets.cmake)

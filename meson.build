@@ -28,10 +28,16 @@ static_libs = '-lz -lstdc++ -lm -lpthread -ldl'
 
 # Libraries
 
-sources = {'baseline': [], 'vector': []}
+# These only walk headers, so size counts for more than speed. CMakeLists.txt has the same list.
+small_folders = ['core/formats', 'core/formats/onnx', 'core/formats/pytorch', 'core/formats/shards',
+  'core/formats/tflite']
+sources = {'baseline': [], 'small': [], 'vector': []}
 foreach line : import('fs').read('sources.txt').split('\n')
   if line != '' and not line.startswith('#')
     target = line.contains('/simd/vector/') ? 'vector' : 'baseline'
+    if import('fs').parent(line) in small_folders
+      target = 'small'
+    endif
     sources += {target: sources[target] + line}
   endif
 endforeach
@@ -40,7 +46,7 @@ flags = [
   '-Wshadow', '-fno-semantic-interposition', '-fno-plt', '-ffunction-sections', '-fdata-sections',
   '-ffp-contract=off',
 ]
-target_flags = {'baseline': []}
+target_flags = {'baseline': [], 'small': get_option('buildtype') == 'release' ? ['-Os'] : []}
 foreach line : import('fs').read('core/kernels/simd/instruction_sets.txt').split('\n')
   row = line.split()
   if not line.startswith('#') and row.get(1, '') == host_machine.cpu_family()
@@ -56,7 +62,7 @@ endforeach
 include = include_directories('include')
 objects = []
 foreach target, extra_flags : target_flags
-  objects += static_library(target, sources[target == 'baseline' ? 'baseline' : 'vector'],
+  objects += static_library(target, sources.get(target, sources['vector']),
     cpp_args: flags + extra_flags,
     dependencies: dependencies,
     gnu_symbol_visibility: 'inlineshidden',

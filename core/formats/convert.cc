@@ -4,7 +4,7 @@
 #include <map>
 #include <set>
 
-#include "core/formats/weight_scales.h"
+#include "core/formats/common/weight_scales.h"
 #include "core/os/interrupt.h"
 #include "tensorbuf/format.h"
 

@@ -4,6 +4,7 @@
 #include <atomic>
 
 #include "core/base/error.h"
+#include "core/os/huge_pages.h"
 
 namespace tb {
 namespace {
@@ -19,6 +20,16 @@ class MappedStorage final : public Storage {
   void prepare_export(std::span<std::byte> bytes) const override {
     was_exported_ = true;
     if (mapping_.is_protected()) os::allow_private_writes(bytes);
+  }
+
+  // Huge pages speed up reading a whole model, but would slow down picking a few rows from a file.
+  void note_taken(int64_t taken) const noexcept override {
+    constexpr int64_t kManyTensors = 8;
+    if (taken < static_cast<int64_t>(kBlockBytes) || has_huge_pages_) return;
+    const bool are_many = ++large_tensors_taken_ >= kManyTensors;
+    if ((large_bytes_taken_ += taken) < size() / 4 || !are_many) return;
+    has_huge_pages_ = true;
+    os::prefer_huge_pages(mapping_.bytes());
   }
 
   // Touching a page may map any other of its block, so whole blocks go. Many small ranges lie in
@@ -51,6 +62,8 @@ class MappedStorage final : public Storage {
   os::Mapping mapping_;
   mutable std::atomic<bool> was_exported_ = false;  // to a runtime that may have written to it
   mutable std::atomic<uintptr_t> staying_block_ = 0;
+  mutable std::atomic<int64_t> large_tensors_taken_ = 0, large_bytes_taken_ = 0;
+  mutable std::atomic<bool> has_huge_pages_ = false;
 };
 
 }  // namespace

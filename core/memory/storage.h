@@ -92,6 +92,8 @@ class Storage : public Object {
   virtual uint64_t shared_inode() const { return 0; }
   // Before these bytes go to a runtime that may write to them, read-only or not. It may throw.
   virtual void prepare_export(std::span<std::byte> /*bytes*/) const {}
+  // A hint that a caller has taken a tensor of this many of the bytes.
+  virtual void note_taken(int64_t /*size*/) const noexcept {}
   // A hint that these bytes will not be read again soon, and so need not count as resident.
   virtual void done_with(std::span<const std::byte> /*bytes*/) const noexcept {}
 

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdlib>
 #include <memory>
+#include <span>
 
 namespace tb::os {
 
@@ -24,5 +25,8 @@ Block allocate_block(size_t size, size_t alignment) noexcept;
 
 // Fresh pages stay untouched.
 Block allocate_zeroed_block(size_t size) noexcept;
+
+// For a file's mapping, this has the system read and map it in huge pages too.
+void prefer_huge_pages(std::span<const std::byte> bytes) noexcept;
 
 }  // namespace tb::os

@@ -107,7 +107,7 @@ TB_Status TB_WriterAddMetadata(TB_Writer writer, const char* key, const char* va
 /// string.
 /// - Ownership: nothing moves.
 /// - Errors: any that TB_WriterAddMetadata gives; TB_CODE_OUT_OF_RANGE for a value that `dtype`
-/// cannot hold.
+///   cannot hold.
 /// - Blocks: no. Copies: no.
 TB_Status TB_WriterAddMetadataEntry(TB_Writer writer, const TB_Metadata* entry);
 

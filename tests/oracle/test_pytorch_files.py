@@ -198,3 +198,13 @@ def test_a_folder_of_shards_beside_a_trainers_files(tb, tmp_path):
     assert_holds(tb, open_file(tb, tmp_path), {"a": WHOLE, "b": WHOLE * 2})
     convert(tb, tmp_path, tmp_path / "model.safetensors")
     assert sorted(reference_load(tmp_path / "model.safetensors")) == ["a", "b"]
+
+
+def test_checksums_are_zlibs_at_any_length(paths, rng, written):
+    arrays = {
+        str(size): rng.integers(256, size=size, dtype="uint8")
+        for size in [*range(1, 330, 7), 128, 17 << 20]
+    }
+    path = written(pt.archive(arrays))
+    for tb in paths.values():
+        assert_holds(tb, open_file(tb, path), arrays)

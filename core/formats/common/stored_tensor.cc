@@ -56,6 +56,7 @@ Ref<Storage> range_of(const StoredTensor& stored) {
       if (stored.verifies) zip::read_checked(stored.bytes(), *stored.member, {});
       if (stored.verifies || !file.is_read_only()) stored.state->is_past_verifying = true;
     }
+    file.note_taken(stored.range_size());
     return file.slice(stored.offset, stored.range_size());
   }
 

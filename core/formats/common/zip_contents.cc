@@ -11,13 +11,15 @@
 #include <vector>
 
 #include "core/formats/common/byte_reader.h"
-#include "core/os/workers.h"
+#include "core/formats/common/crc32.h"
 
 namespace tb::zip {
 namespace {
 
 // Small enough that the checksum reads from the cache.
-constexpr int64_t kCheckedPieceBytes = int64_t{1} << 18;
+constexpr int64_t kInflatedPieceBytes = int64_t{1} << 18;
+// Large enough for several threads, and for a request over a network.
+constexpr int64_t kStoredPieceBytes = int64_t{16} << 20;
 
 class Inflater {
  public:
@@ -62,7 +64,7 @@ class MemberReader {
     input_.resize(std::min(contents.stored_size, piece_bytes()));
   }
 
-  uint32_t crc() const { return static_cast<uint32_t>(crc_); }
+  uint32_t crc() const { return crc_; }
 
   // These two stop where the member ends, and return how far they got.
 
@@ -71,14 +73,14 @@ class MemberReader {
     while (done < std::ssize(out) && !has_ended()) {
       const auto piece = out.subspan(done, std::min(std::ssize(out) - done, piece_bytes()));
       const size_t filled = inflater_ ? inflate_into(*inflater_, piece) : take(piece).size();
-      crc_ = crc32_z(crc_, reinterpret_cast<const Bytef*>(piece.data()), filled);
+      crc_ = crc32_of(crc_, piece.first(filled));
       done += static_cast<int64_t>(filled);
     }
     return done;
   }
 
   int64_t skip(int64_t count) {
-    std::vector<std::byte> scratch(std::min(count, kCheckedPieceBytes));
+    std::vector<std::byte> scratch(std::min(count, kInflatedPieceBytes));
     int64_t done = 0;
     while (done < count && !has_ended()) {
       done += read(std::span(scratch).first(std::min(count - done, std::ssize(scratch))));
@@ -88,7 +90,7 @@ class MemberReader {
 
  private:
   int64_t piece_bytes() const {
-    return file_.is_far() ? CallbackReader::kMaxRequestBytes : kCheckedPieceBytes;
+    return inflater_ && !file_.is_far() ? kInflatedPieceBytes : kStoredPieceBytes;
   }
   bool has_ended() const { return inflater_ ? inflater_->has_ended() : next_ == end_; }
 
@@ -110,33 +112,8 @@ class MemberReader {
   int64_t next_, end_;
   std::optional<Inflater> inflater_;
   std::vector<std::byte> input_;
-  uLong crc_ = 0;
+  uint32_t crc_ = 0;
 };
-
-// On several threads, since one is slower at this than the memory is.
-uint32_t checksum_of(const Storage& file, std::span<const std::byte> bytes) {
-  constexpr int64_t kPieceBytes = int64_t{1} << 20;
-  uLong crc = 0;
-  std::array<uLong, 16> crcs{};
-  const auto piece_at = [&](int64_t piece) {
-    return bytes.subspan(piece * kPieceBytes,
-                         std::min(kPieceBytes, std::ssize(bytes) - piece * kPieceBytes));
-  };
-  while (!bytes.empty()) {
-    os::check_interrupt();
-    const int64_t pieces = std::min(std::ssize(crcs), (std::ssize(bytes) - 1) / kPieceBytes + 1);
-    os::parallel_for(pieces, pieces < 4 ? 1 : 0, [&](int64_t piece) {
-      crcs[piece] = crc32_z(0, reinterpret_cast<const Bytef*>(piece_at(piece).data()),
-                            piece_at(piece).size());
-    });
-    for (int64_t piece = 0; piece < pieces; ++piece)
-      crc = crc32_combine(crc, crcs[piece], std::ssize(piece_at(piece)));
-    const size_t done = std::min(pieces * kPieceBytes, std::ssize(bytes));
-    file.done_with(bytes.first(done));
-    bytes = bytes.subspan(done);
-  }
-  return static_cast<uint32_t>(crc);
-}
 
 void check_crc(uint32_t crc, const Contents& contents) {
   if (contents.crc && crc != *contents.crc)
@@ -170,11 +147,15 @@ size_t inflate_start(std::string_view stream, std::span<char> out) {
 
 void read_checked(const FileBytes& file, const Contents& contents, std::span<std::byte> out) {
   if (file.data() && out.empty() && !contents.is_deflated) {
-    if (contents.crc)
-      check_crc(checksum_of(file.storage(),
-                            {file.data() + contents.offset, static_cast<size_t>(contents.size)}),
-                contents);
-    return;
+    uint32_t crc = 0;
+    for (int64_t done = 0; contents.crc && done < contents.size; done += kStoredPieceBytes) {
+      os::check_interrupt();
+      const std::span piece(file.data() + contents.offset + done,
+                            std::min(kStoredPieceBytes, contents.size - done));
+      crc = crc32_of(crc, piece);
+      file.storage().done_with(piece);
+    }
+    return check_crc(crc, contents);
   }
   MemberReader member(file, located(file, contents));
   int64_t size = member.skip(contents.header_size);

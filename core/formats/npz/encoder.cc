@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "core/formats/common/crc32.h"
 #include "core/formats/npy/format.h"
 #include "core/formats/npy/header.h"
 #include "core/formats/npz/format.h"
@@ -77,8 +78,7 @@ class NpzEncoder final : public Encoder {
 
   void append(std::span<const std::byte> bytes) override {
     member_.size += bytes.size();
-    member_.crc = static_cast<uint32_t>(
-        crc32_z(member_.crc, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size()));
+    member_.crc = zip::crc32_of(member_.crc, bytes);
     if (!deflater_) return store(bytes);
     deflater_->add(bytes, false, [&](auto piece) { store(piece); });
   }

@@ -51,6 +51,10 @@ struct VectorKernels {
   // write past the caches, and then ends with a fence.
   bool (*transpose)(const Transposition& matrix, bool stream) = nullptr;
 
+  // `folded` is 64 bytes. It gets the CRC-32 that it would have had with `blocks` times 64 `bytes`
+  // after it.
+  void (*fold_crc32)(const std::byte* bytes, size_t blocks, std::byte* folded) = nullptr;
+
   // How many of `count` values a kernel takes.
   size_t whole_granules(size_t count) const { return count & -granule; }
 };

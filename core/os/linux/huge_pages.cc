@@ -1,10 +1,10 @@
 #include "core/os/huge_pages.h"
 
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <cstdint>
+
+#include "core/os/file.h"
 
 namespace tb::os {
 namespace {
@@ -13,17 +13,18 @@ constexpr size_t kHugePageBytes = size_t{2} << 20;
 // glibc maps a block of this size afresh each time, so aligning it takes only address space.
 constexpr size_t kAlwaysMappedBytes = size_t{32} << 20;
 
-// A system that refuses gives small pages.
 Block with_huge_pages(void* block, size_t size) {
-  if (block && size >= kLargeBlockBytes) {
-    const auto address = reinterpret_cast<uintptr_t>(block);
-    const uintptr_t skip = address % sysconf(_SC_PAGESIZE);
-    madvise(reinterpret_cast<void*>(address - skip), skip + size, MADV_HUGEPAGE);
-  }
+  if (block && size >= kLargeBlockBytes) prefer_huge_pages({static_cast<std::byte*>(block), size});
   return Block(static_cast<std::byte*>(block));
 }
 
 }  // namespace
+
+// A system that refuses gives small pages.
+void prefer_huge_pages(std::span<const std::byte> bytes) noexcept {
+  const std::span<std::byte> pages = pages_around(bytes);
+  madvise(pages.data(), pages.size(), MADV_HUGEPAGE);
+}
 
 Block allocate_block(size_t size, size_t alignment) noexcept {
   if (size >= kAlwaysMappedBytes) alignment = std::max(alignment, kHugePageBytes);

@@ -7,10 +7,12 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 
 #include "core/base/error.h"
 #include "core/os/interrupt.h"
 #include "core/os/posix/calls.h"
+#include "core/os/workers.h"
 
 namespace tb::os {
 namespace {
@@ -118,18 +120,30 @@ Mapping InputFile::map(int64_t offset, int64_t size, bool writable) const {
   return *std::move(mapping);
 }
 
+// On several threads, since copying and first touching the memory take longer than a fast disk
+// does.
 void InputFile::read(int64_t offset, std::span<std::byte> out) const {
-  constexpr size_t kPieceBytes = size_t{8} << 20;
-  while (!out.empty()) {
+  constexpr int64_t kPieceBytes = int64_t{2} << 20, kPiecesAtATime = 16;
+  for (int64_t start = 0; start < std::ssize(out); start += kPiecesAtATime * kPieceBytes) {
     check_interrupt();
-    const ssize_t count = uninterrupted(pread, descriptor_.number(), out.data(),
-                                        std::min(out.size(), kPieceBytes), offset);
-    if (count < 0) fail_errno("read", path_);
-    if (count == 0) {
-      fail(TB_CODE_DATA_LOSS, quote(path_), " ended after ", offset, " of its ", size(), " bytes");
-    }
-    out = out.subspan(count);
-    offset += count;
+    const int64_t end = std::min(start + kPiecesAtATime * kPieceBytes, std::ssize(out));
+    std::atomic<int> error = 0;
+    std::atomic<int64_t> file_end = -1;
+    parallel_for((end - start - 1) / kPieceBytes + 1, 0, [&](int64_t piece) {
+      int64_t done = start + piece * kPieceBytes;
+      for (const int64_t stop = std::min(done + kPieceBytes, end); done < stop;) {
+        const ssize_t count =
+            uninterrupted(pread, descriptor_.number(), &out[done], stop - done, offset + done);
+        if (count < 0) return error.store(errno);
+        if (count == 0) return file_end.store(offset + done);
+        done += count;
+      }
+    });
+    errno = error;
+    if (error != 0) fail_errno("read", path_);
+    if (file_end >= 0)
+      fail(TB_CODE_DATA_LOSS, quote(path_), " ended after ", file_end.load(), " of its ", size(),
+           " bytes");
   }
 }
 

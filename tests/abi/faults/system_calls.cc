@@ -44,7 +44,7 @@ constexpr const char* kNoSystemCalls[] = {
     "bcmp", "gettext", "mem*chr", "memcmp", "memcpy", "memmove", "memset", "str*cmp", "strchr",
     "strerror*", "strlen",
     // zlib.
-    "crc32_*", "deflate*", "inflate*"};
+    "crc32_z", "deflate*", "inflate*"};
 
 template <class T>
 std::span<const T> table_in(const std::string& file, size_t offset, size_t count) {

@@ -21,4 +21,6 @@ bool transpose(const Transposition& matrix, bool stream);
 void interleave(const Transposition& matrix, bool stream);
 void deinterleave(const Transposition& matrix, bool stream);
 
+void fold_crc32(const std::byte* bytes, size_t blocks, std::byte* folded);
+
 }  // namespace tb::vector::TB_ISA

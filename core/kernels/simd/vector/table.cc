@@ -18,6 +18,8 @@ extern constinit const VectorKernels HWY_CONCAT(TB_ISA, _kernels){
     .pack_nibbles = vector::TB_ISA::pack_nibbles,
     .unpack_nibbles = vector::TB_ISA::unpack_nibbles,
     .transpose = vector::TB_ISA::transpose,
+    // Not every Arm core can multiply without carries.
+    .fold_crc32 = HWY_ARCH_X86 ? vector::TB_ISA::fold_crc32 : nullptr,
 };
 
 }  // namespace tb

@@ -1,4 +1,4 @@
-#include "core/formats/weight_scales.h"
+#include "core/formats/common/weight_scales.h"
 
 #include <algorithm>
 #include <cmath>
