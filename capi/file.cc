@@ -160,6 +160,13 @@ TB_EXPORT int64_t TB_FileTensorIndex(TB_File file, const char* name) {
   });
 }
 
+TB_EXPORT int64_t TB_FileTieTarget(TB_File file, const char* name) {
+  return peek<TensorFile>(file, [&](const TensorFile& held) {
+    const std::optional<size_t> index = name ? held.tie_target(name) : std::nullopt;
+    return index ? static_cast<int64_t>(*index) : -1;
+  });
+}
+
 TB_EXPORT TB_Status TB_FileTensorAt(TB_File file, int64_t index, TB_Tensor* out) {
   return create(out, [&](const Call& call) {
     const Pinned<TensorFile> source(call, file, "file");

@@ -19,11 +19,10 @@ class Converter {
       : file_(file),
         options_(options),
         writer_(new Writer(path, options.save)),
-        is_in_place_(file.version() && writer_->replaces(*file.version())),
-        saved_(with_context([&] { return file.label(); },
-                            [&] { return options.selection.choose(file.keys()); })) {}
+        is_in_place_(file.version() && writer_->replaces(*file.version())) {}
 
   void run() {
+    choose_tensors();
     if (options_.dequantize) find_scales();
     declare_tensors();
     add_metadata();
@@ -56,9 +55,33 @@ class Converter {
     warn(concat(what, "; left out"), names);
   }
 
+  void choose_tensors() {
+    for (size_t index = 0; index < file_.keys().size(); ++index)
+      saved_.push_back({index, std::string(file_.keys()[index])});
+    for (size_t entry = 0; entry < file_.metadata_keys().size(); ++entry) {
+      const std::string_view key = file_.metadata_keys()[entry];
+      if (const std::optional<size_t> index = file_.tie_target(key))
+        saved_.push_back({*index, as_utf8(key), true});
+    }
+    saved_ = with_context([&] { return file_.label(); },
+                          [&] { return options_.selection.choose(std::move(saved_)); });
+
+    // A tie stays one only if the new file has both its tensor and the old metadata.
+    if (options_.save.metadata || !writer_->holds_metadata() || saved_.empty() ||
+        !saved_.back().is_tie)
+      return;
+    std::map<size_t, std::string> first_names;
+    std::erase_if(saved_, [&](const Selected& tensor) {
+      const auto [first, is_first] = first_names.emplace(tensor.index, tensor.name);
+      if (!is_first) ties_.emplace_back(tensor.name, first->second);
+      return !is_first;
+    });
+  }
+
   [[gnu::cold]] void find_scales() {
     const ScaleFinder finder(file_);
     std::set<size_t> used;
+    Names unscaled;
     for (const Selected& weight : saved_) {
       const StoredTensor stored = file_.stored(weight.index);
       const std::string_view key = file_.keys()[weight.index];
@@ -68,18 +91,21 @@ class Converter {
                    [&] {
                      const std::optional<size_t> scales = scales_[weight.index] =
                          finder.scales_of(key);
-                     if (!scales) return;
+                     if (!scales) return unscaled.push_back(std::string(key));
                      WeightScales::block_of(stored.dims, file_.stored(*scales).dims);
                      used.insert(*scales);
                    });
     }
+    if (!unscaled.empty())
+      warnings_.push_back(concat("found no scales for ", quote_some(unscaled, 1),
+                                 "; saved the values as they are"));
     std::erase_if(saved_, [&](const Selected& tensor) { return used.contains(tensor.index); });
   }
 
   [[gnu::cold]] void declare_tensors() {
     Names dataless, with_signatures, variables, sparse, strings, renamed;
     GrowthCheck growth(file_);
-    for (auto& [index, name] : std::exchange(saved_, {})) {
+    for (auto& [index, name, is_tie] : std::exchange(saved_, {})) {
       os::check_interrupt();
       const StoredTensor stored = file_.stored(index);
       if (stored.encoding == Encoding::kAbsent) {
@@ -129,11 +155,18 @@ class Converter {
     if (options_.save.metadata) return;
     using enum MetadataValue::Subject;
     Names lost, positional;
+    std::set<std::string_view> saved_names;
+    const auto saves = [&](std::string_view name) {
+      for (size_t i = saved_names.size(); i < saved_.size(); ++i)
+        saved_names.insert(saved_[i].name);
+      return saved_names.contains(name);
+    };
     for (size_t index = 0; index < file_.metadata_keys().size(); ++index) {
-      std::string key = as_utf8(file_.metadata_keys()[index]);
+      const std::string key = as_utf8(file_.metadata_keys()[index]);
       MetadataValue value = file_.metadata_value(index);
       const MetadataValue::Subject subject = value.subject;
       if (subject == kPacking || (subject == kTypes && changes_types_)) continue;
+      if (file_.tie_target(file_.metadata_keys()[index])) continue;
       if (subject == kLayout && writer_->format() != file_.format()) continue;
       if (!writer_->holds_metadata()) {
         lost.push_back(key);
@@ -141,11 +174,16 @@ class Converter {
         positional.push_back(key);
       } else {
         std::string text = as_utf8(value.text, value.is_json ? R"(\\x)" : R"(\x)");
-        if (follow_tie(key, value, text)) value.as_gguf = {};
+        // In quotes, it cannot be taken for a tie.
+        if (!value.is_json && may_name_a_tie(key) && saves(text) && !saves(key)) {
+          text = concat("\"", text, "\"");
+          value.as_gguf = {};
+        }
         value.text = text;
         writer_->add_metadata(key, value);
       }
     }
+    for (const auto& [name, target] : ties_) writer_->add_metadata(name, {target});
     // Transformers refuses metadata without this.
     if (file_.format() == TB_FORMAT_PYTORCH && writer_->format() == TB_FORMAT_SAFETENSORS &&
         !file_.metadata_keys().find("format")) {
@@ -153,16 +191,6 @@ class Converter {
     }
     leave_out("metadata", lost);
     leave_out("metadata that gives tensors by their index", positional);
-  }
-
-  // By safetensors' convention, an entry whose value names a tensor makes its key a second name.
-  bool follow_tie(std::string& key, const MetadataValue& value, std::string& text) const {
-    if (value.is_json || key == "format" || key.starts_with("general.") ||
-        key.starts_with("tokenizer.") || !file_.find(text) || file_.find(key))
-      return false;
-    key = options_.selection.renamed(key);
-    text = options_.selection.renamed(text);
-    return true;
   }
 
   ScaleValues scaling_of(size_t index, Ints dims) const {
@@ -206,6 +234,7 @@ class Converter {
   Ref<Writer> writer_;
   bool is_in_place_;
   std::vector<Selected> saved_;
+  std::vector<std::pair<std::string, std::string>> ties_;  // a second name, and the first
   // For each 8-bit float weight that is dequantized: the index of its scales, if it has any.
   std::map<size_t, std::optional<size_t>> scales_;
   bool changes_types_ = false;

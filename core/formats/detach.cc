@@ -59,7 +59,7 @@ Ref<ListedFile> list_anew(const TensorFile& file, const Source& source, const St
   return listed;
 }
 
-// Gives the tensors' ranges their places in one block, and reads them there.
+// Gives the tensors' ranges their places in blocks of memory, and reads them there.
 class Packing {
  public:
   explicit Packing(const OpenOptions& options)
@@ -73,22 +73,27 @@ class Packing {
     range.users.push_back(&stored);
   }
 
-  Ref<Storage> read(int64_t file_size) {
-    const Ref<Storage> block = allocate_storage(Thread::current(), lay_out(file_size),
-                                                {.alignment = static_cast<size_t>(alignment_)});
-    for (const auto& [key, range] : ranges_) {
-      const StoredTensor& first = *range.users.front();
-      first.bytes().read(key.second, block->host_bytes().subspan(range.place, range.size));
-      if (first.on_disk) first.on_disk->check_unchanged();
-      for (StoredTensor* stored : range.users) {
-        stored->file = block.get();
-        stored->offset = range.place + header_size_of(*stored);
-        stored->on_disk = nullptr;
-        stored->reader = nullptr;
-        if (stored->member) stored->member->offset = range.place;
+  // The tensors then point into the blocks. Small ranges share one, so that a tensor keeps little
+  // else alive.
+  std::vector<Ref<Storage>> read(int64_t file_size) {
+    constexpr int64_t kSharedBlockBytes = int64_t{8} << 20;
+    check_overlap(file_size);
+    std::vector<Ref<Storage>> blocks;
+    for (auto first = ranges_.begin(), next = first; first != ranges_.end(); first = next) {
+      int64_t end = 0;
+      for (;
+           next != ranges_.end() && (next == first || end + next->second.size <= kSharedBlockBytes);
+           ++next) {
+        Range& range = next->second;
+        range.place = end + (-(end + header_size_of(*range.users.front())) & (alignment_ - 1));
+        end = range.place + range.size;
       }
+      blocks.push_back(
+          allocate_storage(Thread::current(), end, {.alignment = static_cast<size_t>(alignment_)}));
+      for (auto each = first; each != next; ++each)
+        fill(*blocks.back(), each->first.second, each->second);
     }
-    return block;
+    return blocks;
   }
 
  private:
@@ -108,20 +113,28 @@ class Packing {
     return stored.member ? stored.member->header_size : 0;
   }
 
-  // Gives the block's size.
-  int64_t lay_out(int64_t file_size) {
-    constexpr int64_t kMaxOverlap = 16;
-    int64_t end = 0, total = 0;
-    for (auto& [key, range] : ranges_) {
-      total += range.size;
-      if (total / kMaxOverlap > file_size) {
-        fail(TB_CODE_RESOURCE_EXHAUSTED, "its tensors overlap so much that, apart, they take over ",
-             kMaxOverlap, " times the file's size");
-      }
-      range.place = end + (-(end + header_size_of(*range.users.front())) & (alignment_ - 1));
-      end = range.place + range.size;
+  static void fill(const Storage& block, int64_t offset, const Range& range) {
+    const StoredTensor& first = *range.users.front();
+    first.bytes().read(offset, block.host_bytes().subspan(range.place, range.size));
+    if (first.on_disk) first.on_disk->check_unchanged();
+    for (StoredTensor* stored : range.users) {
+      stored->file = &block;
+      stored->offset = range.place + header_size_of(*stored);
+      stored->on_disk = nullptr;
+      stored->reader = nullptr;
+      if (stored->member) stored->member->offset = range.place;
     }
-    return end;
+  }
+
+  void check_overlap(int64_t file_size) const {
+    constexpr int64_t kMaxOverlap = 16;
+    int64_t total = 0;
+    for (const auto& [key, range] : ranges_) {
+      total += range.size;
+      if (total / kMaxOverlap <= file_size) continue;
+      fail(TB_CODE_RESOURCE_EXHAUSTED, "its tensors overlap so much that, apart, they take over ",
+           kMaxOverlap, " times the file's size");
+    }
   }
 
   int64_t alignment_;
@@ -149,7 +162,8 @@ class Packing {
       packing.add(*stored);
     }
   }
-  return list_anew(file, source, *packing.read(file.byte_size()), all);
+  const std::vector<Ref<Storage>> blocks = packing.read(file.byte_size());
+  return list_anew(file, source, *allocate_storage(Thread::current(), 0), all);
 }
 
 }  // namespace tb

@@ -8,7 +8,7 @@ namespace tb {
 // Each tensor will be read through the image's reader, when it is asked for.
 Ref<TensorFile> detach_to_reader(const TensorFile& file, const Source& source);
 
-// Every tensor is read now, into one writable block in which each is aligned.
+// Every tensor is read now, into writable memory in which it is aligned.
 Ref<TensorFile> detach_to_memory(const TensorFile& file, const Source& source);
 
 }  // namespace tb

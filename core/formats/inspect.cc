@@ -60,13 +60,18 @@ TB_ValueCounts verify_tensor(const TensorFile& file, size_t index, WhenReadable 
 TB_Difference diff_tensor(const TensorFile& first, const TensorFile& second, std::string_view name,
                           const TB_DiffOptions& tolerances, WhenReadable when_readable) {
   TB_Difference found{};
-  const std::optional<size_t> in_first = first.find(name), in_second = second.find(name);
+  const auto find = [&](const TensorFile& file) {
+    return file.find(name) ? file.find(name) : file.tie_target(name);
+  };
+  const std::optional<size_t> in_first = find(first), in_second = find(second);
   if (!in_first && !in_second) {
     fail(TB_CODE_NOT_FOUND, "neither ", first.label(), " nor ", second.label(), " has a tensor ",
          quote(name));
   }
   if (!in_first || !in_second) {
-    found.flags = in_first ? TB_DIFF_ONLY_IN_FIRST : TB_DIFF_ONLY_IN_SECOND;
+    const StoredTensor only = in_first ? first.stored(*in_first) : second.stored(*in_second);
+    if (only.encoding != Encoding::kAbsent)
+      found.flags = in_first ? TB_DIFF_ONLY_IN_FIRST : TB_DIFF_ONLY_IN_SECOND;
     return found;
   }
   const StoredTensor a = stored_within_limit(first, *in_first),

@@ -93,9 +93,8 @@ void prefer(std::vector<Weights>& found, IsPreferred is_preferred) {
   if (std::ranges::any_of(found, is_preferred)) std::erase_if(found, std::not_fn(is_preferred));
 }
 
-bool is_named_in_index(const std::string& folder, const Names& names, const std::string& model) {
-  const std::string index = model + ".index.json";
-  if (!contains(names, index)) return false;
+bool is_named_in_index(const std::string& folder, const std::string& index,
+                       const std::string& model) {
   const os::InputFile file(folder + index);
   const os::Mapping mapping = file.map(0, file.size(), false);
   const std::string_view text(reinterpret_cast<const char*>(mapping.bytes().data()), file.size());
@@ -129,10 +128,15 @@ bool is_adapter(std::string_view name) {
   }
 
   // As in Transformers, model.safetensors outranks an index, unless it is one of its shards.
-  const bool has_whole_model = contains(names, model) && !is_named_in_index(folder, names, model);
+  // Diffusers has it the other way, so under any other name neither does: either could be left from
+  // an earlier save.
   const auto rank = [&](const Weights& weights) {
-    if (weights.name == model && has_whole_model) return 3;
-    return weights.is_index ? 2 : weights.is_shard ? 0 : 1;
+    if (weights.is_index || weights.is_shard) return weights.is_index ? 2 : 0;
+    const auto names_it = [&](const Weights& other) {
+      return other.is_index && is_named_in_index(folder, other.name, weights.name);
+    };
+    if (!indexed.contains(weights.stem) || std::ranges::any_of(found, names_it)) return 1;
+    return weights.stem == convention.stem ? 3 : 2;
   };
   Names candidates;
   for (const Weights& weights : found) {

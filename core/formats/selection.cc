@@ -55,21 +55,13 @@ std::optional<std::string> Renaming::apply_wildcards(std::string_view name) cons
   return result;
 }
 
-std::string Selection::renamed(std::string name) const {
-  for (const Renaming& renaming : renamings) name = renaming.apply(name).value_or(name);
-  return name;
-}
-
-[[gnu::cold]] std::vector<Selected> Selection::choose(const NameIndex& names) const {
-  std::vector<Selected> chosen;
+std::vector<Selected> Selection::choose(std::vector<Selected> chosen) const {
   std::set<std::string> all;
   const bool has_patterns = !include.empty() || !exclude.empty();
-  for (size_t index = 0; index < names.size(); ++index) {
-    std::string name(names[index]);
-    if (has_patterns) all.insert(name);
-    if ((include.empty() || include.matches(name)) && !exclude.matches(name))
-      chosen.push_back({index, std::move(name)});
-  }
+  for (size_t i = 0; has_patterns && i < chosen.size(); ++i) all.insert(chosen[i].name);
+  std::erase_if(chosen, [&](const Selected& tensor) {
+    return (!include.empty() && !include.matches(tensor.name)) || exclude.matches(tensor.name);
+  });
   include.check_each_matches(all, "include");
   exclude.check_each_matches(all, "exclude");
   if (has_patterns && chosen.empty()) fail_argument("exclude leaves no tensor to save");

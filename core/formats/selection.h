@@ -7,7 +7,6 @@
 #include <string_view>
 #include <vector>
 
-#include "core/formats/common/name_index.h"
 #include "core/formats/common/name_patterns.h"
 
 namespace tb {
@@ -29,12 +28,12 @@ class Renaming {
 struct Selected {
   size_t index;
   std::string name;
+  bool is_tie = false;  // a second name, which the metadata gives
 };
 
 struct Selection {
-  // In the file's order. Throws for a pattern or a renaming that matches nothing.
-  std::vector<Selected> choose(const NameIndex& names) const;
-  std::string renamed(std::string name) const;
+  // Keeps the order. Throws for a pattern or a renaming that matches nothing.
+  std::vector<Selected> choose(std::vector<Selected> chosen) const;
 
   NamePatterns include, exclude;
   std::vector<Renaming> renamings;

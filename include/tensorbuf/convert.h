@@ -62,6 +62,7 @@ typedef struct TB_ConvertOptions {
 /// Dataless tensors are left out, and so are metadata that the format cannot hold and parts of
 /// the file that are not tensors. Metadata that would not be true of the new file, such as an
 /// index's `total_size`, is dropped. Each tensor is saved under its TB_FileTensorKey.
+/// A second name (see TB_FileTieTarget) counts as a tensor, and stays tied where it can.
 ///
 /// - Ownership: nothing moves.
 /// - Errors: any that TB_FileTensorAt gives; any that TB_NewWriter, TB_WriterDeclareTensor,

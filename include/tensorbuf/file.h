@@ -173,6 +173,14 @@ const char* TB_FileTensorKey(TB_File file, int64_t index);
 /// - Blocks: no. Copies: no.
 int64_t TB_FileTensorIndex(TB_File file, const char* name);
 
+/// The index of the tensor that `name` is tied to. By safetensors' convention, which GGUF files
+/// follow here too, a metadata entry whose value is a tensor's name makes its key a second name for
+/// that.
+/// - Ownership: nothing moves.
+/// - Errors: -1 for a bad argument, or if `name` is no such key.
+/// - Blocks: no. Copies: no.
+int64_t TB_FileTieTarget(TB_File file, const char* name);
+
 /// The tensor at `index`, which outlives the file's handle. Its `allocation_type` tells whether it
 /// is mapped or was copied. A .tflite tensor that is not a constant is dataless, as are an ONNX
 /// model's inputs and outputs. Tensors that share bytes in a PyTorch file share them here too, and

@@ -15,6 +15,7 @@ extern "C" {
 
 /// The ways in which two tensors can differ.
 enum {
+  /// Neither of these two is set for a dataless tensor.
   TB_DIFF_ONLY_IN_FIRST = 1,
   TB_DIFF_ONLY_IN_SECOND = 2,
   /// The values are then not compared.
@@ -57,9 +58,10 @@ typedef struct TB_ValueCounts {
   int64_t infinity_count;
 } TB_ValueCounts;
 
-/// Compares the tensors that TB_FileTensorIndex finds for `name` in two files of any formats.
-/// Quantized and sparse tensors are compared by the values that they stand for, and integers
-/// exactly. Where blocks cannot be dequantized, their bytes are compared. `options` may be NULL.
+/// Compares the tensors that TB_FileTensorIndex or TB_FileTieTarget finds for `name` in two files
+/// of any formats. Quantized and sparse tensors are compared by the values that they stand for, and
+/// integers exactly. Where blocks cannot be dequantized, their bytes are compared. `options` may be
+/// NULL.
 /// - Ownership: nothing moves.
 /// - Errors: any that TB_VerifyTensor gives; TB_CODE_NOT_FOUND if neither file has the name;
 ///   TB_CODE_UNIMPLEMENTED for blocks that cannot be dequantized, against another type.

@@ -133,9 +133,11 @@ TB_Handle new_object(int32_t kind, const std::string& function) {
     case TB_KIND_TENSOR:
       return new_tensor(function);
     case TB_KIND_FILE:
-      if (function == "TB_FileNote") {
-        static const TempFile padded(kModel + "padding");
-        return make(API(TB_OpenFile), padded.path(), 0);
+      if (function == "TB_FileNote" || function == "TB_FileTieTarget") {
+        static const TempFile padded_and_tied(safetensors(
+            R"({"__metadata__":{"float32":"w"},"w":{"dtype":"U8","shape":[],"data_offsets":[0,1]}})",
+            "w and padding"));
+        return make(API(TB_OpenFile), padded_and_tied.path(), 0);
       }
       return spend(new_storage(), [](TB_Storage storage) {
         return make(API(TB_OpenFileFromStorage), storage, nullptr);

@@ -28,11 +28,12 @@ TEST_CASE("A checkpoint is converted to shards and to GGUF, and compared") {
   CHECK(file.diff(shards, "q").flags == TB_DIFF_DTYPE);
 
   tensorbuf::SaveOptions typed;
-  typed.metadata = {{"name", "x"}, {"layers", tensorbuf::MetadataValue::json("2", TB_INT16)}};
+  typed.metadata = {{"head", "evens"}, {"layers", tensorbuf::MetadataValue::json("2", TB_INT16)}};
   tensorbuf::convert(file, folder.path("a.gguf"), typed,
                      {.exclude = {"q"}, .rename = {{"model", ""}}});
   const File gguf = File::open(folder.path("a.gguf"));
   CHECK(gguf.names() == Texts{"w", "evens"});
+  CHECK(gguf.tie_target("head") == 1);
   CHECK(gguf.metadata_entry("layers").dtype == TB_INT16);
 }
 

@@ -140,6 +140,19 @@ def test_quantized_tensors(saved, zipped):
         assert file["channels"].raw_view().tolist() == tensors["channels"].int_repr().tolist()
 
 
+@pytest.mark.filterwarnings("ignore")
+def test_torchscript_and_packed_weights(saved, tmp_path):
+    model = torch.nn.Sequential(torch.nn.Linear(3, 2)).eval()
+    torch.jit.script(model).save(tmp_path / "script.pt")
+    assert_same(tensorbuf.torch.load_file(tmp_path / "script.pt"), model.state_dict())
+    torch.jit.freeze(torch.jit.script(model)).save(tmp_path / "frozen.pt")
+    assert bits(model[0].bias) in map(
+        bits, tensorbuf.torch.load_file(tmp_path / "frozen.pt").values()
+    )
+    with tb.open(saved(torch.ao.quantization.quantize_dynamic(model))) as file:
+        assert file.notes == ['not read: "0._packed_params._packed_params"']
+
+
 def test_what_cannot_be_held_hides_nothing(saved):
     with warnings.catch_warnings(action="ignore"):
         path = saved(
@@ -178,6 +191,8 @@ def test_tied_weights_come_back_tied(tmp_path, suffix):
     assert loaded["0.weight"] is loaded["2.weight"]
     with tb.open(path) as file:
         assert ("2.weight" in file) == (suffix == "pt")
+    torch.save(state, tmp_path / "b.pt")
+    assert not any(tb.diff(path, tmp_path / "b.pt").values())
 
 
 def test_ties_follow_safetensors_convention(tmp_path):

@@ -65,14 +65,30 @@ def test_two_tensors_cannot_get_one_name(converted):
         converted(dict.fromkeys(NAMES, np.ones(1)), rename=[("*.w", "w")])
 
 
-def test_a_tie_follows_the_new_names(tb, tmp_path):
+@pytest.mark.parametrize(
+    ("options", "names", "metadata"),
+    [
+        ({"rename": [("m", "n")]}, ["n.embed", "x"], {"n.head": "n.embed", "m.note": "y"}),
+        ({"exclude": ["m.embed"]}, ["m.head", "x"], {"m.note": "y"}),
+        ({"exclude": ["m.head"], "rename": [("x", "y")]}, ["m.embed", "y"], {"m.note": '"y"'}),
+        ({"metadata": {}}, ["m.embed", "m.head", "x"], None),
+    ],
+)
+def test_a_tied_name_counts_as_a_tensor(tb, tmp_path, options, names, metadata):
     path = tmp_path / "a.safetensors"
     safetensors.numpy.save_file(
-        {"m.embed": np.ones(1)}, path, {"m.head": "m.embed", "m.note": "m.x"}
+        {"m.embed": np.ones(1), "x": np.ones(2)}, path, {"m.head": "m.embed", "m.note": "y"}
     )
-    convert(tb, path, path, rename=[("m", "n")])
+    convert(tb, path, path, **options)
     with safetensors.safe_open(path, "np") as file:
-        assert file.metadata() == {"n.head": "n.embed", "m.note": "m.x"}
+        assert (sorted(file.keys()), file.metadata()) == (names, metadata)
+
+
+def test_a_weight_with_no_scale_is_told_of(tb, tmp_path):
+    path = reference_save(tmp_path / "a.safetensors", {"w": np.ones(1, FP8)})
+    assert convert(tb, path, path, dequantize=True) == [
+        'found no scales for "w"; saved the values as they are'
+    ]
 
 
 @pytest.mark.parametrize("dtype", [None, "bfloat16"])
@@ -137,7 +153,15 @@ def test_powers_of_two_as_bytes_and_a_weight_with_no_scale(tb, converted):
             FAILED_PRECONDITION,
             "could hold",
         ),
-        ({"fc.w_scales": np.ones(1, "f4")}, UNIMPLEMENTED, '"fc.w_scales"'),
+        *(
+            ({name: np.ones(1, "f4")}, UNIMPLEMENTED, name)
+            for name in (
+                "fc.w_scales",
+                "fc.weights_scaling_factor",
+                "fc.weight_inv_scale",
+                "fc.weight_scale_factor",
+            )
+        ),
         ({"fc.weight_scale": np.ones(1, "i4")}, UNIMPLEMENTED, "int32"),
         ({"fc.weight_scale": np.float32([1e4])}, OUT_OF_RANGE, "is 160000"),
         ({"fc.weight_scale": np.float32([1e38])}, OUT_OF_RANGE, "too large"),

@@ -92,6 +92,29 @@ def test_a_model_replaces_itself_and_stays_private(tb, tmp_path, sources, old, n
     assert values_in(folder) == set(tb.array(held).tolist()) == {1}
 
 
+def test_a_folder_of_links_leaves_the_original_alone(tb, tmp_path, sources):
+    base, work = tmp_path / "base", tmp_path / "work"
+    convert(tb, sources[1], base, max_shard_bytes=TWO)
+    work.mkdir()
+    for path in base.iterdir():
+        (work / path.name).symlink_to(path)
+    convert(tb, sources[2], work, max_shard_bytes=FOUR)
+    assert (values_in(base), values_in(work)) == ({1}, {2})
+
+
+def test_a_variant_has_hugging_faces_index(tb, tmp_path, sources):
+    convert(tb, sources[1], tmp_path / "model.fp16.safetensors", max_shard_bytes=TWO)
+    assert (tmp_path / "model.safetensors.index.fp16.json").exists()
+    assert_holds(tb, open_file(tb, tmp_path), model(1))
+
+
+def test_an_index_that_may_be_stale_is_not_opened(tb, tmp_path, sources):
+    convert(tb, sources[1], tmp_path / "unet.safetensors", max_shard_bytes=TWO)
+    convert(tb, sources[2], tmp_path / "unet.safetensors")
+    with fails(INVALID_ARGUMENT, "2 candidates"):
+        open_file(tb, tmp_path)
+
+
 def test_a_save_that_fails_leaves_nothing(tb, tmp_path, sources):
     folder = tmp_path / "model"
 

@@ -96,10 +96,11 @@ nb::object TensorAt(const Handle& file, int64_t index) {
 }
 
 // -1 if the file has no such tensor.
+template <auto kFunction>
 int64_t TensorIndex(const Handle& file, const nb::bytes& name) {
   const TB_File source = file.Get();
   if (std::string_view(name.c_str(), name.size()).find('\0') != std::string_view::npos) return -1;
-  return tb.FileTensorIndex(source, name.c_str());
+  return (tb.*kFunction)(source, name.c_str());
 }
 
 // Each value with its type. One that is JSON comes as bytes.
@@ -162,7 +163,8 @@ void BindFile(nb::module_& m) {
   m.def("file_tensor_key", TensorText<&Library::FileTensorKey>);
   m.def("file_tensor_facts", TensorFacts);
   m.def("file_tensor_at", TensorAt);
-  m.def("file_tensor_index", TensorIndex);
+  m.def("file_tensor_index", TensorIndex<&Library::FileTensorIndex>);
+  m.def("file_tie_target", TensorIndex<&Library::FileTieTarget>);
   m.def("file_metadata", Metadata);
   m.def("file_notes", Notes);
   m.def("diff_tensor", Diff);

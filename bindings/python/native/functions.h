@@ -80,6 +80,7 @@
   X(FileTensorName) \
   X(FileTensorKey) \
   X(FileTensorIndex) \
+  X(FileTieTarget) \
   X(FileTensorAt) \
   X(FindTensor) \
   X(GetFileTensorSpec) \

@@ -99,6 +99,15 @@ class File(Resource, _Tensors, kind=3):
         return {key: read_value(*entry) for key, entry in _native.file_metadata(self).items()}
 
     @property
+    def ties(self) -> dict[str, str]:
+        """The second names that the metadata gives tensors, each with the tensor's key."""
+        found = (
+            (key, _native.file_tie_target(self, key.encode()))
+            for key in _native.file_metadata(self)
+        )
+        return {key: _native.file_tensor_key(self, index) for key, index in found if index >= 0}
+
+    @property
     def notes(self) -> list[str]:
         """A line about each thing that is neither a tensor nor metadata, such as padding."""
         return _native.file_notes(self)

@@ -62,7 +62,7 @@ def diff(
 
 
 def keys_of_both(first: File, second: File) -> list[str]:
-    return list(dict.fromkeys([*first, *second]))
+    return list(dict.fromkeys([*first, *first.ties, *second, *second.ties]))
 
 
 def diff_tensor(first: File, second: File, key: str, atol: float, rtol: float) -> Difference:

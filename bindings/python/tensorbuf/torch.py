@@ -9,7 +9,6 @@ import torch  # type: ignore[import-not-found, unused-ignore]
 
 from . import _file
 from ._convert import values_of
-from ._file import File
 from ._save_options import names_format
 from ._storage import Path
 from ._tensor import Tensor
@@ -44,7 +43,7 @@ def load_file(filename: Path, device: str | int | torch.device = "cpu") -> dict[
             if place not in by_place:
                 by_place[place] = tensor, _to_torch(tensor).to(device)
             loaded[key] = by_place[place][1]
-        return loaded | {name: loaded[kept] for name, kept in _ties(file) if kept in loaded}
+        return loaded | {name: loaded[kept] for name, kept in file.ties.items()}
 
 
 def save_file(
@@ -91,20 +90,6 @@ def save_file(
             writer.declare(name, *_layout(tensor))
         for name, tensor in stored.items():
             writer.write(name, _from_torch(tensor))
-
-
-def _ties(file: File) -> list[tuple[str, str]]:
-    """By safetensors' convention, an entry whose value names a tensor gives that a second name."""
-    if file.format not in ("safetensors", "gguf"):
-        return []
-    return [
-        (key, value)
-        for key, value in file.metadata.items()
-        if isinstance(value, str)
-        and key != "format"
-        and key not in file
-        and not key.startswith(("general.", "tokenizer."))
-    ]
 
 
 def _identity(tensor: torch.Tensor) -> object:

@@ -28,6 +28,11 @@ struct MetadataValue {
   std::string_view as_gguf = {};
 };
 
+// The others have a meaning of their own.
+inline bool may_name_a_tie(std::string_view key) {
+  return key != "format" && !key.starts_with("general.") && !key.starts_with("tokenizer.");
+}
+
 struct MetadataEntry {
   std::string_view key;
   MetadataValue value;

@@ -2,6 +2,8 @@
 
 #include <set>
 
+#include "tensorbuf/format.h"
+
 namespace tb {
 
 TensorFile::TensorFile(const Source& source)
@@ -69,6 +71,15 @@ void TensorFile::seal(Names names) {
 std::optional<size_t> TensorFile::find(std::string_view name) const {
   const std::optional<size_t> index = names_.find(name);
   return index ? index : keys_.find(name);
+}
+
+std::optional<size_t> TensorFile::tie_target(std::string_view name) const {
+  const std::optional<size_t> entry = metadata_keys_.find(name);
+  if (!entry || (format_ != TB_FORMAT_SAFETENSORS && format_ != TB_FORMAT_GGUF) ||
+      !may_name_a_tie(name) || find(name))
+    return std::nullopt;
+  return metadata_values_[*entry].is_json ? std::nullopt
+                                          : names_.find(metadata_values_[*entry].text);
 }
 
 std::string TensorFile::context(size_t index) const {

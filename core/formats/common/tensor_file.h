@@ -48,6 +48,8 @@ class TensorFile : public Object {
   const NameIndex& keys() const { return spelled_keys_.empty() ? names_ : keys_; }
   // The first tensor with this name, or else the one with this key.
   std::optional<size_t> find(std::string_view name) const;
+  // See TB_FileTieTarget.
+  std::optional<size_t> tie_target(std::string_view name) const;
   // These two throw if the tensor cannot be held.
   StoredTensor stored(size_t index) const;
   Ref<Tensor> tensor(size_t index, const StoredTensor& found) const;

@@ -1,6 +1,7 @@
 #include "core/formats/common/weight_scales.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "core/formats/common/type_choice.h"
@@ -14,9 +15,11 @@ namespace {
 std::string_view layer_of(std::string_view name) { return name.substr(0, name.rfind('.') + 1); }
 
 bool scales_activations(std::string_view last_part) {
-  const auto has = [&](const char* word) { return last_part.find(word) != last_part.npos; };
-  return has("input") || has("output") || has("act") || last_part.ends_with("v_scale") ||
-         last_part == "k_scale" || last_part == "q_scale";
+  const std::string words = concat("_", last_part, "_");
+  constexpr std::array kWords{"_input_", "_output_", "_act_", "_activation_", "_q_",
+                              "_k_",     "_v_",      "_kv_",  "_prob_"};
+  return std::ranges::any_of(kWords,
+                             [&](const char* word) { return words.find(word) != words.npos; });
 }
 
 int64_t blocks_in(int64_t dim, int64_t block) { return (dim + block - 1) / block; }
@@ -53,8 +56,7 @@ ScaleFinder::ScaleFinder(const TensorFile& file) : file_(file) {
   for (size_t index = 0; index < file.keys().size(); ++index) {
     const std::string_view name = file.keys()[index], layer = layer_of(name),
                            last = name.substr(layer.size());
-    if (last.find("scale") != last.npos && !scales_activations(last))
-      suspects_.emplace(layer, name);
+    if (last.find("scal") != last.npos && !scales_activations(last)) suspects_.emplace(layer, name);
   }
 }
 
@@ -79,7 +81,7 @@ bool ScaleFinder::is_weight(std::string_view name, const ElementType& type) {
   if (suspect == suspects_.end() || weight.ends_with("bias")) return std::nullopt;
   // In a layer of several weights, those that have scales name them after themselves.
   const std::string_view owner = suspect->second.substr(0, suspect->second.rfind("_scale"));
-  if (owner != suspect->second && file_.find(owner)) return std::nullopt;
+  if (owner != suspect->second && owner != weight && file_.find(owner)) return std::nullopt;
   fail(TB_CODE_UNIMPLEMENTED, quote(suspect->second),
        " may hold its scales, but that name does not tell how they apply");
 }

@@ -48,6 +48,11 @@ class Lister {
         steps_left_(kStepsPerByte * pickle.byte_size() + kFreeSteps),
         max_text_bytes_(kTextPerByte * pickle.byte_size() + kFreeTextBytes) {}
 
+  void visit_root(std::string_view prefix, const Value& root) {
+    prefix.empty() ? visit(root) : visit_under(prefix, root);
+  }
+
+ private:
   void visit(const Value& value) {
     take_steps(1);
     if (is_tensor(value)) return add_tensor(value);
@@ -68,7 +73,6 @@ class Lister {
     ancestors_.pop_back();
   }
 
- private:
   // The memo lets a short pickle stand for any number of values, and names repeat their parents'.
   static constexpr size_t kStepsPerByte = 4, kFreeSteps = 65536;
   static constexpr size_t kTextPerByte = 256, kFreeTextBytes = 1 << 20;
@@ -176,11 +180,7 @@ class Lister {
 
     const Items attributes = call.state ? pairs_of(*call.state) : Items();
     const bool is_module = look_up(attributes, "_parameters") && look_up(attributes, "_modules");
-    if (!is_module || !is_in_module_) skip(name_of_global(type));
-    if (!is_module) return;
-    const bool was_in_module = std::exchange(is_in_module_, true);
-    visit_module(attributes);
-    is_in_module_ = was_in_module;
+    is_module ? visit_module(attributes) : skip(name_of_global(type));
   }
 
   // A whole nn.Module gives what its state_dict() would.
@@ -191,6 +191,9 @@ class Lister {
       take_steps(names->items.size());
       for (const Value* each : names->items) transient.insert(each->text);
     }
+    // A quantized layer keeps its weights in an object of PyTorch's own, which is at least listed.
+    if (const Value* packed = look_up(attributes, "_packed_params"))
+      visit_under("_packed_params", *packed);
     for (const char* group : {"_parameters", "_buffers", "_modules"}) {
       const Value* members = look_up(attributes, group);
       const Items pairs = members ? pairs_of(*members) : Items();
@@ -244,7 +247,7 @@ class Lister {
       count_text(key.size());
     }
     file_.add_metadata(key, value);
-    keys_.insert(file_.metadata_keys()[keys_.size()]);
+    keys_.insert(file_.metadata_keys()[file_.metadata_keys().size() - 1]);
   }
 
   TensorBuilder& builder_;
@@ -254,15 +257,14 @@ class Lister {
   std::string path_;
   int depth_of_name_ = 0;
   Items ancestors_;
-  bool is_in_module_ = false;
   std::set<std::string_view> keys_;
 };
 
 }  // namespace
 
 void list_contents(const pickle::Pickle& pickle, TensorBuilder& builder, const OpenOptions& options,
-                   ListedFile& file) {
-  Lister(pickle, builder, options, file).visit(pickle.root());
+                   std::string_view prefix, ListedFile& file) {
+  Lister(pickle, builder, options, file).visit_root(prefix, pickle.root());
 }
 
 }  // namespace tb::pytorch

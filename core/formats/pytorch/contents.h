@@ -7,7 +7,8 @@
 
 namespace tb::pytorch {
 
+// Each name starts with `prefix`, unless that is empty.
 void list_contents(const pickle::Pickle& pickle, TensorBuilder& builder, const OpenOptions& options,
-                   ListedFile& file);
+                   std::string_view prefix, ListedFile& file);
 
 }  // namespace tb::pytorch

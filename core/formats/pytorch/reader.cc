@@ -35,9 +35,9 @@ std::optional<std::string_view> find_folder(const zip::Directory& archive) {
 }
 
 void list_tensors(const Source& source, const Pickle& pickle, pytorch::FindStorage find_storage,
-                  ListedFile& file) {
+                  std::string_view prefix, ListedFile& file) {
   pytorch::TensorBuilder builder(source, std::move(find_storage));
-  pytorch::list_contents(pickle, builder, source.options, file);
+  pytorch::list_contents(pickle, builder, source.options, prefix, file);
 }
 
 class ArchiveReader {
@@ -51,11 +51,19 @@ class ArchiveReader {
   }
 
   void read(ListedFile& file) const {
+    read_pickle("data", "", file);
+    // TorchScript's, which are all the weights of a frozen model.
+    if (members_.contains("constants.pkl")) read_pickle("constants", "CONSTANTS", file);
+  }
+
+ private:
+  // Its storages are in a folder of the same name.
+  void read_pickle(std::string_view name, std::string_view prefix, ListedFile& file) const {
     const bool is_big_endian = members_.contains("byteorder") && text_of("byteorder") == "big";
-    const std::string text = text_of(kPickleName.substr(1));
+    const std::string text = text_of(concat(name, ".pkl"));
     ByteReader reader(text);
-    const Pickle pickle =
-        with_context([] { return "data.pkl"; }, [&] { return Pickle(reader, source_.options); });
+    const Pickle pickle = with_context([&] { return concat(name, ".pkl"); },
+                                       [&] { return Pickle(reader, source_.options); });
     list_tensors(
         source_, pickle,
         [&](const StorageId& id, StoredTensor& tensor) {
@@ -65,7 +73,7 @@ class ArchiveReader {
                                !options.no_copy && !options.copy_on_write;
           const zip::Contents contents = with_context(
               [&] { return concat("its storage ", quote(id.key)); },
-              [&] { return contents_of(concat("data/", id.key.substr(0, 256)), is_lazy); });
+              [&] { return contents_of(concat(name, "/", id.key.substr(0, 256)), is_lazy); });
           if (contents.size < id.byte_size()) {
             fail_damaged("its storage ", quote(id.key), " has ", contents.size,
                          " bytes, but the pickle claims ", id.byte_size());
@@ -76,10 +84,9 @@ class ArchiveReader {
           tensor.member = contents;
           tensor.big_endian = is_big_endian;
         },
-        file);
+        prefix, file);
   }
 
- private:
   zip::Contents contents_of(std::string_view name, bool is_lazy) const {
     const auto found = members_.find(name);
     if (found == members_.end()) fail_damaged("the archive does not have it");
@@ -147,7 +154,7 @@ void read_legacy(const Source& source, ListedFile& file) {
         tensor.offset = place.offset;
         tensor.size = place.size;
       },
-      file);
+      "", file);
 }
 
 }  // namespace

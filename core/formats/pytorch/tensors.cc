@@ -310,7 +310,7 @@ const Attributes& TensorBuilder::quantization(const Value& parameters, const Lay
     scales.assign(reinterpret_cast<const float*>(floats->data()),
                   reinterpret_cast<const float*>(floats->data()) + count);
     for (const double point : std::span(reinterpret_cast<const double*>(points->data()), count)) {
-      if (point != std::trunc(point) || std::abs(point) > INT32_MAX)
+      if (!(std::abs(point) <= INT32_MAX) || point != static_cast<int32_t>(point))
         fail(TB_CODE_UNIMPLEMENTED, "its zero points are not integers");
       zero_points.push_back(static_cast<int64_t>(point));
     }

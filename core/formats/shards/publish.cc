@@ -30,6 +30,17 @@ void copy_file(const std::string& from, const std::string& to) {
 
 }  // namespace
 
+// Hugging Face's "model.fp16.safetensors" has the index "model.safetensors.index.fp16.json".
+std::string index_path(const std::string& model_path) {
+  const std::string folder = os::folder_of(model_path), name = model_path.substr(folder.size());
+  const size_t first = name.find('.'), last = name.rfind('.');
+  const std::string stem = name.substr(0, first);
+  if (first == last || (stem != "model" && stem != "diffusion_pytorch_model"))
+    return model_path + ".index.json";
+  return concat(folder, stem, name.substr(last), ".index", name.substr(first, last - first),
+                ".json");
+}
+
 ShardedModel::ShardedModel(const std::string& path)
     : folder_(os::real_path(os::folder_of(path) + ".") + "/"),
       name_(path.substr(os::folder_of(path).size())),
@@ -52,7 +63,9 @@ std::unique_ptr<Output> ShardedModel::start_whole() const {
 }
 
 ShardedModel::~ShardedModel() {
-  if (index_may_name_staged_ || made_at_fork_depth_ != fork_depth()) return;
+  if (made_at_fork_depth_ != fork_depth()) return;
+  if (!staged_index_.empty()) os::try_to_remove(staged_index_);
+  if (index_may_name_staged_) return;
   for (const std::string& name : staged_) os::try_to_remove(name);
 }
 
@@ -67,6 +80,17 @@ std::unique_ptr<Output> ShardedModel::stage(size_t index) {
   return std::make_unique<Output>(staged_[index], old_file_);
 }
 
+// A link is itself replaced: the index that it leads to belongs with other shards.
+void ShardedModel::replace_index(const os::FolderChange& folder, const MakeIndex& make_index,
+                                 const std::vector<std::string>& shards) {
+  staged_index_ = concat(folder_, staging_prefix_, serial_, ".json");
+  Output index(staged_index_, folder_ + shards[0]);
+  index.write_at(0, make_index(shards));
+  index.commit();
+  folder.rename(staged_index_.substr(folder_.size()), index_path(name_));
+  folder.sync();
+}
+
 void ShardedModel::publish_shards(const MakeIndex& make_index) {
   const os::FolderChange folder(folder_);
   std::vector<std::string> hidden, shards;
@@ -79,16 +103,12 @@ void ShardedModel::publish_shards(const MakeIndex& make_index) {
                             five_digits(staged_.size()), suffix_));
     replaces_shards |= os::version_at(folder_ + shards.back()).has_value();
   }
-  Output index(index_path(folder_ + name_), staged_[0]);
-  index.write_at(0, make_index(shards));
 
   // The old index needs its shards up to the last, so the new model first stands under its hidden
   // names.
   if (replaces_shards) {
-    Output interim(index_path(folder_ + name_), staged_[0]);
-    interim.write_at(0, make_index(hidden));
     index_may_name_staged_ = true;
-    interim.commit();
+    replace_index(folder, make_index, hidden);
   }
   for (size_t i = 0; i < shards.size(); ++i) {
     if (!replaces_shards) {
@@ -98,8 +118,7 @@ void ShardedModel::publish_shards(const MakeIndex& make_index) {
     folder.remove(shards[i]);
     if (!folder.link(hidden[i], shards[i])) copy_file(staged_[i], folder_ + shards[i]);
   }
-  folder.sync();
-  index.commit();
+  replace_index(folder, make_index, shards);
   index_may_name_staged_ = false;
   folder.remove(name_);
   remove_stale(folder, shards);

@@ -12,7 +12,7 @@
 
 namespace tb {
 
-inline std::string index_path(const std::string& model_path) { return model_path + ".index.json"; }
+std::string index_path(const std::string& model_path);
 
 class ShardedModel {
  public:
@@ -34,6 +34,8 @@ class ShardedModel {
   void publish_whole(Output& whole);
 
  private:
+  void replace_index(const os::FolderChange& folder, const MakeIndex& make_index,
+                     const std::vector<std::string>& shards);
   bool is_shard_name(const std::string& name) const;
   void remove_stale(const os::FolderChange& folder, const std::vector<std::string>& current) const;
 
@@ -43,6 +45,7 @@ class ShardedModel {
   uint64_t serial_;
   uint32_t made_at_fork_depth_;
   std::vector<std::string> staged_;  // paths
+  std::string staged_index_;
   bool index_may_name_staged_ = false;
 };
 

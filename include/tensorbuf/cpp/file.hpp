@@ -59,6 +59,10 @@ class File : public detail::Handle<File, TB_KIND_FILE> {
   int64_t index_of(const std::string& name) const {
     return TB_FileTensorIndex(handle(), detail::c_text(name));
   }
+  /// -1 unless the metadata makes this a second name for a tensor.
+  int64_t tie_target(const std::string& name) const {
+    return TB_FileTieTarget(handle(), detail::c_text(name));
+  }
   Tensor tensor_at(int64_t index) const {
     return detail::make<Tensor>(TB_FileTensorAt, handle(), index);
   }

@@ -19,6 +19,18 @@ class _Layout(NamedTuple):
     shape: tuple[int, ...]
 
 
+class _Side(NamedTuple):
+    file: File
+    ties: dict[str, str]
+
+    def layout(self, name: str) -> _Layout | None:
+        key = self.ties.get(name, name)
+        if key not in self.file:
+            return None
+        info = self.file.info(key)
+        return _Layout(info.dtype, info.shape)
+
+
 class _Entry(NamedTuple):
     name: str
     first: _Layout | None = None
@@ -32,8 +44,10 @@ class Comparison:
         self, first: File, second: File, atol: float, rtol: float, ignores_dtype: bool
     ) -> None:
         self._ignored = {"dtype"} if ignores_dtype else set()
-        self._entries = [
-            _compare(first, second, key, atol, rtol) for key in keys_of_both(first, second)
+        files = _Side(first, first.ties), _Side(second, second.ties)
+        self._entries = [_compare(*files, key, atol, rtol) for key in keys_of_both(first, second)]
+        self._notes = [
+            f"{side}: {note}" for side, file in (("A", first), ("B", second)) for note in file.notes
         ]
         self._unreadable = sum(entry.difference is None for entry in self._entries)
         self._different = sum(map(self._differs, self._entries))
@@ -48,6 +62,7 @@ class Comparison:
         ]
         if rows:
             yield from columns([("NAME", "MAX ABS", "MAX REL", "DIFFERENCE"), *rows], "<>>")
+        yield from self._notes
         counts = {
             "identical": len(self._entries) - len(rows),
             "close enough": len(rows) - self._different - self._unreadable,
@@ -59,7 +74,8 @@ class Comparison:
 
     def as_json(self) -> Iterator[str]:
         tensors = ", ".join(json.dumps(self._json_object(entry)) for entry in self._entries)
-        yield f'{{"equal": {json.dumps(self.status == 0)}, "tensors": [{tensors}]}}'
+        rest = json.dumps({"equal": self.status == 0, "notes": self._notes})
+        yield f'{rest[:-1]}, "tensors": [{tensors}]}}'
 
     def _differs(self, entry: _Entry) -> bool:
         return entry.difference is not None and not self._ignored.issuperset(entry.difference.kinds)
@@ -85,23 +101,12 @@ class Comparison:
         return fields
 
 
-def _compare(first: File, second: File, key: str, atol: float, rtol: float) -> _Entry:
+def _compare(first: _Side, second: _Side, key: str, atol: float, rtol: float) -> _Entry:
     try:
-        return _Entry(
-            key,
-            _layout(first, key),
-            _layout(second, key),
-            diff_tensor(first, second, key, atol, rtol),
-        )
+        found = diff_tensor(first.file, second.file, key, atol, rtol)
+        return _Entry(key, first.layout(key), second.layout(key), found)
     except UNREADABLE as error:
         return _Entry(key, error=format_error(error))
-
-
-def _layout(file: File, key: str) -> _Layout | None:
-    if key not in file:
-        return None
-    info = file.info(key)
-    return _Layout(info.dtype, info.shape)
 
 
 def _has_figures(found: Difference) -> bool:

@@ -221,6 +221,14 @@ public final class TensorFile extends Resource {
     }
   }
 
+  /** The index of the tensor for which the metadata makes {@code name} a second name, or -1. */
+  public long tieTarget(String name) {
+    try (Arena scratch = Arena.ofConfined()) {
+      MemorySegment text = Native.cString(scratch, "name", name);
+      return query(file -> Raw.fileTieTarget(file, text));
+    }
+  }
+
   /** Describes the tensor at {@code index} in {@link #names}, without touching its bytes. */
   public TensorInfo info(long index) {
     try (Arena scratch = Arena.ofConfined()) {

@@ -53,7 +53,8 @@ class ModelsTest extends LeakChecked {
 
   @Test
   void comparesAndChecks() throws IOException {
-    Path padded = saved("c.safetensors", new SaveOptions(), Float.NaN);
+    Path padded =
+        saved("c.safetensors", new SaveOptions().metadata(Map.of("head", "m.b")), Float.NaN);
     Files.write(padded, new byte[3], StandardOpenOption.APPEND);
     try (TensorFile a = TensorFile.open(saved("a.npz", new SaveOptions(), 3));
         TensorFile b = TensorFile.open(saved("b.gguf", new SaveOptions(), 2));
@@ -61,6 +62,7 @@ class ModelsTest extends LeakChecked {
       assertEquals(
           new Difference(Set.of(Difference.Kind.VALUES), 1, 1, 0.5), a.diff(b, "m.a", 0, 0));
       assertEquals(new Difference(Set.of(), 0, 1, 0.5), a.diff(b, "m.a", 0, 0.5));
+      assertEquals(1, c.tieTarget("head"));
       assertEquals(new ValueCounts(1, 0), c.verify(0));
       assertEquals(List.of("padding: 3 bytes after the last tensor"), c.notes());
     }

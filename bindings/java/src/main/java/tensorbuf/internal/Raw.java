@@ -936,6 +936,18 @@ public final class Raw {
     }
   }
 
+  public static long fileTieTarget(long file, MemorySegment name) {
+    final class Link {
+      static final MethodHandle CALL =
+          Native.link(Library.symbol("TB_FileTieTarget"), FunctionDescriptor.of(JAVA_LONG, JAVA_LONG, ADDRESS));
+    }
+    try {
+      return (long) Link.CALL.invokeExact(file, name);
+    } catch (Throwable e) {
+      throw Native.unchecked(e);
+    }
+  }
+
   public static int fileTensorAt(long file, long index, MemorySegment out) {
     final class Link {
       static final MethodHandle CALL =

@@ -51,8 +51,7 @@ public final class ReaderBridge {
   public int read(long offset, long to, long length, long id) {
     // Closing the arena makes the buffer useless to a reader that keeps it.
     try (Arena lease = Arena.ofConfined()) {
-      ByteBuffer buffer =
-          Native.scoped(to, length, lease, null).asByteBuffer();
+      ByteBuffer buffer = Native.scoped(to, length, lease, null).asByteBuffer();
       while (buffer.hasRemaining()) {
         int before = buffer.position();
         readers.get(id).read(buffer, offset + before);
