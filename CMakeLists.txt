@@ -64,8 +64,8 @@ foreach(source IN LISTS sources)
   cmake_path(GET source PARENT_PATH folder)
   string(MAKE_C_IDENTIFIER ${folder} group)
   set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
-  # These only walk headers, so size counts for more than speed. meson.build has the same list.
-  if(folder MATCHES "^core/formats(/(onnx|pytorch|shards|tflite))?$")
+  # These mostly walk headers or wait for the system, so size counts for more than speed. meson.build has the same list.
+  if(folder MATCHES "^core/(devices|os/.*|formats(/(npy|npz|onnx|pytorch|shards|tflite|zip))?)$")
     set_source_files_properties(${source} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
   endif()
 endforeach()
@@ -86,10 +86,11 @@ endforeach()
 set(version_script ${PROJECT_SOURCE_DIR}/capi/tensorbuf.map)
 set_target_properties(tensorbuf PROPERTIES SOVERSION 1 LINK_DEPENDS ${version_script})
 # libgcc stays shared: a thread that exits inside a callback must unwind with the system's copy.
-# core/port/thread_value.cc says why two functions are wrapped.
+# core/port/thread_value.cc says why three functions are wrapped.
 target_link_options(tensorbuf PRIVATE -static-libstdc++ LINKER:--version-script=${version_script}
   LINKER:-Bsymbolic-functions,--gc-sections,--as-needed,-z,nodelete,-z,now
-  LINKER:--wrap=__cxa_get_globals,--wrap=__cxa_get_globals_fast)
+  LINKER:--wrap=__cxa_get_globals,--wrap=__cxa_get_globals_fast
+  LINKER:--wrap=_ZN9__gnu_cxx27__verbose_terminate_handlerEv)
 
 include(cmake/install.cmake)
 

@@ -28,9 +28,11 @@ static_libs = '-lz -lstdc++ -lm -lpthread -ldl'
 
 # Libraries
 
-# These only walk headers, so size counts for more than speed. CMakeLists.txt has the same list.
-small_folders = ['core/formats', 'core/formats/onnx', 'core/formats/pytorch', 'core/formats/shards',
-  'core/formats/tflite']
+# These mostly walk headers or wait for the system, so size counts for more than speed. CMakeLists.txt has the same list.
+small_folders = ['core/devices', 'core/os/linux', 'core/os/posix', 'core/formats']
+foreach format : ['npy', 'npz', 'onnx', 'pytorch', 'shards', 'tflite', 'zip']
+  small_folders += 'core/formats' / format
+endforeach
 sources = {'baseline': [], 'small': [], 'vector': []}
 foreach line : import('fs').read('sources.txt').split('\n')
   if line != '' and not line.startswith('#')
@@ -72,7 +74,7 @@ foreach target, extra_flags : target_flags
 endforeach
 
 # libgcc stays shared: a thread that exits inside a callback must unwind with the system's copy.
-# core/port/thread_value.cc says why two functions are wrapped.
+# core/port/thread_value.cc says why three functions are wrapped.
 version_script = meson.current_source_dir() / 'capi/tensorbuf.map'
 shared = shared_library('tensorbuf',
   objects: objects,
@@ -81,6 +83,7 @@ shared = shared_library('tensorbuf',
     '-static-libstdc++', f'-Wl,--version-script=@version_script@',
     '-Wl,-Bsymbolic-functions,--gc-sections,--as-needed,-z,nodelete,-z,now',
     '-Wl,--wrap=__cxa_get_globals,--wrap=__cxa_get_globals_fast',
+    '-Wl,--wrap=_ZN9__gnu_cxx27__verbose_terminate_handlerEv',
   ],
   link_depends: version_script,
   soversion: soversion,

@@ -4,6 +4,7 @@
 
 #include "capi/internal/call.h"
 #include "core/devices/readiness.h"
+#include "core/devices/tracker.h"
 
 using namespace tb;
 using namespace tb::capi;
@@ -27,6 +28,8 @@ TB_EXPORT TB_Status TB_TensorWaitForAccess(TB_Tensor tensor, int32_t access, int
     wait_until_ready(target->storage(), use_of(*target, Side::kHost, access), timeout_ns);
   });
 }
+
+TB_EXPORT const int64_t* TB_UnreadyCountAddress() { return Tracker::address_of_roots_to_ask(); }
 
 TB_EXPORT int64_t TB_TensorVersion(TB_Tensor tensor) {
   return peek<Tensor>(tensor, [](const Tensor& held) { return held.storage().version(); });

@@ -33,6 +33,20 @@ TB_Status wait_for_pointer(TB_Tensor handle, int32_t access, int64_t timeout_ns,
   return guard(wait, function);
 }
 
+[[gnu::noinline]] int64_t find_and_cache_dim(TB_Tensor handle, int32_t axis) {
+  const auto find = [&](const Peek& held) {
+    const Ints dims = static_cast<const Tensor&>(held.object()).dims();
+    const auto cached_form = [&](size_t i) {
+      return static_cast<uint64_t>(i < dims.size() && dims[i] < UINT32_MAX ? dims[i] + 1 : 0);
+    };
+    for (size_t i = 0; i < Slot::kCachedDims; i += 2)
+      held.slot().dims[i / 2].store(cached_form(i) | cached_form(i + 1) << 32,
+                                    std::memory_order_relaxed);
+    return axis >= 0 && axis < std::ssize(dims) ? dims[axis] : -1;
+  };
+  return peek_any(handle, kKindsOf<Tensor>, find, "TB_Dim");
+}
+
 }  // namespace
 
 TB_EXPORT [[gnu::flatten]] TB_Status TB_AllocateTensor(int32_t dtype, const int64_t* dims,
@@ -79,9 +93,16 @@ TB_EXPORT int32_t TB_TensorType(TB_Tensor tensor) { return cached<Tensor>(tensor
 TB_EXPORT int32_t TB_NumDims(TB_Tensor tensor) { return cached<Tensor>(tensor, &Slot::rank); }
 
 TB_EXPORT int64_t TB_Dim(TB_Tensor tensor, int32_t axis) {
-  return peek<Tensor>(tensor, [&](const Tensor& held) {
-    return axis >= 0 && axis < held.rank() ? held.dims()[axis] : -1;
-  });
+  const auto position = static_cast<uint32_t>(axis);
+  const Slot* slot = find_slot(tensor);
+  uint32_t known = 0;
+  const auto load = [&](const Slot& same) {
+    known = same.dims[position / 2].load(std::memory_order_acquire) >> position % 2 * 32;
+  };
+  if (position < Slot::kCachedDims && slot && slot->read(tensor, TB_KIND_TENSOR, load) &&
+      known != 0) [[likely]]
+    return known - 1;
+  return find_and_cache_dim(tensor, axis);
 }
 
 TB_EXPORT int64_t TB_TensorElementCount(TB_Tensor tensor) {

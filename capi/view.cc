@@ -38,10 +38,14 @@ TB_EXPORT TB_Status TB_Transpose(TB_Tensor tensor, const int32_t* axes, int32_t 
   });
 }
 
-TB_EXPORT TB_Status TB_Slice(TB_Tensor tensor, int32_t axis, int64_t start, int64_t count,
-                             int64_t step, TB_Tensor* out) {
-  return create_view(tensor, out,
-                     [&](const Tensor& source) { return slice(source, axis, start, count, step); });
+TB_EXPORT [[gnu::flatten]] TB_Status TB_Slice(TB_Tensor tensor, int32_t axis, int64_t start,
+                                              int64_t count, int64_t step, TB_Tensor* out) {
+  return create(out, [&](const Call& call) {
+    const Pinned<Tensor> source(call, tensor, "tensor");
+    return is_plain_slice(*source, axis, start, count, step)
+               ? source->plain_slice(call.thread, axis, start, count, step)
+               : slice(*source, axis, start, count, step);
+  });
 }
 
 TB_EXPORT TB_Status TB_Index(TB_Tensor tensor, int32_t axis, int64_t index, TB_Tensor* out) {

@@ -204,20 +204,26 @@ int64_t peek_text(TB_Handle handle, char* out, size_t capacity, Make make,
   }
 }
 
-// A getter whose answer the slot caches.
-template <class T, class Field>
-Field cached(TB_Handle handle, std::atomic<Field> Slot::* field,
-             const char* function = __builtin_FUNCTION()) {
-  Field value{};
-  const auto load = [&](const Slot& slot) {
-    value = (slot.*field).load(std::memory_order_acquire);
-  };
+// A getter whose answer `load` finds in the slot.
+template <class T, class Load>
+auto cached_by(TB_Handle handle, Load load, const char* function) {
+  std::invoke_result_t<Load, const Slot&> value{};
   const Slot* slot = find_slot(handle);
-  if (slot && slot->read(handle, kKindOf<T>, load)) [[likely]] {
+  if (slot && slot->read(handle, kKindOf<T>, [&](const Slot& same) { value = load(same); }))
+      [[likely]] {
     return value;
   }
   note_getter_misuse(handle, kKindsOf<T>, function);
-  return no_answer<Field>();
+  return no_answer<decltype(value)>();
+}
+
+// The same for one field.
+template <class T, class Field>
+Field cached(TB_Handle handle, std::atomic<Field> Slot::* field,
+             const char* function = __builtin_FUNCTION()) {
+  return cached_by<T>(
+      handle, [=](const Slot& slot) { return (slot.*field).load(std::memory_order_acquire); },
+      function);
 }
 
 }  // namespace tb::capi

@@ -27,7 +27,12 @@ template <class T>
 template <class T, bool kWrites>
 void* ready_data(TB_Handle handle, const char* function = __builtin_FUNCTION()) {
   if (Tracker::any_needs_asking()) return ask_for_data<T>(handle, kWrites, function);
-  return cached<T>(handle, kWrites ? &Slot::mutable_data : &Slot::data, function);
+  const auto load = [](const Slot& slot) {
+    return kWrites && !slot.is_writable.load(std::memory_order_acquire)
+               ? nullptr
+               : slot.data.load(std::memory_order_acquire);
+  };
+  return cached_by<T>(handle, load, function);
 }
 
 }  // namespace tb::capi

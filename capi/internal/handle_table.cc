@@ -1,7 +1,10 @@
 #include "capi/internal/handle_table.h"
 
+#include <algorithm>
+
 #include "core/base/error.h"
 #include "core/base/lock.h"
+#include "core/os/huge_pages.h"
 #include "core/os/process.h"
 #include "core/port/thread.h"
 
@@ -14,6 +17,9 @@ namespace {
 FreeList shared_slots;
 size_t chunk_count = 0;
 uint64_t seed = 0;
+size_t peak_slots_out = 0;
+
+size_t slots_out() { return chunk_count * kSlotsPerChunk - shared_slots.size(); }
 
 // Differs by load and by slot, so that neither another copy's handle nor a neighbouring number is
 // likely to be live. It leaves each slot about half the generations, or more.
@@ -69,8 +75,16 @@ void NewHandle::refill(FreeList& spare_slots) {
 }
 
 void share_spare_slots(FreeList& spare_slots) noexcept {
-  const Locked locked(Lock::kHandles);
-  while (spare_slots.size() > kSlotBatch) shared_slots.push(spare_slots.pop());
+  constexpr size_t kBurst = size_t{1} << 16, kFall = 8;
+  {
+    const Locked locked(Lock::kHandles);
+    peak_slots_out = std::max(peak_slots_out, slots_out());
+    while (spare_slots.size() > kSlotBatch) shared_slots.push(spare_slots.pop());
+    if (peak_slots_out < kBurst || slots_out() > peak_slots_out / kFall) return;
+    peak_slots_out = slots_out();
+  }
+  // The chunks lie among the objects that have gone, and so keep the heap from shrinking by itself.
+  os::return_free_memory();
 }
 
 // The releaser holds a pin until the peeks are over, so the last to leave is never a getter.
@@ -80,7 +94,7 @@ bool release_held_handle(Thread& thread, Slot& slot, TB_Handle handle) noexcept 
     if (!Slot::is_live(state, handle)) return false;
   } while (!slot.state.compare_exchange_weak(state, (state & ~Slot::kKind) + Slot::kPin));
   thread.count(Counter::kHandles, -1);
-  slot.object->wake_waiters();
+  slot.object()->wake_waiters();
   while ((slot.state.load(std::memory_order_acquire) & Slot::kPeeks) != 0) port::yield_thread();
   unpin(slot);
   return true;

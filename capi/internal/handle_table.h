@@ -72,16 +72,22 @@ struct alignas(64) Slot : FreeList::Node {
     return state.load(std::memory_order_relaxed) >> kKindShift == expected;
   }
 
+  // A reference. A slot with one is in no free list, and so keeps it in its link.
+  Object* object() const { return reinterpret_cast<Object*>(next); }
+
   std::atomic<uint64_t> state;
-  Object* object;  // a reference
   std::atomic<void*> data;
-  std::atomic<void*> mutable_data;
+  // The first dims, each plus 1 in 32 bits, once TB_Dim has been asked. 0 where one is not here.
+  static constexpr uint32_t kCachedDims = 4;
+  std::array<std::atomic<uint64_t>, kCachedDims / 2> dims;
   std::atomic<int64_t> byte_size;
   std::atomic<int64_t> count;
   uint32_t index;
   std::atomic<int16_t> dtype;
   std::atomic<int8_t> rank;
+  std::atomic<bool> is_writable;
 };
+static_assert(sizeof(Slot) == 64);
 
 inline constexpr size_t kSlotsPerChunk = 1024;
 inline constexpr size_t kMaxSlots = size_t{1} << Slot::kIndexBits;
@@ -122,9 +128,10 @@ class NewHandle {
     // Released, so that a reader who sees a new field also sees that the old handle is gone.
     constexpr auto release = std::memory_order_release;
     Slot& slot = *std::exchange(slot_, nullptr);
-    slot.object = object;
+    slot.next = reinterpret_cast<FreeList::Node*>(object);
     slot.data.store(summary.data, release);
-    slot.mutable_data.store(summary.writable ? summary.data : nullptr, release);
+    slot.is_writable.store(summary.writable, release);
+    for (std::atomic<uint64_t>& pair : slot.dims) pair.store(0, release);
     slot.byte_size.store(summary.byte_size, release);
     slot.count.store(summary.count, release);
     slot.dtype.store(summary.dtype, release);
@@ -149,7 +156,7 @@ inline constexpr size_t kSlotBatch = 32;
 
 // The slot is released and nobody holds it. With no generation left, it is never used again.
 inline void recycle(Thread& thread, Slot& slot, uint64_t state) {
-  Object* object = slot.object;
+  Object* object = slot.object();
   const uint64_t generation = state >> Slot::kGenerationShift;
   if (generation < Slot::kMaxGeneration) {
     slot.state.store((generation + 1) << Slot::kGenerationShift, std::memory_order_relaxed);
@@ -210,7 +217,8 @@ class Hold {
 
   // 0 if the handle was not live, and nothing is held.
   int32_t kind() const { return kind_; }
-  Object& object() const { return *slot_->object; }
+  Object& object() const { return *slot_->object(); }
+  Slot& slot() const { return *slot_; }
 
  private:
   Slot* slot_;

@@ -39,6 +39,10 @@ class Tracker final : public RootWatcher, Deferred {
   static Tracker& of(const Storage& storage);
   // While this is false, a pointer that was cached when its handle was made is right.
   static bool any_needs_asking() { return roots_to_ask_.load(std::memory_order_acquire) != 0; }
+  static const int64_t* address_of_roots_to_ask() {
+    static_assert(sizeof roots_to_ask_ == sizeof(int64_t));
+    return reinterpret_cast<const int64_t*>(&roots_to_ask_);
+  }
 
   const Storage& root() const { return root_; }
   os::ChangeCounter& changes() { return changes_; }

@@ -8,15 +8,12 @@
 #include "core/tensor/view.h"
 
 namespace tb {
-namespace {
 
 void check_strings_stay_strings(const ElementType& to, const ElementType& from) {
   if (to.is_string() != from.is_string()) {
     fail_argument("cannot convert ", from.name, " to ", to.name);
   }
 }
-
-}  // namespace
 
 void assign(const Tensor& to, const Tensor& from, const CopyOptions& options) {
   check_strings_stay_strings(to.type(), from.type());

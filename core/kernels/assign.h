@@ -7,6 +7,8 @@
 
 namespace tb {
 
+void check_strings_stay_strings(const ElementType& to, const ElementType& from);
+
 // The shapes are equal.
 void assign(const Tensor& to, const Tensor& from, const CopyOptions& options);
 

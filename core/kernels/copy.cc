@@ -6,7 +6,6 @@
 #include <cstring>
 
 #include "core/kernels/convert/dequantize.h"
-#include "core/kernels/simd/float_environment.h"
 #include "core/kernels/walk/execute.h"
 #include "core/kernels/walk/row_major_range.h"
 
@@ -58,17 +57,6 @@ bool are_two_mappings(const Storage& one, const Storage& other) {
   return inode != 0 && &one != &other && inode == other.shared_inode();
 }
 
-// Whether the copy is one short run of values, which needs no plan.
-bool is_short_run(const Tensor& to, const Tensor& from, const Recipe& recipe) {
-  if (!to.is_contiguous() || !from.is_contiguous() || to.type().is_packed() ||
-      from.type().is_packed() || recipe.varying_axes != 0) {
-    return false;
-  }
-  return to.byte_size() < kThreadedBytes - from.byte_size() &&
-         !overlap({to.data(), to.data() + to.byte_size()},
-                  {from.data(), from.data() + from.byte_size()});
-}
-
 void copy_to_box(const Box& box, const Recipe& recipe) {
   execute(Plan(box.dims, box.in_tensor, box.flat, recipe.varying_axes), recipe, box.origin);
 }
@@ -113,10 +101,6 @@ void copy_values(const Tensor& to, const Tensor& from, const Recipe& recipe) {
   if (is_move(to, from, recipe.conversion)) {
     return move_bytes(target.data, source.data, to.byte_size(), to.spare_bits(),
                       recipe.max_threads);
-  }
-  if (is_short_run(to, from, recipe)) {
-    const DefaultFloatEnvironment environment;
-    return recipe.conversion.run(source.data, target.data, to.count(), recipe.coefficients);
   }
   const Plan plan(to.dims(), target, source, recipe.varying_axes);
   if (plan.is_in_place() || !plan.may_overlap()) return execute(plan, recipe);

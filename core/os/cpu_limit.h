@@ -14,6 +14,9 @@ class Affinity {
 
   int32_t count() const noexcept;
 
+  // Less the CPU that the calling thread is on, if the system tells which.
+  Affinity without_current_cpu() const noexcept;
+
   // Moves the calling thread there, if the system allows it.
   void adopt() const noexcept;
 

@@ -29,4 +29,7 @@ Block allocate_zeroed_block(size_t size) noexcept;
 // For a file's mapping, this has the system read and map it in huge pages too.
 void prefer_huge_pages(std::span<const std::byte> bytes) noexcept;
 
+// Asks malloc to give its free pages back to the system.
+void return_free_memory() noexcept;
+
 }  // namespace tb::os

@@ -203,7 +203,8 @@ void run_pieces(int64_t pieces, int32_t thread_cap, RunPiece* run, const void* b
   if (wanted > 1) {
     const Affinity affinity = Affinity::of_this_thread();
     if (const int32_t limit = thread_limit(affinity); limit > 1) {
-      Job job{run, body, pieces, affinity, limit};
+      // The system would often wake a worker on its caller's CPU, where they take turns.
+      Job job{run, body, pieces, affinity.without_current_cpu(), limit};
       job.max_helpers = static_cast<int32_t>(std::min<int64_t>(wanted, limit)) - 1;
       return crew.run(job);
     }

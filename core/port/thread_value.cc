@@ -135,4 +135,9 @@ extern "C" [[gnu::used]] void* __wrap___cxa_get_globals() noexcept {
 extern "C" [[gnu::used]] void* __wrap___cxa_get_globals_fast() noexcept {
   return __wrap___cxa_get_globals();
 }
+
+// Its report of an exception that nobody catches would bring a demangler along.
+extern "C" [[gnu::used]] void __wrap__ZN9__gnu_cxx27__verbose_terminate_handlerEv() {
+  std::abort();
+}
 // NOLINTEND(bugprone-reserved-identifier)

@@ -44,6 +44,11 @@ class Tensor final : public Object {
   static Ref<Tensor> wrap(Thread& thread, const Layout& layout, void* data, size_t length,
                           TB_Deallocator deallocator, void* arg);
 
+  // A slice that has been checked and is not empty, of a tensor of whole bytes with no attributes.
+  // Nothing can overflow, since it is a part of this one.
+  Ref<Tensor> plain_slice(Thread& thread, int32_t axis, int64_t start, int64_t count,
+                          int64_t step) const;
+
   const ElementType& type() const { return *type_; }
   int32_t rank() const { return rank_; }
   Ints dims() const { return {numbers(), rank_}; }
@@ -195,6 +200,35 @@ inline Ref<Tensor> Tensor::wrap(Thread& thread, const Layout& layout, void* data
   Ref<Tensor> tensor = make(thread, std::move(storage), {layout}, extent);
   wrapped.adopt(deallocator, arg);
   return tensor;
+}
+
+inline Ref<Tensor> Tensor::plain_slice(Thread& thread, int32_t axis, int64_t start, int64_t count,
+                                       int64_t step) const {
+  const size_t rank = rank_;
+  const std::string_view own_name = name();
+  void* block = thread.blocks.take(block_size(rank, own_name.size()));
+  auto* dims = reinterpret_cast<int64_t*>(static_cast<Tensor*>(block) + 1);
+  int64_t* strides = dims + rank;
+  const int64_t* own = numbers();
+  Extent extent{.count = 1, .byte_size = 0, .begin = 0, .end = 0, .contiguous = true};
+  for (size_t i = rank; i-- > 0;) {
+    const bool is_sliced = i == static_cast<size_t>(axis);
+    dims[i] = is_sliced ? count : own[i];
+    strides[i] = dims[i] == 1 ? 1 : is_sliced ? own[rank + i] * step : own[rank + i];
+    extent.contiguous &= dims[i] == 1 || strides[i] == extent.count;
+    extent.count *= dims[i];
+  }
+  for (int64_t i = rank_, stride = 1; extent.contiguous && i-- > 0; stride *= dims[i])
+    strides[i] = stride;
+  extent.byte_size = extent.count * type_->bytes();
+  strides[rank] = static_cast<int64_t>(own_name.size());  // the label
+  if (!own_name.empty())
+    std::copy_n(own_name.data(), own_name.size() + 1, reinterpret_cast<char*>(strides + rank + 1));
+  const Description description{{type_, {dims, rank}},
+                                byte_offset() + start * own[rank + axis] * type_->bytes(),
+                                {},
+                                read_only_};
+  return Ref(new (block) Tensor(share(*storage_).release(), description, extent));
 }
 
 inline void Tensor::destroy(Thread& thread) noexcept {

@@ -60,14 +60,6 @@ Ref<Tensor> view(const Tensor& tensor, const Layout& layout,
                        read_only, kept});
 }
 
-int32_t checked_axis(const Tensor& tensor, int32_t given) {
-  const int32_t axis = from_start(given, tensor.rank());
-  if (axis < 0 || axis >= tensor.rank()) {
-    fail_argument("axis ", given, " is not an axis of ", describe_shape(tensor.layout()));
-  }
-  return axis;
-}
-
 inline void check_run(const Tensor& tensor, int32_t axis, int64_t start, int64_t count,
                       int64_t step) {
   if (step == 0) fail_argument("step is 0 for axis ", axis);
@@ -128,6 +120,14 @@ std::optional<AxisList> strides_for_reshape(const Tensor& tensor, Ints dims) {
 }
 
 }  // namespace
+
+int32_t checked_axis(const Tensor& tensor, int32_t given) {
+  const int32_t axis = from_start(given, tensor.rank());
+  if (axis < 0 || axis >= tensor.rank()) {
+    fail_argument("axis ", given, " is not an axis of ", describe_shape(tensor.layout()));
+  }
+  return axis;
+}
 
 Ref<Tensor> reshape(const Tensor& tensor, Ints dims) {
   const AxisList resolved = resolve_dims(tensor, dims);

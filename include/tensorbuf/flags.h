@@ -35,6 +35,8 @@ enum {
   /// The source is repeated to fill the target's shape, as in an assignment in NumPy. Only for
   /// TB_CopyTensor and TB_CopyTensorWithOptions.
   TB_COPY_BROADCAST = 0x40000,
+  /// Joins the tensors along a new axis of the result, as NumPy's `stack` does.
+  TB_CONCATENATE_STACK = 0x80000,
 
   /// The import holds a duplicate of the descriptor, so that it can be exported in turn.
   TB_SHARED_KEEP_DESCRIPTOR = 0x20000000

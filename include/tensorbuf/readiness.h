@@ -56,6 +56,14 @@ TB_Status TB_TensorAttachFence(TB_Tensor tensor, TB_Fence fence, int32_t access,
 /// - Blocks: for the bytes, for up to `timeout_ns`. Copies: no.
 TB_Status TB_TensorWaitForAccess(TB_Tensor tensor, int32_t access, int64_t timeout_ns);
 
+/// The address of a number that is 0 while every tensor's bytes in the process are ready on the
+/// host. A binding may then read through a pointer that it got earlier, with no call. Load it
+/// atomically.
+/// - Ownership: the number is never freed.
+/// - Errors: none.
+/// - Blocks: no. Copies: no.
+const int64_t* TB_UnreadyCountAddress(void);
+
 /// A number that starts at 0, and grows with each write that the library makes or is told of.
 /// - Ownership: nothing moves.
 /// - Errors: -1 for a bad handle.

@@ -28,6 +28,7 @@
 #include "tensorbuf/allocator.h"
 #include "tensorbuf/arena.h"
 #include "tensorbuf/arrow.h"
+#include "tensorbuf/batch.h"
 #include "tensorbuf/buffer.h"
 #include "tensorbuf/convert.h"
 #include "tensorbuf/copy.h"

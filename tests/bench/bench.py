@@ -9,10 +9,18 @@ import chart
 import copies
 import holding
 import report
+import shapes
+import sweep
 from library import Library
 from works import WORKS
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
+# Each other table's columns, and the functions that yield its rows.
+MEASURED = {
+    "sweep": (sweep.COLUMNS, {"random": sweep.rows}),
+    "shapes": (shapes.COLUMNS, shapes.MEASURES),
+    **{table: (holding.COLUMNS, measures) for table, measures in holding.TABLES.items()},
+}
 
 
 @dataclass(frozen=True)
@@ -80,15 +88,15 @@ def main():
     for table, work, speeds in measure_copies(context, wants):
         add(table, copies.COLUMNS, copies.row(table, work, speeds))
         results.setdefault(work.name, {})[table] = speeds
-    for table, measures in holding.TABLES.items():
+    for table, (columns, measures) in MEASURED.items():
         for name, measure in measures.items():
             for row in measure(context) if wants(table, name) else ():
-                add(table, holding.COLUMNS, row)
+                add(table, columns, row)
 
     if not tables:
         raise SystemExit(f"bench: no TABLE/NAME matches '{arguments.filter.pattern}'")
     if peers and not arguments.filter:
-        blocks = {table: "\n".join(tables[table]) for table in holding.TABLES}
+        blocks = {table: "\n".join(tables[table]) for table in MEASURED}
         blocks["copies"] = copies.summary(results)
         charted = {work.name: results[work.name]["large"] for work in WORKS}
         report.fill_page(DOCS / "performance.md", blocks)

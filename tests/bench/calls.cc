@@ -125,9 +125,12 @@ double resident_bytes() {
 void bytes_per_handle(benchmark::State& state) {
   repeat(state, [&] {
     const double before = resident_bytes();
-    const Crowd crowd(kMillion);
-    const double each = (resident_bytes() - before) / kMillion;
-    state.counters["bytes"] = each - sizeof elements - sizeof(TB_Tensor);
+    {
+      const Crowd crowd(kMillion);
+      const double each = (resident_bytes() - before) / kMillion;
+      state.counters["bytes"] = each - sizeof elements - sizeof(TB_Tensor);
+    }
+    state.counters["kept"] = resident_bytes() - before;
   });
 }
 

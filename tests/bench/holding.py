@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import report
 from library import address, ffi, libc, new_struct
-from report import AHEAD, LEVEL, Goal, duration
+from report import LEVEL, Goal, duration
 from timing import medians, race
 
 COLUMNS = "Measure", "tensorbuf", "Against", "Ratio"
@@ -86,7 +86,14 @@ def million(context):
         yield report.row([*cells, f"{misses:+.2f} cache misses of {duration(miss)}"], [verdict])
     [[run]] = google_benchmark(context.programs, ["bytes/million"], 1)
     cells = "memory for each of them, beside its data", f"{run['bytes']:.0f} bytes", "", ""
-    yield report.row(cells, [Goal(256, at_most=True).judge(run["bytes"], " bytes")])
+    yield report.row(cells, [Goal(224, at_most=True).judge(run["bytes"], " bytes")])
+    cells = (
+        "what stays resident once they are released",
+        f"{run['kept'] / 2**20:.0f} MiB",
+        "their slots, 61 MiB",
+        "",
+    )
+    yield report.row(cells, [Goal(72, at_most=True).judge(run["kept"] / 2**20, " MiB")])
 
 
 def fill(context):
@@ -127,7 +134,7 @@ def load(context):
         runtime = context.build / "conda/interop-c/lib/libonnxruntime.so"
         against = f"ONNX Runtime, {megabytes(runtime):.0f} MB" if context.peers else ""
     cells = "the stripped library", f"{ours:.2f} MB", against, ""
-    yield report.row(cells, [Goal(1.5, at_most=True).judge(ours, " MB")])
+    yield report.row(cells, [Goal(1.6, at_most=True).judge(ours, " MB")])
     if context.peers:
         paths = context.library.path, runtime
         ours, theirs = medians([partial(dlopen_seconds, path) for path in paths], 51)
@@ -153,17 +160,17 @@ def arena(context):
     yield timed_row("plan 100,000 tensors", many, "10,000", few, Goal(15, at_most=True))
 
 
-HOLDERS = {"TensorFlow": Goal(2.5), "ONNX Runtime": Goal(2.5), "tvm-ffi": AHEAD}
+HOLDERS = {"TensorFlow": Goal(2.5), "ONNX Runtime": Goal(2.5), "tvm-ffi": Goal(1.2)}
 GETTERS = {"TensorFlow": None, "ONNX Runtime": None}
 # For each table, the functions that yield its rows, by the name that a filter sees.
 TABLES = {
     "calls": {
-        "allocate": lambda c: call(c, "allocate", "plain/malloc", Goal(3, at_most=True), HOLDERS),
-        "wrap": lambda c: call(c, "wrap", "plain/malloc", Goal(3, at_most=True), HOLDERS),
+        "allocate": lambda c: call(c, "allocate", "plain/malloc", Goal(2.3, at_most=True), HOLDERS),
+        "wrap": lambda c: call(c, "wrap", "plain/malloc", Goal(2.3, at_most=True), HOLDERS),
         "retain": lambda c: call(c, "retain", "plain/malloc"),
-        "slice": lambda c: call(c, "slice", "plain/malloc"),
+        "slice": lambda c: call(c, "slice", "plain/malloc", Goal(4, at_most=True)),
         "data": lambda c: call(c, "data", "plain/getter", Goal(2, at_most=True), GETTERS),
-        "dim": lambda c: call(c, "dim", "plain/getter"),
+        "dim": lambda c: call(c, "dim", "plain/getter", Goal(1.5, at_most=True)),
     },
     "scale": {"two threads": two_threads, "million": million, "fill": fill, "load": load},
     "arena": {"plan": arena},

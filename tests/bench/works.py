@@ -97,10 +97,12 @@ def quantizations():
 def transposes():
     even = {"large": (4096, 4096), "small": SMALL}
     odd = {"large": (4099, 4093), "small": (259, 253)}
-    for dtype, of_memcpy in ("float32", 0.7), ("uint8", 0.55):
+    for dtype, of_memcpy in ("float32", 0.8), ("uint8", 0.7):
         goals = {"of_memcpy": Goal(of_memcpy), "large": Goal(1.5), "small": AHEAD}
         yield Work(f"transpose {dtype}", (dtype, dtype), even, (1, 0), **goals)
         yield Work(f"transpose {dtype}, odd sizes", (dtype, dtype), odd, (1, 0), **goals)
+    goals = {"of_memcpy": Goal(0.6), "small": AHEAD}
+    yield Work("transpose float32 to float16", ("float32", "float16"), even, (1, 0), **goals)
 
 
 def channel_orders():

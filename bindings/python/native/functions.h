@@ -69,6 +69,10 @@
   X(NewArenaTensor) \
   X(ToArrow) \
   X(FromArrow) \
+  X(Take) \
+  X(TakeInto) \
+  X(Concatenate) \
+  X(ConcatenateInto) \
   X(FormatName) \
   X(FormatFromPath) \
   X(OpenFile) \
@@ -108,6 +112,7 @@
   X(MaxThreads) \
   X(TensorAttachFence) \
   X(TensorWaitForAccess) \
+  X(UnreadyCountAddress) \
   X(TensorVersion) \
   X(TensorHasChanged) \
   X(TensorSetChanged) \

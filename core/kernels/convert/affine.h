@@ -61,6 +61,8 @@ void dequantize_integer(const std::byte* from, std::byte* to, size_t count,
     const auto zero = static_cast<Integer>(zero_point);
     if constexpr (sizeof(Integer) <= 2) {
       return static_cast<float>(value - zero) * scale;
+    } else if constexpr (sizeof(Integer) == 4) {
+      return static_cast<float>(static_cast<double>(value) - static_cast<double>(zero)) * scale;
     } else {
       const uint64_t distance = static_cast<uint64_t>(std::max(value, zero)) -
                                 static_cast<uint64_t>(std::min(value, zero));

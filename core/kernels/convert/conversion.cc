@@ -87,7 +87,9 @@ Conversion::Conversion(const ElementType& to, const ElementType& from, const Rul
     add_plain(real_part(to), rules.saturate);
   }
   if (to.family == Family::kComplex && from.family != Family::kComplex) {
-    add(to, to, to.id == TB_COMPLEX64 ? add_imaginary_zero<float> : add_imaginary_zero<double>);
+    const bool is_narrow = to.id == TB_COMPLEX64;
+    add(to, to, is_narrow ? add_imaginary_zero<float> : add_imaginary_zero<double>,
+        is_narrow ? vector.add_imaginary_zero_float32 : nullptr);
   }
 }
 
@@ -147,7 +149,8 @@ void Conversion::add_to_bool() {
   const ElementType& from = *current_;
   const auto pick = []<class From>(From) -> Kernel* { return is_nonzero<From>; };
   add(element_type(TB_UINT8), from,
-      from.family == Family::kFloat ? for_float(from, pick) : for_unsigned(from, pick));
+      from.family == Family::kFloat ? for_float(from, pick) : for_unsigned(from, pick),
+      vector_->find_is_nonzero(from));
 }
 
 void Conversion::add_to_integer(const ElementType& to, bool saturate) {
@@ -163,9 +166,14 @@ void Conversion::add_to_integer(const ElementType& to, bool saturate) {
     add(*current_, to, from.id == TB_UINT64 ? clamp_integer<uint64_t> : clamp_integer<int64_t>);
   }
   if (unpacked_bytes(to) == unpacked_bytes(*current_)) return;
-  if (current_->bits != 32) add_cast(element_type(TB_INT32), cast_from<int32_t>(*current_));
-  if (to.bits == 64) add_cast(to, cast_from<int64_t>(*current_));
-  if (to.bits < 32) add_cast(to, to.bits == 16 ? cast<int32_t, uint16_t> : cast<int32_t, uint8_t>);
+  add_cast(
+      to, for_unsigned(to, [&]<class To>(To) {
+        return for_integer(*current_, []<class From>(From) -> Kernel* {
+          // The sign matters only to a wider type.
+          return cast<
+              std::conditional_t<sizeof(From) < sizeof(To), From, std::make_unsigned_t<From>>, To>;
+        });
+      }));
 }
 
 void Conversion::add_to_float(const ElementType& to, bool saturate) {
@@ -192,7 +200,7 @@ void Conversion::add_exact_enough_for_small_float() {
   if (from.bits == 32) add_cast(float64, cast_from<double>(from));
   if (from.id == TB_INT64) add(float64, from, round_to_odd_float64<int64_t>);
   if (from.id == TB_UINT64) add(float64, from, round_to_odd_float64<uint64_t>);
-  add(float32(), from, round_to_odd_float32);
+  add(float32(), from, round_to_odd_float32, vector_->round_to_odd_float32);
 }
 
 bool Conversion::is_vectorized() const {
@@ -227,11 +235,19 @@ void Conversion::run_part(const std::byte* from, std::byte* to, size_t first, si
     for (int i = 0; i <= last; ++i) {
       const Step& step = steps_[i];
       std::byte* out = i == last ? to + first * step.to_bytes : blocks[i % 2];
-      Setting setting{*step.type, coefficients.data() + step.stage, first, ties_away_,
-                      stream && i == last};
+      Setting setting{
+          *step.type,   coefficients.data() + step.stage, first, ties_away_, stream && i == last,
+          step.portable};
       const size_t grouped = step.vector ? vector_->whole_granules(count) : 0;
       if (grouped > 0) step.vector(in, out, grouped, setting);
-      if (grouped < count) {
+      const bool is_uniform =
+          step.stage == kStageCount || coefficients[step.stage].shift == Coefficients::kShared;
+      if (grouped < count && grouped > 0 && in != out && is_uniform && !setting.stream) {
+        // The last granule steps back to overlap the one before.
+        const size_t back = count - vector_->granule;
+        step.vector(in + back * step.from_bytes, out + back * step.to_bytes, vector_->granule,
+                    setting);
+      } else if (grouped < count) {
         setting.first += grouped;
         step.portable(in + grouped * step.from_bytes, out + grouped * step.to_bytes,
                       count - grouped, setting);

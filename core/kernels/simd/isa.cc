@@ -66,6 +66,10 @@ constexpr Isa kIsas[] = {
     {"baseline", [] { return &kNoVectorKernels; }},
     TB_X86_64(avx2, .leaf1_ecx = bit_AVX | bit_FMA | bit_F16C | bit_AES | bit_PCLMUL,
               .leaf7_ebx = bit_AVX2 | bit_BMI | bit_BMI2, .xcr0 = 0b110),
+    TB_X86_64(avx512, .leaf1_ecx = bit_AVX | bit_FMA | bit_F16C | bit_AES | bit_PCLMUL,
+              .leaf7_ebx = bit_AVX2 | bit_BMI | bit_BMI2 | bit_AVX512F | bit_AVX512VL |
+                           bit_AVX512DQ | bit_AVX512BW,
+              .xcr0 = 0b1110'0110),
     TB_AARCH64(neon, true),
 };
 

@@ -43,6 +43,9 @@ struct Setting {
   bool ties_away = false;
   // Whether a vector kernel writes past the caches. `to` is then a multiple of 16.
   bool stream = false;
+  // What a vector kernel may leave a batch of unusual values to.
+  void (*portable)(const std::byte* from, std::byte* to, size_t count,
+                   const Setting& setting) = nullptr;
 };
 
 // Converts `count` adjacent values of any alignment, in the default floating-point environment.

@@ -36,6 +36,8 @@ struct VectorKernels {
   // Between two types that C++ has, or that are unpacked to such. Floats round toward zero into an
   // integer, and integers keep their low bits.
   Kernel* (*find_cast)(const ElementType& to, const ElementType& from) = none;
+  // To bool.
+  Kernel* (*find_is_nonzero)(const ElementType& from) = none;
   // Between a small float and float32.
   Kernel* (*find_decoder)(const SmallFloat& type) = none;
   Kernel* (*find_encoder)(const SmallFloat& type) = none;
@@ -44,6 +46,7 @@ struct VectorKernels {
   Kernel* (*find_quantizer)(const ElementType& type) = none;
 
   Kernel *clamp_float32 = nullptr, *scale_and_bias = nullptr, *copy_bytes = nullptr;
+  Kernel *round_to_odd_float32 = nullptr, *add_imaginary_zero_float32 = nullptr;
   // A value is a pair of 4-bit ones: one byte if packed, and two if not.
   Kernel *pack_nibbles = nullptr, *unpack_nibbles = nullptr;
 

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <cstring>
 #include <utility>
 
 #include "core/kernels/convert/packing.h"
+#include "core/kernels/walk/runs.h"
 
 namespace tb {
 namespace {
@@ -32,42 +32,11 @@ void for_each_row(Tile to, Tile from, TileShape shape, MoveRow move_row) {
   }
 }
 
-template <int64_t kBytes>
-void move_elements(Tile to_tile, Tile from_tile, TileShape shape) {
-  for_each_row(to_tile, from_tile, shape, [](Tile to, Tile from, int64_t count) {
-    std::byte* out = to.data + to.start * kBytes;
-    const std::byte* in = from.data + from.start * kBytes;
-    if (to.column_stride == 1 && from.column_stride == 1) {
-      std::memcpy(out, in, count * kBytes);
-      return;
-    }
-    if (to.column_stride == 1 && from.column_stride == 0) {
-      std::byte value[kBytes];
-      std::memcpy(value, in, kBytes);
-      for (int64_t i = 0; i < count; ++i) std::memcpy(out + i * kBytes, value, kBytes);
-      return;
-    }
-#pragma GCC unroll 4
-    for (int64_t i = 0; i < count; ++i) {
-      std::memcpy(out + i * to.column_stride * kBytes, in + i * from.column_stride * kBytes,
-                  kBytes);
-    }
+void move_portably(Tile to_tile, Tile from_tile, TileShape shape, int64_t bytes) {
+  for_each_row(to_tile, from_tile, shape, [=](Tile to, Tile from, int64_t count) {
+    move_run(to.data + to.start * bytes, to.column_stride, from.data + from.start * bytes,
+             from.column_stride, count, bytes);
   });
-}
-
-void move_portably(Tile to, Tile from, TileShape shape, int64_t element_bytes) {
-  switch (element_bytes) {
-    case 1:
-      return move_elements<1>(to, from, shape);
-    case 2:
-      return move_elements<2>(to, from, shape);
-    case 4:
-      return move_elements<4>(to, from, shape);
-    case 8:
-      return move_elements<8>(to, from, shape);
-    default:
-      return move_elements<16>(to, from, shape);
-  }
 }
 
 // False, having done nothing, if no vector code fits.
@@ -155,7 +124,7 @@ void move_plane(Tile to, Tile from, TileShape shape, int64_t element_bytes, bool
       const TileShape part{std::min(rows, shape.rows - row),
                            std::min(columns, shape.columns - column)};
       Tile source = from.at(row, column);
-      if (!source.is_dense(part)) {
+      if (!source.is_dense(part) && std::min(shape.rows, shape.columns) >= kShortRow) {
         move_portably(Tile::dense(gathered, part), source, part, element_bytes);
         source = Tile::dense(gathered, part);
       }

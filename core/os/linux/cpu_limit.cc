@@ -37,6 +37,13 @@ int32_t Affinity::count() const noexcept {
   return CPU_COUNT_S(sizeof mask_, reinterpret_cast<const cpu_set_t*>(mask_.data()));
 }
 
+Affinity Affinity::without_current_cpu() const noexcept {
+  Affinity others = *this;
+  const auto cpu = static_cast<size_t>(sched_getcpu());
+  if (cpu / 64 < mask_.size()) others.mask_[cpu / 64] &= ~(uint64_t{1} << cpu % 64);
+  return others;
+}
+
 void Affinity::adopt() const noexcept {
   sched_setaffinity(0, sizeof mask_, reinterpret_cast<const cpu_set_t*>(mask_.data()));
 }

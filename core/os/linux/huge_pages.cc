@@ -1,5 +1,6 @@
 #include "core/os/huge_pages.h"
 
+#include <malloc.h>
 #include <sys/mman.h>
 
 #include <algorithm>
@@ -35,6 +36,13 @@ Block allocate_block(size_t size, size_t alignment) noexcept {
 
 Block allocate_zeroed_block(size_t size) noexcept {
   return with_huge_pages(std::calloc(1, size), size);
+}
+
+// Other C libraries do so by themselves.
+void return_free_memory() noexcept {
+#if defined(__GLIBC__)
+  malloc_trim(0);
+#endif
 }
 
 }  // namespace tb::os

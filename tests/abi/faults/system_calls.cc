@@ -31,7 +31,7 @@ constexpr Failure out_of_memory(int error) {
 // Patterns for what only computes, or takes no more than memory from malloc.
 constexpr const char* kNoSystemCalls[] = {
     // The heap.
-    "aligned_alloc", "calloc", "free", "posix_memalign", "realloc",
+    "aligned_alloc", "calloc", "free", "malloc_trim", "posix_memalign", "realloc",
     // The compiler's runtime.
     "_Unwind_*", "__*[dt]i[234]", "__fixdfti", "__floattidf", "__cxa_*", "__errno_location",
     "__libc_single_threaded", "__stack_chk_*", "__tls_get_addr",
@@ -154,6 +154,7 @@ const std::map<std::string_view, std::string_view>& infallible_calls() {
       {"pthread_setcancelstate", "the state is a valid one"},
       {"pthread_sigmask", "its arguments are constants"},
       {"rmdir", "it only tidies up, and is meant to fail on a folder with files"},
+      {"sched_getcpu", "an unknown CPU is left among the workers'"},
       {"sched_yield", "it has no errors on Linux"},
       {"sigfillset", "it has no errors"},
       {"syscall futex wake", "the word is the library's own"},

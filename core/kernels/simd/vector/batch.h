@@ -110,6 +110,18 @@ HWY_INLINE void for_each_batch(const std::byte* from, std::byte* to, size_t coun
   }
 }
 
+// The same, but a batch that `is_unusual` goes to the portable kernel.
+template <class From, class To, class IsUnusual, class Convert>
+HWY_INLINE void for_each_usual_batch(const std::byte* from, std::byte* to, size_t count,
+                                     const Setting& setting, IsUnusual is_unusual,
+                                     Convert convert) {
+  for_each_batch<From, To>(from, to, count, setting, [&](Batch<From, To> batch) {
+    if (HWY_UNLIKELY(is_unusual(batch)))
+      return setting.portable(batch.from, batch.to, kVectorBytes, setting);
+    convert(batch);
+  });
+}
+
 // Highway 1.0 demotes one vector at a time, which with AVX2 takes several times the shuffles.
 
 // Saturates two vectors to 16-bit integers.

@@ -10,25 +10,12 @@ constexpr int kFloat16MantissaBits = 10, kFloat16Bias = 15;
 
 constexpr int32_t power_of_two(int exponent) { return (exponent + kBias) << kMantissaBits; }
 
-// A batch that has a NaN goes to the portable kernel: each format treats NaN in its own way, and
-// real data has few.
-template <class From, class To, class IsUnusual, class Convert>
-HWY_INLINE void for_each_usual_batch(const std::byte* from, std::byte* to, size_t count,
-                                     const Setting& setting, Kernel& portable, IsUnusual is_unusual,
-                                     Convert convert) {
-  for_each_batch<From, To>(from, to, count, setting, [&](Batch<From, To> batch) {
-    if (HWY_UNLIKELY(is_unusual(batch))) {
-      return portable(batch.from, batch.to, kVectorBytes, setting);
-    }
-    convert(batch);
-  });
-}
-
 template <class Lane>
 bool any_above(Vector<Lane> values, Lane limit) {
   return !hn::AllFalse(kAll<Lane>, hn::Gt(values, splat(limit)));
 }
 
+// Each format treats NaN in its own way, and real data has few.
 constexpr auto kHasNan = [](auto batch) { return has_nan(batch); };
 
 template <class Halves>
@@ -43,26 +30,23 @@ HWY_FLATTEN void decode_float16(const std::byte* from, std::byte* to, size_t cou
     return any_above<int16_t>(hn::Max(hn::And(batch.whole(0), mask), hn::And(batch.whole(1), mask)),
                               0x7C00);
   };
-  for_each_usual_batch<int16_t, float>(
-      from, to, count, setting, tb::decode_float16, is_unusual, [](auto batch) {
-        batch.put([&](size_t i) {
-          return from_float16(load(kPerFloat<uint16_t>, batch.from + i * kVectorBytes / 2));
-        });
-      });
+  for_each_usual_batch<int16_t, float>(from, to, count, setting, is_unusual, [](auto batch) {
+    batch.put([&](size_t i) {
+      return from_float16(load(kPerFloat<uint16_t>, batch.from + i * kVectorBytes / 2));
+    });
+  });
 }
 
 HWY_FLATTEN void encode_float16(const std::byte* from, std::byte* to, size_t count,
                                 const Setting& setting) {
-  for_each_usual_batch<float, uint16_t>(
-      from, to, count, setting, tb::encode_float16, kHasNan, [](auto batch) {
-        const auto quarter = [&](size_t i) {
-          return hn::BitCast(kPerFloat<uint16_t>,
-                             hn::DemoteTo(kPerFloat<hwy::float16_t>, batch.whole(i)));
-        };
-        batch.put([&](size_t i) {
-          return hn::Combine(kAll<uint16_t>, quarter(2 * i + 1), quarter(2 * i));
-        });
-      });
+  for_each_usual_batch<float, uint16_t>(from, to, count, setting, kHasNan, [](auto batch) {
+    const auto quarter = [&](size_t i) {
+      return hn::BitCast(kPerFloat<uint16_t>,
+                         hn::DemoteTo(kPerFloat<hwy::float16_t>, batch.whole(i)));
+    };
+    batch.put(
+        [&](size_t i) { return hn::Combine(kAll<uint16_t>, quarter(2 * i + 1), quarter(2 * i)); });
+  });
 }
 
 HWY_FLATTEN void decode_bfloat16(const std::byte* from, std::byte* to, size_t count,
@@ -75,15 +59,14 @@ HWY_FLATTEN void decode_bfloat16(const std::byte* from, std::byte* to, size_t co
 // Highway's own demotion truncates.
 HWY_FLATTEN void encode_bfloat16(const std::byte* from, std::byte* to, size_t count,
                                  const Setting& setting) {
-  for_each_usual_batch<float, int16_t>(
-      from, to, count, setting, tb::encode_bfloat16, kHasNan, [](auto batch) {
-        const auto quarter = [&](size_t i) {
-          const Ints bits = as<int32_t>(batch.whole(i));
-          const Ints odd = hn::And(hn::ShiftRight<16>(bits), splat(1));
-          return hn::ShiftRight<16>(hn::Add(hn::Add(bits, splat(0x7FFF)), odd));
-        };
-        batch.put([&](size_t i) { return narrow<int16_t>(i, quarter); });
-      });
+  for_each_usual_batch<float, int16_t>(from, to, count, setting, kHasNan, [](auto batch) {
+    const auto quarter = [&](size_t i) {
+      const Ints bits = as<int32_t>(batch.whole(i));
+      const Ints odd = hn::And(hn::ShiftRight<16>(bits), splat(1));
+      return hn::ShiftRight<16>(hn::Add(hn::Add(bits, splat(0x7FFF)), odd));
+    };
+    batch.put([&](size_t i) { return narrow<int16_t>(i, quarter); });
+  });
 }
 
 // A code's bits, put where a float16 has them, are its value but for a power of two.
@@ -101,20 +84,19 @@ HWY_FLATTEN void decode_float8(const std::byte* from, std::byte* to, size_t coun
     const auto is_large = hn::Gt(hn::And(codes, splat<int8_t>(0x7F)), splat(largest));
     return !hn::AllFalse(kAll<int8_t>, hn::Or(is_large, hn::Eq(codes, nan)));
   };
-  for_each_usual_batch<int8_t, float>(
-      from, to, count, setting, decode_minifloat, is_unusual, [&](auto batch) {
-        const auto half = [&](size_t i) {
-          const auto codes =
-              load(hn::Half<hn::ScalableTag<int8_t>>(), batch.from + i * kVectorBytes / 2);
-          return hn::And(hn::ShiftLeftSame(hn::PromoteTo(kAll<int16_t>, codes), shift), kept);
-        };
-        const Vector<int16_t> halves[] = {half(0), half(1)};
-        batch.put([&](size_t i) {
-          const auto codes = i % 2 == 0 ? hn::LowerHalf(kPerFloat<int16_t>, halves[i / 2])
-                                        : hn::UpperHalf(kPerFloat<int16_t>, halves[i / 2]);
-          return hn::Mul(from_float16(codes), factor);
-        });
-      });
+  for_each_usual_batch<int8_t, float>(from, to, count, setting, is_unusual, [&](auto batch) {
+    const auto half = [&](size_t i) {
+      const auto codes =
+          load(hn::Half<hn::ScalableTag<int8_t>>(), batch.from + i * kVectorBytes / 2);
+      return hn::And(hn::ShiftLeftSame(hn::PromoteTo(kAll<int16_t>, codes), shift), kept);
+    };
+    const Vector<int16_t> halves[] = {half(0), half(1)};
+    batch.put([&](size_t i) {
+      const auto codes = i % 2 == 0 ? hn::LowerHalf(kPerFloat<int16_t>, halves[i / 2])
+                                    : hn::UpperHalf(kPerFloat<int16_t>, halves[i / 2]);
+      return hn::Mul(from_float16(codes), factor);
+    });
+  });
 }
 
 // The upper half of each lane, plus its lower half shifted left. Both are signed.
@@ -140,22 +122,20 @@ HWY_FLATTEN void encode_minifloat(const std::byte* from, std::byte* to, size_t c
   const Floats to_anchor = as<float>(splat(power_of_two(dropped) | (-least_exponent & 0xFFFF)));
   const auto overflow = splat<uint8_t>(format.overflow), sign = splat<uint8_t>(format.sign);
   const bool has_negative_zero = format.overflow != format.sign;
-  for_each_usual_batch<float, uint8_t>(
-      from, to, count, setting, tb::encode_minifloat, kHasNan, [&](auto batch) {
-        const auto quarter = [&](size_t i) {
-          const Floats magnitude = hn::Abs(batch.whole(i));
-          const Ints power =
-              hn::Max(hn::And(as<int32_t>(magnitude), splat(kInfinity)), smallest_normal);
-          const Floats sum = hn::MulAdd(as<float>(power), to_anchor, magnitude);
-          return add_halves(as<int32_t>(sum), spare);
-        };
-        const auto codes = hn::Min(narrow_four<uint8_t>(quarter, spare), overflow);
-        const auto bits =
-            narrow_four<int8_t>([&](size_t i) { return as<int32_t>(batch.whole(i)); });
-        auto signs = hn::And(as<uint8_t>(hn::BroadcastSignBit(bits)), sign);
-        if (!has_negative_zero) signs = hn::IfThenZeroElse(hn::Eq(codes, splat<uint8_t>(0)), signs);
-        batch.put([&](size_t) { return hn::Or(codes, signs); });
-      });
+  for_each_usual_batch<float, uint8_t>(from, to, count, setting, kHasNan, [&](auto batch) {
+    const auto quarter = [&](size_t i) {
+      const Floats magnitude = hn::Abs(batch.whole(i));
+      const Ints power =
+          hn::Max(hn::And(as<int32_t>(magnitude), splat(kInfinity)), smallest_normal);
+      const Floats sum = hn::MulAdd(as<float>(power), to_anchor, magnitude);
+      return add_halves(as<int32_t>(sum), spare);
+    };
+    const auto codes = hn::Min(narrow_four<uint8_t>(quarter, spare), overflow);
+    const auto bits = narrow_four<int8_t>([&](size_t i) { return as<int32_t>(batch.whole(i)); });
+    auto signs = hn::And(as<uint8_t>(hn::BroadcastSignBit(bits)), sign);
+    if (!has_negative_zero) signs = hn::IfThenZeroElse(hn::Eq(codes, splat<uint8_t>(0)), signs);
+    batch.put([&](size_t) { return hn::Or(codes, signs); });
+  });
 }
 
 }  // namespace

@@ -51,6 +51,7 @@ public final class Abi {
   public static final int COPY_SATURATE = 65536;
   public static final int COPY_TIES_AWAY = 131072;
   public static final int COPY_BROADCAST = 262144;
+  public static final int CONCATENATE_STACK = 524288;
   public static final int SHARED_KEEP_DESCRIPTOR = 536870912;
   public static final int FLOAT32 = 1;
   public static final int FLOAT64 = 2;

@@ -804,6 +804,54 @@ public final class Raw {
     }
   }
 
+  public static int take(long from, int axis, long indices, int dtype, int flags, MemorySegment out) {
+    final class Link {
+      static final MethodHandle CALL =
+          Native.link(Library.symbol("TB_Take"), FunctionDescriptor.of(JAVA_INT, JAVA_LONG, JAVA_INT, JAVA_LONG, JAVA_INT, JAVA_INT, ADDRESS));
+    }
+    try {
+      return (int) Link.CALL.invokeExact(from, axis, indices, dtype, flags, out);
+    } catch (Throwable e) {
+      throw Native.unchecked(e);
+    }
+  }
+
+  public static int takeInto(long to, long from, int axis, long indices, int flags) {
+    final class Link {
+      static final MethodHandle CALL =
+          Native.link(Library.symbol("TB_TakeInto"), FunctionDescriptor.of(JAVA_INT, JAVA_LONG, JAVA_LONG, JAVA_INT, JAVA_LONG, JAVA_INT));
+    }
+    try {
+      return (int) Link.CALL.invokeExact(to, from, axis, indices, flags);
+    } catch (Throwable e) {
+      throw Native.unchecked(e);
+    }
+  }
+
+  public static int concatenate(MemorySegment tensors, long count, int axis, long padding, int dtype, int flags, MemorySegment out) {
+    final class Link {
+      static final MethodHandle CALL =
+          Native.link(Library.symbol("TB_Concatenate"), FunctionDescriptor.of(JAVA_INT, ADDRESS, JAVA_LONG, JAVA_INT, JAVA_LONG, JAVA_INT, JAVA_INT, ADDRESS));
+    }
+    try {
+      return (int) Link.CALL.invokeExact(tensors, count, axis, padding, dtype, flags, out);
+    } catch (Throwable e) {
+      throw Native.unchecked(e);
+    }
+  }
+
+  public static int concatenateInto(long to, MemorySegment tensors, long count, int axis, long padding, int flags) {
+    final class Link {
+      static final MethodHandle CALL =
+          Native.link(Library.symbol("TB_ConcatenateInto"), FunctionDescriptor.of(JAVA_INT, JAVA_LONG, ADDRESS, JAVA_LONG, JAVA_INT, JAVA_LONG, JAVA_INT));
+    }
+    try {
+      return (int) Link.CALL.invokeExact(to, tensors, count, axis, padding, flags);
+    } catch (Throwable e) {
+      throw Native.unchecked(e);
+    }
+  }
+
   public static long formatName(int format) {
     final class Link {
       static final MethodHandle CALL =
@@ -1267,6 +1315,18 @@ public final class Raw {
     }
     try {
       return (int) Link.CALL.invokeExact(tensor, access, timeout_ns);
+    } catch (Throwable e) {
+      throw Native.unchecked(e);
+    }
+  }
+
+  public static long unreadyCountAddress() {
+    final class Link {
+      static final MethodHandle CALL =
+          Native.link(Library.symbol("TB_UnreadyCountAddress"), FunctionDescriptor.of(JAVA_LONG));
+    }
+    try {
+      return (long) Link.CALL.invokeExact();
     } catch (Throwable e) {
       throw Native.unchecked(e);
     }
