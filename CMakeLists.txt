@@ -64,9 +64,14 @@ foreach(source IN LISTS sources)
   cmake_path(GET source PARENT_PATH folder)
   string(MAKE_C_IDENTIFIER ${folder} group)
   set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
-  # These mostly walk headers or wait for the system, so size counts for more than speed. meson.build has the same list.
+  # A source with options of its own would be left out of its unit, so the unit gets them.
+  set(unit ${PROJECT_BINARY_DIR}/CMakeFiles/tensorbuf_objects.dir/Unity/unity_${group}_cxx.cxx)
+  # Code that mostly walks headers or waits for the system is kept small, and only code that
+  # allocates, or loops over elements, gets -O3. meson.build has the same lists.
   if(folder MATCHES "^core/(devices|os/.*|formats(/(npy|npz|onnx|pytorch|shards|tflite|zip))?)$")
-    set_source_files_properties(${source} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
+    set_source_files_properties(${unit} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
+  elseif(NOT folder MATCHES "^core/(base|memory|kernels.*|formats/common)$")
+    set_source_files_properties(${unit} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
   endif()
 endforeach()
 

@@ -28,17 +28,21 @@ static_libs = '-lz -lstdc++ -lm -lpthread -ldl'
 
 # Libraries
 
-# These mostly walk headers or wait for the system, so size counts for more than speed. CMakeLists.txt has the same list.
+# Code that mostly walks headers or waits for the system is kept small, and only code that
+# allocates, or loops over elements, gets -O3. CMakeLists.txt has the same lists.
 small_folders = ['core/devices', 'core/os/linux', 'core/os/posix', 'core/formats']
 foreach format : ['npy', 'npz', 'onnx', 'pytorch', 'shards', 'tflite', 'zip']
   small_folders += 'core/formats' / format
 endforeach
-sources = {'baseline': [], 'small': [], 'vector': []}
+fast_folders = ['core/base', 'core/memory', 'core/formats/common']
+sources = {'baseline': [], 'plain': [], 'small': [], 'vector': []}
 foreach line : import('fs').read('sources.txt').split('\n')
   if line != '' and not line.startswith('#')
     target = line.contains('/simd/vector/') ? 'vector' : 'baseline'
     if import('fs').parent(line) in small_folders
       target = 'small'
+    elif not line.startswith('core/kernels/') and import('fs').parent(line) not in fast_folders
+      target = 'plain'
     endif
     sources += {target: sources[target] + line}
   endif
@@ -48,7 +52,8 @@ flags = [
   '-Wshadow', '-fno-semantic-interposition', '-fno-plt', '-ffunction-sections', '-fdata-sections',
   '-ffp-contract=off',
 ]
-target_flags = {'baseline': [], 'small': get_option('buildtype') == 'release' ? ['-Os'] : []}
+is_release = get_option('buildtype') == 'release'
+target_flags = {'baseline': [], 'plain': is_release ? ['-O2'] : [], 'small': is_release ? ['-Os'] : []}
 foreach line : import('fs').read('core/kernels/simd/instruction_sets.txt').split('\n')
   row = line.split()
   if not line.startswith('#') and row.get(1, '') == host_machine.cpu_family()

@@ -88,7 +88,9 @@ case ${1:-} in
     need_toolchain
     build_library
     maven "$HERE" --quiet package -Dmaven.test.skip
-    java --enable-native-access=ALL-UNNAMED --class-path "$JAR" "$HERE/bench/VirtualThreads.java"
+    for program in "$HERE"/bench/*.java; do
+      java --enable-native-access=ALL-UNNAMED --class-path "$JAR" "$program"
+    done
     ;;
   *) die "usage: $0 test | lint | format | bench" ;;
 esac

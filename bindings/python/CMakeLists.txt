@@ -15,6 +15,7 @@ nanobind_add_module(_native NB_DOMAIN tensorbuf FREE_THREADED NB_SUPPRESS_WARNIN
   native/allocator.cc
   native/arrow.cc
   native/arrow_nulls.cc
+  native/batch.cc
   native/buffer.cc
   native/buffer_protocol.cc
   native/copy.cc

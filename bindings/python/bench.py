@@ -15,6 +15,9 @@ ROUNDS = 101
 CASES = [
     ('tb.empty((4, 4), "float32")', 'np.empty((4, 4), "float32")', 10_000, 1.0),
     ("np.from_dlpack(tensor)", "np.from_dlpack(array)", 10_000, 1.5),
+    ("tb.array(rows)", "np.stack(rows)", 10, 1.0),
+    ("tb.stack(rows)", "np.stack(rows)", 10, 1.0),
+    ("table.take(ids)", "embeddings.take(ids, 0)", 10, 1.05),
     ("tb.open(model)[bias].numpy()", 'safe_open(model, "np").get_tensor(bias)', 20, 1 / 3),
     ("tb.open(model)[weight].numpy()", 'safe_open(model, "np").get_tensor(weight)', 20, 1 / 3),
 ]
@@ -41,6 +44,10 @@ def nanoseconds(names: dict[str, object], calls: int, *statements: str) -> list[
 def main(model: Path) -> None:
     array = np.zeros((4, 4), "float32")
     names = {"np": np, "tb": tb, "array": array, "tensor": tb.array(array)}
+    embeddings = np.ones((30522, 384), "float32")
+    ids = np.random.default_rng(0).integers(len(embeddings), size=1024)
+    names |= {"embeddings": embeddings, "table": tb.asarray(embeddings), "ids": ids}
+    names |= {"rows": list(embeddings[ids])}
     names |= {"safe_open": safetensors.safe_open, **save_model(model)}
     print(f"against NumPy {np.__version__} and safetensors {safetensors.__version__}")
     print(f"{'':30} {'ns':>7} {'peer':>7} {'ratio':>6}  goal")

@@ -59,11 +59,15 @@ AxisList Concatenation::in_result(Ints numbers, int64_t added) const {
 }
 
 const ElementType& Concatenation::common_type() const {
-  const ElementType& type = type_of_values(*parts_[0]);
-  for (size_t i = 1; i < parts_.size(); ++i) {
-    if (type_of_values(*parts_[i]).id == type.id) continue;
-    fail_argument("tensors[", i, "] is ", parts_[i]->type().name, ", but tensors[0] is ",
-                  parts_[0]->type().name, "; give a dtype");
+  // A tensor with no elements has no say: a language's empty list has an arbitrary type.
+  const auto has_elements = [](const Ref<Tensor>& part) { return part->count() > 0; };
+  const size_t first =
+      (std::ranges::find_if(parts_, has_elements) - parts_.begin()) % parts_.size();
+  const ElementType& type = type_of_values(*parts_[first]);
+  for (size_t i = first; i < parts_.size(); ++i) {
+    if (type_of_values(*parts_[i]).id == type.id || !has_elements(parts_[i])) continue;
+    fail_argument("tensors[", i, "] is ", parts_[i]->type().name, ", but tensors[", first, "] is ",
+                  parts_[first]->type().name, "; give a dtype");
   }
   return type;
 }

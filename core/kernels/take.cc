@@ -22,6 +22,8 @@ Ints values_of_indices(const Tensor& indices) {
 }
 
 Ref<Tensor> checked_indices(const Tensor& given, int32_t axis, int64_t dim) {
+  if (given.count() == 0)
+    return Tensor::allocate(Thread::current(), {&element_type(TB_INT64), given.dims()});
   if (!given.type().is_integer() || given.quantization())
     fail_argument("indices must be integers, not ",
                   given.quantization() ? "quantized" : given.type().name);
@@ -74,6 +76,22 @@ class Gatherer {
     // Coefficients may change from slice to slice, as for a table with a scale for each row.
     const bool has_plain_runs = has_bytes && is_run_ && recipe_.varying_axes >> axis_ >> 1 == 0;
     if (from.is_block()) return share_out(slices, &Gatherer::gather_blocks);
+    if (has_plain_runs && recipe_.conversion.is_empty() && stride_ == 1) {
+      switch (length_ * to.bytes()) {
+        case 1:
+          return share_out(slices, &Gatherer::gather_words<1>);
+        case 2:
+          return share_out(slices, &Gatherer::gather_words<2>);
+        case 4:
+          return share_out(slices, &Gatherer::gather_words<4>);
+        case 8:
+          return share_out(slices, &Gatherer::gather_words<8>);
+        case 16:
+          return share_out(slices, &Gatherer::gather_words<16>);
+        default:
+          break;
+      }
+    }
     if (has_plain_runs && recipe_.varying_axes == 0 && length_ < RunCopier::kLongRun)
       return share_out(slices, &Gatherer::gather_short_runs);
     if (has_plain_runs && stride_ == 1) return share_out(slices, &Gatherer::gather_long_runs);
@@ -96,8 +114,9 @@ class Gatherer {
 
   // Another thread may have changed an index since it was checked.
   static int64_t within(int64_t index, int64_t dim) {
-    const auto position = static_cast<uint64_t>(index < 0 ? index + dim : index);
-    return position < static_cast<uint64_t>(dim) ? static_cast<int64_t>(position) : 0;
+    if (static_cast<uint64_t>(index) < static_cast<uint64_t>(dim)) [[likely]]
+      return index;
+    return index < 0 && index >= -dim ? index + dim : 0;
   }
 
   // Calls `visit(slice, start, some)` for each stretch of slices that differ only in `some`
@@ -144,6 +163,21 @@ class Gatherer {
     constexpr int64_t kLineBytes = 64, kMostBytes = 2048;
     for (int64_t i = 0; i < std::min(size, kMostBytes); i += kLineBytes)
       __builtin_prefetch(bytes + i, 0, 2);
+  }
+
+  // Each slice is one load and one store.
+  template <int64_t kBytes>
+  void gather_words(int64_t first, int64_t end) const {
+    const int64_t bytes = from_.type().bytes(), step = from_.strides()[axis_] * bytes, dim = dim_;
+    AxisList origin;
+    for_each_stretch(first, end, origin, [=, this](int64_t slice, int64_t start, Ints some) {
+      std::byte* const to = to_.data() + slice * kBytes;
+      const std::byte* const from = from_.data() + start * bytes;
+      const size_t count = some.size();
+#pragma GCC unroll 4
+      for (size_t i = 0; i < count; ++i)
+        std::memcpy(to + i * kBytes, from + within(some[i], dim) * step, kBytes);
+    });
   }
 
   void gather_short_runs(int64_t first, int64_t end) const {

@@ -49,7 +49,27 @@ static void normalize_an_image(void) {
   for (size_t i = 0; i < sizeof handles / sizeof *handles; ++i) check(TB_Release(handles[i]));
 }
 
+static void look_up_and_batch(void) {
+  float values[] = {0, 1, 10, 11, 20, 21}, minus_one = -1;
+  int32_t numbers[] = {2, 0};
+  TB_Tensor table, ids, padding;
+  check(TB_NewTensor(TB_FLOAT32, (int64_t[]){3, 2}, 2, values, sizeof values, NULL, NULL, &table));
+  check(TB_NewTensor(TB_INT32, (int64_t[]){2}, 1, numbers, sizeof numbers, NULL, NULL, &ids));
+  check(TB_NewTensor(TB_FLOAT32, NULL, 0, &minus_one, sizeof minus_one, NULL, NULL, &padding));
+
+  TB_Tensor rows, batch;
+  check(TB_Take(table, 0, ids, 0, 0, &rows));  // [2, 2] from [3, 2]
+  const TB_Tensor parts[] = {rows, table};
+  check(TB_Concatenate(parts, 2, 0, padding, 0, TB_CONCATENATE_STACK, &batch));  // [2, 3, 2]
+  const float* all = TB_TensorData(batch);
+  expect(all[0] == 20 && all[4] == -1 && all[11] == 21, "two rows, padding, and the table");
+
+  const TB_Handle handles[] = {table, ids, padding, rows, batch};
+  for (size_t i = 0; i < sizeof handles / sizeof *handles; ++i) check(TB_Release(handles[i]));
+}
+
 int main(void) {
+  look_up_and_batch();
   convert_a_strided_matrix();
   normalize_an_image();
   return 0;

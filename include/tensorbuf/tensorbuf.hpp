@@ -8,6 +8,7 @@
 
 #include "tensorbuf/cpp/allocator.hpp"
 #include "tensorbuf/cpp/arena.hpp"
+#include "tensorbuf/cpp/batch.hpp"
 #include "tensorbuf/cpp/buffer.hpp"
 #include "tensorbuf/cpp/delegate.hpp"
 #include "tensorbuf/cpp/description.hpp"

@@ -152,6 +152,12 @@ bool Argument::make_handle(const Function& function, const Parameter& parameter,
     ok(API(TB_NewFence)(&signal, &value));
     own(value);
     own(signal);
+  } else if (parameter.name == "indices" || parameter.name == "padding") {
+    // An index for each of the usual tensor's rows, or one element.
+    static int64_t zeros[2];
+    const int32_t rank = parameter.name == "indices" ? 1 : 0;
+    ok(API(TB_NewTensor)(TB_INT64, kDims, rank, zeros, sizeof zeros, nullptr, nullptr, &value));
+    own(value);
   } else {
     value = own(new_object(kinds_[choice % kinds_.size()], function.name));
   }

@@ -15,6 +15,8 @@ namespace test {
 // Where the headers allow 0 or NULL although the other arguments are the usual ones.
 inline const std::set<std::pair<std::string, std::string>> kOptional = {
     {"TB_AllocateStorage", "allocator"},
+    {"TB_Concatenate", "padding"},
+    {"TB_ConcatenateInto", "padding"},
     {"TB_ConvertFile", "options"},
     {"TB_CopyTensorWithOptions", "options"},
     {"TB_DeleteBuffer", "buffer"},
@@ -74,6 +76,8 @@ inline const std::map<std::string, std::set<uint32_t>> kFlags = {
     {"TB_AllocateStorage", {TB_MEMORY_READ_ONLY, TB_MEMORY_ZEROED, TB_MEMORY_SHARED}},
     {"TB_CloneTensor",
      {TB_COPY_SATURATE, TB_COPY_TIES_AWAY, TB_MEMORY_SHARED, TB_MEMORY_READ_ONLY}},
+    {"TB_Concatenate", {TB_COPY_SATURATE, TB_COPY_TIES_AWAY, TB_CONCATENATE_STACK}},
+    {"TB_ConcatenateInto", {TB_COPY_SATURATE, TB_COPY_TIES_AWAY, TB_CONCATENATE_STACK}},
     {"TB_CopyTensor", {TB_COPY_SATURATE, TB_COPY_TIES_AWAY, TB_COPY_BROADCAST}},
     {"TB_FromArrow", {TB_ARROW_ALLOW_COPY}},
     {"TB_ImportSharedStorage", {TB_MEMORY_READ_ONLY, TB_SHARED_KEEP_DESCRIPTOR}},
@@ -89,6 +93,8 @@ inline const std::map<std::string, std::set<uint32_t>> kFlags = {
     {"TB_OpenFile", {TB_OPEN_IN_MEMORY, TB_OPEN_COPY_ON_WRITE, TB_OPEN_NO_COPY, TB_OPEN_VERIFY}},
     {"TB_SaveFile", {TB_SAVE_COMPRESS}},
     {"TB_StorageFromBuffer", {TB_MEMORY_READ_ONLY, TB_MEMORY_KEEP_MODULE}},
+    {"TB_Take", {TB_COPY_SATURATE, TB_COPY_TIES_AWAY}},
+    {"TB_TakeInto", {TB_COPY_SATURATE, TB_COPY_TIES_AWAY}},
     {"TB_ToArrow", {TB_ARROW_ALLOW_COPY, TB_ARROW_UTF8}},
     {"TB_WriterWriteTensor", {TB_COPY_SATURATE, TB_COPY_TIES_AWAY}}};
 

@@ -1,4 +1,4 @@
-"""Copies of shapes that once were slow, and gathers and batches, each against NumPy on one thread."""
+"""Copies of awkward shapes, and gathers and batches, each against NumPy on one thread."""
 
 from contextlib import ExitStack
 from functools import partial

@@ -1,4 +1,4 @@
-"""Seeded random copies against NumPy, on one thread: any rank, order, step, crop, alignment and type."""
+"""Seeded random copies against NumPy: any rank, order, step, crop, alignment and type."""
 
 import itertools
 import math
@@ -33,7 +33,7 @@ def random_shape(rng, count):
 
 
 def random_view(rng, memory, dtype, shape, odds):
-    """Each way of not being contiguous comes with these odds. The second result is what it spans."""
+    """Each way of not being contiguous comes with these odds. Also gives what the view spans."""
     rank = len(shape)
     while True:
         steps = [rng.choice([2, 3, -1]) if rng.random() < odds / rank else 1 for _ in shape]

@@ -1,4 +1,4 @@
-"""Timing from Python: by default in CPU time, to which other programs' turns do not add."""
+"""Timing from Python: by default in the thread's CPU time, to which no other's turn adds."""
 
 import statistics
 import time
@@ -7,7 +7,7 @@ import time
 BATCH_SECONDS = 0.002
 
 
-def seconds(call, count=1, clock=time.process_time):
+def seconds(call, count=1, clock=time.thread_time):
     start = clock()
     for _ in range(count):
         call()
@@ -22,7 +22,7 @@ def medians(measures, rounds):
 
 def race(calls, rounds, threads=1):
     """The median seconds of each call. Work on several threads goes by the wall clock."""
-    clock = time.process_time if threads == 1 else time.perf_counter
+    clock = time.thread_time if threads == 1 else time.perf_counter
 
     def batched(call):
         count = max(1, int(BATCH_SECONDS / seconds(call)))

@@ -406,3 +406,14 @@ TEST_CASE_METHOD(NoLeaks, "base<T> names pending work, and passes on a failed wr
   writer.fail({TB_CODE_OK, "an error with no code"});
   CHECK_THROWS_WITH(tensor.base<const int32_t>(), Contains("an error with no code"));
 }
+
+TEST_CASE_METHOD(NoLeaks, "C++ takes rows and joins tensors") {
+  const tb::Tensor table = counting({3, 2}), two = counting({2}), one = counting({1});
+  const tb::Tensor rows = table.take(two.slice(0, 1, 2, -1));
+  CHECK(values_of(rows) == Ints{2, 3, 0, 1});
+  table.take_into(rows, two);
+  CHECK(values_of(rows) == Ints{0, 1, 2, 3});
+  CHECK(values_of(tb::concatenate({two, one})) == Ints{0, 1, 0});
+  tb::stack({one, two}, {.padding = table.index(0, 2).index(0, 1), .out = rows});
+  CHECK(values_of(rows) == Ints{0, 5, 0, 1});
+}

@@ -36,8 +36,9 @@ TEST(Isa, ObeysItsCap) {
 
 #if defined(__x86_64__)
 TEST(Isa, FollowsTheCpu) {
+  const char* usual = __builtin_cpu_supports("avx2") ? "avx2" : "baseline";
   EXPECT_EQ(&best_kernels(nullptr),
-            kernels_of(__builtin_cpu_supports("avx2") ? "avx2" : "baseline"));
+            kernels_of(__builtin_cpu_supports("avx512bw") ? "avx512" : usual));
 }
 #elif defined(__aarch64__)
 TEST(Isa, FollowsTheCpu) { EXPECT_EQ(&best_kernels(nullptr), kernels_of("neon")); }

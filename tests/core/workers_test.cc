@@ -126,9 +126,17 @@ TEST(Workers, KeepToTheCallersAffinity) {
     EXPECT_TRUE(runs_alone(0));
   }).join();
 
-  const Affinity callers = Affinity::of_this_thread();
-  EXPECT_TRUE(all_threads_meet(pin));
-  EXPECT_TRUE(all_threads_meet([&] { EXPECT_TRUE(Affinity::of_this_thread() == callers); }));
+  // A worker that was moved comes back, to every CPU of the caller's but one.
+  const int32_t cpus = Affinity::of_this_thread().count();
+  EXPECT_TRUE(all_threads_meet([] {
+    const cpu_set_t everywhere = [] {
+      cpu_set_t all{};
+      sched_getaffinity(getpid(), sizeof all, &all);
+      return all;
+    }();
+    ASSERT_EQ(sched_setaffinity(0, sizeof everywhere, &everywhere), 0);
+  }));
+  EXPECT_TRUE(all_threads_meet([&] { EXPECT_EQ(Affinity::of_this_thread().count(), cpus - 1); }));
 }
 
 TEST(Workers, StayAwayWhileOtherCallersFillTheCpus) {

@@ -1,5 +1,6 @@
 import shutil
 import zlib
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -22,7 +23,10 @@ def load_library(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def libraries(load_library):
-    return {"baseline": load_library("baseline"), "vector": load_library("")}
+    caps = {"baseline": "baseline", "vector": ""}
+    if "avx512bw" in Path("/proc/cpuinfo").read_text():
+        caps["avx2"] = "avx2"
+    return {name: load_library(cap) for name, cap in caps.items()}
 
 
 @pytest.fixture

@@ -139,6 +139,7 @@ const PyType_Slot* BufferSlots();
 void BindAllocator(nb::module_& m);
 void BindArrow(nb::module_& m);
 void BindArrowNulls(nb::module_& m);
+void BindBatch(nb::module_& m);
 void BindBuffer(nb::module_& m);
 void BindBufferProtocol(nb::module_& m);
 void BindCopy(nb::module_& m);

@@ -53,6 +53,7 @@ void Bind(nb::module_& m) {
   BindAllocator(m);
   BindArrow(m);
   BindArrowNulls(m);
+  BindBatch(m);
   BindBuffer(m);
   BindBufferProtocol(m);
   BindCopy(m);

@@ -3,6 +3,7 @@
 from . import _sharing  # noqa: F401
 from ._allocator import Allocator
 from ._arena import Arena, ArenaRequest
+from ._batch import BatchOptions, concatenate, stack
 from ._buffer import Buffer
 from ._convert import array, asarray, from_arrow, from_dlpack, from_proto, from_tflite_strings
 from ._copies import CopyOptions, max_threads, set_max_threads
@@ -35,6 +36,7 @@ __all__ = [
     "Arena",
     "ArenaRequest",
     "ArrowExport",
+    "BatchOptions",
     "Buffer",
     "CopyOptions",
     "DType",
@@ -58,6 +60,7 @@ __all__ = [
     "__version__",
     "array",
     "asarray",
+    "concatenate",
     "convert",
     "dataless",
     "diff",
@@ -79,6 +82,7 @@ __all__ = [
     "set_max_threads",
     "shapes_are_compatible",
     "sparse",
+    "stack",
     "verify",
     "zeros",
 ]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import sys
 from typing import TYPE_CHECKING, Any, cast
 
@@ -18,6 +17,7 @@ from . import (
     _tensorflow,
 )
 from ._dtype import DType, DTypeLike
+from ._joining import dtype_of_numpy
 from ._loaded import is_instance
 from ._numpy import needs_ml_dtypes
 from ._resource import Memory, memory_flags, unsigned
@@ -38,9 +38,6 @@ _FORMAT_KINDS = {
     **dict.fromkeys("efd", "float"),
     **dict.fromkeys(("Zf", "Zd", "F", "D"), "complex"),
 }
-
-# NumPy takes microseconds to name a dtype.
-_dtype_of_numpy = functools.cache(DType)
 
 
 def asarray(source: object, /) -> Tensor:
@@ -77,6 +74,11 @@ def array(source: object, /, dtype: DTypeLike | None = None, *, shared: bool = F
     arrays that cannot be shared.
     """
     target = None if dtype is None else DType(dtype)
+    if (
+        not shared
+        and (stacked := _from_lists.stack_if_plain(source, target, values_of)) is not None
+    ):
+        return stacked
     values = values_of(source, target)
     return _native.clone(values, target.code if target else 0, memory_flags(shared=shared))
 
@@ -173,7 +175,7 @@ def _numpy_values(source: object) -> Tensor:
         return _from_lists.from_strings(values.shape, values.ravel().tolist())
     if not values.dtype.isnative:
         values = values.astype(values.dtype.newbyteorder("="))
-    dtype = _dtype_of_numpy(values.dtype)
+    dtype = dtype_of_numpy(values.dtype)
     if dtype.bits < 8:
         return _from_numpy(values.view("uint8")).astype(f"uint{dtype.bits}").view(dtype)
     if any(stride % values.itemsize for stride in values.strides):
@@ -189,7 +191,7 @@ def _from_numpy(source: object) -> Tensor:
         )
     if not values.dtype.isnative:
         raise BufferError(f"{values.dtype.str} is in another byte order; array() copies it")
-    dtype = _dtype_of_numpy(values.dtype)
+    dtype = dtype_of_numpy(values.dtype)
     if not needs_ml_dtypes(dtype):
         return _from_view(values.data)
     if dtype.bits < 8:

@@ -5,9 +5,9 @@ from __future__ import annotations
 import array
 import contextlib
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
-from . import _native, _nulls
+from . import _joining, _native, _nulls
 from ._dtype import DType, kind_of
 from ._lists import WIDE_CODES, to_values, widest
 from ._storage import Storage, tensor_over
@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 ValuesOf: TypeAlias = "Callable[[object, DType | None], Tensor]"
 
 _MAX_RANK = 64
-_LARGE_ROW = 32
 
 
 def from_list(value: object, target: DType | None, values_of: ValuesOf) -> Tensor:
@@ -38,6 +37,24 @@ def from_list(value: object, target: DType | None, values_of: ValuesOf) -> Tenso
     if dtype == "complex128":
         numbers = [part for number in numbers for part in (number.real, number.imag)]
     return _packed(numbers, shape, dtype)
+
+
+def stack_if_plain(value: object, target: DType | None, values_of: ValuesOf) -> Tensor | None:
+    """The short way for a list of NumPy's arrays of one type and shape, with no range to check."""
+    if (
+        not isinstance(value, list | tuple)
+        or not value
+        or not (own := _joining.plain_type(value[0]))
+    ):
+        return None
+    kind, dtype, shape = type(value[0]), value[0].dtype, value[0].shape
+    if _narrows(own, target) or not all(
+        type(each) is kind and each.dtype is dtype and each.shape == shape for each in value
+    ):
+        return None
+    return _joining.join(
+        value, lambda each: values_of(each, None), _native.CONCATENATE_STACK, dtype=target
+    )
 
 
 def from_strings(shape: Sequence[int], strings: list[Any]) -> Tensor:
@@ -84,22 +101,20 @@ def _stack_in_own_type(
     is_encoded = first.is_quantized or first.dtype.block_length > 1
     if first.size == 0 and not is_encoded:  # Its lists could be beyond counting.
         return _native.empty(0, target or first.dtype)
-    # Strings and packed types cannot be written row by row, and small rows would be slow.
-    if first.size < _LARGE_ROW or first.dtype.bits < 8 or is_encoded:
-        lists = [values.tolist() for values in arrays]
-        if target is not None or is_encoded:
-            return from_list(lists, target, values_of)
-        return from_list(lists, first.dtype, values_of).astype(first.dtype)
-    stacked = _native.empty((len(arrays), *first.shape), first.dtype)
-    for row, source in zip(stacked, arrays, strict=True):
-        values = values_of(source, None)
-        if values.dtype != first.dtype:  # as when a missing integer becomes NaN
-            return None
-        if target and target != first.dtype and _is_integer(target) and _is_integer(first.dtype):
-            low, high, _ = _native.value_range(values, widest(first.dtype).code)
-            _check_range([int(low), int(high)], target)
-        row.copy_from(values)
+    if is_encoded:
+        return from_list([values.tolist() for values in arrays], target, values_of)
+    parts = [first, *(values_of(source, None) for source in arrays[1:])]
+    if any(part.dtype != first.dtype for part in parts):  # as when a missing integer becomes NaN
+        return None
+    stacked = _joining.join(parts, lambda part: cast("Tensor", part), _native.CONCATENATE_STACK)
+    if target and _narrows(first.dtype, target):
+        low, high, _ = _native.value_range(stacked, widest(first.dtype).code)
+        _check_range([int(low), int(high)], target)
     return stacked
+
+
+def _narrows(source: DType, target: DType | None) -> bool:
+    return target is not None and target != source and _is_integer(target) and _is_integer(source)
 
 
 def _is_integer(dtype: DType) -> bool:

@@ -85,6 +85,24 @@ def from_arrow_capsules(schema: object, array: object, allow_copy: bool, /) -> T
 # arrow_nulls.cc
 def first_null(stream: object, /) -> int | None: ...
 
+# batch.cc
+CONCATENATE_STACK: int
+
+def take(
+    source: Tensor, axis: int, indices: Tensor, dtype: int, to: Tensor | None, flags: int
+) -> Any: ...  # noqa: ANN401
+def concatenate(
+    parts: tuple[object, ...],
+    sample: object,
+    sample_dtype: int,
+    convert: Callable[[object], Tensor],
+    axis: int,
+    padding: Tensor | None,
+    dtype: int,
+    to: Tensor | None,
+    flags: int,
+) -> Any: ...  # noqa: ANN401
+
 # buffer.cc
 @final
 class BufferStruct:

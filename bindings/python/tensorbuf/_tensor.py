@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, SupportsIndex, final
 
 from . import (
     _arrow,
+    _batch,
     _convert,
     _copies,
     _indexing,
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
     from ._allocator import Allocator
+    from ._batch import BatchOptions
     from ._copies import CopyOptions
     from ._making import Description, Shape
 
@@ -152,6 +154,13 @@ class Tensor(Tracked, kind=2):
     def copy(self, *, shared: bool = False, readonly: bool = False) -> Tensor:
         """A contiguous copy with the same description."""
         return _copies.duplicate(self, shared, readonly)
+
+    def take(self, indices: object, axis: int = 0, **options: Unpack[BatchOptions]) -> Tensor:
+        """A copy of the slices at `indices` along an axis, dequantized: NumPy's `take`.
+
+        The result is a new tensor of `dtype`, or is written to `out`.
+        """
+        return _batch.take(self, indices, axis, **options)
 
     def to_dense(self) -> Tensor:
         """A contiguous copy in which every element is stored."""

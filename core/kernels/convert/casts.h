@@ -32,9 +32,10 @@ void cast(const std::byte* from, std::byte* to, size_t count, const Setting&) {
   map_values<From>(from, to, count, [](From value) { return static_cast<To>(value); });
 }
 
-template <class From>
+template <class From, class To = uint8_t>
 void is_nonzero(const std::byte* from, std::byte* to, size_t count, const Setting&) {
-  map_values<From>(from, to, count, [](From value) -> uint8_t { return value != 0; });
+  map_values<From>(from, to, count,
+                   [](From value) { return static_cast<To>(static_cast<int32_t>(value != 0)); });
 }
 
 template <class Float>

@@ -85,8 +85,10 @@ Conversion::Conversion(const ElementType& to, const ElementType& from, const Rul
     add_staged(real_part(to), rules);
   } else {
     add_plain(real_part(to), rules.saturate);
+    if (!rules.saturate) strided_ = find_strided_cast(to, from);
   }
   if (to.family == Family::kComplex && from.family != Family::kComplex) {
+    adds_imaginary_part_ = true;
     const bool is_narrow = to.id == TB_COMPLEX64;
     add(to, to, is_narrow ? add_imaginary_zero<float> : add_imaginary_zero<double>,
         is_narrow ? vector.add_imaginary_zero_float32 : nullptr);
@@ -102,13 +104,21 @@ void Conversion::add(const ElementType& to, const ElementType& type, Kernel* por
                            static_cast<uint8_t>(unpacked_bytes(to)),
                            stage};
   current_ = &to;
+  is_simple_cast_ = false;
 }
 
 void Conversion::add_cast(const ElementType& to, Kernel* portable) {
+  const bool rounds_to_integer = current_->family == Family::kFloat && to.family != Family::kFloat;
   add(to, to, portable, vector_->find_cast(to, *current_));
+  is_simple_cast_ =
+      step_count_ == 1 && !rounds_to_integer && steps_[0].from_bytes * 4 >= steps_[0].to_bytes;
 }
 
 void Conversion::add_plain(const ElementType& to, bool saturate) {
+  if (current_->family == Family::kBool && to.bits > 8 && !is_small_float(to)) {
+    const auto pick = []<class To>(To) -> Kernel* { return is_nonzero<uint8_t, To>; };
+    return add_cast(to, to.family == Family::kFloat ? for_float(to, pick) : for_unsigned(to, pick));
+  }
   add_decoding();
   if (to.family == Family::kBool) return add_to_bool();
   if (to.family == Family::kFloat) return add_to_float(to, saturate);
@@ -207,10 +217,27 @@ bool Conversion::is_vectorized() const {
   return std::ranges::all_of(std::span(steps_).first(step_count_), &Step::vector);
 }
 
+StridedCast* Conversion::strided_cast(int64_t to_stride, int64_t from_stride) const {
+  if (!strided_ || is_empty()) return nullptr;
+  if (to_stride != 1 || from_stride == 0) return strided_;
+  // Narrow values are gathered by vectors if they lie close, and one by one at little cost if not.
+  const bool is_wide = values_per_element_ * steps_[0].from_bytes >= 8 ||
+                       values_per_element_ * steps_[step_count_ - 1].to_bytes >= 8;
+  if (from_stride == 1) return adds_imaginary_part_ && step_count_ > 1 ? strided_ : nullptr;
+  const bool lies_close = from_stride >= -1 && from_stride <= 2;
+  return lies_close && !is_wide && is_vectorized() ? nullptr : strided_;
+}
+
+void Conversion::run_simple_cast(const std::byte* from, std::byte* to, size_t count) const {
+  steps_[0].portable(from, to, count * values_per_element_, {*steps_[0].type});
+}
+
 void Conversion::run(const std::byte* from, std::byte* to, size_t count,
                      const StageCoefficients& coefficients, bool stream) const {
-  count *= values_per_element_;
   const Step& last = steps_[step_count_ - 1];
+  if (StridedCast* const cast = strided_cast(1, 1))
+    return cast(to, last.to_bytes, from, steps_[0].from_bytes, static_cast<int64_t>(count));
+  count *= values_per_element_;
   size_t head = stream && last.vector ? values_before_streaming(to, count, last.to_bytes) : count;
   // Values that share coefficients must stay in whole groups.
   const auto is_split = [&](const Coefficients& stage) {
@@ -219,6 +246,15 @@ void Conversion::run(const std::byte* from, std::byte* to, size_t count,
   };
   if (head < count && std::ranges::any_of(coefficients, is_split)) {
     head = reinterpret_cast<uintptr_t>(to) % 16 == 0 ? 0 : count;
+  }
+  // A store that straddles two lines costs as much as two.
+  constexpr size_t kLongRun = 1024;
+  if (head == count && count >= kLongRun && is_simple_cast_) {
+    const size_t skew = values_before_streaming(to, count, last.to_bytes);
+    if (skew < count) {
+      last.portable(from, to, skew, {*last.type});
+      return run_part(from, to, skew, count, coefficients, false);
+    }
   }
   if (head > 0) run_part(from, to, 0, head, coefficients, false);
   if (head < count) run_part(from, to, head, count, coefficients, true);

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "core/kernels/convert/strided_casts.h"
 #include "core/kernels/simd/kernel.h"
 #include "core/kernels/simd/vector_kernels.h"
 #include "core/tensor/element_type.h"
@@ -44,6 +45,15 @@ class Conversion {
   // Whether every step has a vector kernel.
   bool is_vectorized() const;
 
+  // The whole conversion as one loop, if it has one and that beats gathering elements with these
+  // strides, running the chain and scattering them. Otherwise null.
+  StridedCast* strided_cast(int64_t to_stride, int64_t from_stride) const;
+
+  // Whether it is one portable loop that compilers vectorize well. For a short run, that loop is
+  // quicker than run().
+  bool is_simple_cast() const { return is_simple_cast_; }
+  void run_simple_cast(const std::byte* from, std::byte* to, size_t count) const;
+
   // With the contract of a Kernel. Not for an empty conversion. With `stream`, the target may be
   // written past the caches, and the caller must call end_streaming().
   void run(const std::byte* from, std::byte* to, size_t count,
@@ -78,7 +88,8 @@ class Conversion {
   // The type that the steps so far give.
   const ElementType* current_ = nullptr;
   const VectorKernels* vector_ = nullptr;
-  bool ties_away_ = false;
+  StridedCast* strided_ = nullptr;
+  bool ties_away_ = false, adds_imaginary_part_ = false, is_simple_cast_ = false;
   // Between complex types, each element is two values.
   uint8_t values_per_element_ = 1;
 };

@@ -29,10 +29,11 @@ bool BlockCopier::suits(const Plan& plan, const Recipe& recipe) {
   const int64_t plane = axes[0].size * axes[1].size;
   if (axes[0].size >= RunCopier::kLongRun || axes[1].size == 1) return false;
   // The tables would cost more than one small plane does.
-  if (axes.size() == 2) return !plan.is_transposed() && plane >= kSmallPlane;
+  if (axes.size() == 2 && plane < kSmallPlane) return false;
+  if (!plan.is_transposed() || !plan.transposes_by_vectors()) return true;
   const bool fills_vectors =
       std::min(axes[0].size, axes[1].size) * std::min(to.bytes(), from.bytes()) >= 16;
-  return !plan.is_transposed() || plane < (fills_vectors ? kSmallPlane : 4 * kSmallPlane);
+  return axes.size() > 2 && plane < (fills_vectors ? kSmallPlane : 4 * kSmallPlane);
 }
 
 BlockCopier::BlockCopier(const Plan& plan, const Recipe& recipe)

@@ -115,6 +115,16 @@ void Plan::pair_fastest_axes() {
   if (is_transposed_) std::rotate(&axes_[1], &axes_[fastest], &axes_[fastest] + 1);
 }
 
+bool Plan::transposes_by_vectors() const {
+  constexpr int64_t kBlockBytes = 16, kMostChannels = 4;
+  const Axis &across = axes_[0], &down = axes_[1];
+  const int64_t bytes = std::min(to_.type->bytes(), from_.type->bytes());
+  if (across.to_stride != 1 || std::abs(down.from_stride) != 1 || bytes > 8) return false;
+  return std::min(across.size, down.size) * bytes >= kBlockBytes ||
+         (across.size <= kMostChannels && down.to_stride == across.size) ||
+         (down.size <= kMostChannels && across.from_stride == down.size);
+}
+
 bool Plan::is_in_place() const {
   const auto moves_alike = [](const Axis& axis) { return axis.to_stride == axis.from_stride; };
   return to_.data == from_.data && to_.start == from_.start && to_.type->bits == from_.type->bits &&

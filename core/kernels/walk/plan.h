@@ -53,6 +53,9 @@ class Plan {
   // Whether the target runs along axis 0 and the source along axis 1.
   bool is_transposed() const { return is_transposed_; }
 
+  // Whether such a plan's planes have adjacent elements at both ends, and enough of them.
+  bool transposes_by_vectors() const;
+
   // Whether each element of the target has exactly the bytes of its source, and of no other.
   bool is_in_place() const;
 

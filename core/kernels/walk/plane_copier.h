@@ -1,5 +1,6 @@
 // Copying a plan's planes as their Tiling says: each tile is gathered, converted and scattered,
-// leaving out the steps that it does not need.
+// leaving out the steps that it does not need. Where vectors would not repay that, elements go
+// straight from source to target.
 #pragma once
 
 #include <cstdint>
@@ -24,6 +25,8 @@ class PlaneCopier {
   void copy(const int64_t* index, Region region);
 
  private:
+  void copy_directly(Tile to, Tile from, TileShape shape) const;
+  bool convert_then_transpose(Tile to, Tile from, TileShape shape) const;
   void copy_tiles(Tile to, Tile from, Region region);
   void copy_tile(Tile to, Tile from, Region region);
   Tile gather(Tile from, TileShape shape, std::byte* buffer) const;
@@ -32,10 +35,13 @@ class PlaneCopier {
   void copy_run(std::byte* to, const std::byte* from, int64_t count) const;
 
   const Plan& plan_;
+  const Recipe& recipe_;
   const Conversion& conversion_;
   const ElementType &to_type_, &from_type_;
   const PlaneAxes axes_;
   const bool stream_;
+  StridedCast* const cast_;
+  const bool goes_directly_;
   CoefficientReader coefficients_;
   const Tiling tiling_;
 };

@@ -39,6 +39,26 @@ void step_through(std::byte* to, auto to_step, const std::byte* __restrict from,
   }
 }
 
+template <int64_t kBytes>
+void fill(std::byte* to, const std::byte* value, int64_t length) {
+  constexpr int64_t kBlock = 16, kAtOnce = 4;
+  const int64_t size = length * kBytes;
+  if (kBytes == 1) return void(std::memset(to, static_cast<int>(*value), size));
+  // Made in registers: a load would have to wait for several small stores.
+  uint64_t low = 0, high = 0;
+  std::memcpy(&low, value, std::min<int64_t>(kBytes, 8));
+  for (int64_t filled = kBytes; filled < 8; filled *= 2) low |= low << 8 * filled;
+  if constexpr (kBytes == kBlock) std::memcpy(&high, value + 8, 8);
+  using Block [[gnu::vector_size(kBlock)]] = uint64_t;
+  const Block block{low, kBytes == kBlock ? high : low};
+  int64_t done = 0;
+  for (; done + kAtOnce * kBlock <= size; done += kAtOnce * kBlock) {
+    for (int64_t i = 0; i < kAtOnce; ++i) std::memcpy(to + done + i * kBlock, &block, kBlock);
+  }
+  for (; done + kBlock <= size; done += kBlock) std::memcpy(to + done, &block, kBlock);
+  for (; done < size; done += kBytes) std::memcpy(to + done, &block, kBytes);
+}
+
 // Without SSSE3 a vector's bytes cannot be reversed, but a word's can.
 void reverse_bytes(std::byte* to, const std::byte* from, int64_t length) {
   for (uint64_t word = 0; length >= 8; length -= 8, to += 8, from -= 8) {
@@ -58,7 +78,7 @@ template <int64_t kBytes>
       return step_through<kBytes>(to, to_stride * kBytes, from, kAdjacent, length);
     return step_through<kBytes>(to, to_stride * kBytes, from, from_stride * kBytes, length);
   }
-  if (from_stride == 0) return step_through<kBytes>(to, kAdjacent, from, Fixed<0>(), length);
+  if (from_stride == 0) return fill<kBytes>(to, from, length);
   if (from_stride == 1) return void(std::memcpy(to, from, length * kBytes));
   if (from_stride == -1 && kBytes == 1) return reverse_bytes(to, from, length);
   if constexpr (kBytes <= 8) {
@@ -120,6 +140,14 @@ void move_runs(Runs to, Runs from, int64_t count, int64_t length, int64_t bytes)
 
 }  // namespace
 
+void cast_run(StridedCast* cast, std::byte* to, int64_t to_stride, int64_t to_bytes,
+              const std::byte* from, int64_t from_step, int64_t length) {
+  if (from_step != 0) return cast(to, to_stride * to_bytes, from, from_step, length);
+  std::byte value[16];
+  cast(value, 0, from, 0, 1);
+  move_run(to, to_stride, value, 0, length, to_bytes);
+}
+
 void move_run(std::byte* to, int64_t to_stride, const std::byte* from, int64_t from_stride,
               int64_t length, int64_t element_bytes) {
   with_fixed_bytes(element_bytes, [=]<int64_t kBytes>(Fixed<kBytes>) {
@@ -140,6 +168,22 @@ RunCopier::RunCopier(const Recipe& recipe, const ElementType& to, const ElementT
 
 void RunCopier::copy(const Runs& to, const Runs& from, int64_t count) const {
   if (recipe_.conversion.is_empty()) return move_runs(to, from, count, length_, to_bytes_);
+  constexpr int64_t kShortestLoop = 4, kShortestVectorLoop = 32;
+  StridedCast* const cast =
+      length_ >= kShortestLoop ? recipe_.conversion.strided_cast(to.stride, from.stride) : nullptr;
+  const bool is_adjacent = length_ >= kShortestVectorLoop && to.stride == 1 && from.stride == 1;
+  if (cast || (is_adjacent && recipe_.conversion.is_simple_cast())) {
+    for (int64_t i = 0; i < count; ++i) {
+      std::byte* out = to.data + to.offsets[i] * to_bytes_;
+      const std::byte* in = from.data + from.offsets[i] * from_bytes_;
+      if (cast) {
+        cast_run(cast, out, to.stride, to_bytes_, in, from.stride * from_bytes_, length_);
+      } else {
+        recipe_.conversion.run_simple_cast(in, out, length_);
+      }
+    }
+    return;
+  }
   alignas(64) std::byte gathered[Tiling::kBufferBytes], converted[Tiling::kBufferBytes];
   if (!from.is_dense) move_runs(dense(gathered), from, count, length_, from_bytes_);
   recipe_.conversion.run(from.is_dense ? from.data : gathered, to.is_dense ? to.data : converted,

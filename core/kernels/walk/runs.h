@@ -20,6 +20,10 @@ struct Runs {
 void move_run(std::byte* to, int64_t to_stride, const std::byte* from, int64_t from_stride,
               int64_t length, int64_t element_bytes);
 
+// The same with a cast. The source's step counts bytes.
+void cast_run(StridedCast* cast, std::byte* to, int64_t to_stride, int64_t to_bytes,
+              const std::byte* from, int64_t from_step, int64_t length);
+
 // Copies runs of one length between two types. No coefficient of the recipe varies.
 class RunCopier {
  public:

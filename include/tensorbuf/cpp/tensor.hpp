@@ -222,6 +222,14 @@ class Tensor : public detail::Memory<Tensor, TB_KIND_TENSOR> {
     const TB_CopyOptions converted = detail::to_c(options);
     check(TB_CopyTensorWithOptions(handle(), from.handle(), &converted));
   }
+  /// The slices at `indices` along an axis. A `to` of 0 keeps the type, but dequantizes.
+  Tensor take(const Tensor& indices, int32_t axis = 0, int32_t to = 0, uint32_t flags = 0) const {
+    return derive(TB_Take, axis, indices.handle(), to, flags);
+  }
+  void take_into(const Tensor& to, const Tensor& indices, int32_t axis = 0,
+                 uint32_t flags = 0) const {
+    check(TB_TakeInto(to.handle(), handle(), axis, indices.handle(), flags));
+  }
   void read(void* to, size_t length) const { check(TB_TensorRead(handle(), to, length)); }
   void write(const void* from, size_t length) const {
     check(TB_TensorWrite(handle(), from, length));

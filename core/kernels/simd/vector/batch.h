@@ -91,6 +91,14 @@ HWY_INLINE void for_each_batch(const std::byte* from, std::byte* to, size_t coun
   // Memory gives one thread more from several places at once, so a long run that reads more than
   // it writes goes in parts, by turns.
   constexpr size_t kLongRun = 1 << 15, kParts = 4, kTurn = 64;
+  if constexpr (kVectorBytes > kGranule) {
+    if (count % kVectorBytes != 0) {
+      count -= kGranule;
+      Setting rest = setting;
+      rest.first += count;
+      setting.portable(from + count * sizeof(From), to + count * sizeof(To), kGranule, rest);
+    }
+  }
   const bool streams = setting.stream;
   const bool in_parts = sizeof(From) > sizeof(To) && streams && count >= kLongRun;
   const size_t turn = in_parts ? kTurn : count;
@@ -122,7 +130,7 @@ HWY_INLINE void for_each_usual_batch(const std::byte* from, std::byte* to, size_
   });
 }
 
-// Highway 1.0 demotes one vector at a time, which with AVX2 takes several times the shuffles.
+// Highway 1.0 demotes one vector at a time, which on x86 takes several times the shuffles.
 
 // Saturates two vectors to 16-bit integers.
 template <class Lane>
@@ -131,6 +139,10 @@ HWY_INLINE Vector<Lane> narrow_two(Ints low, Ints high) {
   const __m256i packed = std::is_signed_v<Lane> ? _mm256_packs_epi32(low.raw, high.raw)
                                                 : _mm256_packus_epi32(low.raw, high.raw);
   return {_mm256_permute4x64_epi64(packed, _MM_SHUFFLE(3, 1, 2, 0))};
+#elif HWY_TARGET == HWY_AVX3
+  const __m512i packed = std::is_signed_v<Lane> ? _mm512_packs_epi32(low.raw, high.raw)
+                                                : _mm512_packus_epi32(low.raw, high.raw);
+  return {_mm512_permutexvar_epi64(_mm512_setr_epi64(0, 2, 4, 6, 1, 3, 5, 7), packed)};
 #else
   return hn::Combine(kAll<Lane>, hn::DemoteTo(kPerFloat<Lane>, high),
                      hn::DemoteTo(kPerFloat<Lane>, low));
@@ -147,6 +159,14 @@ HWY_INLINE Vector<Lane> narrow_four(Quarter quarter, int shift = 0) {
   const __m256i packed = std::is_signed_v<Lane> ? _mm256_packs_epi16(half(0), half(2))
                                                 : _mm256_packus_epi16(half(0), half(2));
   return {_mm256_permutevar8x32_epi32(packed, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7))};
+#elif HWY_TARGET == HWY_AVX3
+  const auto half = [&](size_t i) {
+    return _mm512_srai_epi16(_mm512_packs_epi32(quarter(i).raw, quarter(i + 1).raw), shift);
+  };
+  const __m512i packed = std::is_signed_v<Lane> ? _mm512_packs_epi16(half(0), half(2))
+                                                : _mm512_packus_epi16(half(0), half(2));
+  const __m512i order = _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);
+  return {_mm512_permutexvar_epi32(order, packed)};
 #else
   const auto half = [&](size_t i) {
     return hn::DemoteTo(hn::Half<hn::ScalableTag<Lane>>(),

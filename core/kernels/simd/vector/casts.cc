@@ -84,63 +84,70 @@ HWY_FLATTEN void plain_cast(const std::byte* from, std::byte* to, size_t count,
                         [](From value) { return static_cast<To>(value); });
 }
 
-template <class From>
+template <class From, class To = uint8_t>
 HWY_FLATTEN void is_nonzero(const std::byte* from, std::byte* to, size_t count,
                             const Setting& setting) {
-  map_batches<From, uint8_t>(from, to, count, setting,
-                             [](From value) -> uint8_t { return value != 0; });
-}
-
-// A quarter of a batch of floats or doubles, each passed through `prepare`, rounded toward zero.
-template <class From, class To, class Prepare>
-HWY_INLINE Ints truncated(Batch<From, To> batch, size_t quarter, Prepare prepare) {
-  if constexpr (sizeof(From) == 4) {
-    return hn::ConvertTo(kAll<int32_t>, prepare(batch.whole(quarter)));
-  } else {
-    const hn::Half<hn::ScalableTag<int32_t>> half;
-    return hn::Combine(kAll<int32_t>, hn::DemoteTo(half, prepare(batch.whole(2 * quarter + 1))),
-                       hn::DemoteTo(half, prepare(batch.whole(2 * quarter))));
-  }
-}
-
-template <class From, class To>
-HWY_FLATTEN void float_to_integer(const std::byte* from, std::byte* to, size_t count,
-                                  const Setting& setting) {
-  // For int32 a float's upper limit rounds up, and Highway's conversion saturates.
-  const Limits limits(setting.type);
-  const auto lowest = splat(static_cast<From>(limits.lowest)),
-             highest = splat(static_cast<From>(limits.highest));
-  const auto clamp = [&](auto values) {
-    return hn::Clamp(hn::IfThenElseZero(hn::Eq(values, values), values), lowest, highest);
-  };
-  for_each_batch<From, To>(from, to, count, setting, [&](auto batch) {
-    batch.put([&](size_t i) {
-      return narrow<To>(i, [&](size_t quarter) { return truncated(batch, quarter, clamp); });
-    });
+  map_batches<From, To>(from, to, count, setting, [](From value) {
+    return static_cast<To>(static_cast<int32_t>(value != 0));
   });
 }
 
-// To a type beyond int32's range, through int32 as long as the values are within that.
+// Rounds toward zero. On x86 a value that int32 lacks gives INT32_MIN; on Arm it saturates.
+HWY_INLINE Ints truncated(Floats values) {
+#if HWY_TARGET == HWY_AVX2
+  return {_mm256_cvttps_epi32(values.raw)};
+#elif HWY_TARGET == HWY_AVX3
+  return {_mm512_cvttps_epi32(values.raw)};
+#else
+  return hn::ConvertTo(kAll<int32_t>, values);
+#endif
+}
+
+HWY_INLINE auto truncated(Vector<double> values) {
+#if HWY_TARGET == HWY_AVX2
+  return hn::Vec128<int32_t>{_mm256_cvttpd_epi32(values.raw)};
+#elif HWY_TARGET == HWY_AVX3
+  return hn::Vec256<int32_t>{_mm512_cvttpd_epi32(values.raw)};
+#else
+  return hn::DemoteTo(hn::Half<hn::ScalableTag<int32_t>>(), values);
+#endif
+}
+
+// Through int32. A batch with a value at either end of its range goes to the portable kernel.
 template <class From, class To>
-HWY_FLATTEN void float_to_wide_integer(const std::byte* from, std::byte* to, size_t count,
-                                       const Setting& setting) {
-  const Ints lowest =
-      splat<int32_t>(setting.type.family == ElementType::Family::kSigned ? INT32_MIN : 0);
-  const auto is_unusual = [](auto batch) {
-    const auto fits = [&](size_t i) {
-      return hn::Lt(hn::Abs(batch.whole(i)), splat<From>(0x1p31));
+HWY_FLATTEN void float_to_integer(const std::byte* from, std::byte* to, size_t count,
+                                  const Setting& setting) {
+  const bool is_signed = setting.type.family == ElementType::Family::kSigned;
+  const int32_t most = setting.type.bits >= 32 ? INT32_MAX : Limits(setting.type).highest;
+  const Ints lowest = splat<int32_t>(is_signed ? -most - 1 : 0), highest = splat(most);
+  for_each_batch<From, To>(from, to, count, setting, [&](auto batch) {
+    Ints quarters[4];
+#pragma GCC unroll 4
+    for (size_t i = 0; i < 4; ++i) {
+      if constexpr (sizeof(From) == 4) {
+        quarters[i] = truncated(batch.whole(i));
+      } else {
+        quarters[i] = hn::Combine(kAll<int32_t>, truncated(batch.whole(2 * i + 1)),
+                                  truncated(batch.whole(2 * i)));
+      }
+    }
+    const auto reaches = [&](auto pick, int32_t end) {
+      const Ints all = pick(pick(quarters[0], quarters[1]), pick(quarters[2], quarters[3]));
+      return !hn::AllFalse(kAll<int32_t>, hn::Eq(all, splat(end)));
     };
-    auto all = fits(0);
-    for (size_t i = 1; i < sizeof(From); ++i) all = hn::And(all, fits(i));
-    return !hn::AllTrue(kAll<From>, all);
-  };
-  for_each_usual_batch<From, To>(from, to, count, setting, is_unusual, [&](auto batch) {
+    if (HWY_UNLIKELY(
+            reaches([](Ints a, Ints b) { return hn::Min(a, b); }, INT32_MIN) ||
+            (!HWY_ARCH_X86 && reaches([](Ints a, Ints b) { return hn::Max(a, b); }, INT32_MAX)))) {
+      return setting.portable(batch.from, batch.to, kVectorBytes, setting);
+    }
     const auto quarter = [&](size_t i) {
-      return hn::Max(truncated(batch, i, [](auto values) { return values; }), lowest);
+      return sizeof(To) == 1   ? hn::Clamp(quarters[i], lowest, highest)
+             : sizeof(To) == 2 ? quarters[i]
+                               : hn::Max(quarters[i], lowest);
     };
     batch.put([&](size_t i) {
-      if constexpr (sizeof(To) == 4) {
-        return quarter(i);
+      if constexpr (sizeof(To) <= 4) {
+        return narrow<To>(i, quarter);
       } else {
         const hn::Half<hn::ScalableTag<int32_t>> half;
         return hn::PromoteTo(kAll<int64_t>, i % 2 == 0 ? hn::LowerHalf(half, quarter(i / 2))
@@ -152,10 +159,8 @@ HWY_FLATTEN void float_to_wide_integer(const std::byte* from, std::byte* to, siz
 
 template <class From>
 Kernel* find_float_to_integer(const ElementType& to) {
-  if (to.bits == 64) return float_to_wide_integer<From, int64_t>;
-  if (to.bits == 32)
-    return to.id == TB_INT32 ? float_to_integer<From, int32_t>
-                             : float_to_wide_integer<From, int32_t>;
+  if (to.bits == 64) return float_to_integer<From, int64_t>;
+  if (to.bits == 32) return float_to_integer<From, int32_t>;
   return for_short_integer(to, []<class To>(To) -> Kernel* { return float_to_integer<From, To>; });
 }
 
@@ -178,18 +183,17 @@ Kernel* find_integer_cast(const ElementType& to, const ElementType& from) {
   return is_signed ? promote<int8_t, int16_t> : promote<uint8_t, uint16_t>;
 }
 
-// AVX2 has no conversion from 64-bit integers, nor NEON one to float32.
-template <class To>
-Kernel* find_wide_integer_to_float(const ElementType& from) {
-  if (from.id == TB_UINT32) return plain_cast<uint32_t, To>;
-  if constexpr (kVectorBytes == 64)
-    return from.id == TB_INT64 ? plain_cast<int64_t, To> : plain_cast<uint64_t, To>;
-  return nullptr;
+Kernel* find_cast_of_bool(const ElementType& to) {
+  if (to.family == ElementType::Family::kFloat)
+    return to.bits == 64 ? is_nonzero<uint8_t, double> : is_nonzero<uint8_t, float>;
+  if (to.bits == 16) return is_nonzero<uint8_t, uint16_t>;
+  return to.bits == 32 ? is_nonzero<uint8_t, uint32_t> : is_nonzero<uint8_t, uint64_t>;
 }
 
 }  // namespace
 
 Kernel* find_cast(const ElementType& to, const ElementType& from) {
+  if (from.id == TB_BOOL) return find_cast_of_bool(to);
   if (to.family != ElementType::Family::kFloat) {
     if (from.id == TB_FLOAT32) return find_float_to_integer<float>(to);
     return from.id == TB_FLOAT64 ? find_float_to_integer<double>(to) : find_integer_cast(to, from);
@@ -197,13 +201,19 @@ Kernel* find_cast(const ElementType& to, const ElementType& from) {
   if (to.id == TB_FLOAT64) {
     if (from.id == TB_FLOAT32) return promote<float, double>;
     if (from.id == TB_INT32) return promote<int32_t, double>;
-    if (from.bits >= 32) return find_wide_integer_to_float<double>(from);
+    if (from.id == TB_UINT32) return plain_cast<uint32_t, double>;
     return for_short_integer(from, []<class T>(T) -> Kernel* { return plain_cast<T, double>; });
   }
   if (from.id == TB_FLOAT64) return float64_to_float32;
   if (from.id == TB_INT32) return integer_to_float32<int32_t>;
-  if (from.bits >= 32) return find_wide_integer_to_float<float>(from);
+  if (from.id == TB_UINT32) return plain_cast<uint32_t, float>;
   return for_short_integer(from, []<class T>(T) -> Kernel* { return integer_to_float32<T>; });
+}
+
+Kernel* find_cast_of_int64(const ElementType& to, const ElementType& from) {
+  if (to.id == TB_FLOAT32)
+    return from.id == TB_INT64 ? plain_cast<int64_t, float> : plain_cast<uint64_t, float>;
+  return from.id == TB_INT64 ? plain_cast<int64_t, double> : plain_cast<uint64_t, double>;
 }
 
 Kernel* find_is_nonzero(const ElementType& from) {

@@ -7,6 +7,7 @@
 namespace tb::vector::TB_ISA {
 
 Kernel* find_cast(const ElementType& to, const ElementType& from);
+Kernel* find_cast_of_int64(const ElementType& to, const ElementType& from);
 Kernel* find_is_nonzero(const ElementType& from);
 Kernel* find_decoder(const SmallFloat& type);
 Kernel* find_encoder(const SmallFloat& type);
@@ -14,7 +15,7 @@ Kernel* find_dequantizer(const ElementType& type);
 Kernel* find_quantizer(const ElementType& type);
 
 Kernel clamp_float32, scale_and_bias, copy_bytes, pack_nibbles, unpack_nibbles;
-Kernel round_to_odd_float32, add_imaginary_zero_float32;
+Kernel encode_bfloat16, round_to_odd_float32, add_imaginary_zero_float32;
 
 bool transpose(const Transposition& matrix, bool stream);
 

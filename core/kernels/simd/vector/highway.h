@@ -38,7 +38,7 @@ template <class Lane>
 constexpr hn::ScalableTag<Lane> kAll;
 
 constexpr size_t kVectorBytes = hn::MaxLanes(kAll<uint8_t>);
-constexpr size_t kGranule = HWY_MAX(kVectorBytes, Coefficients::kGroup);
+constexpr size_t kGranule = Coefficients::kGroup;
 
 // Vectors shuffle cheaply only within each block of this size.
 constexpr int64_t kBlockBytes = 16;

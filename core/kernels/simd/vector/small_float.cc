@@ -56,19 +56,6 @@ HWY_FLATTEN void decode_bfloat16(const std::byte* from, std::byte* to, size_t co
   });
 }
 
-// Highway's own demotion truncates.
-HWY_FLATTEN void encode_bfloat16(const std::byte* from, std::byte* to, size_t count,
-                                 const Setting& setting) {
-  for_each_usual_batch<float, int16_t>(from, to, count, setting, kHasNan, [](auto batch) {
-    const auto quarter = [&](size_t i) {
-      const Ints bits = as<int32_t>(batch.whole(i));
-      const Ints odd = hn::And(hn::ShiftRight<16>(bits), splat(1));
-      return hn::ShiftRight<16>(hn::Add(hn::Add(bits, splat(0x7FFF)), odd));
-    };
-    batch.put([&](size_t i) { return narrow<int16_t>(i, quarter); });
-  });
-}
-
 // A code's bits, put where a float16 has them, are its value but for a power of two.
 HWY_FLATTEN void decode_float8(const std::byte* from, std::byte* to, size_t count,
                                const Setting& setting) {
@@ -139,6 +126,19 @@ HWY_FLATTEN void encode_minifloat(const std::byte* from, std::byte* to, size_t c
 }
 
 }  // namespace
+
+// Highway's own demotion truncates.
+HWY_FLATTEN void encode_bfloat16(const std::byte* from, std::byte* to, size_t count,
+                                 const Setting& setting) {
+  for_each_usual_batch<float, int16_t>(from, to, count, setting, kHasNan, [](auto batch) {
+    const auto quarter = [&](size_t i) {
+      const Ints bits = as<int32_t>(batch.whole(i));
+      const Ints odd = hn::And(hn::ShiftRight<16>(bits), splat(1));
+      return hn::ShiftRight<16>(hn::Add(hn::Add(bits, splat(0x7FFF)), odd));
+    };
+    batch.put([&](size_t i) { return narrow<int16_t>(i, quarter); });
+  });
+}
 
 // These go by the portable kernels, so a type that has its own is never taken for another.
 

@@ -5,13 +5,14 @@ import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_SHORT_UNALIGNED;
 
+import java.lang.foreign.MemorySegment;
 import tensorbuf.internal.Native;
 import tensorbuf.internal.Readiness;
 import tensorbuf.internal.Status;
 
 /**
  * A tensor whose class names its element type, and whose elements are reached by one coordinate for
- * each axis, whatever the strides. Such access does not make {@link #close} slower.
+ * each axis, whatever the strides.
  *
  * <p>Each access waits until the host may make it, and the library is told of each write. A
  * quantized tensor gives its integers.
@@ -22,8 +23,18 @@ import tensorbuf.internal.Status;
  */
 public abstract sealed class TType extends Tensor
     permits TBool, TFloat64, TFloating, TInt8, TInt16, TInt32, TInt64, TString, TUint8, TUint16 {
+  /** A segment makes closing slower by about what this many reads through the library cost. */
+  private static final int READS_BEFORE_SEGMENT = 1024;
+
   private final RawTensor raw;
   private final int width;
+
+  // Threads may race on these: a lost count does no harm, and a record is safely published.
+  private int reads;
+  private Elements elements;
+
+  /** The bytes that the elements span, and where element [0, 0, ...] is in them. */
+  private record Elements(MemorySegment bytes, long origin) {}
 
   TType(RawTensor raw, int width) {
     super(raw.spec, raw.ownership);
@@ -39,16 +50,32 @@ public abstract sealed class TType extends Tensor
   /** An element's bits, sign-extended. */
   final long load(long[] coordinates) {
     long offset = spec.elementOffset(coordinates) * width;
+    Elements known = elements;
+    return known != null && Readiness.isEverythingReady()
+        ? bitsAt(known.bytes, known.origin + offset)
+        : loadWhenReady(offset);
+  }
+
+  private long bitsAt(MemorySegment bytes, long offset) {
+    return switch (width) {
+      case Byte.BYTES -> bytes.get(JAVA_BYTE, offset);
+      case Short.BYTES -> bytes.get(JAVA_SHORT_UNALIGNED, offset);
+      case Integer.BYTES -> bytes.get(JAVA_INT_UNALIGNED, offset);
+      default -> bytes.get(JAVA_LONG_UNALIGNED, offset);
+    };
+  }
+
+  private long loadWhenReady(long offset) {
     long handle = ownership.enter();
     try {
       long origin = spec.peekOrigin(handle);
-      long address = (origin != 0 ? origin : awaitOrigin(handle, Access.READ)) + offset;
-      return switch (width) {
-        case Byte.BYTES -> Native.MEMORY.get(JAVA_BYTE, address);
-        case Short.BYTES -> Native.MEMORY.get(JAVA_SHORT_UNALIGNED, address);
-        case Integer.BYTES -> Native.MEMORY.get(JAVA_INT_UNALIGNED, address);
-        default -> Native.MEMORY.get(JAVA_LONG_UNALIGNED, address);
-      };
+      origin = origin != 0 ? origin : awaitOrigin(handle, Access.READ);
+      if (elements == null && ++reads >= READS_BEFORE_SEGMENT) {
+        long before = spec.reach(-1) * width;
+        long size = before + (spec.reach(1) + 1) * width;
+        elements = new Elements(ownership.expose(origin - before, size, true), before);
+      }
+      return bitsAt(Native.MEMORY, origin + offset);
     } catch (Throwable e) {
       throw Native.unchecked(e);
     } finally {

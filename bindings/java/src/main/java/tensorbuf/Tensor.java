@@ -386,6 +386,29 @@ public abstract sealed class Tensor extends Memory permits RawTensor, TType {
   }
 
   /**
+   * A copy of the slices at {@code indices} along an axis, whose place their shape takes. It has
+   * this tensor's type, or float32 if that is quantized.
+   *
+   * @throws IndexOutOfBoundsException naming the first bad index
+   */
+  public final RawTensor take(Tensor indices, int axis) {
+    return take(indices, axis, 0, 0);
+  }
+
+  /** The same with the values converted to {@code type}. */
+  public final RawTensor take(Tensor indices, int axis, DataType type, CastOption... options) {
+    return take(indices, axis, type.number(), CastOption.flags(options));
+  }
+
+  /** The same, over the elements of {@code target}. */
+  public final void takeInto(Tensor target, Tensor indices, int axis, CastOption... options) {
+    int flags = CastOption.flags(options);
+    HandleCall write =
+        to -> reading(h -> indices.reading(picks -> Raw.takeInto(to, h, axis, picks, flags)));
+    Status.check(target.using(Access.OVERWRITE, write));
+  }
+
+  /**
    * A tensor with another shape, in new memory. It has the elements at the positions that both
    * shapes have, and zeros elsewhere.
    *
@@ -482,6 +505,11 @@ public abstract sealed class Tensor extends Memory permits RawTensor, TType {
 
   private RawTensor makeByReading(DeriveCall call) {
     return new RawTensor(reading(h -> Native.result((_, out) -> call.run(h, out))));
+  }
+
+  private RawTensor take(Tensor indices, int axis, int dtype, int flags) {
+    return makeByReading(
+        (h, out) -> (int) indices.reading(picks -> Raw.take(h, axis, picks, dtype, flags, out)));
   }
 
   private RawTensor clone(int dtype, int flags) {

@@ -4,7 +4,6 @@ import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import java.lang.foreign.MemorySegment;
-import java.util.Arrays;
 import tensorbuf.internal.Abi;
 import tensorbuf.internal.Native;
 import tensorbuf.internal.Raw;
@@ -69,17 +68,34 @@ record TensorSpec(
   /** How many elements lie between the first one and the one at {@code coordinates}. */
   long elementOffset(long[] coordinates) {
     long offset = 0;
-    for (int axis = 0, rank = checkRank(coordinates); axis < rank; axis++) {
-      offset += checked(coordinates, axis) * strides[axis];
+    checkRank(coordinates);
+    // Spelt out, so that the compiler need not allocate the usual callers' arrays.
+    if (coordinates.length == 1) {
+      return checked(coordinates[0], 0) * strides[0];
+    }
+    if (coordinates.length == 2) {
+      return checked(coordinates[0], 0) * strides[0] + checked(coordinates[1], 1) * strides[1];
+    }
+    for (int axis = 0; axis < coordinates.length; axis++) {
+      offset += checked(coordinates[axis], axis) * strides[axis];
     }
     return offset;
+  }
+
+  /** How far the elements reach from the first: upward for 1, and downward for -1. */
+  long reach(int direction) {
+    long reach = 0;
+    for (int axis = 0; axis < strides.length; axis++) {
+      reach += (shape.dims()[axis] - 1) * Math.max(0, direction * strides[axis]);
+    }
+    return reach;
   }
 
   /** How many elements come before the one at {@code coordinates}, in row-major order. */
   long rowMajorIndex(long[] coordinates) {
     long index = 0;
     for (int axis = 0, rank = checkRank(coordinates); axis < rank; axis++) {
-      index = index * shape.dims()[axis] + checked(coordinates, axis);
+      index = index * shape.dims()[axis] + checked(coordinates[axis], axis);
     }
     return index;
   }
@@ -93,11 +109,10 @@ record TensorSpec(
     return rank;
   }
 
-  private long checked(long[] coordinates, int axis) {
-    long index = coordinates[axis];
+  private long checked(long index, int axis) {
     if (index < 0 || index >= shape.dims()[axis]) {
       throw new IndexOutOfBoundsException(
-          Arrays.toString(coordinates) + " is outside shape " + shape);
+          "coordinate " + index + " of axis " + axis + " is outside shape " + shape);
     }
     return index;
   }

@@ -1,11 +1,14 @@
 package tensorbuf.internal;
 
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+
 import java.lang.foreign.MemorySegment;
+import java.lang.invoke.VarHandle;
 import tensorbuf.Access;
 
 /**
  * Waits until the host may use a tensor's bytes. Each method takes a handle that its caller keeps
- * open. No address is remembered, since the bytes can turn stale at any moment.
+ * open. The bytes can turn stale at any moment.
  */
 public final class Readiness {
   public static final long NO_TIMEOUT = -1;
@@ -13,7 +16,16 @@ public final class Readiness {
   private static final long MIN_PAUSE_NANOS = 1_000_000;
   private static final long MAX_PAUSE_NANOS = 50_000_000;
 
+  private static final VarHandle LONG = JAVA_LONG.varHandle();
+  private static final MemorySegment UNREADY_COUNT =
+      Native.MEMORY.asSlice(Raw.unreadyCountAddress(), Long.BYTES);
+
   private Readiness() {}
+
+  /** Whether any address that was once ready may be read now, with no call. */
+  public static boolean isEverythingReady() {
+    return (long) LONG.getAcquire(UNREADY_COUNT, 0L) == 0;
+  }
 
   /** The address of a contiguous tensor's bytes if they are ready now, and otherwise 0. */
   public static long peek(long tensor, Access access) throws Throwable {
