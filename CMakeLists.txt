@@ -70,7 +70,7 @@ foreach(source IN LISTS sources)
   # allocates, or loops over elements, gets -O3. meson.build has the same lists.
   if(folder MATCHES "^core/(devices|os/.*|formats(/(npy|npz|onnx|pytorch|shards|tflite|zip))?)$")
     set_source_files_properties(${unit} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
-  elseif(NOT folder MATCHES "^core/(base|memory|kernels.*|formats/common)$")
+  elseif(NOT folder MATCHES "^(capi|core/(base|memory|kernels.*|formats/common))$")
     set_source_files_properties(${unit} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
   endif()
 endforeach()

@@ -34,7 +34,7 @@ small_folders = ['core/devices', 'core/os/linux', 'core/os/posix', 'core/formats
 foreach format : ['npy', 'npz', 'onnx', 'pytorch', 'shards', 'tflite', 'zip']
   small_folders += 'core/formats' / format
 endforeach
-fast_folders = ['core/base', 'core/memory', 'core/formats/common']
+fast_folders = ['capi', 'core/base', 'core/memory', 'core/formats/common']
 sources = {'baseline': [], 'plain': [], 'small': [], 'vector': []}
 foreach line : import('fs').read('sources.txt').split('\n')
   if line != '' and not line.startswith('#')
