@@ -16,7 +16,7 @@ write_sample() {
   printf '\0\0\xe0\x40\0\0\x00\x41\0\0\x10\x41\0\0\x20\x41'
 }
 
-# Each get_LANGUAGE puts a toolchain on PATH, or returns 1.
+# Each get_LANGUAGE puts a toolchain on PATH, or returns 1. tools/common.sh has more.
 
 get_c() { try_packages gcc libffi-dev pkg-config; }
 
@@ -26,16 +26,6 @@ get_java() {
   try_packages libjna-java && [[ -e $JNA ]] || return 1
   at_least 17 javac --version || try_packages default-jdk-headless
   at_least 17 javac --version || use_conda smoke-java openjdk=17
-}
-
-# Debian 12's Go is 1.19, and lending Go memory takes the runtime.Pinner of 1.21.
-get_go() { at_least 1.21 go version || use_conda smoke-go 'go-nocgo>=1.21'; }
-
-has_node() { at_least 18.18 node --version && command -v npm >/dev/null; }
-
-get_node() {
-  has_node || try_packages nodejs npm
-  has_node || use_conda smoke-node 'nodejs>=20'
 }
 
 get_luajit() {
@@ -96,11 +86,6 @@ lint_python() {
 }
 
 lint_java() { build_java; }
-
-lint_go() {
-  [[ -z $(gofmt -l .) ]] || die "gofmt would change: $(gofmt -l .)"
-  go vet .
-}
 
 lint_node() {
   npm_install

@@ -1,5 +1,8 @@
 #include "tensorbuf/accounting.h"
 
+#include <algorithm>
+#include <atomic>
+
 #include "capi/internal/call.h"
 
 using namespace tb;
@@ -26,4 +29,13 @@ TB_EXPORT TB_Status TB_ListLiveHandles(TB_Handle* handles, size_t capacity, size
     non_null(count, "count");
     *count = list_live_handles(array_argument(handles, capacity, "handles"));
   });
+}
+
+TB_EXPORT int32_t TB_ShouldCollectGarbage() {
+  constexpr int64_t kLeastGrowth = int64_t{256} << 20;
+  static constinit std::atomic<int64_t> least{0};
+  const int64_t now = Thread::rough_allocated_bytes();
+  int64_t low = least.load(std::memory_order_relaxed);
+  const bool is_due = now - low >= std::max(low, kLeastGrowth);
+  return (is_due || now < low) && least.compare_exchange_strong(low, now) && is_due ? 1 : 0;
 }

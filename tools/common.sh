@@ -98,16 +98,52 @@ at_least() {
 
 use_conda() { try_conda "$@" && PATH=$BUILD/conda/$1/bin:$PATH; }
 
-# Puts a Rust toolchain on PATH, or returns 1.
+# Each of these puts a toolchain on PATH, or returns 1.
+
+# get_rust [LEAST_VERSION]
 get_rust() {
-  at_least 1.63 rustc --version || try_packages cargo
-  at_least 1.63 rustc --version || use_conda smoke-rust rust
+  at_least 1.63 rustc --version || (($#)) || try_packages cargo
+  at_least "${1:-1.63}" rustc --version || use_conda rust rust
+}
+
+get_go() { at_least 1.24 go version || use_conda go 'go-nocgo>=1.24'; }
+
+get_node() {
+  { at_least 20.9 node --version && command -v npm >/dev/null; } || use_conda node 'nodejs>=20.9'
+}
+
+get_dotnet() {
+  export DOTNET_CLI_HOME=$BUILD/dotnet/home NUGET_PACKAGES=$BUILD/dotnet/packages DOTNET_NOLOGO=1 \
+    DOTNET_CLI_TELEMETRY_OPTOUT=1 DOTNET_CLI_WORKLOAD_UPDATE_NOTIFY_DISABLE=1 \
+    DOTNET_GENERATE_ASPNET_CERTIFICATE=false DOTNET_SYSTEM_GLOBALIZATION_INVARIANT=1 \
+    MSBUILDDISABLENODEREUSE=1 UseSharedCompilation=false
+  [[ $(dotnet --version 2>/dev/null) == 8.* ]] && return
+  try_conda dotnet dotnet-sdk=8 || return 1
+  export DOTNET_ROOT=$BUILD/conda/dotnet/lib/dotnet
+  PATH=$DOTNET_ROOT:$PATH
+}
+
+# need_toolchain_of LANGUAGE [ARGUMENT...]: ends the script if there is none.
+need_toolchain_of() {
+  "get_$1" "${@:2}" && return
+  no_toolchain "$1"
+  exit 0
+}
+
+need_rust_linters() {
+  { cargo clippy --version && cargo fmt --version; } &>/dev/null || use_conda rust rust ||
+    need_packages rust-clippy rustfmt
+}
+
+# Checks the Go module in the current folder.
+lint_go() {
+  [[ -z $(gofmt -l .) ]] || die "gofmt would change: $(gofmt -l .)"
+  go vet ./...
 }
 
 # Checks the crate in the current folder.
 lint_rust() {
-  { cargo clippy --version && cargo fmt --version; } &>/dev/null || use_conda smoke-rust rust ||
-    need_packages rust-clippy rustfmt
+  need_rust_linters
   cargo fmt --check
   cargo clippy --quiet --locked -- -D warnings
 }

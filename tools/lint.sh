@@ -33,9 +33,11 @@ build_tests "$BUILD/lint" abi_functions -DCMAKE_BUILD_TYPE=Release \
 say clang-tidy
 run-clang-tidy-19 -quiet -p "$BUILD/lint" -j "$(nproc)" 2>&1 | grep -v 'warnings\? generated'
 
-for part in bindings/opencl bindings/python bindings/java bindings-smoke; do
+for part in bindings/{opencl,python,java,rust,go,node,dotnet} bindings-smoke; do
   say "lint: $part"
   "$part/dev.sh" lint
 done
-say "lint: tests/plugins"
-tests/plugins/run.sh lint
+for part in tests/plugins tests/languages; do
+  say "lint: $part"
+  "$part/run.sh" lint
+done

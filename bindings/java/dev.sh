@@ -73,12 +73,15 @@ case ${1:-} in
     build_library
     maven "$HERE" install
     test_example
+    LC_ALL=C.UTF-8 tests/conformance/run.sh java java --enable-native-access=ALL-UNNAMED \
+      --class-path "$JAR" "$HERE/src/test/conformance/Runner.java"
     ;;
   lint)
     need_toolchain
     maven "$HERE" --quiet spotless:check test-compile
     javac -Xlint:all -Werror --class-path "$BUILD/java/target/classes" -d "$BUILD/java/lint" \
-      "$HERE"/bench/*.java "$HERE"/example/src/main/java/example/*.java
+      "$HERE"/bench/*.java "$HERE"/src/test/conformance/*.java \
+      "$HERE"/example/src/main/java/example/*.java
     ;;
   format)
     need_toolchain

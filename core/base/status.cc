@@ -1,7 +1,9 @@
 #include "core/base/status.h"
 
+#include <algorithm>
 #include <array>
 #include <cstring>
+#include <span>
 
 #include "core/base/lock.h"
 #include "core/base/text.h"
@@ -26,16 +28,29 @@ static_assert(TB_STATUS_TIMED_OUT ==
 
 struct Entry {
   TB_Status status;
+  bool is_unread;
   char message[TB_MESSAGE_CAPACITY];
 };
 
 std::array<Entry, kRingSize> ring;
 int32_t newest_ticket = 0;
+// What left the ring unread. While many threads fail at once, the ring can go round between one
+// thread's failure and its next turn on a CPU.
+std::array<Entry, 1024> unread;
+size_t next_unread = 0;
 
 bool is_code(int32_t code) { return static_cast<uint32_t>(code) < kCodeNames.size(); }
 
 Entry& entry_for(TB_Status status) {
   return ring[(static_cast<uint32_t>(status) >> kCodeBits) % kRingSize];
+}
+
+Entry* find_entry(TB_Status status) {
+  if (status == 0) return nullptr;
+  if (entry_for(status).status == status) return &entry_for(status);
+  const std::span kept(unread.data(), std::min(next_unread, unread.size()));
+  const auto found = std::ranges::find(kept, status, &Entry::status);
+  return found == kept.end() ? nullptr : &*found;
 }
 
 }  // namespace
@@ -49,7 +64,13 @@ TB_Status new_status(int32_t code, std::initializer_list<std::string_view> messa
   newest_ticket = newest_ticket % kLastTicket + 1;
   const TB_Status status = newest_ticket << kCodeBits | code;
   Entry& entry = entry_for(status);
+  if (entry.is_unread) {
+    Entry& kept = unread[next_unread++ % unread.size()];
+    kept.status = entry.status;
+    std::memcpy(kept.message, entry.message, std::strlen(entry.message) + 1);
+  }
   entry.status = status;
+  entry.is_unread = true;
   size_t length = 0;
   for (const std::string_view piece : message) {
     copy_text(piece, entry.message + length, sizeof entry.message - length);
@@ -66,9 +87,9 @@ int32_t status_code(TB_Status status) noexcept {
 
 void copy_status_message(TB_Status status, char* out, size_t capacity) noexcept {
   const Locked locked(Lock::kStatuses);
-  const Entry& entry = entry_for(status);
-  const bool is_kept = status != 0 && entry.status == status;
-  copy_text(is_kept ? entry.message : kCodeNames[status_code(status)], out, capacity);
+  Entry* entry = find_entry(status);
+  if (entry) entry->is_unread = false;
+  copy_text(entry ? entry->message : kCodeNames[status_code(status)], out, capacity);
 }
 
 }  // namespace tb

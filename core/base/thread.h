@@ -66,6 +66,10 @@ class alignas(64) Thread {
 
   static int64_t total(Counter counter) noexcept;
   static int64_t peak_allocated_bytes() noexcept;
+  // One load, which leaves out up to 64 KiB for each thread.
+  static int64_t rough_allocated_bytes() noexcept {
+    return shared_allocated_bytes_.load(std::memory_order_relaxed);
+  }
 
   void count(Counter counter, int64_t change) noexcept {
     std::atomic<int64_t>& cell = counts_[static_cast<size_t>(counter)];

@@ -51,6 +51,14 @@ TB_Status TB_GetMemoryStats(TB_MemoryStats* stats);
 /// - Blocks: no. Copies: no.
 TB_Status TB_ListLiveHandles(TB_Handle* handles, size_t capacity, size_t* count);
 
+/// For a language whose collector cannot see this library's memory. Ask after making a tensor, and
+/// collect if the answer is 1: it is, for one caller, each time that the allocated bytes have grown
+/// by 256 MiB and have also doubled, from their least since the last such answer.
+/// - Ownership: nothing moves.
+/// - Errors: none.
+/// - Blocks: no. Copies: no.
+int32_t TB_ShouldCollectGarbage(void);
+
 #ifdef __cplusplus
 }
 #endif

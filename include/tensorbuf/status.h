@@ -54,8 +54,9 @@ enum { TB_MESSAGE_CAPACITY = 1024 };
 int32_t TB_GetCode(TB_Status status);
 
 /// Copies the status's message to `out`, NUL-terminated and cut between characters to fit, and
-/// returns `out`. The library keeps the last 4,096 messages; an older status gives its code's name.
-/// Writes nothing if `out` is NULL or `capacity` is 0.
+/// returns `out`. The library keeps the last 4,096 messages, and 1,024 older ones that nobody had
+/// read by then. Any other status gives its code's name. Writes nothing if `out` is NULL or
+/// `capacity` is 0.
 /// - Ownership: nothing moves.
 /// - Errors: none.
 /// - Blocks: no. Copies: no.

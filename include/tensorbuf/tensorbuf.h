@@ -53,6 +53,7 @@
 #include "tensorbuf/storage.h"
 #include "tensorbuf/string_tensor.h"
 #include "tensorbuf/tensor.h"
+#include "tensorbuf/values.h"
 #include "tensorbuf/version.h"
 #include "tensorbuf/view.h"
 #include "tensorbuf/writer.h"

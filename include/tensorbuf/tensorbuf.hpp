@@ -18,6 +18,7 @@
 #include "tensorbuf/cpp/release_queue.hpp"
 #include "tensorbuf/cpp/storage.hpp"
 #include "tensorbuf/cpp/tensor.hpp"
+#include "tensorbuf/cpp/view.hpp"
 #include "tensorbuf/cpp/writer.hpp"
 
 #endif

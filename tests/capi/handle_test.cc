@@ -45,6 +45,12 @@ TEST_CASE_METHOD(NoLeaks, "The last 4,096 messages are kept, and older ones give
   CHECK(TB_GetCode(first) == TB_CODE_NOT_FOUND);
 }
 
+TEST_CASE_METHOD(NoLeaks, "A message that is not yet read outlasts any number that are") {
+  const TB_Status late = TB_NewStatus(TB_CODE_NOT_FOUND, "late");
+  for (int i = 0; i < 20000; ++i) message(TB_NewStatus(TB_CODE_NOT_FOUND, "read at once"));
+  CHECK(message(late) == "late");
+}
+
 TEST_CASE_METHOD(NoLeaks, "A message is cut between characters") {
   const TB_Status status = TB_NewStatus(TB_CODE_INTERNAL, "a€b");
   const std::string cuts[] = {"", "a", "a", "a", "a€", "a€b", "a€b"};

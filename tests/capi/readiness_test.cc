@@ -56,7 +56,7 @@ TEST_CASE_METHOD(NoLeaks, "a fence keeps its message, and timeouts push out no o
   const TB_Status first = TB_WaitForFence(failed.fence, 0);
   for (int i = 0; i < 5000; ++i) TB_WaitForFence(pending.fence, 0);
   CHECK_THAT(message(first), Contains("the camera is off"));
-  for (int i = 0; i < 5000; ++i) TB_NewStatus(TB_CODE_INTERNAL, "noise");
+  for (int i = 0; i < 6000; ++i) TB_NewStatus(TB_CODE_INTERNAL, "noise");
   CHECK_FAILS(TB_WaitForFence(failed.fence, 0), TB_CODE_UNAVAILABLE, "the camera is off");
 }
 

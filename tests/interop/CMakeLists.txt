@@ -9,7 +9,8 @@ add_compile_options(-Wall -Wextra -Wshadow -Werror)
 
 set(RUNTIMES "" CACHE PATH "The prefix that holds libtensorflow and libonnxruntime")
 set(TENSORBUF_LIBRARY "" CACHE FILEPATH "libtensorbuf.so")
-set(MODELS "" CACHE PATH "The folder that make_onnx_models.py filled")
+set(TFLITE "" CACHE PATH "The folder with TensorFlow Lite's headers and library")
+set(MODELS "" CACHE PATH "The folder that make_models.py filled")
 set(root ${PROJECT_SOURCE_DIR}/../..)
 
 find_package(GTest REQUIRED)
@@ -32,6 +33,13 @@ foreach(runtime tensorflow onnxruntime)
   target_link_libraries(${runtime}_example ${${runtime}_libraries})
 endforeach()
 target_compile_definitions(onnxruntime_test PRIVATE MODELS="${MODELS}")
+
+add_executable(bridges_test bridges_test.cc)
+target_include_directories(bridges_test SYSTEM PRIVATE ${TFLITE}/headers /usr/include/eigen3 /usr/include/opencv4)
+target_link_directories(bridges_test PRIVATE ${TFLITE})
+target_link_libraries(bridges_test GTest::gtest_main ${tensorflow_libraries} onnxruntime jnitensorflowlite opencv_core)
+target_compile_definitions(bridges_test PRIVATE MODELS="${MODELS}")
+add_test(NAME bridges COMMAND bridges_test)
 
 add_test(NAME tensorflow_example COMMAND tensorflow_example)
 add_test(NAME onnxruntime_example COMMAND onnxruntime_example ${MODELS}/square.onnx)

@@ -10,11 +10,12 @@ EXAMPLES=docs/examples/runtimes
 
 configure_c() {
   build_library
-  need_packages libgtest-dev
+  need_packages libgtest-dev libeigen3-dev libopencv-core-dev
+  need_tflite
   need_c_runtimes
   cmake -S tests/interop -B "$FOLDER" -G Ninja --log-level=WARNING \
     -DRUNTIMES="$C_RUNTIMES" -DTENSORBUF_LIBRARY="$BUILD/lib/libtensorbuf.so" \
-    -DMODELS="$FOLDER/models" >/dev/null
+    -DTFLITE="$TFLITE" -DMODELS="$FOLDER/models" >/dev/null
 }
 
 install_wheel() {
@@ -25,7 +26,7 @@ install_wheel() {
 
 test_c() {
   configure_c
-  python tests/interop/make_onnx_models.py "$FOLDER/models"
+  python tests/interop/make_models.py "$FOLDER/models"
   cmake --build "$FOLDER" --parallel "$(nproc)"
   ctest --test-dir "$FOLDER" --output-on-failure --no-tests=error
   need_packages clang-19

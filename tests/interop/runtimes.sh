@@ -28,3 +28,20 @@ need_llama_cpp() {
   try_conda interop-llama 'llama.cpp=9222=cpu*' || die "could not install llama.cpp"
   export LLAMA_CPP=$BUILD/conda/interop-llama
 }
+
+# Puts TensorFlow Lite under $TFLITE. Its makers publish the headers for Android, and no library
+# for Linux, so that is the build of the JavaCPP presets.
+need_tflite() {
+  local artifact
+  export TFLITE=$BUILD/tflite
+  [[ -e $TFLITE/libjnitensorflowlite.so ]] && return
+  need_packages unzip
+  command -v mvn >/dev/null || need_packages maven
+  for artifact in org.tensorflow:tensorflow-lite:2.16.1:aar \
+    org.bytedeco:tensorflow-lite:2.19.0-1.5.12:jar:linux-x86_64; do
+    mvn --quiet --batch-mode -Dmaven.repo.local="$BUILD/java/repository" dependency:copy \
+      -Dartifact=$artifact -DoutputDirectory="$TFLITE"
+  done
+  unzip -qo "$TFLITE"/*.aar 'headers/*' -d "$TFLITE"
+  unzip -qoj "$TFLITE"/*.jar '*.so' -d "$TFLITE"
+}

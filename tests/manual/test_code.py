@@ -15,6 +15,7 @@ NOT_PROGRAMS = {"cmake", "console", "meson", "sh", "text", "toml", "xml"}
 SUFFIXES = {
     "c": {".c", ".h"},
     "cpp": {".cc"},
+    "csharp": {".cs"},
     "go": {".go"},
     "java": {".java"},
     "lua": {".lua"},
@@ -25,6 +26,8 @@ SUFFIXES = {
 # The folders all of whose programs some test runs.
 PROGRAMS = [
     "bindings-smoke",
+    "bindings/dotnet/Tests",
+    "bindings/go",
     "bindings/java/example",
     "docs/examples",
     "tests/freeze",
@@ -32,11 +35,13 @@ PROGRAMS = [
     "tests/plugins",
 ]
 
-# The blocks that the packages' own tests run where they stand: test_manual.py and ManualTest.
+# The blocks that the packages' own tests run where they stand.
 RUN_IN_PLACE = {
     "pycon": ["*.md"],
     "python": ["docs/command.md", "docs/python-elsewhere.md"],
     "java": ["docs/java.md"],
+    "js": ["docs/node.md"],
+    "rust": ["docs/rust.md"],
 }
 
 BLOCKS = [

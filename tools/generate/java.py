@@ -11,8 +11,9 @@ PATHS = [f"{FOLDER}/Raw.java", f"{FOLDER}/Abi.java"]
 CRITICAL = """
     ArenaOffset ArenaSize Bitcast Broadcast FenceIsDone GetMemoryStats GetStorageInfo GetTensorSpec
     Index NewBufferFromString RawView Rename Reshape Retain RetainReadOnly ShapesAreCompatible Slice
-    SliceStorage StorageData StorageRoot TensorBufferHandle TensorData TensorHasChanged
-    TensorIsStale TensorMutableData TensorSetChanged TensorStorage TensorVersion Transpose
+    ShouldCollectGarbage SliceStorage StorageData StorageRoot TensorBufferHandle TensorData
+    TensorHasChanged TensorIsStale TensorMutableData TensorSetChanged TensorStorage TensorVersion
+    Transpose
 """.split()  # noqa: SIM905
 
 OPENING = f"""// {NOTICE}

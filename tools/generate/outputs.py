@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from . import cdef, exports, java, python, reference
+from . import cdef, dotnet, exports, go, java, node, python, reference, rust
 from .model import NOTICE, Apis, json_path, to_json
 
 
@@ -30,5 +30,9 @@ OUTPUTS = [
     Output(cdef.files, [cdef.PATH]),
     Output(python.files, [python.PATH]),
     Output(java.files, java.PATHS),
+    Output(rust.files, rust.PATHS),
+    Output(go.files, go.PATHS),
+    Output(node.files, node.PATHS),
+    Output(dotnet.files, dotnet.PATHS),
     Output(git_attributes, [".gitattributes"]),
 ]

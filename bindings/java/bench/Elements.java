@@ -5,8 +5,9 @@ import java.util.function.DoubleSupplier;
 import tensorbuf.Shape;
 import tensorbuf.TFloat32;
 import tensorbuf.Tensor;
+import tensorbuf.Tensorbuf;
 
-/** Sums a matrix's elements one by one, through the tensor and through its segment. */
+/** Sums a matrix through the tensor and through its segment, and then forgets many tensors. */
 final class Elements {
   private static final int SIDE = 256;
   private static final int ROUNDS = 301;
@@ -29,6 +30,12 @@ final class Elements {
           "getFloat %.1f ns, MemorySegment %.1f ns: %.2f times as long; the goal is 3%n",
           ours[ROUNDS / 2], plain[ROUNDS / 2], ours[ROUNDS / 2] / plain[ROUNDS / 2]);
     }
+    for (int round = 0; round < 10_000; round++) {
+      Tensor.of(TFloat32.class, Shape.of(4 << 20));
+    }
+    System.out.printf(
+        "Java: 10,000 forgotten tensors of 16 MiB: at most %d MiB at once%n",
+        Tensorbuf.memoryStats().peakAllocatedBytes() >> 20);
   }
 
   private static double nanos(DoubleSupplier sum) {

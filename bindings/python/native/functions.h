@@ -19,6 +19,7 @@
   X(LiveHandleCount) \
   X(GetMemoryStats) \
   X(ListLiveHandles) \
+  X(ShouldCollectGarbage) \
   X(NewAllocator) \
   X(NewPoolAllocator) \
   X(TypeAt) \
@@ -154,6 +155,8 @@
   X(TensorStringAt) \
   X(ToTFLiteStrings) \
   X(FromTFLiteStrings) \
+  X(TensorReadValues) \
+  X(TensorBorrowValues) \
   X(Version) \
   X(Reshape) \
   X(Transpose) \

@@ -10,17 +10,12 @@ MODEL=$BUILD/go_batch.onnx
 build_library
 need_c_runtimes
 need_python_runtimes
-# Debian 12's Go is 1.19, and lending Go memory takes the runtime.Pinner of 1.21.
-if ! go doc runtime.Pinner &>/dev/null; then
-  try_conda smoke-go 'go-nocgo>=1.21' || die "could not install Go"
-  PATH=$BUILD/conda/smoke-go/bin:$PATH
-fi
+get_go || die "could not install Go"
 export CC=gcc CGO_ENABLED=1 CGO_CFLAGS="-I$ROOT/include"
 export CGO_LDFLAGS="-L$BUILD/lib -Wl,-rpath,$BUILD/lib"
 
 cd docs/examples/go_batch
-[[ -z $(gofmt -l .) ]] || die "gofmt would change: $(gofmt -l .)"
-go vet .
+lint_go
 python -c 'import onnx, sys; onnx.save(onnx.parser.parse_model(sys.stdin.read()), sys.argv[1])' \
   "$MODEL" <model.onnxtxt
 # Without -a, Go reuses what it has cached, whatever has changed in the C library or its headers.

@@ -30,6 +30,13 @@
 // copy, the library would keep that module loaded, and not the one with the caller's code.
 #define TENSORBUF_IN_CALLERS_MODULE __attribute__((visibility("hidden")))
 
+// For a method that lends what its object owns. Clang then warns if the object is a temporary.
+#if __has_cpp_attribute(clang::lifetimebound)
+#define TENSORBUF_LENDS [[clang::lifetimebound]]
+#else
+#define TENSORBUF_LENDS
+#endif
+
 namespace tensorbuf {
 inline namespace TENSORBUF_CPP_ABI {
 
@@ -108,7 +115,6 @@ int32_t rank_of(const std::vector<Item>& list) {
   return list.size() > INT32_MAX ? INT32_MAX : static_cast<int32_t>(list.size());
 }
 
-// A C string would end at the NUL, and so name another file or tensor.
 // The reverse of check(), for callbacks.
 template <class Work>
 TB_Status status_of(Work work) {
@@ -128,6 +134,7 @@ TB_Status status_of(Work work) {
   }
 }
 
+// A C string would end at the NUL, and so name another file or tensor.
 inline const char* c_text(const std::string& text) {
   if (text.find('\0') == std::string::npos) return text.c_str();
   throw Error(TB_CODE_INVALID_ARGUMENT, "a path, name or value holds a NUL");

@@ -4,8 +4,10 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <type_traits>
+#include <utility>
 
 #include "tensorbuf/cpp/allocator.hpp"
 #include "tensorbuf/cpp/buffer.hpp"
@@ -20,11 +22,11 @@ template <class Owner, int32_t kKind>
 class Memory : public Handle<Owner, kKind> {
  public:
   /// Null where the C getter is. They ask at each call, since bytes can become stale or pending.
-  const void* data() const noexcept {
+  const void* data() const noexcept TENSORBUF_LENDS {
     return (kKind == TB_KIND_TENSOR ? TB_TensorData : TB_StorageData)(this->handle());
   }
   /// Counts as a write, so that a delegate's buffer gets the new bytes.
-  void* mutable_data() const noexcept {
+  void* mutable_data() const noexcept TENSORBUF_LENDS {
     void* pointer =
         (kKind == TB_KIND_TENSOR ? TB_TensorMutableData : TB_StorageMutableData)(this->handle());
     return pointer && announce_write() == 0 ? pointer : nullptr;
@@ -97,6 +99,18 @@ class Storage : public detail::Memory<Storage, TB_KIND_STORAGE> {
                       void* arg = nullptr, uint32_t flags = 0) {
     return detail::make<Storage>(TB_NewStorage, data, size, deallocator, arg, flags);
   }
+  /// Wraps memory that `owner` keeps alive, and destroys that once the last user has let go.
+  template <class Owner>
+  TENSORBUF_IN_CALLERS_MODULE static Storage own(void* data, size_t size, Owner owner,
+                                                 uint32_t flags = 0) {
+    auto kept = std::make_unique<Owner>(std::move(owner));
+    const auto destroy = [](void* /*data*/, size_t /*size*/, void* arg) {
+      delete static_cast<Owner*>(arg);
+    };
+    Storage storage = wrap(data, size, destroy, kept.get(), flags);
+    static_cast<void>(kept.release());
+    return storage;
+  }
   static Storage map(const std::string& path, int64_t offset = 0, int64_t size = -1,
                      uint32_t flags = 0) {
     return detail::make<Storage>(TB_MapStorage, detail::c_text(path), offset, size, flags);
@@ -113,7 +127,7 @@ class Storage : public detail::Memory<Storage, TB_KIND_STORAGE> {
   /// The bytes as an array of `T`. Throws if data() is null (mutable_data(), unless `T` is const),
   /// or if they are misaligned for `T`.
   template <class T>
-  T* base() const {
+  T* base() const TENSORBUF_LENDS {
     return typed_data<T>();
   }
 

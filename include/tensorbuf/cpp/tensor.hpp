@@ -4,12 +4,16 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <type_traits>
 #include <utility>
 #include <vector>
+#if __cplusplus >= 202002L
+#include <span>
+#endif
 
 #include "tensorbuf/cpp/delegate.hpp"
 #include "tensorbuf/cpp/description.hpp"
@@ -88,6 +92,9 @@ struct StringList {
 
 }  // namespace detail
 
+template <class T, size_t kRank>
+class View;
+
 class Tensor : public detail::Memory<Tensor, TB_KIND_TENSOR> {
  public:
   Tensor() noexcept {}
@@ -99,6 +106,26 @@ class Tensor : public detail::Memory<Tensor, TB_KIND_TENSOR> {
                      TB_Deallocator deallocator = nullptr, void* arg = nullptr) {
     return detail::make<Tensor>(TB_NewTensor, dtype, dims.data(), detail::rank_of(dims), data,
                                 length, deallocator, arg);
+  }
+  /// Takes over a vector with a value for each element, with no copy.
+  template <class T, class Allocator>
+  TENSORBUF_IN_CALLERS_MODULE static Tensor from_vector(std::vector<T, Allocator>&& values,
+                                                        const Dims& dims) {
+    T* const data = values.data();
+    const size_t count = values.size();
+    Tensor tensor =
+        create({dtype_of<T>(), dims}, Storage::own(data, count * sizeof(T), std::move(values)));
+    detail::check_length("values", count, static_cast<size_t>(tensor.element_count()));
+    return tensor;
+  }
+  /// The same for an array, which must be that long.
+  template <class T, class Deleter>
+  TENSORBUF_IN_CALLERS_MODULE static Tensor from_array(std::unique_ptr<T[], Deleter> values,
+                                                       const Dims& dims) {
+    T* const data = values.get();
+    const auto size =
+        static_cast<size_t>(create({dtype_of<T>(), dims, "", TB_TENSOR_DATALESS}).byte_size());
+    return create({dtype_of<T>(), dims}, Storage::own(data, size, std::move(values)));
   }
   /// With no storage, it allocates.
   static Tensor create(const Description& description, const Storage& storage = {}) {
@@ -137,7 +164,7 @@ class Tensor : public detail::Memory<Tensor, TB_KIND_TENSOR> {
   /// The row-major elements. Throws if `T` is not the tensor's type, if data() is null
   /// (mutable_data(), unless `T` is const), or if they are misaligned. It never waits.
   template <class T>
-  T* base() const {
+  T* base() const TENSORBUF_LENDS {
     if (const int32_t wanted = dtype_of<std::remove_cv_t<T>>(); wanted != dtype()) {
       const char* type_name = TB_TypeName(wanted);
       refuse((type_name ? type_name : "this") + std::string(" is not the type of "));
@@ -146,6 +173,29 @@ class Tensor : public detail::Memory<Tensor, TB_KIND_TENSOR> {
       check_is_ready(std::is_const_v<T> ? TB_ACCESS_READ : TB_ACCESS_WRITE);
     }
     return typed_data<T>();
+  }
+
+#if __cplusplus >= 202002L
+  /// Like base(), but it waits for the bytes, and refuses a quantized tensor.
+  template <class T>
+  std::span<T> span() const TENSORBUF_LENDS {
+    void* values = nullptr;
+    check(TB_TensorBorrowValues(handle(), dtype_of<std::remove_cv_t<T>>(),
+                                std::is_const_v<T> ? TB_ACCESS_READ : TB_ACCESS_WRITE, &values));
+    return {static_cast<T*>(values), static_cast<size_t>(element_count())};
+  }
+#endif
+  /// The elements by their coordinates, whatever the strides. See cpp/view.hpp.
+  template <class T, size_t kRank>
+  View<T, kRank> view() const {
+    return View<T, kRank>(*this);
+  }
+  /// A copy of the values in row-major order, dequantized and converted.
+  template <class T>
+  std::vector<T> to_vector() const {
+    std::vector<T> values(static_cast<size_t>(spec().element_count));
+    check(TB_TensorReadValues(handle(), dtype_of<T>(), values.data(), values.size() * sizeof(T)));
+    return values;
   }
 
   int32_t dtype() const noexcept { return TB_TensorType(handle()); }
@@ -237,7 +287,7 @@ class Tensor : public detail::Memory<Tensor, TB_KIND_TENSOR> {
   void reset_variable() const { check(TB_ResetVariable(handle())); }
 
   /// Valid until this owner lets go of its handle.
-  std::string_view string_at(int64_t position) const {
+  std::string_view string_at(int64_t position) const TENSORBUF_LENDS {
     const char* text = nullptr;
     size_t length = 0;
     check(TB_TensorStringAt(handle(), position, &text, &length));

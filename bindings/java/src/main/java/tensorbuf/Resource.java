@@ -9,7 +9,7 @@ import tensorbuf.internal.Status;
 /**
  * One owner's reference to a native object, which lives until its last owner, in any language, lets
  * go. Any thread may use or close it. A {@link java.lang.ref.Cleaner} closes a forgotten one, but
- * the collector does not feel native memory, so prefer try-with-resources.
+ * only after a collection, so prefer try-with-resources.
  */
 public abstract sealed class Resource implements AutoCloseable
     permits Allocator,

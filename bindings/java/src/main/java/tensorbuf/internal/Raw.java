@@ -204,6 +204,18 @@ public final class Raw {
     }
   }
 
+  public static int shouldCollectGarbage() {
+    final class Link {
+      static final MethodHandle CALL =
+          Native.link(Library.symbol("TB_ShouldCollectGarbage"), FunctionDescriptor.of(JAVA_INT));
+    }
+    try {
+      return (int) Link.CALL.invokeExact();
+    } catch (Throwable e) {
+      throw Native.unchecked(e);
+    }
+  }
+
   public static int newAllocator(MemorySegment spec, int flags, MemorySegment out) {
     final class Link {
       static final MethodHandle CALL =
@@ -1824,6 +1836,30 @@ public final class Raw {
     }
   }
 
+  public static int tensorReadValues(long tensor, int dtype, MemorySegment to, long length) {
+    final class Link {
+      static final MethodHandle CALL =
+          Native.link(Library.symbol("TB_TensorReadValues"), FunctionDescriptor.of(JAVA_INT, JAVA_LONG, JAVA_INT, ADDRESS, JAVA_LONG));
+    }
+    try {
+      return (int) Link.CALL.invokeExact(tensor, dtype, to, length);
+    } catch (Throwable e) {
+      throw Native.unchecked(e);
+    }
+  }
+
+  public static int tensorBorrowValues(long tensor, int dtype, int access, MemorySegment data) {
+    final class Link {
+      static final MethodHandle CALL =
+          Native.link(Library.symbol("TB_TensorBorrowValues"), FunctionDescriptor.of(JAVA_INT, JAVA_LONG, JAVA_INT, JAVA_INT, ADDRESS));
+    }
+    try {
+      return (int) Link.CALL.invokeExact(tensor, dtype, access, data);
+    } catch (Throwable e) {
+      throw Native.unchecked(e);
+    }
+  }
+
   public static int version() {
     final class Link {
       static final MethodHandle CALL =
@@ -2138,6 +2174,18 @@ public final class Raw {
       }
       try {
         return (int) Link.CALL.invokeExact(first, first_rank, second, second_rank);
+      } catch (Throwable e) {
+        throw Native.unchecked(e);
+      }
+    }
+
+    public static int shouldCollectGarbage() {
+      final class Link {
+        static final MethodHandle CALL =
+            Native.link(Library.symbol("TB_ShouldCollectGarbage"), FunctionDescriptor.of(JAVA_INT), Linker.Option.critical(false));
+      }
+      try {
+        return (int) Link.CALL.invokeExact();
       } catch (Throwable e) {
         throw Native.unchecked(e);
       }

@@ -1,8 +1,9 @@
-"""Writes the models that the ONNX Runtime test and example run into the folder given."""
+"""Writes the models that the tests and examples in C and C++ run into the folder given."""
 
 import sys
 from pathlib import Path
 
+import litert_models
 import onnx
 from onnx import TensorProto, helper
 
@@ -20,5 +21,6 @@ def save(path, node, input_type):
 folder = Path(sys.argv[1])
 folder.mkdir(parents=True, exist_ok=True)
 save(folder / "square.onnx", helper.make_node("Mul", ["x", "x"], ["y"]), FLOAT)
+(folder / "dequantize.tflite").write_bytes(litert_models.dequantize())
 for code in helper.get_all_tensor_dtypes():
     save(folder / f"cast_{code}.onnx", helper.make_node("Cast", ["x"], ["y"], to=FLOAT), code)

@@ -1,0 +1,10 @@
+// A console runner, so that the tests need no package. usage: Tests test | bench | conformance
+using Tests;
+
+await (args switch
+{
+    ["test"] => PackageTests.Run(),
+    ["bench"] => Task.Run(Bench.Run),
+    ["conformance"] => Task.Run(new Conformance().Run),
+    _ => throw new ArgumentException("usage: Tests test | bench | conformance"),
+});

@@ -1,0 +1,3 @@
+module tensorbuf
+
+go 1.24

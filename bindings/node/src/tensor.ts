@@ -1,0 +1,390 @@
+import { setTimeout } from "node:timers/promises";
+
+import { C, Quantization as Parameters, TensorSpec } from "./abi";
+import type { ArrayDType, ArrayOf, TypedArray } from "./arrays";
+import { arrayClass, byteLengthOf, dtypeOf, nearestArrayType, typedArrayOf } from "./arrays";
+import { check, invalid, TensorbufError } from "./errors";
+import type { Fence } from "./fence";
+import type { DType, SlowCall } from "./marshal";
+import { callLater, callNow, checkedText, dtypeNumber, integers, numbersAt } from "./marshal";
+import { Pointers, Struct, written } from "./marshal";
+import { native, raw } from "./native";
+import type { Access, CastOptions, Quantization, TakeOptions } from "./options";
+import { accessNumber, castFlags, takeCall } from "./options";
+import { adopt, handleOf, holding, make, Resource } from "./resource";
+import { Storage } from "./storage";
+
+/** A tensor, or the values of a flat one. Plain numbers are int64 if all are whole. */
+export type TensorLike = Tensor | TypedArray | readonly number[] | number;
+
+/** For a tensor with bytes of its own, of which the collector is told. */
+export function allocated(handle: bigint): Tensor {
+  return adopt(Tensor, handle, raw.TensorByteSize(handle));
+}
+
+export function allocateNow(call: (out: BigUint64Array) => SlowCall): Tensor {
+  const out = new BigUint64Array(1);
+  callNow(call(out));
+  return allocated(out[0] ?? 0n);
+}
+
+export async function allocateLater(call: (out: BigUint64Array) => SlowCall): Promise<Tensor> {
+  const out = new BigUint64Array(1);
+  await callLater(call(out));
+  return allocated(out[0] ?? 0n);
+}
+
+/** Lends `use` a tensor for each value, and closes those that it had to make. */
+export function asTensors<T>(values: TensorLike[], use: (tensors: Tensor[]) => T): T {
+  const tensors: Tensor[] = [];
+  try {
+    for (const each of values) tensors.push(each instanceof Tensor ? each : Tensor.from(each));
+    return use(tensors);
+  } finally {
+    for (const [index, each] of tensors.entries()) if (each !== values[index]) each.close();
+  }
+}
+
+function newSpec(dtype: DType, shape: Iterable<number>): Struct {
+  const dims = integers("the shape", shape);
+  return new Struct(TensorSpec)
+    .int32(TensorSpec.dtype, dtypeNumber(dtype))
+    .int32(TensorSpec.rank, dims.length)
+    .pointer(TensorSpec.dims, dims);
+}
+
+/** Elements of one type, in a shape. Each view or copy is a new tensor. */
+export class Tensor extends Resource {
+  static readonly kind = C.KIND_TENSOR;
+
+  /** A new tensor of zeros, aligned to 64 bytes. */
+  static zeros(dtype: DType, shape: Iterable<number>): Tensor {
+    const spec = newSpec(dtype, shape).int32(TensorSpec.flags, C.MEMORY_ZEROED);
+    return allocated(written((out) => raw.NewTensorFromSpec(spec, 0, out)));
+  }
+
+  /** A copy of some values, flat unless a shape is given. To fill one in place, use `view`. */
+  static from(values: Exclude<TensorLike, Tensor>, shape?: Iterable<number>): Tensor {
+    if (typeof values === "number") return Tensor.from([values], shape ?? []);
+    const array = Array.isArray(values) ? typedArrayOf(values) : (values as TypedArray);
+    const dims = shape && [...shape];
+    const [size, dtype] = [byteLengthOf(array), dtypeOf(array)];
+    const count = (8 * size) / raw.TypeBits(dtypeNumber(dtype));
+    const spec = newSpec(dtype, dims ?? [count]);
+    const handle = written((out) => raw.NewTensorFromSpec(spec, 0, out));
+    try {
+      if (raw.TensorByteSize(handle) !== size) {
+        throw invalid(`${count} values do not fill the shape [${dims}]`);
+      }
+      check(raw.TensorWrite(handle, array, size));
+    } catch (error) {
+      raw.Release(handle);
+      throw error;
+    }
+    return allocated(handle);
+  }
+
+  /** A tensor with a copy of a string for each element. Text becomes UTF-8. */
+  static fromStrings(strings: Iterable<string | Uint8Array>, shape?: Iterable<number>): Tensor {
+    const copies = Array.from(strings, (each) => Buffer.concat([Buffer.from(each), Buffer.of(0)]));
+    const dims = integers("the shape", shape ?? [copies.length]);
+    if (dims.reduce((count, dim) => count * dim, 1n) !== BigInt(copies.length)) {
+      throw invalid(`${copies.length} strings do not fill the shape [${dims}]`);
+    }
+    const lengths = BigUint64Array.from(copies, (each) => BigInt(each.length - 1));
+    const starts = new Pointers(copies);
+    return allocated(
+      written((out) => raw.NewStringTensor(dims, dims.length, starts, lengths, out)),
+    );
+  }
+
+  /** A row-major tensor that starts `offset` bytes into a storage. */
+  static over(storage: Storage, dtype: DType, shape: Iterable<number>, offset = 0): Tensor {
+    const spec = newSpec(dtype, shape).int64(TensorSpec.byte_offset, offset);
+    return make(Tensor, (out) => raw.NewTensorFromSpec(spec, handleOf("storage", storage), out));
+  }
+
+  /** Takes over the DLManagedTensorVersioned at an address. After an error it is the caller's. */
+  static unsafeFromDLPack(address: bigint): Tensor {
+    return allocated(written((out) => raw.FromDLPack(address, out)));
+  }
+
+  get #own(): number {
+    return handleOf("the tensor", this);
+  }
+
+  get #spec(): Struct {
+    const spec = new Struct(TensorSpec);
+    check(raw.GetTensorSpec(this.#own, spec));
+    return spec;
+  }
+
+  #perAxis(field: number): number[] {
+    const spec = this.#spec;
+    return numbersAt(spec.word(field), spec.getInt32(TensorSpec.rank, true));
+  }
+
+  get dtype(): DType {
+    return raw.TypeName(raw.TensorType(this.#own)) as DType;
+  }
+
+  /** The number of elements. */
+  get size(): number {
+    const count = raw.TensorElementCount(this.handle);
+    return count < 0 ? this.#own : count;
+  }
+
+  /** The bytes that the elements take when row-major. */
+  get byteLength(): number {
+    return raw.TensorByteSize(this.#own);
+  }
+
+  get shape(): number[] {
+    return this.#perAxis(TensorSpec.dims);
+  }
+
+  /** The step along each axis, in elements. */
+  get strides(): number[] {
+    return this.#perAxis(TensorSpec.strides);
+  }
+
+  /** The name, or "". */
+  get name(): string {
+    return raw.TensorName(this.#own) ?? "";
+  }
+
+  /** Whether the elements are row-major with no gaps. */
+  get isContiguous(): boolean {
+    return this.#spec.getInt32(TensorSpec.is_contiguous, true) === 1;
+  }
+
+  get isReadOnly(): boolean {
+    return (this.#spec.getUint32(TensorSpec.flags, true) & C.MEMORY_READ_ONLY) !== 0;
+  }
+
+  /** Where the first element is in the storage. */
+  get byteOffset(): number {
+    return Number(this.#spec.word(TensorSpec.byte_offset));
+  }
+
+  /** A copy of the parameters, if the tensor is quantized. */
+  get quantization():
+    (Required<Quantization> & { scales: number[]; zeroPoints: number[] }) | undefined {
+    const address = this.#spec.word(TensorSpec.quantization);
+    if (address === 0n) return undefined;
+    const found = native.copyBytes(address, Parameters.SIZE);
+    const count = Number(found.readBigUInt64LE(Parameters.count));
+    const scales = native.copyBytes(found.readBigUInt64LE(Parameters.scales), 4 * count);
+    return {
+      scales: Array.from({ length: count }, (_, index) => scales.readFloatLE(4 * index)),
+      zeroPoints: numbersAt(found.readBigUInt64LE(Parameters.zero_points), count),
+      axis: found.readInt32LE(Parameters.axis),
+      blockSize: Number(found.readBigInt64LE(Parameters.block_size)),
+    };
+  }
+
+  /** The bytes that the tensor lies in. */
+  storage(): Storage {
+    return make(Storage, (out) => raw.TensorStorage(this.#own, out));
+  }
+
+  /**
+   * A copy of the values in row-major order, dequantized. By default a type that JavaScript lacks,
+   * such as bfloat16, gives the smallest array that holds it.
+   */
+  toTypedArray<T extends ArrayDType>(dtype: T): ArrayOf<T>;
+  toTypedArray(): TypedArray;
+  toTypedArray(dtype?: ArrayDType): TypedArray {
+    const isQuantized = this.#spec.word(TensorSpec.quantization) !== 0n;
+    const type = String(dtype ?? (isQuantized ? "float32" : nearestArrayType(this.dtype)));
+    const values = new (arrayClass(type))(this.size);
+    check(raw.TensorReadValues(this.#own, dtypeNumber(type as DType), values, values.byteLength));
+    return values;
+  }
+
+  /**
+   * The tensor's own memory, which the array keeps alive. JavaScript has no read-only arrays, so
+   * the tensor must be writable, as well as contiguous and aligned.
+   */
+  view<T extends ArrayDType>(dtype: T): ArrayOf<T>;
+  view(): TypedArray;
+  view(dtype?: ArrayDType): TypedArray {
+    const type = String(dtype ?? nearestArrayType(this.dtype));
+    const [Values, number, own] = [arrayClass(type), dtypeNumber(type as DType), this.#own];
+    const address = written((out) => raw.TensorBorrowValues(own, number, C.ACCESS_WRITE, out));
+    const size = raw.TensorByteSize(own);
+    if (size === 0) return new Values(0);
+    const held = Number(written((out) => raw.Retain(own, out)));
+    return new Values(native.lend(held, address, size));
+  }
+
+  /** A copy of a string tensor's values, in row-major order. */
+  toBuffers(): Buffer[] {
+    const length = new BigUint64Array(1);
+    if (this.size > 2 ** 24 && this.size > this.byteLength) {
+      throw new TensorbufError("RESOURCE_EXHAUSTED", `${this.size} repeated strings are too many`);
+    }
+    return Array.from({ length: this.size }, (_, index) => {
+      const address = written((out) => raw.TensorStringAt(this.#own, index, out, length));
+      return native.copyBytes(address, length[0] ?? 0n);
+    });
+  }
+
+  /** The same as text. It throws for bytes that are not UTF-8. */
+  toStrings(): string[] {
+    const decoder = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
+    return this.toBuffers().map((bytes) => decoder.decode(bytes));
+  }
+
+  /** A view in another shape, of which one size may be -1. It fails rather than copy. */
+  reshape(shape: Iterable<number>): Tensor {
+    const dims = integers("the shape", shape);
+    return this.#view((own, out) => raw.Reshape(own, dims, dims.length, out));
+  }
+
+  /** A read-only view that repeats the tensor to fill a shape, by NumPy's rule. */
+  broadcast(shape: Iterable<number>): Tensor {
+    const dims = integers("the shape", shape);
+    return this.#view((own, out) => raw.Broadcast(own, dims, dims.length, out));
+  }
+
+  /** A view with the axes in this order, or else reversed. */
+  transpose(axes?: Iterable<number>): Tensor {
+    // An axis that int32 lacks must not wrap round to a valid one.
+    const narrow = (axis: bigint) => Math.max(-(2 ** 31), Math.min(2 ** 31 - 1, Number(axis)));
+    const order = axes ? Int32Array.from(integers("axes", axes), narrow) : null;
+    return this.#view((own, out) => raw.Transpose(own, order, order?.length ?? 0, out));
+  }
+
+  /** A view of `count` positions along an axis, `step` apart. Nothing is clamped. */
+  slice(axis: number, start: number, count: number, step = 1): Tensor {
+    return this.#view((own, out) => raw.Slice(own, axis, start, count, step, out));
+  }
+
+  /** A view of one position along an axis, without that axis. */
+  index(axis: number, index: number): Tensor {
+    return this.#view((own, out) => raw.Index(own, axis, index, out));
+  }
+
+  /** A view of the same bits as another type. The last axis grows or shrinks to match. */
+  bitcast(dtype: DType): Tensor {
+    return this.#view((own, out) => raw.Bitcast(own, dtypeNumber(dtype), out));
+  }
+
+  /** A view of what is stored: a quantized tensor's integers, or a sparse one's values. */
+  rawView(): Tensor {
+    return this.#view(raw.RawView);
+  }
+
+  /** A view through which nothing can be written. */
+  readOnly(): Tensor {
+    return this.#view(raw.RetainReadOnly);
+  }
+
+  withName(name: string): Tensor {
+    return this.#view((own, out) => raw.Rename(own, checkedText("the name", name), out));
+  }
+
+  /** A view of the same integers under these parameters. To quantize values, copy them to one. */
+  withQuantization({ scales, zeroPoints, axis = 0, blockSize = 0 }: Quantization): Tensor {
+    const floats = Float32Array.from(scales);
+    const given = new Struct(Parameters)
+      .pointer(Parameters.scales, floats)
+      .int64(Parameters.count, floats.length)
+      .int32(Parameters.axis, axis)
+      .int64(Parameters.block_size, blockSize);
+    if (zeroPoints) {
+      const points = integers("zeroPoints", zeroPoints);
+      if (points.length !== floats.length) throw invalid("zeroPoints and scales differ in length");
+      given.pointer(Parameters.zero_points, points);
+    }
+    return this.#view((own, out) => raw.WithQuantization(own, given, out));
+  }
+
+  /** A view may be all that keeps the bytes, so the collector is told of those that it shows. */
+  #view(call: (own: number, out: BigUint64Array) => number): Tensor {
+    const handle = written((out) => call(this.#own, out));
+    return adopt(Tensor, handle, Math.min(raw.TensorByteSize(handle), this.byteLength));
+  }
+
+  /** A contiguous, writable copy, which keeps any quantization. */
+  copy(): Tensor {
+    return this.cast(this.dtype);
+  }
+
+  /** Such a copy with the values converted, and dequantized if the type differs. */
+  cast(dtype: DType, options: CastOptions = {}): Tensor {
+    return allocateNow((out) => [
+      "CloneTensor",
+      this.#own,
+      dtypeNumber(dtype),
+      castFlags(options),
+      out,
+    ]);
+  }
+
+  async castAsync(dtype: DType, options: CastOptions = {}): Promise<Tensor> {
+    return holding([this], ([own = 0]) =>
+      allocateLater((out) => ["CloneTensor", own, dtypeNumber(dtype), castFlags(options), out]),
+    );
+  }
+
+  /** Sets the elements from values of any type, which are broadcast to this shape. */
+  copyFrom(source: TensorLike, options: CastOptions = {}): void {
+    const flags = castFlags(options) | C.COPY_BROADCAST;
+    asTensors([source], ([from]) =>
+      check(raw.CopyTensor(this.#own, handleOf("source", from!), flags)),
+    );
+  }
+
+  /** A copy of the slices at `indices` along an axis, as NumPy's `take` gives it. */
+  take(indices: TensorLike, options: TakeOptions = {}): Tensor {
+    return asTensors([indices], ([picks]) =>
+      allocateNow(takeCall(this.#own, handleOf("indices", picks!), options)),
+    );
+  }
+
+  async takeAsync(indices: TensorLike, options: TakeOptions = {}): Promise<Tensor> {
+    return asTensors([this, indices], (tensors) =>
+      holding(tensors, ([own = 0, picks = 0]) => allocateLater(takeCall(own, picks, options))),
+    );
+  }
+
+  /** The same, over the elements of `target`. */
+  takeInto(target: Tensor, indices: TensorLike, options: Omit<TakeOptions, "dtype"> = {}): void {
+    const [axis, flags] = [options.axis ?? 0, castFlags(options)];
+    asTensors([indices], ([picks]) =>
+      check(
+        raw.TakeInto(
+          handleOf("target", target),
+          this.#own,
+          axis,
+          handleOf("indices", picks!),
+          flags,
+        ),
+      ),
+    );
+  }
+
+  /** Announces work until the fence is done. It gives the worker's view, which does not wait for that. */
+  attachFence(fence: Fence, access: Access): Tensor {
+    return this.#view((own, out) =>
+      raw.TensorAttachFence(own, handleOf("fence", fence), accessNumber(access), out),
+    );
+  }
+
+  /** Resolves once an access would not block. Calls that need the bytes block the thread instead. */
+  async ready(access: Access = "read", { signal }: { signal?: AbortSignal } = {}): Promise<void> {
+    for (let pause = 1; ; pause = Math.min(2 * pause, 16)) {
+      const status = raw.TensorWaitForAccess(this.#own, accessNumber(access), 0);
+      if (status !== C.STATUS_TIMED_OUT) return check(status);
+      signal?.throwIfAborted();
+      await setTimeout(pause);
+    }
+  }
+
+  /** The address of a DLManagedTensorVersioned, which shares the bytes until its deleter is called. */
+  toDLPack(): bigint {
+    return written((out) => raw.ToDLPack(this.#own, out));
+  }
+}

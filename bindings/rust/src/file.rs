@@ -1,0 +1,82 @@
+use std::borrow::Cow;
+use std::ffi::CStr;
+use std::path::Path;
+
+use crate::error::{c_path, c_text};
+use crate::handle::{lent, Handle};
+use crate::{sys, Error, Result, Storage, Tensor};
+
+/// The named tensors of a file in any format that the library reads. They outlive it.
+#[derive(Clone, Debug)]
+pub struct File(pub(crate) Handle);
+
+/// How to open a [`File`].
+#[derive(Clone, Debug, Default)]
+pub struct OpenOptions {
+    /// Reads every tensor at once, so that nothing that happens to the file later matters.
+    pub in_memory: bool,
+    /// A tensor whose address is no multiple of this power of two is copied to one that is.
+    pub alignment: usize,
+}
+
+impl OpenOptions {
+    fn to_c(&self) -> sys::TB_OpenOptions {
+        let flags = u32::from(self.in_memory) * sys::TB_OPEN_IN_MEMORY;
+        sys::TB_OpenOptions { flags, alignment: self.alignment, ..Default::default() }
+    }
+}
+
+impl File {
+    /// Opens a file, the index of a sharded model, or a model's folder.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        Self::open_with(path, &OpenOptions::default())
+    }
+
+    /// The same with options.
+    pub fn open_with(path: impl AsRef<Path>, options: &OpenOptions) -> Result<Self> {
+        let (path, options) = (c_path(path.as_ref())?, options.to_c());
+        // SAFETY: both outlive the call.
+        Handle::make(|out| unsafe { sys::TB_OpenFileWithOptions(path.as_ptr(), &options, out) })
+            .map(Self)
+    }
+
+    /// Opens a file whose bytes are in memory.
+    pub fn from_storage(storage: &Storage) -> Result<Self> {
+        let (storage, options) = (storage.as_raw(), std::ptr::null());
+        // SAFETY: the options may be null.
+        Handle::make(|out| unsafe { sys::TB_OpenFileFromStorage(storage, options, out) }).map(Self)
+    }
+
+    /// A different name for each tensor, in the file's order.
+    pub fn keys(&self) -> impl ExactSizeIterator<Item = &str> {
+        // SAFETY: it takes only a handle.
+        let count = unsafe { sys::TB_FileTensorCount(self.as_raw()) } as usize;
+        (0..count).map(|index| {
+            // SAFETY: each index has a key, which lasts as long as the handle.
+            let key = unsafe { CStr::from_ptr(sys::TB_FileTensorKey(self.as_raw(), index as i64)) };
+            key.to_str().unwrap_or_default()
+        })
+    }
+
+    /// The tensor with this name.
+    pub fn tensor(&self, name: &str) -> Result<Tensor> {
+        let name = c_text("the name", name)?;
+        // SAFETY: the text outlives the call.
+        Tensor::make(|out| unsafe { sys::TB_FindTensor(self.as_raw(), name.as_ptr(), out) })
+    }
+
+    /// The keys and values of the metadata. A value that is no string is given as JSON.
+    pub fn metadata(&self) -> Result<Vec<(Cow<'_, str>, Cow<'_, str>)>> {
+        let entry_at = |index| {
+            let mut entry = sys::TB_Metadata::default();
+            // SAFETY: the struct has its size set, and its texts last as long as the handle.
+            unsafe {
+                Error::check(sys::TB_FileMetadataAt(self.as_raw(), index, &mut entry))?;
+                let key = String::from_utf8_lossy(lent(entry.key.cast(), entry.key_length));
+                Ok((key, String::from_utf8_lossy(lent(entry.value.cast(), entry.value_length))))
+            }
+        };
+        // SAFETY: it takes only a handle.
+        (0..unsafe { sys::TB_FileMetadataCount(self.as_raw()) }).map(entry_at).collect()
+    }
+}

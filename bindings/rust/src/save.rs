@@ -1,0 +1,94 @@
+use std::ffi::{c_char, CString};
+use std::path::Path;
+use std::ptr;
+
+use crate::error::{c_path, c_text, load};
+use crate::{sys, DType, Error, File, Result, Tensor};
+
+/// How to save. The path's suffix names the format.
+#[derive(Clone, Debug, Default)]
+pub struct SaveOptions {
+    /// A type for every floating-point or quantized tensor. A value that it would spoil is an error.
+    pub dtype: Option<DType>,
+    /// Shell patterns for the names of tensors that keep their type.
+    pub keep_dtype: Vec<String>,
+    /// Clamps such values instead.
+    pub saturate: bool,
+    /// Deflates an npz.
+    pub compress: bool,
+    /// Splits a larger safetensors model into shards.
+    pub max_shard_bytes: Option<u64>,
+    /// Keys and values. By default there are none, or a converted file keeps its own.
+    pub metadata: Option<Vec<(String, String)>>,
+}
+
+/// Saves tensors under their names. If it fails, what was at `path` stays as it was.
+pub fn save<'a>(
+    path: impl AsRef<Path>,
+    tensors: impl IntoIterator<Item = (impl AsRef<str>, &'a Tensor)>,
+    options: &SaveOptions,
+) -> Result<()> {
+    load()?;
+    let (names, handles): (Vec<_>, Vec<_>) =
+        tensors.into_iter().map(|(name, tensor)| (name, tensor.as_raw())).unzip();
+    let (path, names) = (c_path(path.as_ref())?, Texts::new("a name", &names)?);
+    // SAFETY: there is a name for each handle.
+    options.call(|options| unsafe {
+        sys::TB_SaveTensors(path.as_ptr(), names.as_ptr(), handles.as_ptr(), handles.len(), options)
+    })
+}
+
+impl File {
+    /// Saves the whole file in another format or type, a piece at a time.
+    pub fn convert(&self, path: impl AsRef<Path>, options: &SaveOptions) -> Result<()> {
+        let path = c_path(path.as_ref())?;
+        options.call(|save| {
+            let options = sys::TB_ConvertOptions { save, ..Default::default() };
+            // SAFETY: both outlive the call.
+            unsafe { sys::TB_ConvertFile(self.as_raw(), path.as_ptr(), &options) }
+        })
+    }
+}
+
+impl SaveOptions {
+    fn call(&self, call: impl FnOnce(&sys::TB_SaveOptions) -> sys::TB_Status) -> Result<()> {
+        let patterns = Texts::new("keep_dtype", &self.keep_dtype)?;
+        let pairs = self.metadata.iter().flatten();
+        let texts = Texts::new("metadata", pairs.flat_map(|(key, value)| [key, value]))?;
+        let entry =
+            |pair: &[_]| sys::TB_Metadata { key: pair[0], value: pair[1], ..Default::default() };
+        let entries: Vec<_> = texts.pointers.chunks(2).map(entry).collect();
+        let pointers: Vec<_> = entries.iter().map(ptr::from_ref).collect();
+        Error::check(call(&sys::TB_SaveOptions {
+            flags: (u32::from(self.saturate) * sys::TB_COPY_SATURATE)
+                | (u32::from(self.compress) * sys::TB_SAVE_COMPRESS),
+            dtype: self.dtype.map_or(0, DType::as_raw),
+            keep_dtype: patterns.as_ptr(),
+            keep_dtype_count: patterns.pointers.len(),
+            metadata: if self.metadata.is_some() { pointers.as_ptr() } else { ptr::null() },
+            metadata_count: pointers.len(),
+            max_shard_bytes: self
+                .max_shard_bytes
+                .map_or(0, |size| size.try_into().unwrap_or(i64::MAX)),
+            ..Default::default()
+        }))
+    }
+}
+
+/// An array of C strings.
+struct Texts {
+    pointers: Vec<*const c_char>,
+    _owners: Vec<CString>,
+}
+
+impl Texts {
+    fn new(what: &str, texts: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self> {
+        let owners = texts.into_iter().map(|text| c_text(what, text.as_ref()));
+        let owners = owners.collect::<Result<Vec<_>>>()?;
+        Ok(Self { pointers: owners.iter().map(|text| text.as_ptr()).collect(), _owners: owners })
+    }
+
+    fn as_ptr(&self) -> *const *const c_char {
+        self.pointers.as_ptr()
+    }
+}
