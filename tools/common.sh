@@ -102,8 +102,9 @@ use_conda() { try_conda "$@" && PATH=$BUILD/conda/$1/bin:$PATH; }
 
 # get_rust [LEAST_VERSION]
 get_rust() {
-  at_least 1.63 rustc --version || (($#)) || try_packages cargo
-  at_least "${1:-1.63}" rustc --version || use_conda rust rust
+  local least=${1:-1.63} # Debian 12's
+  at_least "$least" rustc --version || [[ $least != 1.63 ]] || try_packages cargo
+  at_least "$least" rustc --version || use_conda rust rust
 }
 
 get_go() { at_least 1.24 go version || use_conda go 'go-nocgo>=1.24'; }

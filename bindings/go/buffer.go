@@ -72,7 +72,10 @@ func (b *Buffer) Pointer() unsafe.Pointer {
 // Bytes gives a copy of the bytes.
 func (b *Buffer) Bytes() ([]byte, error) {
 	return withBuffer(b, func(native *raw.Buffer) ([]byte, error) {
-		return bytes.Clone(unsafe.Slice((*byte)(native.Data), native.Length)), nil
+		if native.Length == 0 {
+			return nil, nil
+		}
+		return bytes.Clone(unsafe.Slice(*(**byte)(unsafe.Pointer(&native.Data)), native.Length)), nil
 	})
 }
 

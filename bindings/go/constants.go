@@ -66,7 +66,7 @@ const (
 
 // The kinds of failure, for errors.Is.
 const (
-	ErrCancelled          Code = 1
+	ErrCanceled           Code = 1
 	ErrUnknown            Code = 2
 	ErrInvalidArgument    Code = 3
 	ErrDeadlineExceeded   Code = 4

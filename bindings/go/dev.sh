@@ -35,7 +35,7 @@ case ${1:-} in
     need_projects
     try_example "$ROOT/bindings/go"
     # Go wants a host's name, which git then turns into the local folder.
-    export GOPRIVATE=git.invalid GIT_ALLOW_PROTOCOL=file GIT_CONFIG_COUNT=1 \
+    export GOPRIVATE=git.invalid GIT_ALLOW_PROTOCOL=file:https GIT_CONFIG_COUNT=1 \
       GIT_CONFIG_KEY_0=url.file://$REPOSITORY.insteadOf GIT_CONFIG_VALUE_0=https://git.invalid/tensorbuf
     GOMODCACHE=$PROJECTS/modules try_example git.invalid/tensorbuf.git/bindings/go@main
     ;;

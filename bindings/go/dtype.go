@@ -25,6 +25,9 @@ func ParseDType(name string) (DType, error) {
 	if number := raw.TypeFromName(s.text("the name", name)); number > 0 && s.err == nil {
 		return DType(number), nil
 	}
+	if raw.LoadError() != nil {
+		return 0, Check(raw.CODE_UNAVAILABLE)
+	}
 	return 0, invalid("%q is no element type", name)
 }
 

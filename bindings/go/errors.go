@@ -39,7 +39,7 @@ func (e *Error) Is(target error) bool {
 	case context.DeadlineExceeded:
 		return e.Code == ErrDeadlineExceeded
 	case context.Canceled:
-		return e.Code == ErrCancelled
+		return e.Code == ErrCanceled
 	}
 	return false
 }

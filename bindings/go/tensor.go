@@ -70,6 +70,9 @@ func checkRoom(dtype DType, counts ...int) error {
 // slice is valid only until t is closed or collected, and must not be written if t is read-only.
 func UnsafeValues[T Element](t *Tensor) ([]T, error) {
 	defer runtime.KeepAlive(t)
+	if t.Len() == 0 { // Its address may be the end of a slice, which the collector refuses.
+		return nil, nil
+	}
 	var data unsafe.Pointer
 	access := int32(raw.ACCESS_WRITE)
 	if t.IsReadOnly() {

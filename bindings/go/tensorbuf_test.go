@@ -95,6 +95,20 @@ func TestAWrappedSliceIsSharedAndKept(t *testing.T) {
 	expect(t, orphan.Close(), nil)
 }
 
+func TestAnEmptyTensorMayLieAtTheEndOfASlice(t *testing.T) {
+	for range 100 {
+		empty := must(must(tensorbuf.WrapStorage(make([]byte, 1024))).Tensor(1024, tensorbuf.Uint8, 0))
+		collected := make(chan bool)
+		go func() { runtime.GC(); close(collected) }()
+		for range 200 {
+			if empty.Shape()[0] != 0 {
+				t.Fatal(empty)
+			}
+		}
+		<-collected
+	}
+}
+
 func TestCloseMayRaceWithAnyCall(t *testing.T) {
 	for range 200 {
 		words := must(must(tensorbuf.FromStrings([]string{"a", "bc"}, 2)).WithName("words"))

@@ -12,6 +12,12 @@ const ElementType& type_of_values(const Tensor& tensor) {
                                                            : tensor.type();
 }
 
+bool has_same_integers(const Tensor& one, const Tensor& other) {
+  const Quantization *first = one.quantization(), *second = other.quantization();
+  return first && second && first->is_per_tensor() && *first == *second &&
+         one.type().id == other.type().id && !one.sparsity() && !other.sparsity();
+}
+
 bool may_share_bytes(const Tensor& one, const Tensor& other) {
   const uint64_t inode = one.storage().root().shared_inode();
   if (inode != 0 && inode == other.storage().root().shared_inode()) return true;

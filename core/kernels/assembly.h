@@ -12,6 +12,9 @@ namespace tb {
 // Its own, or float32 if it stands for other values than it stores.
 const ElementType& type_of_values(const Tensor& tensor);
 
+// Whether each stored integer of one means the same in the other, so that it can be moved as it is.
+bool has_same_integers(const Tensor& one, const Tensor& other);
+
 // Whether the two may share a byte.
 bool may_share_bytes(const Tensor& one, const Tensor& other);
 

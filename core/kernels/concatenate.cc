@@ -7,6 +7,7 @@
 #include "core/kernels/densify.h"
 #include "core/kernels/walk/execute.h"
 #include "core/tensor/string_tensor.h"
+#include "core/tensor/view.h"
 
 namespace tb {
 
@@ -94,6 +95,17 @@ void Concatenation::check_convertible_to(const ElementType& type) const {
 }
 
 void Concatenation::write(const Tensor& to) const {
+  if (std::ranges::all_of(parts_,
+                          [&](const Ref<Tensor>& part) { return has_same_integers(to, *part); })) {
+    Concatenation of_integers = *this;
+    for (Ref<Tensor>& part : of_integers.parts_) part = raw_view(*part);
+    if (padding_) {
+      of_integers.padding_ = Tensor::allocate(Thread::current(), {&to.type(), padding_->dims()});
+      assign(*with_quantization(*of_integers.padding_, to.attributes()->quantization), *padding_,
+             options_);
+    }
+    return of_integers.write(*raw_view(to));
+  }
   const auto overlaps = [&](const Ref<Tensor>& part) { return part && may_share_bytes(to, *part); };
   if (to.quantization() || !to.type().is_plain() || to.type().is_packed() || overlaps(padding_) ||
       std::ranges::any_of(parts_, overlaps)) {

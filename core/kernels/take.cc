@@ -309,6 +309,8 @@ void Take::gather(const Tensor& to, const Tensor& from) const {
 }
 
 void Take::write(const Tensor& to) const {
+  if (has_same_integers(to, from_))
+    return Take(*raw_view(from_), axis_, *indices_, {}).write(*raw_view(to));
   const bool is_direct = to.is_contiguous() && !to.quantization() && to.type().is_plain() &&
                          !to.type().is_packed() && !from_.type().is_string() &&
                          !may_share_bytes(to, from_) && !may_share_bytes(to, *indices_);

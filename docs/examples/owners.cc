@@ -31,6 +31,14 @@ void convert_a_tensor() {
   expect(std::remove("halves.safetensors") == 0, "it saves");
 }
 
+void reach_elements() {
+  const auto table = tb::Tensor::from_vector(std::vector<float>{1, 2, 3, 4, 5, 6}, {2, 3});
+  const tb::View<float, 2> columns = table.transpose().view<float, 2>();
+  columns(2, 0) += 0.5F;
+  const std::vector<double> all = table.to_vector<double>();  // 1, 2, 3.5, 4, 5, 6
+  expect(all[2] == 3.5, "the view writes to the table");
+}
+
 void describe_an_input() {
   tb::Description description{TB_INT8, {1, 2}};
   description.signature = {TB_UNKNOWN_DIM, 2};
@@ -85,6 +93,7 @@ void write_on_a_device(const tb::Tensor& tensor) {
 
 int main() try {
   convert_a_tensor();
+  reach_elements();
   describe_an_input();
   overlay_two_tensors();
   const tb::Tensor tensor = tb::Tensor::allocate(TB_FLOAT32, {4});

@@ -36,6 +36,14 @@ TEST_CASE_METHOD(NoLeaks, "A view refuses what it would misread") {
                     Contains("misaligned"));
 }
 
+TEST_CASE_METHOD(NoLeaks, "A bool is only ever 0 or 1") {
+  const auto bools = tb::Tensor::from_vector(std::vector<uint8_t>{0, 2, 1}, {3}).bitcast(TB_BOOL);
+  CHECK(bools.to_vector<bool>() == std::vector{false, true, true});
+  CHECK_THROWS_WITH((bools.view<const bool, 1>()), Contains("other than 0 and 1"));
+  const auto ends = bools.slice(0, 0, 2, 2).view<const bool, 1>();
+  CHECK(ends(1));
+}
+
 TEST_CASE_METHOD(NoLeaks, "Vectors and arrays are taken over, and freed once") {
   std::vector<float> values(4);
   const float* const address = values.data();

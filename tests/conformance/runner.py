@@ -41,7 +41,8 @@ def through_buffer(storage):
 
 def describe(name):
     t = held[name]
-    return f"{t.dtype} {listed(t.shape)} {listed(t.strides)} {'read-only' if t.readonly else 'writable'}"
+    access = "read-only" if t.readonly else "writable"
+    return f"{t.dtype} {listed(t.shape)} {listed(t.strides)} {access}"
 
 
 def fence(name, signal):

@@ -125,6 +125,9 @@ TEST_F(Bridges, Eigen) {
   EXPECT_EQ(tb::from_eigen(tb::to_eigen<const float>(reversed).row(1)).to_vector<float>(),
             (Floats{-5, 4, 3}));
 
+  const tb::Tensor repeated = ours.index(0, 0).broadcast({2, 3});
+  EXPECT_THROW(tb::to_eigen<const float>(repeated), tb::Error);
+
   Eigen::MatrixXd by_columns = tb::to_eigen<const float>(ours).cast<double>();
   const double* const address = by_columns.data();
   const tb::Tensor taken = tb::from_eigen(std::move(by_columns));

@@ -222,3 +222,14 @@ def test_a_quantized_target(tb):
     assert np.array_equal(integers, values[::-1] * 2 + 1)
     tb.ConcatenateInto(target, c_array([tb.wrap(row) for row in values], c_uint64), 2, 0, 0, STACK)
     assert np.array_equal(integers, values * 2 + 1)
+
+
+def test_integers_that_are_quantized_alike_are_moved_as_they_are(tb):
+    integers, result = np.int32([[2**24 + 1, 2**31 - 647]]), np.zeros((1, 3), np.int32)
+    source, target = (
+        tb.wrap(each, quantization=quantization(0.5, 1)) for each in (integers, result)
+    )
+    tb.TakeInto(target, source, 1, tb.wrap(np.array([1, 0, 1])), 0)
+    assert np.array_equal(result, integers[:, [1, 0, 1]])
+    tb.ConcatenateInto(target, c_array([source], c_uint64), 1, 0, tb.wrap(np.array(3.0)), 0)
+    assert result.tolist() == [[*integers[0], 7]]

@@ -57,4 +57,4 @@ case $* in
   *) die "usage: tests/plugins/run.sh [lint]" ;;
 esac
 cd "$HERE/rust"
-if get_rust; then "$rust_step"; else no_toolchain Rust; fi
+if get_rust 1.63; then "$rust_step"; else no_toolchain Rust; fi

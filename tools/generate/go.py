@@ -2,6 +2,7 @@
 
 from .model import Api, Apis, Function, Struct, Type
 from .names import (
+    american,
     bare,
     camel_case,
     element_types,
@@ -89,13 +90,17 @@ def wrapper(function: Function) -> str:
         body = f"value := {body}\n\treturn *(*{result.strip()})(unsafe.Pointer(&value))"
     elif result:
         body = f"return ({result.strip()})({body})"
-    return f"\n// {name} is {function.name}.\nfunc {name}({', '.join(declared)}) {result}{{\n\t{body}\n}}\n"
+    signature = f"{name}({', '.join(declared)}) {result}"
+    return f"\n// {name} is {function.name}.\nfunc {signature}{{\n\t{body}\n}}\n"
 
 
 def struct(described: Struct) -> str:
-    name, fields = bare(described.name), {pascal_case(f.name): f.type for f in described.fields}
+    name = bare(described.name)
+    fields = {pascal_case(each.name): go_type(each.type) for each in described.fields}
+    if "Data" in fields:
+        fields["Data"] = "uintptr"  # It may be the end of a slice, which Go's collector refuses.
     width = max(map(len, fields))
-    lines = "".join(f"\t{field:{width}} {go_type(type_)}\n" for field, type_ in fields.items())
+    lines = "".join(f"\t{field:{width}} {type_}\n" for field, type_ in fields.items())
     check = f"var _ [{described.size}]byte = [unsafe.Sizeof({name}{{}})]byte{{}}"
     return f"\n// {name} is {described.name}.\ntype {name} struct {{\n{lines}}}\n\n{check}\n"
 
@@ -119,7 +124,7 @@ def raw_layer(api: Api) -> str:
 
 def constants(api: Api) -> str:
     types = {type_name(name): value for name, value in element_types(api).items()}
-    codes = {f"Err{pascal_case(name)}": code for name, code in error_codes(api).items()}
+    codes = {f"Err{american(pascal_case(name))}": code for name, code in error_codes(api).items()}
     return (
         "package tensorbuf\n"
         + constant_block("The element types.", types, "DType ")

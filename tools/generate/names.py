@@ -18,6 +18,11 @@ def camel_case(name: str) -> str:
     return name[0] + pascal_case(name)[1:]
 
 
+def american(name: str) -> str:
+    """As Go's and .NET's own libraries spell it."""
+    return name.replace("Cancelled", "Canceled")
+
+
 def is_flag(constant: Constant) -> bool:
     return bare(constant.name).partition("_")[0] in FLAG_PREFIXES.split()
 

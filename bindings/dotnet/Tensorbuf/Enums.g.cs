@@ -69,7 +69,7 @@ public enum DType
 /// <summary>The kind of a failure.</summary>
 public enum ErrorCode
 {
-    Cancelled = 1,
+    Canceled = 1,
     Unknown = 2,
     InvalidArgument = 3,
     DeadlineExceeded = 4,

@@ -24,7 +24,7 @@ public sealed unsafe class Fence : Resource
     }
 
     /// <summary>A task that ends as the work does. It holds no thread, and outlasts a disposal.</summary>
-    public Task WaitAsync(CancellationToken cancellation = default) => task.Value.WaitAsync(cancellation);
+    public Task WaitAsync(CancellationToken cancellationToken = default) => task.Value.WaitAsync(cancellationToken);
 
     private Task Watch()
     {

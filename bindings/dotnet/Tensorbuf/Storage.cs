@@ -21,8 +21,10 @@ public sealed unsafe class Storage : Resource
     /// <summary>A storage over an array, with no copy. It is pinned until the last owner lets go.</summary>
     public static Storage Wrap<T>(T[] values) where T : unmanaged
     {
-        // Any bytes may be written to it, so it must be of numbers.
-        _ = DTypes.Of<T>();
+        if (DTypes.Of<T>() == DType.Bool)
+        {
+            throw TensorbufException.Invalid("any bytes may be written to a wrapped array, so wrap bytes and cast them to bool");
+        }
         GCHandle pin = GCHandle.Alloc(values, GCHandleType.Pinned);
         ulong made;
         nuint size = (nuint)values.Length * (nuint)sizeof(T);

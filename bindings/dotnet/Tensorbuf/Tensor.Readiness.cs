@@ -18,12 +18,12 @@ public sealed partial class Tensor
         new(Derive((own, made) => fence.Keeping(Raw.TensorAttachFence(own, fence.Handle, (int)access, made))));
 
     /// <summary>Ends once an access would not block. Calls that need the bytes block their thread instead.</summary>
-    public async Task WaitAsync(Access access = Access.Read, CancellationToken cancellation = default)
+    public async Task WaitAsync(Access access = Access.Read, CancellationToken cancellationToken = default)
     {
         int status;
         for (int pause = 1; (status = Keeping(Raw.TensorWaitForAccess(Handle, (int)access, 0))) == Raw.STATUS_TIMED_OUT; pause = Math.Min(2 * pause, 16))
         {
-            await Task.Delay(pause, cancellation).ConfigureAwait(false);
+            await Task.Delay(pause, cancellationToken).ConfigureAwait(false);
         }
         TensorbufException.Check(status);
     }

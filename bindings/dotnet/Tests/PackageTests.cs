@@ -107,6 +107,7 @@ internal static class PackageTests
             () => Tensor.Wrap([1], 2),
             () => Tensor.Wrap<int>([], 1L << 32, 1L << 32),
             () => Tensor.Wrap([1m]),
+            () => Tensor.Wrap([true]),
             () => Tensor.FromStrings(["a"], 2),
             () => TensorFile.Open("a\0b"),
             () => Resource.Retain<Fence>(one.Handle),

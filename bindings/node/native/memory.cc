@@ -1,4 +1,5 @@
 // Tying handles to JavaScript's objects, and reaching bytes by their address.
+#include <algorithm>
 #include <list>
 #include <memory>
 #include <utility>
@@ -9,15 +10,13 @@ namespace tensorbuf::node {
 namespace {
 
 // Node runs finalizers only between turns of its event loop. So that a long loop frees what it
-// drops, each large handle is also released once its weak reference is seen to be empty.
-constexpr int64_t kLargeBytes = int64_t{1} << 16;
-
+// drops, each handle is also released once a sweep finds its weak reference empty.
 struct Owner;
 using Owners = std::list<Owner*>;
 
 // Each thread has one. Its objects may be finalized after it, and so share it.
 struct Instance {
-  Owners large;
+  Owners owners;
   int64_t bytes_since_sweep = 0;
 };
 
@@ -26,14 +25,14 @@ struct Owner {
   TB_Handle detach(napi_env env) {
     int64_t total = 0;
     if (bytes > 0) napi_adjust_external_memory(env, -std::exchange(bytes, 0), &total);
-    if (instance) std::exchange(instance, nullptr)->large.erase(place);
+    if (instance) std::exchange(instance, nullptr)->owners.erase(place);
     return std::exchange(handle, 0);
   }
 
   TB_Handle handle = 0;
   int64_t bytes = 0;
   napi_ref object = nullptr;
-  std::shared_ptr<Instance> instance;  // if it is large
+  std::shared_ptr<Instance> instance;  // while it is listed there
   Owners::iterator place;
 };
 
@@ -46,9 +45,9 @@ void finalize_owner(napi_env env, void* data, void* /*hint*/) {
 // It runs once the new bytes outweigh the list, so that its cost stays in proportion.
 void sweep(napi_env env, Instance& instance, int64_t new_bytes) {
   instance.bytes_since_sweep += new_bytes;
-  if (instance.bytes_since_sweep < kLargeBytes * std::ssize(instance.large)) return;
+  if (instance.bytes_since_sweep < 1024 * std::ssize(instance.owners)) return;
   instance.bytes_since_sweep = 0;
-  for (auto next = instance.large.begin(); next != instance.large.end();) {
+  for (auto next = instance.owners.begin(); next != instance.owners.end();) {
     Owner& owner = **next++;
     napi_value object = nullptr;
     if (napi_get_reference_value(env, owner.object, &object) == napi_ok && !object)
@@ -66,12 +65,13 @@ napi_value own(napi_env env, napi_callback_info info) {
     return nullptr;
   Owner& owner = *made.release();
   owner.handle = handle;
-  owner.bytes = bytes;
-  if (bytes > 0) napi_adjust_external_memory(env, bytes, &total);
-  if (void* data = nullptr; bytes >= kLargeBytes && napi_get_instance_data(env, &data) == napi_ok) {
+  // V8 aborts at an unlikely size.
+  owner.bytes = std::clamp<int64_t>(bytes, 0, int64_t{1} << 40);
+  if (bytes > 0) napi_adjust_external_memory(env, owner.bytes, &total);
+  if (void* data = nullptr; napi_get_instance_data(env, &data) == napi_ok) {
     owner.instance = *static_cast<std::shared_ptr<Instance>*>(data);
-    owner.place = owner.instance->large.insert(owner.instance->large.end(), &owner);
-    sweep(env, *owner.instance, bytes);
+    owner.place = owner.instance->owners.insert(owner.instance->owners.end(), &owner);
+    sweep(env, *owner.instance, owner.bytes);
   }
   return nullptr;
 }
@@ -82,6 +82,48 @@ napi_value disown(napi_env env, napi_callback_info info) {
   return nullptr;
 }
 
+napi_value own_buffer(napi_env env, napi_callback_info info) {
+  const auto [object, address] = arguments_of<2>(env, info);
+  const napi_finalize destroy = [](napi_env, void* data, void*) {
+    tb.DeleteBuffer(static_cast<TB_Buffer*>(data));
+  };
+  if (void* buffer = nullptr; read_pointer(env, address, buffer))
+    napi_wrap(env, object, buffer, destroy, nullptr, nullptr);
+  return nullptr;
+}
+
+// An ArrayBuffer's hold on a tensor.
+//
+// As a thread ends, Node detaches and finalizes its buffers, newest first, even one whose bytes
+// JavaScript has since moved to another thread. So each has a newer, empty companion, whose
+// finalizer sees whether the bytes have moved. Those are never freed.
+struct Loan {
+  TB_Handle handle;
+  int64_t size;
+  napi_ref buffer = nullptr, companion = nullptr;
+};
+
+using SharedLoan = std::shared_ptr<Loan>;
+
+void check_loan(napi_env env, void* /*bytes*/, void* hint) {
+  const SharedLoan loan = *std::unique_ptr<SharedLoan>(static_cast<SharedLoan*>(hint));
+  napi_value buffer = nullptr;
+  bool has_moved = true;
+  if (loan->buffer) napi_get_reference_value(env, loan->buffer, &buffer);
+  if (buffer) napi_is_detached_arraybuffer(env, buffer, &has_moved);
+  if (has_moved) loan->handle = 0;
+}
+
+void end_loan(napi_env env, void* /*bytes*/, void* hint) {
+  const SharedLoan loan = *std::unique_ptr<SharedLoan>(static_cast<SharedLoan*>(hint));
+  int64_t total = 0;
+  for (napi_ref* reference : {&loan->buffer, &loan->companion}) {
+    if (*reference) napi_delete_reference(env, std::exchange(*reference, nullptr));
+  }
+  napi_adjust_external_memory(env, -loan->size, &total);
+  tb.Release(loan->handle);
+}
+
 napi_value lend(napi_env env, napi_callback_info info) {
   const auto [handle_value, address, size_value] = arguments_of<3>(env, info);
   int64_t handle = 0, size = 0, total = 0;
@@ -90,19 +132,17 @@ napi_value lend(napi_env env, napi_callback_info info) {
       !read_integer(env, size_value, size)) {
     return nullptr;
   }
-  // It may run even if the call below fails.
-  const napi_finalize release = [](napi_env own_env, void* /*data*/, void* hint) {
-    const auto held = reinterpret_cast<uintptr_t>(hint);
-    int64_t rest = 0;
-    if (const int64_t bytes = tb.TensorByteSize(held); bytes > 0)
-      napi_adjust_external_memory(own_env, -bytes, &rest);
-    tb.Release(held);
-  };
   napi_adjust_external_memory(env, size, &total);
-  napi_value buffer = nullptr;
-  void* const hint = reinterpret_cast<void*>(handle);
-  if (napi_create_external_arraybuffer(env, data, size, release, hint, &buffer) != napi_ok)
-    release(env, data, hint);
+  const auto loan = std::make_shared<Loan>(Loan{static_cast<TB_Handle>(handle), size});
+  napi_value buffer = nullptr, companion = nullptr;
+  // Node ends the loan even if it refuses the size.
+  if (napi_create_external_arraybuffer(env, data, size, end_loan, new SharedLoan(loan), &buffer) !=
+      napi_ok)
+    return nullptr;
+  napi_create_reference(env, buffer, 0, &loan->buffer);
+  napi_create_external_arraybuffer(env, loan.get(), 0, check_loan, new SharedLoan(loan),
+                                   &companion);
+  napi_create_reference(env, companion, 1, &loan->companion);
   return buffer;
 }
 
@@ -132,6 +172,7 @@ void define_memory(napi_env env, napi_value exports) {
   napi_set_instance_data(env, new Shared(std::make_shared<Instance>()), drop, nullptr);
   define(env, exports, "own", own);
   define(env, exports, "disown", disown);
+  define(env, exports, "ownBuffer", own_buffer);
   define(env, exports, "lend", lend);
   define(env, exports, "copyBytes", copy_bytes);
   define(env, exports, "addressOf", address_of);

@@ -43,11 +43,25 @@ export function dtypeOf(array: ArrayBufferView): ArrayDType | "float16" {
   return name.replace(/^Big|Clamped|Array$/g, "").toLowerCase() as ArrayDType;
 }
 
-export function typedArrayOf(numbers: readonly unknown[]): TypedArray {
+export function areWhole(numbers: readonly unknown[]): boolean {
+  return numbers.every((each) => Number.isSafeInteger(each) && !Object.is(each, -0));
+}
+
+/** A copy of a string's bytes, and one more so that even an empty one has an address. */
+export function withNul(string: string | Uint8Array): Uint8Array {
+  if (typeof string !== "string") return Uint8Array.from(Buffer.concat([string, Buffer.of(0)]));
+  if (/\p{Surrogate}/u.test(string)) throw invalid("a string has a lone surrogate");
+  return new TextEncoder().encode(string + "\0");
+}
+
+export function typedArrayOf(
+  numbers: readonly unknown[],
+  asFloats = !areWhole(numbers),
+): TypedArray {
   const odd = numbers.findIndex((each) => typeof each !== "number");
   if (odd >= 0) throw new TypeError(`value ${odd} is not a number; give flat values and a shape`);
   const list = numbers as number[];
-  return list.every(Number.isSafeInteger) ? integers("values", list) : Float64Array.from(list);
+  return asFloats ? Float64Array.from(list) : integers("values", list);
 }
 
 export function arrayClass(dtype: string): new (source: number | ArrayBuffer) => TypedArray {

@@ -29,16 +29,20 @@ export function stack(tensors: Iterable<TensorLike>, options: JoinOptions = {}):
 function join(parts: TensorLike[], options: JoinOptions, flags: number): Tensor {
   const { axis = 0, padding, dtype, out: target } = options;
   if (target && dtype) throw invalid("give dtype or out, not both");
-  return asTensors(padding === undefined ? parts : [...parts, padding], (tensors) => {
-    const list = BigUint64Array.from(tensors, (each) => BigInt(handleOf("a tensor", each)));
-    const [count, filler] = [parts.length, list[parts.length] ?? 0];
-    if (target) {
-      check(raw.ConcatenateInto(handleOf("out", target), list, count, axis, filler, flags));
-      return target;
-    }
-    const type = dtypeNumber(dtype);
-    return allocated(
-      written((out) => raw.Concatenate(list, count, axis, filler, type, flags, out)),
-    );
-  });
+  return asTensors(
+    padding === undefined ? parts : [...parts, padding],
+    (tensors) => {
+      const list = BigUint64Array.from(tensors, (each) => BigInt(handleOf("a tensor", each)));
+      const [count, filler] = [parts.length, list[parts.length] ?? 0];
+      if (target) {
+        check(raw.ConcatenateInto(handleOf("out", target), list, count, axis, filler, flags));
+        return target;
+      }
+      const type = dtypeNumber(dtype);
+      return allocated(
+        written((out) => raw.Concatenate(list, count, axis, filler, type, flags, out)),
+      );
+    },
+    Boolean(target ?? dtype),
+  );
 }

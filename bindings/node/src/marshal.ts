@@ -71,8 +71,9 @@ export class Pointers extends BigUint64Array {
   }
 }
 
-export function cString(what: string, text: string): Buffer {
-  return Buffer.from(checkedText(what, text) + "\0");
+/** Not a Buffer, whose memory is a pool that any other code may take away. */
+export function cString(what: string, text: string): Uint8Array {
+  return new TextEncoder().encode(checkedText(what, text) + "\0");
 }
 
 const out = new BigUint64Array(1);

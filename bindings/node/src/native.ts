@@ -11,6 +11,8 @@ interface Addon {
   /** Has the handle released when the object is collected, and tells the collector of its bytes. */
   own(object: object, handle: number, bytes: number): void;
   disown(object: object): void;
+  /** Has the TB_Buffer deleted when the object is collected. */
+  ownBuffer(object: object, address: bigint): void;
   /** A buffer over all of a tensor's bytes, which takes the handle. */
   lend(handle: number, address: bigint, size: number): ArrayBuffer;
   copyBytes(address: Pointer, size: number | bigint): Buffer;

@@ -1,3 +1,5 @@
+import { setTimeout } from "node:timers/promises";
+
 import { C } from "./abi";
 import { check, invalid } from "./errors";
 import { written } from "./marshal";
@@ -38,9 +40,26 @@ export async function holding<T>(
     for (const each of resources) {
       held.push(make(Held, (out) => raw.Retain(handleOf("an argument", each), out)));
     }
+    for (const { handle } of held) {
+      // A wait on Node's pool would keep its few threads from other work, and the process alive.
+      if (raw.HandleKind(handle) === C.KIND_TENSOR) await untilReady(() => handle, C.ACCESS_READ);
+    }
     return await use(held.map((each) => each.handle));
   } finally {
     for (const each of held) each.close();
+  }
+}
+
+export async function untilReady(
+  tensor: () => number,
+  access: number,
+  signal?: AbortSignal,
+): Promise<void> {
+  for (let pause = 1; ; pause = Math.min(2 * pause, 16)) {
+    const status = raw.TensorWaitForAccess(tensor(), access, 0);
+    if (status !== C.STATUS_TIMED_OUT) return check(status);
+    signal?.throwIfAborted();
+    await setTimeout(pause);
   }
 }
 

@@ -24,7 +24,7 @@ export class Storage extends Resource {
   }
 
   /** A storage for part of the bytes. */
-  slice(offset: number, size: number): Storage {
+  range(offset: number, size: number): Storage {
     return make(Storage, (out) =>
       raw.SliceStorage(handleOf("the storage", this), offset, size, out),
     );
@@ -37,8 +37,6 @@ export class Storage extends Resource {
   }
 }
 
-const forgotten = new FinalizationRegistry<bigint>(raw.DeleteBuffer);
-
 /** A TB_Buffer, which is laid out as TensorFlow's TF_Buffer, for C functions to read or fill. */
 export class NativeBuffer implements Disposable {
   #address = raw.NewBuffer();
@@ -46,7 +44,7 @@ export class NativeBuffer implements Disposable {
   /** An empty one, or one that shares a storage's bytes. */
   constructor(storage?: Storage) {
     if (this.#address === 0n) throw new TensorbufError("RESOURCE_EXHAUSTED", "out of memory");
-    forgotten.register(this, this.#address, this);
+    native.ownBuffer(this, this.#address);
     if (storage) check(raw.StorageToBuffer(handleOf("storage", storage), this.#address));
   }
 
@@ -74,10 +72,9 @@ export class NativeBuffer implements Disposable {
     return make(Storage, (out) => raw.StorageFromBuffer(this.#own, C.MEMORY_READ_ONLY, out));
   }
 
-  /** Frees the struct, and lets go of the bytes. Closing again does nothing. */
+  /** Lets go of the bytes. Closing again does nothing. */
   close(): void {
-    forgotten.unregister(this);
-    raw.DeleteBuffer(this.#address);
+    if (this.#address !== 0n) this.moveToStorage().close();
     this.#address = 0n;
   }
 

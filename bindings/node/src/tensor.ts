@@ -1,8 +1,14 @@
-import { setTimeout } from "node:timers/promises";
-
 import { C, Quantization as Parameters, TensorSpec } from "./abi";
 import type { ArrayDType, ArrayOf, TypedArray } from "./arrays";
-import { arrayClass, byteLengthOf, dtypeOf, nearestArrayType, typedArrayOf } from "./arrays";
+import {
+  areWhole,
+  arrayClass,
+  withNul,
+  byteLengthOf,
+  dtypeOf,
+  nearestArrayType,
+  typedArrayOf,
+} from "./arrays";
 import { check, invalid, TensorbufError } from "./errors";
 import type { Fence } from "./fence";
 import type { DType, SlowCall } from "./marshal";
@@ -11,15 +17,18 @@ import { Pointers, Struct, written } from "./marshal";
 import { native, raw } from "./native";
 import type { Access, CastOptions, Quantization, TakeOptions } from "./options";
 import { accessNumber, castFlags, takeCall } from "./options";
-import { adopt, handleOf, holding, make, Resource } from "./resource";
+import { adopt, handleOf, holding, make, Resource, untilReady } from "./resource";
 import { Storage } from "./storage";
 
 /** A tensor, or the values of a flat one. Plain numbers are int64 if all are whole. */
 export type TensorLike = Tensor | TypedArray | readonly number[] | number;
 
-/** For a tensor with bytes of its own, of which the collector is told. */
+/** For a tensor with bytes of its own, of which the collector is told unless they are mapped. */
 export function allocated(handle: bigint): Tensor {
-  return adopt(Tensor, handle, raw.TensorByteSize(handle));
+  const spec = new Struct(TensorSpec);
+  raw.GetTensorSpec(handle, spec);
+  const isMapped = spec.getInt32(TensorSpec.allocation_type, true) === C.ALLOCATION_MAPPED;
+  return adopt(Tensor, handle, isMapped ? 0 : raw.TensorByteSize(handle));
 }
 
 export function allocateNow(call: (out: BigUint64Array) => SlowCall): Tensor {
@@ -34,11 +43,22 @@ export async function allocateLater(call: (out: BigUint64Array) => SlowCall): Pr
   return allocated(out[0] ?? 0n);
 }
 
-/** Lends `use` a tensor for each value, and closes those that it had to make. */
-export function asTensors<T>(values: TensorLike[], use: (tensors: Tensor[]) => T): T {
+/** Lends `use` a tensor for each value, and closes those that it made. Plain numbers share a type. */
+export function asTensors<T>(
+  values: TensorLike[],
+  use: (tensors: Tensor[]) => T,
+  asFloats = false,
+): T {
+  const isPlain = (value: TensorLike) => typeof value === "number" || Array.isArray(value);
+  asFloats ||= values.some((value) => isPlain(value) && !areWhole([value].flat()));
   const tensors: Tensor[] = [];
   try {
-    for (const each of values) tensors.push(each instanceof Tensor ? each : Tensor.from(each));
+    for (const each of values) {
+      if (each instanceof Tensor) tensors.push(each);
+      else if (!asFloats || !isPlain(each)) tensors.push(Tensor.from(each));
+      else if (typeof each === "number") tensors.push(Tensor.from(Float64Array.of(each), []));
+      else tensors.push(Tensor.from(typedArrayOf(each as number[], true)));
+    }
     return use(tensors);
   } finally {
     for (const [index, each] of tensors.entries()) if (each !== values[index]) each.close();
@@ -86,7 +106,7 @@ export class Tensor extends Resource {
 
   /** A tensor with a copy of a string for each element. Text becomes UTF-8. */
   static fromStrings(strings: Iterable<string | Uint8Array>, shape?: Iterable<number>): Tensor {
-    const copies = Array.from(strings, (each) => Buffer.concat([Buffer.from(each), Buffer.of(0)]));
+    const copies = Array.from(strings, withNul);
     const dims = integers("the shape", shape ?? [copies.length]);
     if (dims.reduce((count, dim) => count * dim, 1n) !== BigInt(copies.length)) {
       throw invalid(`${copies.length} strings do not fill the shape [${dims}]`);
@@ -301,10 +321,8 @@ export class Tensor extends Resource {
     return this.#view((own, out) => raw.WithQuantization(own, given, out));
   }
 
-  /** A view may be all that keeps the bytes, so the collector is told of those that it shows. */
   #view(call: (own: number, out: BigUint64Array) => number): Tensor {
-    const handle = written((out) => call(this.#own, out));
-    return adopt(Tensor, handle, Math.min(raw.TensorByteSize(handle), this.byteLength));
+    return make(Tensor, (out) => call(this.#own, out));
   }
 
   /** A contiguous, writable copy, which keeps any quantization. */
@@ -332,9 +350,9 @@ export class Tensor extends Resource {
   /** Sets the elements from values of any type, which are broadcast to this shape. */
   copyFrom(source: TensorLike, options: CastOptions = {}): void {
     const flags = castFlags(options) | C.COPY_BROADCAST;
-    asTensors([source], ([from]) =>
-      check(raw.CopyTensor(this.#own, handleOf("source", from!), flags)),
-    );
+    const copy = ([from]: Tensor[]) =>
+      check(raw.CopyTensor(this.#own, handleOf("source", from!), flags));
+    asTensors([source], copy, true);
   }
 
   /** A copy of the slices at `indices` along an axis, as NumPy's `take` gives it. */
@@ -375,12 +393,7 @@ export class Tensor extends Resource {
 
   /** Resolves once an access would not block. Calls that need the bytes block the thread instead. */
   async ready(access: Access = "read", { signal }: { signal?: AbortSignal } = {}): Promise<void> {
-    for (let pause = 1; ; pause = Math.min(2 * pause, 16)) {
-      const status = raw.TensorWaitForAccess(this.#own, accessNumber(access), 0);
-      if (status !== C.STATUS_TIMED_OUT) return check(status);
-      signal?.throwIfAborted();
-      await setTimeout(pause);
-    }
+    return untilReady(() => this.#own, accessNumber(access), signal);
   }
 
   /** The address of a DLManagedTensorVersioned, which shares the bytes until its deleter is called. */

@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { stat } from "node:fs/promises";
 import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -16,6 +17,7 @@ import { Fence, Tensor } from "tensorbuf";
 import { raw } from "tensorbuf/unsafe";
 
 const require = createRequire(import.meta.url);
+const cwd = fileURLToPath(new URL(".", import.meta.url));
 const folder = mkdtempSync(join(tmpdir(), "tensorbuf "));
 const inWorker = (code, workerData) =>
   new Worker(
@@ -72,6 +74,7 @@ test("bad arguments are errors", () => {
   for (const call of [
     () => Tensor.from([1], [2]),
     () => Tensor.fromStrings(["a"], [2]),
+    () => Tensor.fromStrings(["\ud800"]),
     () => Tensor.zeros("constructor", [1]),
     () => Tensor.zeros("int8", [0.5]),
     () => one.transpose([2 ** 32]),
@@ -87,6 +90,43 @@ test("bad arguments are errors", () => {
   assert.throws(() => Tensor.from([[1]]), TypeError);
   assert.throws(() => new Tensor(Symbol(), one.handle, 0), TypeError);
   assert.throws(() => one.broadcast([2 ** 50]).toTypedArray(), RangeError);
+});
+
+test("plain numbers convert alike, whole or not", () => {
+  const bytes = Tensor.zeros("uint8", [2]);
+  bytes.copyFrom([300, 1]);
+  assert.deepEqual(bytes.toTypedArray(), Uint8Array.of(255, 1));
+  assert.deepEqual(tb.stack([[1], [0.5]]).toTypedArray(), Float64Array.of(1, 0.5));
+  assert.deepEqual(Tensor.from(-0).toTypedArray(), Float64Array.of(-0));
+  assert.equal(
+    Tensor.from(1)
+      .cast("int8")
+      .broadcast([2 ** 30, 2 ** 31])
+      .transpose().shape[0],
+    2 ** 31,
+  );
+});
+
+test("work that waits for a fence leaves Node's pool free", async () => {
+  const { signal, fence } = Fence.create();
+  const tensor = Tensor.zeros("int8", [1]);
+  tensor.attachFence(fence, "write");
+  const casts = Array.from({ length: 8 }, () => tensor.castAsync("float32"));
+  await stat(folder);
+  signal.succeed();
+  assert.equal((await Promise.all(casts))[7].dtype, "float32");
+});
+
+test("a view that a worker has sent away outlasts it", () => {
+  // Those bytes are never freed, so this runs in a process of its own.
+  const inner = `
+    const view = require("tensorbuf").Tensor.zeros("uint8", [1 << 24]).view().fill(7);
+    const stream = new ReadableStream({ type: "bytes", start: (source) => source.enqueue(view) });
+    stream.getReader().read().then(({ value }) => require("node:worker_threads").parentPort.postMessage(value, [value.buffer]));`;
+  const outer = `
+    const worker = new (require("node:worker_threads").Worker)(${JSON.stringify(inner)}, { eval: true });
+    worker.on("message", (bytes) => worker.on("exit", () => console.log(String(bytes.at(-1)))));`;
+  assert.equal(execFileSync(process.execPath, ["-e", outer], { cwd }).toString(), "7\n");
 });
 
 test("long work goes on after its inputs are closed", async () => {
@@ -129,6 +169,7 @@ test("a worker that is ended in the middle of things leaves nothing behind", asy
   const worker = inWorker(
     `globalThis.kept = [tb.Fence.retain(workerData), tb.Tensor.zeros("int8", [1 << 20]).view()];
      kept[0].wait();
+     globalThis.buffer = new tb.NativeBuffer(tb.Storage.zeros(8));
      kept.push(tb.Tensor.zeros("int8", [1 << 24]));
      kept[2].castAsync("float32");
      parentPort.postMessage(0);`,
@@ -140,7 +181,7 @@ test("a worker that is ended in the middle of things leaves nothing behind", asy
 });
 
 test("a loop that never yields frees what it drops", () => {
-  for (let round = 0; round < 300; round++) Tensor.zeros("uint8", [16 << 20]);
+  for (let round = 0; round < 300; round++) Tensor.zeros("uint8", [16 << 20]).transpose();
   assert.ok(tb.memoryStats().peakAllocatedBytes < 2 ** 30);
 });
 
@@ -150,7 +191,6 @@ test("the manual's examples print what they say", () => {
   const code = blocks
     .join("")
     .replace('"model.safetensors"', JSON.stringify(join(folder, "m.safetensors")));
-  const cwd = fileURLToPath(new URL(".", import.meta.url));
   const printed = execFileSync(process.execPath, ["--input-type=module"], { input: code, cwd });
   const promised = [...code.matchAll(/\/\/ => (.*)/g)].map((match) => match[1]);
   assert.ok(promised.length > 0);

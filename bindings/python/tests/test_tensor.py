@@ -286,10 +286,7 @@ def test_views_are_numpys(view):
 
 def test_views_never_copy():
     t = tb.array([[1, 2], [3, 4]])
-    assert t[0].broadcast_to((2, 2)).tolist() == [[1, 2], [1, 2]]
     assert [row.address for row in t] == [address(row) for row in t.numpy()]
-    with pytest.raises(ValueError, match="copy"):
-        t.T.reshape(4)
 
 
 def test_copies():

@@ -54,7 +54,7 @@ impl Runner {
             "new" => Tensor::from_vec(items::<f64>(w[3]), &items(w[2])),
             "zeros" => Tensor::zeros(one(w[2]), &items(w[3])),
             "strings" => Tensor::from_strings(&items::<String>(w[2]), &[w[2].split(',').count()]),
-            "cast" => t(2).cast_with(one(w[3]), Cast { saturate: w[4] == "1", ..Cast::default() }),
+            "cast" => t(2).cast_with(one(w[3]), Cast::new().saturate(w[4] == "1")),
             "reshape" => t(2).reshape(&items(w[3])),
             "broadcast" => t(2).broadcast(&items(w[3])),
             "transpose" => t(2).permute(&items(w[3])),
@@ -135,12 +135,8 @@ impl Runner {
                     .copy_from(&source)?;
             }
             "save" => {
-                let (dtype, metadata) = (Some(one(w[4])), Some(vec![(one(w[5]), one(w[6]))]));
-                save(
-                    w[1],
-                    [(w[2], self.get(w[3]))],
-                    &SaveOptions { dtype, metadata, ..Default::default() },
-                )?;
+                let options = SaveOptions::new().dtype(one(w[4])).metadata([(w[5], w[6])]);
+                save(w[1], [(w[2], self.get(w[3]))], &options)?;
             }
             "succeed" => self.remove::<Signal>(w[1]).succeed()?,
             "fail" => self.remove::<Signal>(w[1]).fail(&Error::new(Code::Unknown, w[2]))?,

@@ -85,14 +85,30 @@ elements!(half::f16 => FLOAT16, half::bf16 => BFLOAT16);
 
 /// How values are converted. By default, as NumPy does.
 #[derive(Clone, Copy, Debug, Default)]
+#[must_use]
 pub struct Cast {
-    /// A value beyond the target's range becomes its nearest finite value.
-    pub saturate: bool,
-    /// Quantizing rounds ties away from zero, as TensorFlow Lite does.
-    pub ties_away: bool,
+    saturate: bool,
+    ties_away: bool,
 }
 
 impl Cast {
+    /// The defaults.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// A value beyond the target's range becomes its nearest finite value.
+    pub fn saturate(mut self, saturate: bool) -> Self {
+        self.saturate = saturate;
+        self
+    }
+
+    /// Quantizing rounds ties away from zero, as TensorFlow Lite does.
+    pub fn ties_away(mut self, ties_away: bool) -> Self {
+        self.ties_away = ties_away;
+        self
+    }
+
     pub(crate) fn flags(self) -> u32 {
         (u32::from(self.saturate) * sys::TB_COPY_SATURATE)
             | (u32::from(self.ties_away) * sys::TB_COPY_TIES_AWAY)

@@ -12,14 +12,30 @@ pub struct File(pub(crate) Handle);
 
 /// How to open a [`File`].
 #[derive(Clone, Debug, Default)]
+#[must_use]
 pub struct OpenOptions {
-    /// Reads every tensor at once, so that nothing that happens to the file later matters.
-    pub in_memory: bool,
-    /// A tensor whose address is no multiple of this power of two is copied to one that is.
-    pub alignment: usize,
+    in_memory: bool,
+    alignment: usize,
 }
 
 impl OpenOptions {
+    /// The defaults.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Reads every tensor at once, so that nothing that happens to the file later matters.
+    pub fn in_memory(mut self, in_memory: bool) -> Self {
+        self.in_memory = in_memory;
+        self
+    }
+
+    /// A tensor whose address is no multiple of this power of two is copied to one that is.
+    pub fn alignment(mut self, alignment: usize) -> Self {
+        self.alignment = alignment;
+        self
+    }
+
     fn to_c(&self) -> sys::TB_OpenOptions {
         let flags = u32::from(self.in_memory) * sys::TB_OPEN_IN_MEMORY;
         sys::TB_OpenOptions { flags, alignment: self.alignment, ..Default::default() }

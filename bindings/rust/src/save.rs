@@ -7,19 +7,14 @@ use crate::{sys, DType, Error, File, Result, Tensor};
 
 /// How to save. The path's suffix names the format.
 #[derive(Clone, Debug, Default)]
+#[must_use]
 pub struct SaveOptions {
-    /// A type for every floating-point or quantized tensor. A value that it would spoil is an error.
-    pub dtype: Option<DType>,
-    /// Shell patterns for the names of tensors that keep their type.
-    pub keep_dtype: Vec<String>,
-    /// Clamps such values instead.
-    pub saturate: bool,
-    /// Deflates an npz.
-    pub compress: bool,
-    /// Splits a larger safetensors model into shards.
-    pub max_shard_bytes: Option<u64>,
-    /// Keys and values. By default there are none, or a converted file keeps its own.
-    pub metadata: Option<Vec<(String, String)>>,
+    dtype: Option<DType>,
+    keep_dtype: Vec<String>,
+    saturate: bool,
+    compress: bool,
+    max_shard_bytes: Option<u64>,
+    metadata: Option<Vec<(String, String)>>,
 }
 
 /// Saves tensors under their names. If it fails, what was at `path` stays as it was.
@@ -51,6 +46,51 @@ impl File {
 }
 
 impl SaveOptions {
+    /// The defaults.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// A type for every floating-point or quantized tensor. A value that it would spoil is an error.
+    pub fn dtype(mut self, dtype: DType) -> Self {
+        self.dtype = Some(dtype);
+        self
+    }
+
+    /// Adds a shell pattern for the names of tensors that keep their type.
+    pub fn keep_dtype(mut self, pattern: impl Into<String>) -> Self {
+        self.keep_dtype.push(pattern.into());
+        self
+    }
+
+    /// Clamps a value that would be spoiled.
+    pub fn saturate(mut self, saturate: bool) -> Self {
+        self.saturate = saturate;
+        self
+    }
+
+    /// Deflates an npz.
+    pub fn compress(mut self, compress: bool) -> Self {
+        self.compress = compress;
+        self
+    }
+
+    /// Splits a larger safetensors model into shards.
+    pub fn max_shard_bytes(mut self, size: u64) -> Self {
+        self.max_shard_bytes = Some(size);
+        self
+    }
+
+    /// Keys and values. By default there are none, or a converted file keeps its own.
+    pub fn metadata(
+        mut self,
+        entries: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>,
+    ) -> Self {
+        self.metadata =
+            Some(entries.into_iter().map(|(key, value)| (key.into(), value.into())).collect());
+        self
+    }
+
     fn call(&self, call: impl FnOnce(&sys::TB_SaveOptions) -> sys::TB_Status) -> Result<()> {
         let patterns = Texts::new("keep_dtype", &self.keep_dtype)?;
         let pairs = self.metadata.iter().flatten();

@@ -11,6 +11,11 @@ pub struct TensorMut<'a> {
     borrow: PhantomData<&'a mut Tensor>,
 }
 
+/// It makes the borrow last as long as the handle, which would count as another owner.
+impl Drop for TensorMut<'_> {
+    fn drop(&mut self) {}
+}
+
 impl Tensor {
     /// Lends the bytes for writing. It fails if the tensor is read-only, or if a clone, a view, a
     /// storage, a file or an export shares them.

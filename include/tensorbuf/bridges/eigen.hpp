@@ -20,11 +20,16 @@ using EigenMap =
     Eigen::Map<std::conditional_t<std::is_const_v<T>, const EigenMatrix<T>, EigenMatrix<T>>,
                Eigen::Unaligned, Eigen::Stride<Eigen::Dynamic, Eigen::Dynamic>>;
 
-/// A matrix over the bytes of a tensor of rank 2, or of rank 1 as a column, with any strides. The
-/// tensor must outlive it. It waits and throws as a View does.
+/// A matrix over the bytes of a tensor of rank 2, or of rank 1 as a column, with any strides but 0.
+/// The tensor must outlive it. It waits and throws as a View does.
 template <class T>
 EigenMap<T> to_eigen(const Tensor& tensor TENSORBUF_LENDS) {
   const View<T, 2> view(tensor.rank() == 1 ? tensor.reshape({tensor.dim(0), 1}) : tensor);
+  // Eigen takes a stride of 0 for the default one.
+  for (const size_t axis : {0U, 1U}) {
+    if (view.strides()[axis] == 0 && view.dims()[axis] > 1)
+      detail::refuse(tensor, "repeats its elements; clone it");
+  }
   return {view.data(), view.dims()[0], view.dims()[1], {view.strides()[0], view.strides()[1]}};
 }
 

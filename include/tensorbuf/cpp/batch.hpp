@@ -30,6 +30,7 @@ inline Tensor concatenate(const std::vector<Tensor>& tensors, const JoinOptions&
     return detail::make<Tensor>(TB_Concatenate, handles.data(), handles.size(), options.axis,
                                 options.padding.handle(), options.dtype, options.flags);
   }
+  if (options.dtype != 0) throw Error(TB_CODE_INVALID_ARGUMENT, "give dtype or out, not both");
   check(TB_ConcatenateInto(options.out.handle(), handles.data(), handles.size(), options.axis,
                            options.padding.handle(), options.flags));
   return options.out;

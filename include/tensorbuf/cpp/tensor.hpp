@@ -193,9 +193,15 @@ class Tensor : public detail::Memory<Tensor, TB_KIND_TENSOR> {
   /// A copy of the values in row-major order, dequantized and converted.
   template <class T>
   std::vector<T> to_vector() const {
-    std::vector<T> values(static_cast<size_t>(spec().element_count));
+    constexpr bool kIsBool = std::is_same_v<T, bool>;  // whose vector is bits
+    std::vector<std::conditional_t<kIsBool, uint8_t, T>> values(
+        static_cast<size_t>(spec().element_count));
     check(TB_TensorReadValues(handle(), dtype_of<T>(), values.data(), values.size() * sizeof(T)));
-    return values;
+    if constexpr (kIsBool) {
+      return {values.begin(), values.end()};
+    } else {
+      return values;
+    }
   }
 
   int32_t dtype() const noexcept { return TB_TensorType(handle()); }

@@ -43,6 +43,11 @@ class View {
     const TB_TensorSpec spec = detail::ready_spec(tensor_, !std::is_const_v<T>);
     if (reinterpret_cast<uintptr_t>(spec.data) % alignof(T) != 0)
       detail::refuse(tensor_, "is misaligned; clone it");
+    if constexpr (std::is_same_v<const T, const bool>) {
+      void* checked = nullptr;
+      check(TB_TensorBorrowValues((spec.is_contiguous != 0 ? tensor_ : tensor_.clone()).handle(),
+                                  TB_BOOL, TB_ACCESS_READ, &checked));
+    }
     data_ = static_cast<T*>(spec.data);
     for (size_t axis = 0; axis != kRank; ++axis) {
       dims_[axis] = spec.dims[axis];

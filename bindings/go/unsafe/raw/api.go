@@ -571,7 +571,7 @@ var _ [40]byte = [unsafe.Sizeof(Sparsity{})]byte{}
 
 // Buffer is TB_Buffer.
 type Buffer struct {
-	Data            unsafe.Pointer
+	Data            uintptr
 	Length          uint
 	DataDeallocator unsafe.Pointer
 }
@@ -607,7 +607,7 @@ type TensorSpec struct {
 	Alignment      uint
 	Flags          uint32
 	IsContiguous   int32
-	Data           unsafe.Pointer
+	Data           uintptr
 	ElementCount   int64
 	ByteSize       int64
 	DeviceType     int32

@@ -1,6 +1,6 @@
 //! The C API of tensorbuf, under its own names. The C headers state each function's contract.
 //!
-//! The crate carries the library, so a program needs no file beside it. The first call loads that
+//! The crate carries the library, so none need be installed. The first call loads that
 //! copy, unless the process already has one, and panics if it cannot: [`load`] gives the reason.
 #![allow(missing_docs, non_camel_case_types, non_snake_case)]
 #![allow(clippy::missing_safety_doc, clippy::too_many_arguments)]

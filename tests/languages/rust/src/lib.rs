@@ -16,7 +16,10 @@ pub extern "C" fn load() {
 #[no_mangle]
 pub extern "C" fn share(handle: u64) -> u64 {
     // SAFETY: nobody writes to it.
-    let view = unsafe { Tensor::retain_raw(handle) }.unwrap().transpose().unwrap();
+    let view = unsafe { Tensor::retain_raw(handle) }
+        .unwrap()
+        .transpose()
+        .unwrap();
     KEPT.lock().unwrap().insert(view).as_raw()
 }
 

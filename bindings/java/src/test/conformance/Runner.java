@@ -83,7 +83,11 @@ final class Runner {
       }
       case "zeros" -> Tensor.builder(type(2), Shape.of(longs(3))).allocate();
       case "strings" -> TString.vectorOf(items(2).toArray(String[]::new));
-      case "cast" -> tensor(2).cast(type(3), Stream.of(CastOption.SATURATE).limit(number(4)).toArray(CastOption[]::new));
+      case "cast" ->
+          tensor(2)
+              .cast(
+                  type(3),
+                  Stream.of(CastOption.SATURATE).limit(number(4)).toArray(CastOption[]::new));
       case "reshape" -> tensor(2).reshape(Shape.of(longs(3)));
       case "broadcast" -> tensor(2).broadcast(Shape.of(longs(3)));
       case "transpose" -> tensor(2).transpose(items(3).mapToInt(Integer::parseInt).toArray());
@@ -112,7 +116,8 @@ final class Runner {
           yield moved.retainReadOnly();
         }
       }
-      case "over" -> Tensor.builder(type(3), Shape.of(longs(4))).over(get(2, Storage.class), number(5));
+      case "over" ->
+          Tensor.builder(type(3), Shape.of(longs(4))).over(get(2, Storage.class), number(5));
       case "dlpack" -> DLPack.adopt(DLPack.export(tensor(2)));
       case "retain" -> Handles.adopt(Handles.give(tensor(2)), RawTensor.class);
       case "fence" -> {
@@ -138,7 +143,10 @@ final class Runner {
           yield listed(Arrays.stream(wide.data().toArray(ValueLayout.JAVA_DOUBLE)).boxed());
         }
       }
-      case "texts" -> listed(LongStream.range(0, tensor(1).size()).mapToObj(i -> tensor(1).as(TString.class).getString(i)));
+      case "texts" ->
+          listed(
+              LongStream.range(0, tensor(1).size())
+                  .mapToObj(i -> tensor(1).as(TString.class).getString(i)));
       case "scales" -> tensor(1).quantization().orElseThrow().scales()[0];
       case "bytes" -> {
         byte[] bytes = get(1, Storage.class).data().toArray(ValueLayout.JAVA_BYTE);
@@ -148,7 +156,9 @@ final class Runner {
       case "metadata" -> get(1, TensorFile.class).metadata().get(words[2]);
       case "done" -> get(1, Fence.class).isDone() ? 1 : 0;
       case "collect" -> {
-        for (int round = 0; round < 500 && (round == 0 || Tensorbuf.liveHandleCount() > number(1)); round++) {
+        for (int round = 0;
+            round < 500 && (round == 0 || Tensorbuf.liveHandleCount() > number(1));
+            round++) {
           System.gc();
           Thread.sleep(5);
         }

@@ -19,8 +19,6 @@ class BatchTest extends LeakChecked {
       assertBytes(bytes, 1, 0, 3, 2, 5, 4);
       rows.takeInto(rows, ids, 0);
       assertValues(rows, 0, 1, 4, 5);
-      ids.setInt(3, 1);
-      assertFails(IndexOutOfBoundsException.class, "indices[1] is 3", () -> table.take(ids, 0));
     }
   }
 

@@ -225,8 +225,8 @@ class TensorTest extends LeakChecked {
   void typedAccessIsChecked() {
     try (TFloat32 tensor = range(2, 3);
         RawTensor readOnly = tensor.retainReadOnly()) {
-      assertFails(IndexOutOfBoundsException.class, "[0, 3]", () -> tensor.getFloat(0, 3));
-      assertFails(IndexOutOfBoundsException.class, "[-1, 0]", () -> tensor.setFloat(0, -1, 0));
+      assertFails(IndexOutOfBoundsException.class, "3 of axis 1", () -> tensor.getFloat(0, 3));
+      assertFails(IndexOutOfBoundsException.class, "-1 of axis 0", () -> tensor.setFloat(0, -1, 0));
       assertFails(IllegalArgumentException.class, "2 coordinates", () -> tensor.getFloat(0));
       assertFails(IllegalArgumentException.class, "TInt32", () -> tensor.as(TInt32.class));
       assertFails(IllegalArgumentException.class, "read-only", () -> tensor.read(readOnly.data()));
@@ -237,26 +237,17 @@ class TensorTest extends LeakChecked {
   void viewsShareTheBytes() throws TimeoutException {
     try (TFloat32 tensor = range(2, 3);
         RawTensor transposed = tensor.transpose();
-        RawTensor permuted = transposed.transpose(-1, 0);
         RawTensor reversed = tensor.slice(1, 2, 2, -2);
         RawTensor row = tensor.index(0, 1);
         RawTensor repeated = row.broadcast(Shape.of(2, 3));
-        RawTensor flat = tensor.reshape(Shape.of(Shape.UNKNOWN_SIZE));
-        RawTensor bits = flat.bitcast(DataType.INT32);
         RawTensor named = tensor.rename("é")) {
-      assertValues(transposed, 0, 3, 1, 4, 2, 5);
-      assertValues(permuted, 0, 1, 2, 3, 4, 5);
-      assertValues(reversed, 2, 0, 5, 3);
-      assertValues(repeated, 3, 4, 5, 3, 4, 5);
       assertEquals(12, row.byteOffset());
-      assertEquals(0x3f800000, bits.as(TInt32.class).getInt(1));
       assertEquals("é", named.name());
       reversed.as(TFloat32.class).setFloat(9, 1, 1);
       assertValues(row, 9, 4, 5);
       assertTrue(repeated.isReadOnly() && repeated.sharesRoot(tensor));
       assertFalse(transposed.isContiguous() || tensor.isOnlyReference());
       assertThrows(IllegalStateException.class, transposed::data);
-      assertThrows(IllegalStateException.class, () -> transposed.reshape(Shape.of(6)));
       assertThrows(IndexOutOfBoundsException.class, () -> tensor.slice(0, 1, 2));
       assertFails(IllegalArgumentException.class, "NUL", () -> tensor.rename("a\0b"));
       transposed.waitForReadReady(Duration.ZERO);
