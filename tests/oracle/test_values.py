@@ -72,12 +72,13 @@ def test_a_collection_is_due_as_memory_doubles(load_library):
 
     def due_at(count):
         answers = []
-        for _ in range(count):
-            tb.tensor("uint8", [64 << 20])
+        for index in range(count):
+            # Sizes grow, so that no total is within a few bytes of a threshold.
+            tb.tensor("uint8", [(65 + index) << 20])
             answers.append(tb.ShouldCollectGarbage())
         tb.release_all()
         assert tb.ShouldCollectGarbage() == 0
-        return [64 * (index + 1) for index in np.flatnonzero(answers)]
+        return [sum(range(65, 66 + index)) for index in np.flatnonzero(answers)]
 
-    assert due_at(17) == [256, 512, 1024]
-    assert due_at(4) == [256]
+    assert due_at(17) == [266, 548, 1160]
+    assert due_at(4) == [266]
