@@ -5,7 +5,8 @@ import pytest
 from support import INCLUDE, RELEASES, VERSION, on_all_cores, run
 
 C_HEADERS = sorted(INCLUDE.glob("tensorbuf/*.h"))
-CPP_HEADERS = sorted(INCLUDE.rglob("*.hpp"))
+# Each bridge needs its runtime's headers, so tests/interop compiles those.
+CPP_HEADERS = sorted(each for each in INCLUDE.rglob("*.hpp") if each.parent.name != "bridges")
 WARNINGS = """-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wsign-conversion -Wcast-qual -Wundef
     -Werror""".split()  # noqa: SIM905
 

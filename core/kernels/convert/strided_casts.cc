@@ -107,22 +107,24 @@ StridedCast* for_native_type(const ElementType& type, Pick pick) {
   }
 }
 
+template <class To, class From>
+StridedCast* strided_cast_for() {
+  if constexpr (std::is_same_v<To, From> || (kIsComplex<From> && !kIsComplex<To>)) {
+    return nullptr;
+  } else if constexpr (std::is_integral_v<To> && std::is_integral_v<From>) {
+    // Only a narrower source's sign matters, so many pairs share their code.
+    using Source = std::conditional_t<sizeof(From) < sizeof(To), From, std::make_unsigned_t<From>>;
+    return cast_strided<std::make_unsigned_t<To>, Source>;
+  } else {
+    return cast_strided<To, From>;
+  }
+}
+
 }  // namespace
 
 StridedCast* find_strided_cast(const ElementType& to, const ElementType& from) {
   return for_native_type(to, [&]<class To>(To) {
-    return for_native_type(from, []<class From>(From) -> StridedCast* {
-      if constexpr (std::is_same_v<To, From> || (kIsComplex<From> && !kIsComplex<To>)) {
-        return nullptr;
-      } else if constexpr (std::is_integral_v<To> && std::is_integral_v<From>) {
-        // Only a narrower source's sign matters, so many pairs share their code.
-        using Source =
-            std::conditional_t<sizeof(From) < sizeof(To), From, std::make_unsigned_t<From>>;
-        return cast_strided<std::make_unsigned_t<To>, Source>;
-      } else {
-        return cast_strided<To, From>;
-      }
-    });
+    return for_native_type(from, []<class From>(From) { return strided_cast_for<To, From>(); });
   });
 }
 

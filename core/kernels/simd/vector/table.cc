@@ -1,5 +1,6 @@
 #include "core/kernels/convert/small_float.h"
 #include "core/kernels/simd/vector/functions.h"
+#include "core/tensor/element_type.h"
 
 #if HWY_TARGET == HWY_AVX3
 // Wider vectors pay only where a kernel computes much for each byte, or AVX2 lacks an instruction.
