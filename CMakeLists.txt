@@ -32,15 +32,13 @@ tensorbuf_find_header(HIGHWAY hwy/highway.h libhwy-dev)
 tensorbuf_find_header(RAPIDJSON rapidjson/reader.h rapidjson-dev)
 tensorbuf_find_header(PROTOZERO protozero/pbf_reader.hpp libprotozero-dev)
 tensorbuf_find_header(FLATBUFFERS flatbuffers/flatbuffers.h libflatbuffers-dev)
-# zlib is the system's shared one: its archive is not position-independent.
 tensorbuf_find_header(ZLIB zlib.h zlib1g-dev)
-tensorbuf_find_library(ZLIB z zlib1g-dev)
-find_package(Threads REQUIRED)
-set(libraries ${ZLIB_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS})
+include(cmake/system.cmake)
 
 set(instruction_sets core/kernels/simd/instruction_sets.txt)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS sources.txt ${instruction_sets})
 file(STRINGS sources.txt sources REGEX "^[^#]")
+list(FILTER sources EXCLUDE REGEX "^core/(os|port)/(${other_systems})/")
 set(vector_sources ${sources})
 list(FILTER vector_sources INCLUDE REGEX "/simd/vector/")
 list(FILTER sources EXCLUDE REGEX "/simd/vector/")
@@ -53,7 +51,7 @@ target_include_directories(tensorbuf_objects SYSTEM PUBLIC
   ${ZLIB_INCLUDE})
 target_link_libraries(tensorbuf_objects PUBLIC ${libraries})
 target_compile_options(tensorbuf_objects PRIVATE -fvisibility=hidden -fvisibility-inlines-hidden
-  -fno-semantic-interposition -fno-plt -ffunction-sections -fdata-sections -ffp-contract=off)
+  -ffunction-sections -ffp-contract=off ${system_flags})
 # Each folder is one unit, which compiles several times faster. So file-local names must differ
 # within a folder. -DCMAKE_UNITY_BUILD=OFF compiles each file alone.
 if(NOT DEFINED CMAKE_UNITY_BUILD)
@@ -84,23 +82,22 @@ foreach(library tensorbuf tensorbuf_static)
   target_include_directories(${library} INTERFACE ${PROJECT_SOURCE_DIR}/include)
   target_link_libraries(${library} PRIVATE ${libraries})
   set_target_properties(${library} PROPERTIES OUTPUT_NAME tensorbuf
+    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
     ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 endforeach()
 
-set(version_script ${PROJECT_SOURCE_DIR}/capi/tensorbuf.map)
-set_target_properties(tensorbuf PROPERTIES SOVERSION 1 LINK_DEPENDS ${version_script})
-# libgcc stays shared: a thread that exits inside a callback must unwind with the system's copy.
-# core/port/thread_value.cc says why three functions are wrapped.
-target_link_options(tensorbuf PRIVATE -static-libstdc++ LINKER:--version-script=${version_script}
-  LINKER:-Bsymbolic-functions,--gc-sections,--as-needed,-z,nodelete,-z,now
-  LINKER:--wrap=__cxa_get_globals,--wrap=__cxa_get_globals_fast
-  LINKER:--wrap=_ZN9__gnu_cxx27__verbose_terminate_handlerEv)
+set_target_properties(tensorbuf PROPERTIES SOVERSION 1 LINK_DEPENDS ${export_list})
+target_link_options(tensorbuf PRIVATE ${link_flags})
+if(WIN32)
+  set_target_properties(tensorbuf PROPERTIES PREFIX "")
+endif()
 
 include(cmake/install.cmake)
 
 if(TENSORBUF_BUILD_TESTS)
   enable_testing()
+  find_package(Threads REQUIRED)
   add_subdirectory(tests)
   add_subdirectory(docs/examples)
 endif()

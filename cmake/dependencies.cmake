@@ -3,6 +3,9 @@
 
 # Sets ${name}_INCLUDE to the folder that holds `header`.
 function(tensorbuf_find_header name header package)
+  # The source archive of a release brings the header-only libraries along.
+  find_path(TENSORBUF_${name}_INCLUDE ${header} PATHS ${PROJECT_SOURCE_DIR}/third_party
+            NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH)
   find_path(TENSORBUF_${name}_INCLUDE ${header})
   if(NOT TENSORBUF_${name}_INCLUDE)
     message(FATAL_ERROR "tensorbuf needs ${header}: install ${package} (Debian, Ubuntu) or its "

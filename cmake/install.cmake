@@ -1,8 +1,5 @@
 # What users of the library get, and what `cmake --install` installs. meson.build does the same.
 
-# What the archive needs. The C++ runtime is named for projects that link with the C compiler.
-# Libraries only: cgo refuses a pkg-config file with most linker options.
-set(static_libs "-lz -lstdc++ -lm -lpthread -ldl")
 target_link_libraries(tensorbuf_static INTERFACE ${static_libs})
 
 if(NOT TENSORBUF_INSTALL)
@@ -16,7 +13,6 @@ install(DIRECTORY include/tensorbuf TYPE INCLUDE)
 # Meson fills the same templates, so that users get one package whichever system built it.
 function(tensorbuf_install_template name folder)
   set(version ${PROJECT_VERSION})
-  get_target_property(soversion tensorbuf SOVERSION)
   file(RELATIVE_PATH includedir_from_libdir ${CMAKE_INSTALL_FULL_LIBDIR}
        ${CMAKE_INSTALL_FULL_INCLUDEDIR})
   configure_file(cmake/${name}.in package/${name} @ONLY)

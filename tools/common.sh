@@ -187,7 +187,7 @@ build_variant() { build_tests "$@" "${UNITY[@]}"; }
 
 # run_ctest FOLDER [CTEST_OPTION...]
 run_ctest() {
-  ctest --test-dir "$1" --output-on-failure --no-tests=error --parallel "$(nproc)" "${@:2}"
+  ctest --test-dir "$1" --output-on-failure --no-tests=error --timeout 600 --parallel "$(nproc)" "${@:2}"
   report_skips "$1/Testing/Temporary/LastTest.log"
 }
 

@@ -1,7 +1,6 @@
 #include "core/base/lock.h"
 
 #include <array>
-#include <mutex>
 
 #include "core/port/compiler.h"
 #include "core/port/thread.h"
@@ -9,15 +8,15 @@
 namespace tb {
 namespace {
 
-constinit std::array<std::mutex, static_cast<size_t>(Lock::kCount)> mutexes;
+constinit std::array<port::Mutex, static_cast<size_t>(Lock::kCount)> mutexes;
 uint32_t forks = 0;
 
 void lock_all() {
-  for (std::mutex& mutex : mutexes) mutex.lock();
+  for (port::Mutex& mutex : mutexes) mutex.lock();
 }
 
 void unlock_all() {
-  for (std::mutex& mutex : mutexes) mutex.unlock();
+  for (port::Mutex& mutex : mutexes) mutex.unlock();
 }
 
 TB_AT_LOAD void guard_forks() {

@@ -206,7 +206,7 @@ std::string main_snapshot(const std::string& repository) {
 }  // namespace
 
 std::string find_model_file(std::string folder) {
-  if (!folder.ends_with('/')) folder += '/';
+  if (!os::ends_in_separator(folder)) folder += '/';
   if (os::is_folder(folder + "snapshots") &&
       ending_in(os::list_folder(folder), {".safetensors", ".gguf"}).empty()) {
     folder = main_snapshot(folder);

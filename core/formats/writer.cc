@@ -55,8 +55,8 @@ Writer::Writer(const std::optional<std::string>& path, SaveOptions options)
     : label_(path ? quote(*path) : "a file in memory"), path_(path), options_(std::move(options)) {
   const bool has_limit = options_.max_shard_bytes > 0;
   if (has_limit && !path) fail_argument("shards need a path");
-  const bool is_folder = path && (path->ends_with('/') || (has_limit && !format_of_suffix(*path)));
-  if (is_folder) path_ = concat(*path, path->ends_with('/') ? "" : "/", "model.safetensors");
+  const bool is_folder = path && (os::ends_in_separator(*path) || (has_limit && !format_of_suffix(*path)));
+  if (is_folder) path_ = concat(*path, os::ends_in_separator(*path) ? "" : "/", "model.safetensors");
   const Format& format = writable_format(options_.format, path_);
   format_ = format.id;
   if (options_.compress && !format.can_compress) fail_argument("only npz can be compressed");

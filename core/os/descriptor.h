@@ -1,6 +1,7 @@
-// Owning a file descriptor.
+// Owning a file descriptor. On Windows that is a HANDLE, all of whose value fits in 32 bits.
 #pragma once
 
+#include <string_view>
 #include <utility>
 
 namespace tb::os {
@@ -21,5 +22,13 @@ class Descriptor {
  private:
   int number_;
 };
+
+// This thread's errno, or GetLastError().
+int last_error() noexcept;
+
+// Throws the Error that one of those stands for, as `cannot <action> "<path>": <reason>`.
+[[noreturn]] void fail_system_error(int error, std::string_view action, std::string_view path);
+
+[[noreturn]] void fail_last_error(std::string_view action, std::string_view path = {});
 
 }  // namespace tb::os

@@ -20,7 +20,8 @@ class Deadline {
     return deadline;
   }
 
-  bool has_passed() const;
+  bool has_passed() const { return nanoseconds_left() == 0; }
+  int64_t nanoseconds_left() const;
   int64_t nanoseconds() const { return nanoseconds_; }
 
  private:
@@ -36,11 +37,15 @@ class ChangeCounter {
   void wait(uint32_t changes_seen, Deadline deadline) const;
 
  private:
+  void wake_all() noexcept;
+  void sleep(uint32_t changes_seen, Deadline deadline) const;
+
   std::atomic<uint32_t> changes_{0};
   mutable std::atomic<uint32_t> sleepers_{0};
 };
 
-// A descriptor that polls readable while the flag is set. The caller does the locking.
+// A descriptor that polls readable, or an event that is signaled, while the flag is set. The caller
+// does the locking.
 class PollableFlag {
  public:
   PollableFlag();
@@ -53,7 +58,8 @@ class PollableFlag {
   bool detach_from_parent() noexcept;
 
   Descriptor descriptor_;
-  uint32_t fork_depth_;
+  Descriptor writing_end_;  // where it takes a pipe
+  uint32_t fork_depth_ = 0;
   bool value_ = false;
 };
 

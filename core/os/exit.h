@@ -1,26 +1,22 @@
-// Knowing that the process is exiting, and which callbacks are gone by then.
+// Knowing which callbacks are gone as the process exits: those that are in no module.
 #pragma once
 
 #include <atomic>
 
 namespace tb::os {
 
-// Not done at load: a handler from before `main` would run too late, after the loader's own.
-void watch_for_exit();
-// Needs watch_for_exit() to see another thread's `exit`.
-bool is_exiting();
-
 // See TB_PrepareForExit.
 void prepare_for_exit();
 
-inline constinit std::atomic<bool> runtimes_have_ended = false;
-bool is_in_a_module(void* code);
+// Until this is set, every callback can be called.
+inline constinit std::atomic<bool> runtimes_may_have_ended = false;
+bool can_still_call(void* code);
 
 // False for null too.
 template <class Result, class... Arguments>
 bool can_call(Result (*callback)(Arguments...)) {
-  return callback && (!runtimes_have_ended.load(std::memory_order_relaxed) ||
-                      is_in_a_module(reinterpret_cast<void*>(callback)));
+  return callback && (!runtimes_may_have_ended.load(std::memory_order_relaxed) ||
+                      can_still_call(reinterpret_cast<void*>(callback)));
 }
 
 }  // namespace tb::os

@@ -46,13 +46,19 @@ struct FileVersion {
 // Nothing if the path leads to no file that this process can see.
 std::optional<FileVersion> version_at(const std::string& path);
 
+// The time that a file would get if it were changed now.
+int64_t file_clock_ns() noexcept;
+
+// False if these bytes of a file's mapping are known to be past its end, where a touch is SIGBUS.
+bool can_touch(std::span<const std::byte> bytes) noexcept;
+
 // The whole pages around these bytes.
 std::span<std::byte> pages_around(std::span<const std::byte> bytes);
 
-// Writable pages of no file, for which no memory is set aside.
+// Writable pages of no file, which take no memory until they are touched.
 Mapping map_zeros(size_t size);
 
-// Lets go of the pages around these bytes of a file's mapping, and of any writes to them.
+// Lets go of the pages around these bytes of a file's mapping. Writes to them may be lost.
 void forget_pages(std::span<const std::byte> bytes) noexcept;
 
 // Makes the pages around these bytes of a private mapping writable, or throws.
@@ -79,7 +85,9 @@ class InputFile {
 
  private:
   InputFile() = default;
-  bool open_unless_folder(std::string path);
+  bool open_unless_folder();
+  // The count, 0 at the file's end, or -1 with last_error() set.
+  int64_t read_some(int64_t offset, std::span<std::byte> out) const noexcept;
 
   std::string path_;
   Descriptor descriptor_;

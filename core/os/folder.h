@@ -13,16 +13,28 @@ namespace tb::os {
 // Throws if the system cannot tell.
 bool is_folder(const std::string& path);
 
-// Absolute, and with no link in it. It is the path itself if that leads nowhere.
+// Absolute, parted by "/", and with no link in it. It is the path itself if that leads nowhere.
 std::string real_path(const std::string& path);
 
 // The names that start with `prefix`, sorted. With none, all but the hidden ones, which in a
 // model's folder are leftovers.
 std::vector<std::string> list_folder(const std::string& path, std::string_view prefix = {});
 
-// Up to and including the last slash; empty if there is none.
-inline std::string folder_of(const std::string& path) {
-  return path.substr(0, path.rfind('/') + 1);
+// Up to and including the last separator; empty if there is none.
+std::string folder_of(const std::string& path);
+
+inline bool ends_in_separator(const std::string& path) {
+  return !path.empty() && folder_of(path).size() == path.size();
+}
+
+// Whether one part of a path names only that file in its folder: on Windows, no stream or device.
+bool is_plain_name(std::string_view name);
+
+// Hugging Face's cache keeps each file once in blobs/, under its hash, and links to it from every
+// revision in snapshots/.
+inline bool is_cached_blob(const std::string& path) {
+  const std::string folder = folder_of(path);
+  return (folder == "blobs/" || folder.ends_with("/blobs/")) && is_folder(folder + "../snapshots");
 }
 
 // Makes a folder unless it is there. One that it made goes with it, if that is still empty.

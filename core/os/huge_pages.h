@@ -3,7 +3,6 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdlib>
 #include <memory>
 #include <span>
 
@@ -13,7 +12,7 @@ namespace tb::os {
 inline constexpr size_t kLargeBlockBytes = size_t{4} << 20;
 
 struct FreeBlock {
-  void operator()(std::byte* block) const noexcept { std::free(block); }
+  void operator()(std::byte* block) const noexcept;
 };
 
 using Block = std::unique_ptr<std::byte, FreeBlock>;

@@ -1,4 +1,5 @@
-// Memory with no name, which other processes reach through a descriptor: a sealed memfd.
+// Memory with no name, which other processes reach through a descriptor: on Linux a sealed
+// memfd, and on Windows a section of the paging file.
 #pragma once
 
 #include <cstddef>
@@ -19,8 +20,8 @@ class SharedMemory {
   explicit SharedMemory(int descriptor);
 
   int64_t size() const { return size_; }
-  bool is_writable() const;
-  // The same for every descriptor of this memory.
+  bool is_writable() const { return is_writable_; }
+  // Not 0, and the same for every descriptor of this memory. Other memory may have it too.
   uint64_t inode() const { return inode_; }
 
   // The range must lie in the memory, and the mapping's bytes may go on past it. Byte 0 of the page
@@ -29,10 +30,9 @@ class SharedMemory {
 
  private:
   int descriptor_;
-  int access_mode_;
-  int seals_;
-  int64_t size_;
-  uint64_t inode_;
+  bool is_writable_ = false;
+  int64_t size_ = 0;
+  uint64_t inode_ = 1;
 };
 
 // A new close-on-exec descriptor for the same memory, which the caller closes.

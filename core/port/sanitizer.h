@@ -3,6 +3,7 @@
 
 #include <cstddef>
 
+#ifdef __ELF__
 // NOLINTBEGIN(bugprone-reserved-identifier)
 extern "C" {
 [[gnu::weak]] void __asan_poison_memory_region(const volatile void* data, size_t size);
@@ -24,3 +25,13 @@ inline void unpoison(const void* data, size_t size) {
 }
 
 }  // namespace tb
+#else
+// Other formats of binaries cannot leave a symbol to whoever may have it.
+namespace tb {
+
+inline bool has_address_sanitizer() { return false; }
+inline void poison(const void* /*data*/, size_t /*size*/) {}
+inline void unpoison(const void* /*data*/, size_t /*size*/) {}
+
+}  // namespace tb
+#endif

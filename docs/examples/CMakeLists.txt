@@ -5,6 +5,9 @@ add_test(NAME example_sample
 set_tests_properties(example_sample PROPERTIES FIXTURES_SETUP example_sample)
 
 file(GLOB examples CONFIGURE_DEPENDS *.c *.cc)
+if(WIN32)
+  list(FILTER examples EXCLUDE REGEX unix_socket)
+endif()
 foreach(source ${examples})
   get_filename_component(name ${source} NAME)
   string(MAKE_C_IDENTIFIER example_${name} name)

@@ -1,5 +1,4 @@
 # The library as a foreign function interface meets it: loaded by dlopen, called through libffi.
-tensorbuf_find_package(Catch2 catch2)
 tensorbuf_find_package(Python3 python3)
 tensorbuf_find_header(FFI ffi.h libffi-dev)
 tensorbuf_find_library(FFI ffi libffi-dev)
@@ -27,9 +26,6 @@ add_test(NAME abi COMMAND abi_test --warn NoAssertions)
 # A sanitizer takes over malloc and the system calls, and adds symbols and dependencies of its own.
 if(NOT TENSORBUF_SANITIZE)
   add_subdirectory(faults)
-  # This reads the library with the host's tools.
-  if(NOT CMAKE_CROSSCOMPILING)
-    add_test(NAME abi_binary COMMAND ${python_with_api}
-      ${CMAKE_CURRENT_SOURCE_DIR}/binary_test.py $<TARGET_FILE:tensorbuf>)
-  endif()
+  add_test(NAME abi_binary COMMAND ${python_with_api}
+    ${CMAKE_CURRENT_SOURCE_DIR}/binary_test.py $<TARGET_FILE:tensorbuf>)
 endif()

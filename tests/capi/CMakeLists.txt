@@ -1,5 +1,4 @@
 # Catch2 on the C ABI, through the shared library and the public headers alone.
-tensorbuf_find_package(Catch2 catch2)
 
 add_executable(debug_scenarios debug_scenarios.c)
 target_compile_options(debug_scenarios PRIVATE -O0)
@@ -7,6 +6,10 @@ target_link_libraries(debug_scenarios PRIVATE tensorbuf)
 set_target_properties(debug_scenarios PROPERTIES ENABLE_EXPORTS ON)
 # The words of the command that runs it, as the inside of a list of C strings.
 set(debug_scenarios_command ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:debug_scenarios>)
+if(WIN32)
+  set(debug_scenarios_command $<TARGET_FILE:debug_scenarios>)
+  target_link_options(debug_scenarios PRIVATE LINKER:--export-all-symbols)
+endif()
 list(JOIN debug_scenarios_command "\",\"" debug_scenarios_command)
 
 file(GLOB tests CONFIGURE_DEPENDS *_test.cc)
@@ -26,6 +29,8 @@ add_test(NAME capi COMMAND capi_test --warn NoAssertions "~[fork]~[capacity]")
 # shadow memory would multiply the gigabyte that a full handle table takes.
 if(NOT TENSORBUF_SANITIZE)
   add_test(NAME capi_capacity COMMAND capi_test --warn NoTests "[capacity]")
+endif()
+if(NOT TENSORBUF_SANITIZE AND NOT WIN32)
   add_test(NAME capi_fork COMMAND capi_test --warn NoTests "[fork]~[child-threads]")
   add_test(NAME capi_fork_threads COMMAND capi_test --warn NoTests "[child-threads]")
 endif()

@@ -1,7 +1,5 @@
 // What TENSORBUF_DEBUG=1 prints, read from runs of debug_scenarios.c.
-#include <fcntl.h>
-#include <spawn.h>
-#include <sys/wait.h>
+#include <cstdlib>
 
 #include "tests/capi/files.h"
 #include "tests/capi/support.h"
@@ -10,21 +8,17 @@ namespace test {
 namespace {
 
 // What the scenario writes to standard error. It must exit with 0 and leave standard output alone.
-std::string report(const std::string& scenario, std::string setting = "TENSORBUF_DEBUG=1") {
+std::string report(const std::string& scenario, const std::string& setting = "TENSORBUF_DEBUG=1") {
   const TempFile output("");
   const TempFile errors("");
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, output.path(), O_WRONLY, 0);
-  posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, errors.path(), O_WRONLY, 0);
-  const char* const words[] = {DEBUG_SCENARIOS, scenario.c_str(), nullptr};
-  char* const* arguments = const_cast<char* const*>(words);
-  char* const environment[] = {setting.data(), nullptr};
-  pid_t child = 0;
-  REQUIRE(posix_spawn(&child, arguments[0], &actions, nullptr, arguments, environment) == 0);
-  posix_spawn_file_actions_destroy(&actions);
-  int status = -1;
-  waitpid(child, &status, 0);
+#ifdef _WIN32
+  std::string command = "set \"TENSORBUF_DEBUG=\" && set \"" + setting + "\" &&";
+#else
+  std::string command = "env -i " + setting;
+#endif
+  for (const char* word : {DEBUG_SCENARIOS}) command += std::string(" \"") + word + '"';
+  command += " " + scenario + " >\"" + output.path() + "\" 2>\"" + errors.path() + '"';
+  const int status = std::system(command.c_str());
   CAPTURE(read_file(errors.path()));
   CHECK(status == 0);
   CHECK(read_file(output.path()).empty());

@@ -1,14 +1,16 @@
 // Delegates under reentry, threads and fork. bindings/opencl has the conformance suite.
+#ifndef _WIN32
 #include <sys/wait.h>
 #include <unistd.h>
+#endif
 
 #include <algorithm>
-#include <barrier>
 #include <random>
 #include <semaphore>
 #include <thread>
 
 #include "tests/capi/device.h"
+#include "tests/meeting.h"
 
 namespace test {
 
@@ -165,7 +167,7 @@ TEST_CASE_METHOD(NoLeaks, "a callback may call back in, but not wait for its own
 TEST_CASE_METHOD(NoLeaks, "two callbacks that need each other's tensor do not deadlock") {
   Device device;
   const Handle tensors[] = {device.tensor({1}), device.tensor({2})};
-  std::barrier both_inside(2);
+  Meeting both_inside(2);
   std::atomic<int> refusals = 0;
   device.before_copy = [&](TB_DelegateCopy& copy) {
     both_inside.arrive_and_wait();
@@ -180,6 +182,7 @@ TEST_CASE_METHOD(NoLeaks, "two callbacks that need each other's tensor do not de
   CHECK((refusals == 1 && device.downloads == 2));
 }
 
+#ifdef __GLIBC__  // other C libraries end a thread without unwinding it
 TEST_CASE_METHOD(NoLeaks, "a callback that ends its thread fails only that copy") {
   Device device;
   const Handle tensor = device.tensor({1});
@@ -190,7 +193,9 @@ TEST_CASE_METHOD(NoLeaks, "a callback that ends its thread fails only that copy"
   std::thread([&] { TB_TensorWaitForReadReady(tensor, -1, nullptr); }).join();
   CHECK(values(tensor) == Ints{1});
 }
+#endif
 
+#ifndef _WIN32
 TEST_CASE_METHOD(NoLeaks, "a fork's child does not wait for the parent's copy", "[fork]") {
   Device device;
   const Handle tensor = device.tensor({1});
@@ -213,6 +218,7 @@ TEST_CASE_METHOD(NoLeaks, "a fork's child does not wait for the parent's copy", 
   waitpid(child, &status, 0);
   CHECK(status == 0);
 }
+#endif
 
 namespace {
 

@@ -1,6 +1,8 @@
 // Reading safetensors. What is taken and refused follows the reference reader, safetensors 0.8.
+#ifndef _WIN32
 #include <sys/fsuid.h>
 #include <sys/stat.h>
+#endif
 
 #include <thread>
 
@@ -315,6 +317,7 @@ TEST_CASE_METHOD(NoLeaks, "A file with any one byte changed is refused, or reads
 
 TEST_CASE_METHOD(NoLeaks, "A file that cannot be opened is named, with the cause") {
   const TempFile file(model());
+#ifndef _WIN32
   REQUIRE(chmod(file.path(), 0) == 0);
   TB_Status denied = 0;
   std::thread([&] {
@@ -324,7 +327,8 @@ TEST_CASE_METHOD(NoLeaks, "A file that cannot be opened is named, with the cause
     denied = TB_OpenFile(file.path(), 0, &out);
   }).join();
   CHECK_FAILS(denied, TB_CODE_PERMISSION_DENIED, file.path());
-  unlink(file.path());
+#endif
+  std::remove(file.path());
   CHECK_FAILS(make(TB_OpenFile, file.path(), 0), TB_CODE_NOT_FOUND, file.path());
   const TempFolder empty;
   CHECK_FAILS(make(TB_OpenFile, empty.path("").c_str(), 0), TB_CODE_NOT_FOUND,
@@ -332,7 +336,8 @@ TEST_CASE_METHOD(NoLeaks, "A file that cannot be opened is named, with the cause
 
   std::string long_path = file.path();
   for (int i = 0; i < 300; ++i) long_path += "/folder";
-  CHECK_FAILS(make(TB_OpenFile, long_path.c_str(), 0), TB_CODE_NOT_FOUND, "No such file");
+  CHECK_FAILS(make(TB_OpenFile, long_path.c_str(), 0), TB_CODE_NOT_FOUND,
+              kNoSuchFolder);
 }
 
 }  // namespace test

@@ -23,15 +23,17 @@ Handle open_empty_tensor(const std::string& shape) {
 TEST_CASE_METHOD(NoLeaks, "An index that names no regular file is blamed, and not the caller") {
   const TempFolder folder;
   std::filesystem::create_directory(folder.path("folder"));
-  std::filesystem::create_symlink("loop", folder.path("loop"));
-  REQUIRE(mkfifo(folder.path("pipe").c_str(), 0600) == 0);
   const auto open_naming = [&](const std::string& shard) {
     return open_index(folder, R"({"weight_map": {"w": ")" + shard + R"("}})");
   };
   CHECK_FAILS(open_naming("folder"), TB_CODE_DATA_LOSS, R"(shard "folder")", "is a directory");
+#ifndef _WIN32
+  std::filesystem::create_symlink("loop", folder.path("loop"));
+  REQUIRE(mkfifo(folder.path("pipe").c_str(), 0600) == 0);
   CHECK_FAILS(open_naming("pipe"), TB_CODE_DATA_LOSS, R"(shard "pipe")", "is a pipe");
   CHECK_FAILS(open_naming("loop"), TB_CODE_DATA_LOSS, R"(shard "loop")", "cannot open");
   CHECK_FAILS(open_naming(std::string(5000, 'x')), TB_CODE_DATA_LOSS, "shard", "cannot open");
+#endif
 }
 
 TEST_CASE_METHOD(NoLeaks, "A NUL does not end an index") {

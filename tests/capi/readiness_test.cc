@@ -1,20 +1,14 @@
 // Fences, and the order that they give to a tensor's users.
-#include <poll.h>
-
 #include <thread>
 
 #include "tests/capi/device.h"
 #include "tests/capi/foreign.h"
+#include "tests/system.h"
 
 namespace test {
 namespace {
 
 constexpr int32_t kLate = TB_CODE_DEADLINE_EXCEEDED;
-
-bool polls_readable(int descriptor) {
-  pollfd request{descriptor, POLLIN, 0};
-  return poll(&request, 1, 0) == 1;
-}
 
 bool may(TB_Tensor tensor, int32_t access) {
   const TB_Status status = TB_TensorWaitForAccess(tensor, access, 0);

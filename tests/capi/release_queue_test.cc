@@ -1,6 +1,3 @@
-#include <fcntl.h>
-#include <poll.h>
-
 #include <chrono>
 #include <future>
 #include <numeric>
@@ -36,10 +33,7 @@ int descriptor_of(TB_ReleaseQueue queue) {
   return descriptor;
 }
 
-bool polls_readable(TB_ReleaseQueue queue) {
-  pollfd request = {.fd = descriptor_of(queue), .events = POLLIN};
-  return poll(&request, 1, 0) == 1 && request.revents == POLLIN;
-}
+bool is_readable(TB_ReleaseQueue queue) { return polls_readable(descriptor_of(queue)); }
 
 TEST_CASE("a fence's token is queued once, however the fence ends") {
   const Handle queue = make(TB_NewReleaseQueue);
@@ -58,7 +52,7 @@ TEST_CASE("a fence's token is queued once, however the fence ends") {
   SECTION("its work runs out of time") {
     ok(TB_SignalFence(signal, TB_STATUS_TIMED_OUT));
     ok(TB_QueueOnFenceDone(fence, queue, 8));
-    CHECK(polls_readable(queue));
+    CHECK(is_readable(queue));
     CHECK(drain(queue) == Tokens{7, 8});
     CHECK(TB_GetCode(TB_WaitForFence(fence, 0)) == TB_CODE_DEADLINE_EXCEEDED);
     CHECK(TB_WaitForFence(fence, 0) != TB_STATUS_TIMED_OUT);
@@ -103,16 +97,16 @@ TEST_CASE_METHOD(NoLeaks, "A token is queued once, when the last reference goes"
 TEST_CASE_METHOD(NoLeaks,
                  "Tokens come oldest first, and the descriptor is readable until the end") {
   const Handle queue = make(TB_NewReleaseQueue);
-  CHECK((fcntl(descriptor_of(queue), F_GETFD) & FD_CLOEXEC) != 0);
+  CHECK_FALSE(is_inherited(descriptor_of(queue)));
   Handle made_first = lend(queue, 9);
-  CHECK_FALSE(polls_readable(queue));
+  CHECK_FALSE(is_readable(queue));
   for (const uint64_t token : {5, 5, 3}) lend(queue, token).release();
   made_first.release();
   CHECK_FAILS(drain(queue, 0, 0), kInvalid);
   CHECK(drain(queue, 0, 3) == Tokens{5, 5, 3});
-  CHECK(polls_readable(queue));
+  CHECK(is_readable(queue));
   CHECK(drain(queue, -1, 1) == Tokens{9});
-  CHECK_FALSE(polls_readable(queue));
+  CHECK_FALSE(is_readable(queue));
 }
 
 TEST_CASE_METHOD(NoLeaks, "Draining waits for a token, or for the whole timeout") {
@@ -141,7 +135,7 @@ TEST_CASE_METHOD(NoLeaks, "Releasing a handle stops the thread that drains throu
     stopped.join();
   }
   CHECK(code == TB_CODE_CANCELLED);
-  CHECK_FALSE(polls_readable(queue));
+  CHECK_FALSE(is_readable(queue));
   lend(queue, 7).release();
   CHECK(patient.get() == Tokens{7});
 }

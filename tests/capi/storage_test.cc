@@ -22,7 +22,8 @@ struct Pool {
     Pool& pool = *static_cast<Pool*>(arg);
     pool.log += "allocate " + std::to_string(size) + " at " + std::to_string(alignment) + "; ";
     if (pool.refusal != 0) return pool.refusal;
-    if (posix_memalign(&pool.block, alignment, size + pool.skew) != 0) return TB_CODE_INTERNAL;
+    pool.block = allocate_aligned(size + pool.skew, alignment);
+    if (!pool.block) return TB_CODE_INTERNAL;
     *data = std::memset(static_cast<char*>(pool.block) + pool.skew, 0xAB, size);
     if (pool.tells_size) *real = size + 100;
     return 0;
@@ -31,7 +32,7 @@ struct Pool {
   static void deallocate(void* data, size_t size, size_t alignment, void* arg) {
     Pool& pool = *static_cast<Pool*>(arg);
     pool.log += "deallocate " + std::to_string(size) + " at " + std::to_string(alignment) + "; ";
-    std::free(static_cast<char*>(data) - pool.skew);
+    free_aligned(static_cast<char*>(data) - pool.skew);
   }
 
   static void destroy(void* arg) { static_cast<Pool*>(arg)->log += "destroy"; }
@@ -265,11 +266,13 @@ TEST_CASE_METHOD(NoLeaks, "Mapping refuses what is not a range of a regular file
   CHECK_FAILS(map(INT64_MAX, INT64_MAX), kOutOfRange);
   CHECK_THROWS_AS(map(-1, 1), Outcome);
   CHECK_THROWS_AS(map(0, -2), Outcome);
-  unlink(file.path());
+  std::remove(file.path());
   CHECK_FAILS(map(0, -1), TB_CODE_NOT_FOUND, file.path());
+#ifndef _WIN32
   // Opening a pipe with no writer would block for ever.
   REQUIRE(mkfifo(file.path(), 0600) == 0);
   CHECK_THROWS_WITH(map(0, -1), Contains(file.path()));
+#endif
   CHECK(open_descriptors() == descriptors);
 }
 

@@ -1,15 +1,17 @@
 // Deallocators, threads and fork. tests/abi races a release against every call.
 #include <pthread.h>
-#include <sys/wait.h>
 #include <unistd.h>
+#ifndef _WIN32
+#include <sys/wait.h>
+#endif
 
-#include <barrier>
 #include <cstring>
 #include <functional>
 #include <thread>
 
 #include "tests/capi/foreign.h"
 #include "tests/capi/support.h"
+#include "tests/meeting.h"
 
 namespace test {
 namespace {
@@ -160,6 +162,7 @@ TEST_CASE_METHOD(NoLeaks, "Long chains of views and round trips are freed on a s
   }
 }
 
+#ifdef __GLIBC__  // other C libraries end a thread without unwinding it
 TEST_CASE_METHOD(NoLeaks, "A thread may exit inside a deallocator, as Python's daemon threads do") {
   for (const int depth : {0, 1, 100}) {
     Lender lender;
@@ -218,6 +221,7 @@ TEST_CASE_METHOD(NoLeaks, "A thread may exit inside any other callback") {
     CHECK_FALSE(returned);
   }
 }
+#endif
 
 TEST_CASE_METHOD(NoLeaks, "An exception from a callback does not get out") {
   Action throwing = [] { throw std::runtime_error("from a deallocator"); };
@@ -251,7 +255,7 @@ TEST_CASE_METHOD(NoLeaks, "Of two threads that release at once, one succeeds") {
   for (Lender& lender : lenders) tensors.push_back(lender.tensor({2}).take());
   std::atomic<size_t> successes = 0;
   std::atomic<size_t> shapes = 0;
-  std::barrier together(2);
+  Meeting together(2);
   const auto release_all = [&] {
     for (size_t i = 0; i < tensors.size(); ++i) {
       if (i % 100 == 0) together.arrive_and_wait();
@@ -309,6 +313,7 @@ TEST_CASE_METHOD(NoLeaks, "Threads that fail at once never read each other's mes
   CHECK(wrong == 0);
 }
 
+#ifndef _WIN32
 TEST_CASE_METHOD(NoLeaks, "The child of a fork works, whatever other threads were doing",
                  "[fork][child-threads]") {
   const Handle queue = make(TB_NewReleaseQueue);
@@ -336,5 +341,6 @@ TEST_CASE_METHOD(NoLeaks, "The child of a fork works, whatever other threads wer
     REQUIRE(status == 0);
   }
 }
+#endif
 
 }  // namespace test

@@ -202,11 +202,11 @@ TEST_CASE_METHOD(NoLeaks, "TB_Slice and TB_Index check their axis and never over
   }
   CHECK_FAILS(make(TB_Index, matrix, 0, 3), kOutOfRange);
   CHECK_FAILS(make(TB_Index, matrix, 0, -1), kOutOfRange);
-  for (const int64_t far : {INT64_MAX, INT64_MIN, int64_t{1} << 62}) {
-    CHECK(values(make(TB_Slice, matrix, 0, 1, 1, far)) == Ints{4, 5, 6, 7});
-    CHECK_FAILS(make(TB_Slice, matrix, 0, 1, 5, far), kOutOfRange);
-    CHECK_FAILS(make(TB_Slice, matrix, 0, far, 2, 1), kOutOfRange);
-    CHECK_FAILS(make(TB_Index, matrix, 0, far), kOutOfRange);
+  for (const int64_t distant : {INT64_MAX, INT64_MIN, int64_t{1} << 62}) {
+    CHECK(values(make(TB_Slice, matrix, 0, 1, 1, distant)) == Ints{4, 5, 6, 7});
+    CHECK_FAILS(make(TB_Slice, matrix, 0, 1, 5, distant), kOutOfRange);
+    CHECK_FAILS(make(TB_Slice, matrix, 0, distant, 2, 1), kOutOfRange);
+    CHECK_FAILS(make(TB_Index, matrix, 0, distant), kOutOfRange);
   }
   CHECK(dims_of(make(TB_Index, counting({5, 0}), 0, 4)) == Dims{0});
   const Handle reversed = make(TB_Slice, matrix, 0, 2, 3, -1);

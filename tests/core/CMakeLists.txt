@@ -1,7 +1,9 @@
 # GoogleTest on core/, from the inside.
-tensorbuf_find_package(GTest libgtest-dev)
 
 file(GLOB tests CONFIGURE_DEPENDS *_test.cc)
+if(WIN32)
+  list(FILTER tests EXCLUDE REGEX "/linux_")
+endif()
 add_executable(core_test ${tests})
 target_compile_options(core_test PRIVATE -O0)
 target_link_libraries(core_test PRIVATE tensorbuf_objects GTest::gtest_main)

@@ -23,20 +23,6 @@ Ref<Storage> allocate(size_t size, const AllocateOptions& options = {}) {
   return allocate_storage(Thread::current(), size, options);
 }
 
-// What follows `key` in the kernel's description of the mapping that holds the storage.
-std::string mapping_field(const Storage& storage, const std::string& key) {
-  std::ifstream maps("/proc/self/smaps");
-  bool is_inside = false;
-  for (std::string line; std::getline(maps, line);) {
-    if (const size_t dash = line.find('-'); dash < line.find(' ')) {
-      is_inside = std::stoull(line, nullptr, 16) <= storage.address() &&
-                  storage.address() < std::stoull(line.substr(dash + 1), nullptr, 16);
-    }
-    if (is_inside && line.starts_with(key)) return line.substr(key.size());
-  }
-  return {};
-}
-
 TEST(LargeStorage, IsAlignedAndCounted) {
   const int64_t before = Thread::total(Counter::kAllocatedBytes);
   for (const size_t size : {4 * kMiB, 33 * kMiB + 1}) {
@@ -55,6 +41,21 @@ TEST(LargeStorage, IsAlignedAndCounted) {
     }
   }
   EXPECT_EQ(Thread::total(Counter::kAllocatedBytes), before);
+}
+
+#ifdef __linux__
+// What follows `key` in the kernel's description of the mapping that holds the storage.
+std::string mapping_field(const Storage& storage, const std::string& key) {
+  std::ifstream maps("/proc/self/smaps");
+  bool is_inside = false;
+  for (std::string line; std::getline(maps, line);) {
+    if (const size_t dash = line.find('-'); dash < line.find(' ')) {
+      is_inside = std::stoull(line, nullptr, 16) <= storage.address() &&
+                  storage.address() < std::stoull(line.substr(dash + 1), nullptr, 16);
+    }
+    if (is_inside && line.starts_with(key)) return line.substr(key.size());
+  }
+  return {};
 }
 
 TEST(LargeStorage, IsInHugePages) {
@@ -76,6 +77,7 @@ TEST(LargeStorage, IsNotTouchedToBeZeroed) {
   const Ref<Storage> storage = allocate(512 * kMiB, {.zeroed = true});
   EXPECT_LT(std::stoull(mapping_field(*storage, "Rss:")) * 1024, 128 * kMiB);
 }
+#endif
 #endif
 
 TEST(Pool, RoundsSizesUpByAtMostAnEighthAndNotPastItsCap) {

@@ -2,7 +2,6 @@
 #include <gtest/gtest.h>
 
 #include <functional>
-#include <latch>
 #include <string>
 #include <thread>
 #include <vector>
@@ -12,6 +11,7 @@
 #include "core/base/text.h"
 #include "core/base/thread.h"
 #include "tensorbuf/storage.h"
+#include "tests/meeting.h"
 
 namespace tb {
 namespace {
@@ -144,7 +144,7 @@ TEST(Thread, ALaterThreadTakesOverAnEndedOnesState) {
 TEST(Thread, TotalsCoverMoreThreadsThanThereAreStaticStates) {
   constexpr int64_t kThreads = 100;
   const int64_t before = Thread::total(Counter::kAllocatedBytes);
-  std::latch all_counted(kThreads);
+  test::Meeting all_counted(kThreads);
   std::vector<std::jthread> threads(kThreads);
   for (std::jthread& thread : threads) {
     thread = std::jthread([&] {

@@ -2,12 +2,12 @@
 
 #include <gtest/gtest.h>
 
-#include <latch>
 #include <set>
 #include <thread>
 #include <vector>
 
 #include "core/base/thread.h"
+#include "tests/meeting.h"
 
 namespace tb {
 namespace {
@@ -15,7 +15,7 @@ namespace {
 TEST(ThreadValue, IsEachLiveThreadsOwn) {
   constexpr int kThreads = 200;
   std::vector<Thread*> states(kThreads);
-  std::latch all_are_live(kThreads);
+  test::Meeting all_are_live(kThreads);
   std::vector<std::jthread> threads;
   threads.reserve(kThreads);
   for (Thread*& state : states) {

@@ -2,9 +2,11 @@
 #include "core/os/workers.h"
 
 #include <gtest/gtest.h>
+#ifdef __linux__
 #include <pthread.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#endif
 
 #include <atomic>
 #include <chrono>
@@ -18,7 +20,6 @@
 
 #include "core/base/error.h"
 #include "core/os/cpu_limit.h"
-#include "core/os/linux/control_group.h"
 
 // Without this, TSan ends a fork's child that starts a thread.
 // NOLINTNEXTLINE(bugprone-reserved-identifier)
@@ -27,7 +28,6 @@ extern "C" const char* __tsan_default_options() { return "die_after_fork=0"; }
 namespace tb::os {
 namespace {
 
-namespace fs = std::filesystem;
 using namespace std::chrono_literals;
 
 bool eventually(const std::function<bool()>& condition) {
@@ -36,16 +36,6 @@ bool eventually(const std::function<bool()>& condition) {
     std::this_thread::sleep_for(1ms);
   }
   return true;
-}
-
-int live_workers() {
-  int count = 0;
-  for (const auto& task : fs::directory_iterator("/proc/self/task")) {
-    std::string name;
-    std::ifstream(task.path() / "comm") >> name;
-    count += name == "tensorbuf" ? 1 : 0;
-  }
-  return count;
 }
 
 // Whether all the threads that a job may use were in it at once. Each worker calls `visit`.
@@ -78,28 +68,8 @@ bool runs_each_piece_once(int64_t pieces) {
   return runs == std::vector<int>(pieces, 1);
 }
 
-bool holds_in_a_child(const std::function<bool()>& condition) {
-  const pid_t child = fork();
-  if (child == 0) _exit(condition() ? 0 : 1);
-  int status = -1;
-  waitpid(child, &status, 0);
-  return status == 0;
-}
-
 TEST(Workers, RunEachPieceOnce) {
   for (const int64_t pieces : {0, 1, 2, 3, 100'000}) EXPECT_TRUE(runs_each_piece_once(pieces));
-}
-
-TEST(Workers, BlockSignalsAndLeaveTheCallersMaskAlone) {
-  const auto is_blocked = [](int signal) {
-    sigset_t mask;
-    pthread_sigmask(SIG_BLOCK, nullptr, &mask);
-    return sigismember(&mask, signal) == 1;
-  };
-  EXPECT_TRUE(all_threads_meet([&] {
-    for (const int signal : {SIGINT, SIGTERM, SIGCHLD, SIGRTMAX}) EXPECT_TRUE(is_blocked(signal));
-  }));
-  EXPECT_FALSE(is_blocked(SIGTERM));
 }
 
 TEST(Workers, KeepToEachCap) {
@@ -112,6 +82,60 @@ TEST(Workers, KeepToEachCap) {
   EXPECT_LE(max_threads(), Affinity::of_this_thread().count());
   set_max_threads(0);
   EXPECT_EQ(max_threads(), usual);
+}
+
+TEST(Workers, StayAwayWhileOtherCallersFillTheCpus) {
+  EXPECT_TRUE(all_threads_meet([] { EXPECT_TRUE(runs_alone(0)); }));
+}
+
+TEST(Workers, ServeManyCallersAtOnce) {
+  std::vector<std::jthread> callers(6);
+  for (std::jthread& caller : callers) {
+    caller = std::jthread([] {
+      for (int round = 0; round < 200; ++round) ASSERT_TRUE(runs_each_piece_once(round));
+    });
+  }
+}
+
+TEST(Workers, ReadTheirCapFromText) {
+  for (const char* none : {static_cast<const char*>(nullptr), "", "0"}) {
+    EXPECT_EQ(parse_thread_cap(none), INT32_MAX);
+  }
+  EXPECT_EQ(parse_thread_cap("12"), 12);
+  for (const char* bad : {"-1", "two", "2 ", "1.5", "99999999999"}) {
+    EXPECT_THROW(parse_thread_cap(bad), Error) << bad;
+  }
+}
+
+#ifdef __linux__
+int live_workers() {
+  int count = 0;
+  for (const auto& task : std::filesystem::directory_iterator("/proc/self/task")) {
+    std::string name;
+    std::ifstream(task.path() / "comm") >> name;
+    count += name == "tensorbuf" ? 1 : 0;
+  }
+  return count;
+}
+
+bool holds_in_a_child(const std::function<bool()>& condition) {
+  const pid_t child = fork();
+  if (child == 0) _exit(condition() ? 0 : 1);
+  int status = -1;
+  waitpid(child, &status, 0);
+  return status == 0;
+}
+
+TEST(Workers, BlockSignalsAndLeaveTheCallersMaskAlone) {
+  const auto is_blocked = [](int signal) {
+    sigset_t mask;
+    pthread_sigmask(SIG_BLOCK, nullptr, &mask);
+    return sigismember(&mask, signal) == 1;
+  };
+  EXPECT_TRUE(all_threads_meet([&] {
+    for (const int signal : {SIGINT, SIGTERM, SIGCHLD, SIGRTMAX}) EXPECT_TRUE(is_blocked(signal));
+  }));
+  EXPECT_FALSE(is_blocked(SIGTERM));
 }
 
 TEST(Workers, KeepToTheCallersAffinity) {
@@ -139,19 +163,6 @@ TEST(Workers, KeepToTheCallersAffinity) {
   EXPECT_TRUE(all_threads_meet([&] { EXPECT_EQ(Affinity::of_this_thread().count(), cpus - 1); }));
 }
 
-TEST(Workers, StayAwayWhileOtherCallersFillTheCpus) {
-  EXPECT_TRUE(all_threads_meet([] { EXPECT_TRUE(runs_alone(0)); }));
-}
-
-TEST(Workers, ServeManyCallersAtOnce) {
-  std::vector<std::jthread> callers(6);
-  for (std::jthread& caller : callers) {
-    caller = std::jthread([] {
-      for (int round = 0; round < 200; ++round) ASSERT_TRUE(runs_each_piece_once(round));
-    });
-  }
-}
-
 TEST(Workers, EndWhenIdleAndComeBack) {
   ASSERT_TRUE(all_threads_meet());
   EXPECT_TRUE(eventually([] { return live_workers() == 0; }));
@@ -175,63 +186,7 @@ TEST(Workers, AreDoneWithoutIfNoneCanStart) {
     return managed && all_threads_meet();
   }));
 }
-
-TEST(Workers, ReadTheirCapFromText) {
-  for (const char* none : {static_cast<const char*>(nullptr), "", "0"}) {
-    EXPECT_EQ(parse_thread_cap(none), INT32_MAX);
-  }
-  EXPECT_EQ(parse_thread_cap("12"), 12);
-  for (const char* bad : {"-1", "two", "2 ", "1.5", "99999999999"}) {
-    EXPECT_THROW(parse_thread_cap(bad), Error) << bad;
-  }
-}
-
-// A folder that stands in for both /proc/self and the cgroup mounts.
-class CpuQuota : public testing::Test {
- protected:
-  ~CpuQuota() override { fs::remove_all(folder_); }
-
-  void write(const std::string& path, const std::string& text) const {
-    fs::create_directories((folder_ / path).parent_path());
-    std::ofstream(folder_ / path, std::ios::app) << text << "\n";
-  }
-
-  void mount(const std::string& root, const std::string& name, const std::string& system) const {
-    write("mountinfo",
-          concat("30 2 0:9 ", root, " ", (folder_ / name).string(), " rw shared:4 - ", system));
-  }
-
-  int32_t quota() const { return read_cpu_quota(folder_); }
-
- private:
-  const fs::path folder_ = fs::path(testing::TempDir()) / concat("tensorbuf-quota-", getpid());
-};
-
-TEST_F(CpuQuota, IsTheLowestAmongAGroupAndItsAncestors) {
-  EXPECT_EQ(quota(), kNoQuota);
-  write("cgroup", "0::/a/b/c");
-  mount("/", "unified", "cgroup2 cgroup2 rw");
-  write("unified/a/b/c/cpu.max", "max 100000");
-  write("unified/other/cpu.max", "100000 100000");
-  EXPECT_EQ(quota(), kNoQuota);
-  write("unified/a/b/cpu.max", "800000 100000");
-  EXPECT_EQ(quota(), 8);
-  write("unified/a/cpu.max", "175000 50000");
-  EXPECT_EQ(quota(), 3);
-  write("unified/cpu.max", "1000 100000");
-  EXPECT_EQ(quota(), 1);
-}
-
-TEST_F(CpuQuota, IsFoundInAContainersMountOfVersionOne) {
-  write("cgroup", "5:cpuset:/elsewhere\n4:cpu,cpuacct:/docker/id/job\n0::/");
-  mount("/docker/id", "cpu", "cgroup cgroup rw,cpu,cpuacct");
-  write("cpu/job/cpu.cfs_quota_us", "-1");
-  write("cpu/job/cpu.cfs_period_us", "100000");
-  EXPECT_EQ(quota(), kNoQuota);
-  write("cpu/cpu.cfs_quota_us", "400000");
-  write("cpu/cpu.cfs_period_us", "100000");
-  EXPECT_EQ(quota(), 4);
-}
+#endif
 
 }  // namespace
 }  // namespace tb::os

@@ -5,9 +5,9 @@ target_include_directories(tensorbuf_with_dwarf PRIVATE
   $<TARGET_PROPERTY:tensorbuf_objects,INCLUDE_DIRECTORIES>)
 target_compile_options(tensorbuf_with_dwarf PRIVATE -O0 -g -fvisibility=hidden)
 target_link_libraries(tensorbuf_with_dwarf PRIVATE tensorbuf_static)
-target_link_options(tensorbuf_with_dwarf PRIVATE LINKER:--version-script=${version_script})
+target_link_options(tensorbuf_with_dwarf PRIVATE LINKER:--version-script=${export_list})
 set_target_properties(tensorbuf_with_dwarf PROPERTIES
-  LINK_DEPENDS ${version_script} EXPORT_COMPILE_COMMANDS OFF)
+  LINK_DEPENDS ${export_list} EXPORT_COMPILE_COMMANDS OFF)
 
 # The same for the OpenCL library, whose own project wants an installed tensorbuf.
 set(opencl ${PROJECT_SOURCE_DIR}/bindings/opencl)

@@ -4,6 +4,7 @@
 
 #include "tests/model/ledger.h"
 #include "tests/model/operations.h"
+#include "tests/system.h"
 
 namespace model {
 namespace {
@@ -37,13 +38,13 @@ void new_allocator(World& world) {
       .name = "model",
       .allocate = [](size_t size, size_t alignment, void* arg, void** data, size_t*) -> TB_Status {
         const int32_t result = static_cast<Allocator*>(arg)->result;
-        if (result == kOk) check_equal(posix_memalign(data, alignment, size), 0);
+        if (result == kOk) *data = test::allocate_aligned(size, alignment);
         return result;
       },
       .deallocate =
           [](void* data, size_t size, size_t, void*) {
             note_ran({"deallocate", data, static_cast<int64_t>(size)});
-            std::free(data);
+            test::free_aligned(data);
           },
       .destroy = [](void* arg) { note_ran({"destroy", arg}); },
       .arg = allocator.get()};

@@ -1,11 +1,10 @@
 // Memory that the caller lends, and each way in which it comes back.
-#include <poll.h>
-
 #include <algorithm>
 
 #include "tests/capi/foreign.h"
 #include "tests/model/ledger.h"
 #include "tests/model/operations.h"
+#include "tests/system.h"
 
 namespace model {
 namespace {
@@ -99,9 +98,9 @@ void wrap_queued(World& world, const Held<Queue>& queue) {
 
 // Storages that go in one call may go in any order.
 void drain(World& /*world*/, const Held<Queue>& queue) {
-  pollfd polled{.events = POLLIN};
-  expect(TB_GetPollDescriptor(queue.handle, &polled.fd));
-  check_equal(poll(&polled, 1, 0), !queue->tokens.empty());
+  int32_t descriptor = -1;
+  expect(TB_GetPollDescriptor(queue.handle, &descriptor));
+  check_equal(test::polls_readable(descriptor), !queue->tokens.empty());
   std::vector<uint64_t> tokens(queue->tokens.size() + 1);
   size_t count = 0;
   expect(TB_DrainReleaseQueue(queue.handle, 0, tokens.data(), tokens.size(), &count));

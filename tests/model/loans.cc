@@ -1,13 +1,13 @@
 #include "tests/model/loans.h"
 
-#include <pthread.h>
-
 #include <atomic>
 #include <cstdlib>
 #include <cstring>
 #include <new>
+#include <thread>
 
 #include "tests/model/check.h"
+#include "tests/system.h"
 
 namespace model::loans {
 namespace {
@@ -16,7 +16,7 @@ constexpr uint64_t kOnLoan = 0x6E616F6C206E6F;
 
 struct alignas(64) Header {
   size_t size;
-  pthread_t lender;
+  std::thread::id lender;
   std::atomic<uint64_t> mark;
 };
 
@@ -29,9 +29,9 @@ void* (*volatile const fill)(void*, int, size_t) = std::memset;
 }  // namespace
 
 uint8_t* lend(size_t size) {
-  void* block = nullptr;
-  check_equal(posix_memalign(&block, alignof(Header), sizeof(Header) + size), 0);
-  auto* header = new (block) Header{size, pthread_self(), kOnLoan};
+  void* block = test::allocate_aligned(sizeof(Header) + size, alignof(Header));
+  if (!block) fail("out of memory");
+  auto* header = new (block) Header{size, std::this_thread::get_id(), kOnLoan};
   lent.fetch_add(1, std::memory_order_relaxed);
   return static_cast<uint8_t*>(fill(header + 1, kPoison, size));
 }
@@ -42,11 +42,11 @@ void take_back(void* data) {
     fail("a block came back twice");
   }
   returned.fetch_add(1, std::memory_order_relaxed);
-  if (!pthread_equal(header->lender, pthread_self())) {
+  if (header->lender != std::this_thread::get_id()) {
     returned_elsewhere.fetch_add(1, std::memory_order_relaxed);
   }
   fill(data, kPoison, header->size);
-  std::free(header);
+  test::free_aligned(header);
 }
 
 Totals totals() { return {lent, returned, returned_elsewhere}; }

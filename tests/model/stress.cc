@@ -11,13 +11,13 @@
 #include <cinttypes>
 #include <cstdio>
 #include <cstdlib>
-#include <latch>
 #include <thread>
 
 #include "tests/model/ledger.h"
 #include "tests/model/loans.h"
 #include "tests/model/races.h"
 #include "tests/model/world.h"
+#include "tests/meeting.h"
 
 using namespace model;
 
@@ -37,7 +37,7 @@ using Samples = std::array<int64_t, kSamples>;
 struct Run {
   int64_t operations;
   // A thread that started late would look like growth.
-  std::latch started{kThreads};
+  test::Meeting started{kThreads};
   std::atomic<int64_t> claimed{0};
   Samples resident_kib{};
   Samples heap_kib{};
@@ -49,6 +49,7 @@ struct Run {
   std::atomic<int64_t> model_callbacks{0};
 };
 
+#ifdef __GLIBC__
 int64_t resident_kib() {
   FILE* file = std::fopen("/proc/self/statm", "r");
   if (!file) fail("cannot open /proc/self/statm");
@@ -59,10 +60,19 @@ int64_t resident_kib() {
 }
 
 void sample_memory(Run& run, int64_t index) {
+#if __GLIBC_PREREQ(2, 33)
   const struct mallinfo2 heap = mallinfo2();
-  run.heap_kib[index] = static_cast<int64_t>((heap.uordblks + heap.hblkhd) / 1024);
+#else
+  const struct mallinfo heap = mallinfo();
+#endif
+  run.heap_kib[index] = static_cast<int64_t>(heap.uordblks) / 1024 + static_cast<int64_t>(heap.hblkhd) / 1024;
   run.resident_kib[index] = resident_kib();
 }
+#else
+void sample_memory(const Run& run, int64_t /*index*/) {
+  if (run.operations >= kLeastToJudgeHeap) fail("a run this long is judged by glibc's figures");
+}
+#endif
 
 // glibc keeps a few freed blocks of each small size for each thread, and counts them as in use.
 // Rare sizes would otherwise take millions of operations to fill up, which looks like a leak.

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/base/error.h"
-#include "core/os/pattern.h"
+#include "core/base/pattern.h"
 
 namespace tb {
 
@@ -16,14 +16,14 @@ NamePatterns::NamePatterns(const std::vector<std::string>& patterns) {
 
 bool NamePatterns::matches(const std::string& name) const {
   return all_.contains(name) || std::ranges::any_of(wildcards_, [&](const std::string& pattern) {
-           return os::matches(name, pattern);
+           return matches_pattern(name, pattern);
          });
 }
 
 void NamePatterns::check_each_matches(const std::set<std::string>& names,
                                       const char* option) const {
   for (const std::string& pattern : all_) {
-    const auto is_matched = [&](const std::string& name) { return os::matches(name, pattern); };
+    const auto is_matched = [&](const std::string& name) { return matches_pattern(name, pattern); };
     if (names.contains(pattern) || std::ranges::any_of(names, is_matched)) continue;
     fail_argument(option, " has the pattern ", quote(pattern),
                   ", which matches the whole of no tensor's name");

@@ -11,15 +11,18 @@ std::string Siblings::checked_name(std::string_view name, std::string_view what)
   const bool has_drive =
       name.size() >= 2 && name[1] == ':' && (name[0] | ' ') >= 'a' && (name[0] | ' ') <= 'z';
   bool leaves = has_drive || name.find_first_of(kSeparators) == 0;
+  bool is_special = false;
   std::string plain;
   for (std::string_view rest = name; !rest.empty();) {
     const std::string_view part = rest.substr(0, rest.find_first_of(kSeparators));
     rest.remove_prefix(std::min(part.size() + 1, rest.size()));
     leaves |= part == "..";
-    if (!part.empty() && part != ".") plain.append(plain.empty() ? "" : "/").append(part);
+    if (part.empty() || part == ".") continue;
+    is_special |= !os::is_plain_name(part);
+    plain.append(plain.empty() ? "" : "/").append(part);
   }
   if (leaves) fail_damaged("the ", what, " ", quote(name), " leaves the model's folder");
-  if (plain.empty() || plain.find('\0') != std::string::npos) {
+  if (is_special || plain.empty() || plain.find('\0') != std::string::npos) {
     fail_damaged("the ", what, " ", quote(name), " is not a file's name");
   }
   return plain;

@@ -91,7 +91,7 @@ std::string read_kernel_text(const std::string& path) {
     if (size < 0) break;
     text.append(piece, size);
   }
-  if (errno == ENOMEM || errno == EMFILE || errno == ENFILE) fail_errno("read", path);
+  if (errno == ENOMEM || errno == EMFILE || errno == ENFILE) fail_last_error("read", path);
   return {};
 }
 

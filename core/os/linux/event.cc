@@ -17,45 +17,28 @@ namespace {
 
 constexpr int64_t kSecond = 1'000'000'000;
 
-int64_t now() {
-  timespec time{};
-  clock_gettime(CLOCK_MONOTONIC, &time);
-  return time.tv_sec * kSecond + time.tv_nsec;
-}
-
 Descriptor new_event(bool value) {
   return Descriptor(eventfd(value ? 1 : 0, EFD_CLOEXEC | EFD_NONBLOCK));
 }
 
 }  // namespace
 
-Deadline::Deadline(int64_t timeout_ns) : nanoseconds_(0) {
-  if (timeout_ns < 0 || __builtin_add_overflow(now(), timeout_ns, &nanoseconds_)) {
-    nanoseconds_ = INT64_MAX;
-  }
+void ChangeCounter::wake_all() noexcept {
+  syscall(SYS_futex, &changes_, FUTEX_WAKE_PRIVATE, INT_MAX);
 }
 
-bool Deadline::has_passed() const { return now() >= nanoseconds_; }
-
-void ChangeCounter::notify() noexcept {
-  changes_.fetch_add(1);
-  if (sleepers_.load() > 0) syscall(SYS_futex, &changes_, FUTEX_WAKE_PRIVATE, INT_MAX);
-}
-
-void ChangeCounter::wait(uint32_t changes_seen, Deadline deadline) const {
+void ChangeCounter::sleep(uint32_t changes_seen, Deadline deadline) const {
   const timespec until{deadline.nanoseconds() / kSecond, deadline.nanoseconds() % kSecond};
-  sleepers_.fetch_add(1);
   syscall(SYS_futex, &changes_, FUTEX_WAIT_BITSET_PRIVATE, changes_seen, &until, nullptr,
           FUTEX_BITSET_MATCH_ANY);
-  sleepers_.fetch_sub(1);
 }
 
 PollableFlag::PollableFlag() : descriptor_(new_event(false)), fork_depth_(fork_depth()) {
-  if (!descriptor_.is_open()) fail_errno("make an event descriptor");
+  if (!descriptor_.is_open()) fail_last_error("make an event descriptor");
 }
 
 int PollableFlag::descriptor() {
-  if (!detach_from_parent()) fail_errno("make an event descriptor");
+  if (!detach_from_parent()) fail_last_error("make an event descriptor");
   return descriptor_.number();
 }
 

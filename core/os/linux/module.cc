@@ -10,10 +10,19 @@
 
 #include "core/base/error.h"
 #include "core/base/lock.h"
-#include "core/os/exit.h"
+#include "core/os/posix/exiting.h"
 
 namespace tb::os {
 
+#ifndef __GLIBC__
+// musl never unloads a module.
+void ReleaseModule::operator()(HeldModule* /*module*/) const noexcept {}
+
+ModuleHold find_and_hold_module(uintptr_t code, bool /*must_hold*/) {
+  permanent_slot(code).store(code, std::memory_order_relaxed);
+  return nullptr;
+}
+#else
 // One dlopen, shared by the callbacks in one segment of a module.
 struct HeldModule {
   uintptr_t code_begin = 0, code_size = 0;
@@ -133,5 +142,6 @@ ModuleHold find_and_hold_module(uintptr_t code, bool must_hold) {
   permanent_slot(code).store(code, std::memory_order_relaxed);
   return nullptr;
 }
+#endif
 
 }  // namespace tb::os

@@ -1,4 +1,4 @@
-#include "core/os/linux/permissions.h"
+#include "core/os/posix/permissions.h"
 
 #include <linux/limits.h>
 #include <linux/posix_acl.h>
@@ -24,7 +24,7 @@ void fail_unless_refused(std::string_view action, const OldFile& old) {
   for (const int refusal : {EPERM, EACCES, EINVAL, ENOTSUP, ENOSYS, ENODATA, ENOENT}) {
     if (errno == refusal) return;
   }
-  fail_errno(action, old.label);
+  fail_last_error(action, old.label);
 }
 
 // A user namespace shows any id that it lacks as nobody's, which may be an id that it has.
@@ -68,7 +68,7 @@ void limit_owning_group(std::string& list, mode_t rights) {
 
 void write_access_list(const Descriptor& file, const std::string& list, const OldFile& old) {
   if (uninterrupted(fsetxattr, file.number(), kListName, list.data(), list.size(), 0) == 0) return;
-  if (errno != EINVAL) fail_errno(kKeepList, old.label);
+  if (errno != EINVAL) fail_last_error(kKeepList, old.label);
   fail(TB_CODE_PERMISSION_DENIED, "cannot ", kKeepList, " ", quote(old.label),
        ": it names a user or group that this user namespace does not have");
 }
@@ -76,7 +76,7 @@ void write_access_list(const Descriptor& file, const std::string& list, const Ol
 }  // namespace
 
 void copy_permissions(const Descriptor& file, const OldFile& old) {
-  mode_t mode = old.status.st_mode & ACCESSPERMS;
+  mode_t mode = old.status.st_mode & (S_IRWXU | S_IRWXG | S_IRWXO);
   const mode_t of_others = mode & S_IRWXO;
   const bool keeps_group = try_to_give(file, static_cast<uid_t>(-1), old.status.st_gid, old);
   std::optional<std::string> list = read_access_list(old);

@@ -20,6 +20,7 @@ namespace tb::os {
 namespace {
 
 constexpr int64_t kMebibyte = 1 << 20;
+constexpr int kSealFutureWrite = 0x10;  // F_SEAL_FUTURE_WRITE, which old headers lack
 
 int64_t page_size() { return sysconf(_SC_PAGESIZE); }
 
@@ -59,7 +60,7 @@ void claim_range(int descriptor, int64_t start, int64_t end) {
     } else if (errno == EINTR) {
       step = std::max(step / 2, page_size());
     } else {
-      fail_errno("allocate shared memory");
+      fail_last_error("allocate shared memory");
     }
   }
 }
@@ -79,12 +80,12 @@ void claim_pages(int descriptor, int64_t size) {
 Descriptor create_shared_memory(int64_t size) {
   check_file_size_limit(size);
   Descriptor memory(memfd_create("tensorbuf", MFD_CLOEXEC | MFD_ALLOW_SEALING));
-  if (!memory.is_open()) fail_errno("create shared memory");
+  if (!memory.is_open()) fail_last_error("create shared memory");
   claim_pages(memory.number(), size);
   // With a memfd's usual mode, any user could open a read-only descriptor again for writing.
   if (fchmod(memory.number(), S_IRUSR | S_IRGRP | S_IROTH) != 0 ||
       fcntl(memory.number(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0) {
-    fail_errno("seal shared memory");
+    fail_last_error("seal shared memory");
   }
   return memory;
 }
@@ -95,25 +96,22 @@ SharedMemory::SharedMemory(int descriptor) : descriptor_(descriptor) {
   const auto refuse = [&](const char* reason) {
     fail(TB_CODE_FAILED_PRECONDITION, "descriptor ", descriptor, " ", reason);
   };
-  access_mode_ = flags & O_ACCMODE;
-  seals_ = fcntl(descriptor, F_GET_SEALS);
-  if (seals_ < 0) refuse("is not a memfd");
-  if ((seals_ & F_SEAL_SHRINK) == 0) refuse("is not sealed against shrinking (F_SEAL_SHRINK)");
-  if (access_mode_ != O_RDONLY && access_mode_ != O_RDWR) refuse("is not open for reading");
+  const int access_mode = flags & O_ACCMODE;
+  const int seals = fcntl(descriptor, F_GET_SEALS);
+  if (seals < 0) refuse("is not a memfd");
+  if ((seals & F_SEAL_SHRINK) == 0) refuse("is not sealed against shrinking (F_SEAL_SHRINK)");
+  if (access_mode != O_RDONLY && access_mode != O_RDWR) refuse("is not open for reading");
 
   // Only now that the seal is known can the size be trusted.
   struct statfs system{};
   struct stat status{};
   if (fstatfs(descriptor, &system) != 0 || uninterrupted(fstat, descriptor, &status) != 0) {
-    fail_errno("examine shared memory");
+    fail_last_error("examine shared memory");
   }
   if (system.f_type != TMPFS_MAGIC) refuse("is of huge pages, which raise SIGBUS if they run out");
+  is_writable_ = access_mode == O_RDWR && (seals & (F_SEAL_WRITE | kSealFutureWrite)) == 0;
   size_ = status.st_size;
   inode_ = status.st_ino;
-}
-
-bool SharedMemory::is_writable() const {
-  return access_mode_ == O_RDWR && (seals_ & (F_SEAL_WRITE | F_SEAL_FUTURE_WRITE)) == 0;
 }
 
 Mapping SharedMemory::map(size_t offset, size_t size, bool writable, size_t alignment) const {
@@ -121,28 +119,11 @@ Mapping SharedMemory::map(size_t offset, size_t size, bool writable, size_t alig
   // their being read-only.
   if (!writable) {
     std::optional<Mapping> mapping = map_privately(descriptor_, offset, size, false);
-    if (!mapping) fail_errno("map shared memory");
+    if (!mapping) fail_last_error("map shared memory");
     return *std::move(mapping);
   }
 
-  const auto page = static_cast<size_t>(page_size());
-  const size_t skip = offset % page;
-  // Even an empty range gets an address of its own.
-  const size_t length = std::max<size_t>(skip + size, 1);
-  const auto map_at = [&](std::byte* place) {
-    void* pages = mmap(place, length, PROT_READ | PROT_WRITE, MAP_SHARED | (place ? MAP_FIXED : 0),
-                       descriptor_, static_cast<off_t>(offset - skip));
-    if (pages == MAP_FAILED) fail_errno("map shared memory");
-    return static_cast<std::byte*>(pages);
-  };
-  if (alignment <= page) return {{map_at(nullptr), length}, skip};
-
-  void* room = mmap(nullptr, length + alignment, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (room == MAP_FAILED) fail_errno("align shared memory");
-  const size_t padding = -reinterpret_cast<uintptr_t>(room) % alignment;
-  Mapping mapping({static_cast<std::byte*>(room), length + alignment}, padding + skip);
-  map_at(static_cast<std::byte*>(room) + padding);
-  return mapping;
+  return map_shared(descriptor_, offset, size, alignment);
 }
 
 int duplicate_shared_memory(int descriptor, bool read_only) {
@@ -150,11 +131,11 @@ int duplicate_shared_memory(int descriptor, bool read_only) {
   if (read_only && (fcntl(descriptor, F_GETFL) & O_ACCMODE) != O_RDONLY) {
     const std::string path = concat("/proc/thread-self/fd/", descriptor);
     const int opened = uninterrupted(open, path.c_str(), O_RDONLY | O_CLOEXEC);
-    if (opened < 0) fail_errno("make a read-only descriptor from", path);
+    if (opened < 0) fail_last_error("make a read-only descriptor from", path);
     return opened;
   }
   const int duplicate = fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
-  if (duplicate < 0) fail_errno("duplicate the descriptor of shared memory");
+  if (duplicate < 0) fail_last_error("duplicate the descriptor of shared memory");
   return duplicate;
 }
 

@@ -21,8 +21,8 @@ auto uninterrupted(Call call, Arguments... arguments) {
   }
 }
 
-// Throws the Error that errno stands for, as `cannot <action> "<path>": <reason>`.
-[[noreturn]] void fail_errno(std::string_view action, std::string_view path = {});
+// As fsync.
+int sync_to_disk(const Descriptor& file);
 
 // For a rename that failed with EBUSY, or would.
 [[noreturn]] void fail_mount_point(const std::string& path);
@@ -30,6 +30,9 @@ auto uninterrupted(Call call, Arguments... arguments) {
 // Maps a range of a descriptor privately, or zeros for -1. See InputFile::map(). Nothing, with
 // errno set, if it cannot.
 std::optional<Mapping> map_privately(int descriptor, size_t offset, size_t size, bool writable);
+
+// Writable. See SharedMemory::map().
+Mapping map_shared(int descriptor, size_t offset, size_t size, size_t alignment);
 
 // The process's RLIMIT_FSIZE. Past it the kernel does not only refuse a write: it sends SIGXFSZ.
 uint64_t file_size_limit();

@@ -3,10 +3,10 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <system_error>
 
 #include "core/base/error.h"
-#include "core/os/posix/calls.h"
 
 namespace tb::os {
 namespace {
@@ -48,8 +48,13 @@ Descriptor::~Descriptor() {
   pthread_setcancelstate(state, &state);
 }
 
-void fail_errno(std::string_view action, std::string_view path) {
-  const int error = errno;
+int last_error() noexcept { return errno; }
+
+void fail_last_error(std::string_view action, std::string_view path) {
+  fail_system_error(errno, action, path);
+}
+
+void fail_system_error(int error, std::string_view action, std::string_view path) {
   fail(code_for(error), "cannot ", action, path.empty() ? "" : concat(" ", quote(path)), ": ",
        std::generic_category().message(error));
 }

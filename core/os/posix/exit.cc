@@ -7,6 +7,8 @@
 #include <cstdlib>
 #include <new>
 
+#include "core/os/posix/exiting.h"
+
 namespace tb::os {
 namespace {
 
@@ -37,10 +39,10 @@ bool is_exiting() { return handler_has_run || is_inside_exit(); }
 
 // The newest handler runs first, so this one comes before every static destructor that is due.
 void prepare_for_exit() {
-  if (std::atexit([] { runtimes_have_ended = true; }) != 0) throw std::bad_alloc();
+  if (std::atexit([] { runtimes_may_have_ended = true; }) != 0) throw std::bad_alloc();
 }
 
-bool is_in_a_module(void* code) {
+bool can_still_call(void* code) {
   Dl_info info{};
   return dladdr(code, &info) != 0;
 }

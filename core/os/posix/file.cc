@@ -7,21 +7,26 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <atomic>
+#include <ctime>
 
 #include "core/base/error.h"
-#include "core/os/interrupt.h"
 #include "core/os/posix/calls.h"
-#include "core/os/workers.h"
 
 namespace tb::os {
 namespace {
 
+int64_t nanoseconds_in(timespec time) {
+  return static_cast<int64_t>(time.tv_sec * uint64_t{1'000'000'000} + time.tv_nsec);
+}
+
 FileVersion version_in(const struct stat& status) {
-  constexpr uint64_t kNanosecondsPerSecond = 1'000'000'000;
-  return {
-      status.st_dev, status.st_ino, status.st_size,
-      static_cast<int64_t>(status.st_mtim.tv_sec * kNanosecondsPerSecond + status.st_mtim.tv_nsec)};
+#ifdef __APPLE__
+  const timespec modified = status.st_mtimespec;
+#else
+  const timespec modified = status.st_mtim;
+#endif
+  return {static_cast<uint64_t>(status.st_dev), status.st_ino, status.st_size,
+          nanoseconds_in(modified)};
 }
 
 }  // namespace
@@ -29,8 +34,27 @@ FileVersion version_in(const struct stat& status) {
 std::optional<FileVersion> version_at(const std::string& path) {
   struct stat status{};
   if (uninterrupted(stat, path.c_str(), &status) == 0) return version_in(status);
-  if (errno == EIO || errno == ENOMEM) fail_errno("examine", path);
+  if (errno == EIO || errno == ENOMEM) fail_last_error("examine", path);
   return std::nullopt;
+}
+
+int64_t file_clock_ns() noexcept {
+  timespec now{};
+#ifdef __linux__
+  clock_gettime(CLOCK_REALTIME_COARSE, &now);
+#else
+  clock_gettime(CLOCK_REALTIME, &now);
+#endif
+  return nanoseconds_in(now);
+}
+
+bool can_touch([[maybe_unused]] std::span<const std::byte> bytes) noexcept {
+#ifdef __linux__
+  constexpr int kPopulateRead = 22;  // MADV_POPULATE_READ, from Linux 5.14
+  const std::span<std::byte> pages = pages_around(bytes);
+  if (madvise(pages.data(), pages.size(), kPopulateRead) != 0) return errno != EFAULT;
+#endif
+  return true;
 }
 
 std::span<std::byte> pages_around(std::span<const std::byte> bytes) {
@@ -55,10 +79,31 @@ std::optional<Mapping> map_privately(int descriptor, size_t offset, size_t size,
   return Mapping({static_cast<std::byte*>(pages), length}, skip, is_protected);
 }
 
+Mapping map_shared(int descriptor, size_t offset, size_t size, size_t alignment) {
+  const auto page = static_cast<size_t>(sysconf(_SC_PAGESIZE));
+  const size_t skip = offset % page;
+  // Even an empty range gets an address of its own.
+  const size_t length = std::max<size_t>(skip + size, 1);
+  const auto map_at = [&](std::byte* place) {
+    void* pages = mmap(place, length, PROT_READ | PROT_WRITE, MAP_SHARED | (place ? MAP_FIXED : 0),
+                       descriptor, static_cast<off_t>(offset - skip));
+    if (pages == MAP_FAILED) fail_last_error("map shared memory");
+    return static_cast<std::byte*>(pages);
+  };
+  if (alignment <= page) return {{map_at(nullptr), length}, skip};
+
+  void* room = mmap(nullptr, length + alignment, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (room == MAP_FAILED) fail_last_error("align shared memory");
+  const size_t padding = -reinterpret_cast<uintptr_t>(room) % alignment;
+  Mapping mapping({static_cast<std::byte*>(room), length + alignment}, padding + skip);
+  map_at(static_cast<std::byte*>(room) + padding);
+  return mapping;
+}
+
 Mapping map_zeros(size_t size) {
   if (size == 0) return {};
   std::optional<Mapping> mapping = map_privately(-1, 0, size, true);
-  if (!mapping) fail_errno(concat("map ", size, " bytes"));
+  if (!mapping) fail_last_error(concat("map ", size, " bytes"));
   return *std::move(mapping);
 }
 
@@ -70,7 +115,7 @@ void forget_pages(std::span<const std::byte> bytes) noexcept {
 void allow_private_writes(std::span<std::byte> bytes) {
   const std::span<std::byte> pages = pages_around(bytes);
   if (bytes.empty() || mprotect(pages.data(), pages.size(), PROT_READ | PROT_WRITE) == 0) return;
-  fail_errno("set memory aside for the receiver's writes to mapped bytes");
+  fail_last_error("set memory aside for the receiver's writes to mapped bytes");
 }
 
 uint64_t file_size_limit() {
@@ -82,19 +127,7 @@ Mapping::~Mapping() {
   if (!pages_.empty()) munmap(pages_.data(), pages_.size());
 }
 
-InputFile::InputFile(std::string path) {
-  if (open_unless_folder(std::move(path))) return;
-  fail_argument(quote(path_), " is a directory, not a regular file");
-}
-
-std::optional<InputFile> InputFile::unless_folder(std::string path) {
-  InputFile file;
-  if (!file.open_unless_folder(std::move(path))) return std::nullopt;
-  return file;
-}
-
-bool InputFile::open_unless_folder(std::string path) {
-  path_ = std::move(path);
+bool InputFile::open_unless_folder() {
   if (path_.empty()) fail(TB_CODE_NOT_FOUND, "path is empty");
   // O_NONBLOCK avoids waiting for a pipe's writer. A file server's lease is worth waiting for.
   constexpr int kFlags = O_RDONLY | O_CLOEXEC | O_NOCTTY;
@@ -103,7 +136,7 @@ bool InputFile::open_unless_folder(std::string path) {
   descriptor_ = Descriptor(number);
   struct stat status{};
   if (!descriptor_.is_open() || uninterrupted(fstat, descriptor_.number(), &status) != 0) {
-    fail_errno("open", path_);
+    fail_last_error("open", path_);
   }
   if (S_ISDIR(status.st_mode)) return false;
   if (!S_ISREG(status.st_mode)) {
@@ -116,35 +149,12 @@ bool InputFile::open_unless_folder(std::string path) {
 Mapping InputFile::map(int64_t offset, int64_t size, bool writable) const {
   if (size == 0) return {};
   std::optional<Mapping> mapping = map_privately(descriptor_.number(), offset, size, writable);
-  if (!mapping) fail_errno("map", path_);
+  if (!mapping) fail_last_error("map", path_);
   return *std::move(mapping);
 }
 
-// On several threads, since copying and first touching the memory take longer than a fast disk
-// does.
-void InputFile::read(int64_t offset, std::span<std::byte> out) const {
-  constexpr int64_t kPieceBytes = int64_t{2} << 20, kPiecesAtATime = 16;
-  for (int64_t start = 0; start < std::ssize(out); start += kPiecesAtATime * kPieceBytes) {
-    check_interrupt();
-    const int64_t end = std::min(start + kPiecesAtATime * kPieceBytes, std::ssize(out));
-    std::atomic<int> error = 0;
-    std::atomic<int64_t> file_end = -1;
-    parallel_for((end - start - 1) / kPieceBytes + 1, 0, [&](int64_t piece) {
-      int64_t done = start + piece * kPieceBytes;
-      for (const int64_t stop = std::min(done + kPieceBytes, end); done < stop;) {
-        const ssize_t count =
-            uninterrupted(pread, descriptor_.number(), &out[done], stop - done, offset + done);
-        if (count < 0) return error.store(errno);
-        if (count == 0) return file_end.store(offset + done);
-        done += count;
-      }
-    });
-    errno = error;
-    if (error != 0) fail_errno("read", path_);
-    if (file_end >= 0)
-      fail(TB_CODE_DATA_LOSS, quote(path_), " ended after ", file_end.load(), " of its ", size(),
-           " bytes");
-  }
+int64_t InputFile::read_some(int64_t offset, std::span<std::byte> out) const noexcept {
+  return uninterrupted(pread, descriptor_.number(), out.data(), out.size(), offset);
 }
 
 }  // namespace tb::os

@@ -22,14 +22,18 @@ namespace tb::os {
 bool is_folder(const std::string& path) {
   struct stat status{};
   if (uninterrupted(stat, path.c_str(), &status) == 0) return S_ISDIR(status.st_mode);
-  if (errno != ENOENT && errno != ENOTDIR && errno != ELOOP) fail_errno("examine", path);
+  if (errno != ENOENT && errno != ENOTDIR && errno != ELOOP) fail_last_error("examine", path);
   return false;
 }
+
+std::string folder_of(const std::string& path) { return path.substr(0, path.rfind('/') + 1); }
+
+bool is_plain_name(std::string_view /*name*/) { return true; }
 
 std::string real_path(const std::string& path) {
   std::string resolved(PATH_MAX, '\0');
   while (!realpath(path.c_str(), resolved.data())) {
-    if (errno == EIO || errno == ENOMEM) fail_errno("open", path);
+    if (errno == EIO || errno == ENOMEM) fail_last_error("open", path);
     if (errno != EINTR) return path;  // as for a file with no name, opened through /proc
   }
   return resolved.c_str();  // NOLINT(readability-redundant-string-cstr): it ends at the NUL
@@ -39,7 +43,7 @@ std::vector<std::string> list_folder(const std::string& path, std::string_view p
   std::unique_ptr<DIR, int (*)(DIR*)> folder(nullptr, closedir);
   while (!folder) {
     folder.reset(opendir(path.c_str()));
-    if (!folder && errno != EINTR) fail_errno("list", path);
+    if (!folder && errno != EINTR) fail_last_error("list", path);
   }
   std::vector<std::string> names;
   for (;;) {
@@ -51,9 +55,17 @@ std::vector<std::string> list_folder(const std::string& path, std::string_view p
     if (prefix.empty() ? !name.starts_with('.') : name.starts_with(prefix))
       names.emplace_back(name);
   }
-  if (errno != 0) fail_errno("list", path);
+  if (errno != 0) fail_last_error("list", path);
   std::ranges::sort(names);
   return names;
+}
+
+int sync_to_disk(const Descriptor& file) {
+#ifdef F_FULLFSYNC
+  // There, fsync leaves the bytes in the drive's cache.
+  if (fcntl(file.number(), F_FULLFSYNC) == 0) return 0;
+#endif
+  return uninterrupted(fsync, file.number());
 }
 
 void fail_mount_point(const std::string& path) {
@@ -66,7 +78,7 @@ NewFolder::NewFolder(const std::string& path) : made_(path), made_at_fork_depth_
   if (is_folder(path)) {
     made_.clear();
   } else if (uninterrupted(mkdir, path.c_str(), 0777) != 0) {
-    fail_errno("make the folder", path);
+    fail_last_error("make the folder", path);
   }
 }
 
@@ -77,7 +89,7 @@ NewFolder::~NewFolder() {
 FolderChange::FolderChange(std::string path)
     : path_(std::move(path)),
       folder_(uninterrupted(open, path_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)) {
-  if (!folder_.is_open()) fail_errno("open the folder", path_);
+  if (!folder_.is_open()) fail_last_error("open the folder", path_);
   uninterrupted(flock, folder_.number(), LOCK_EX);
 }
 
@@ -88,7 +100,7 @@ void FolderChange::rename(const std::string& from, const std::string& to) const 
   if (uninterrupted(renameat, folder_.number(), from.c_str(), folder_.number(), to.c_str()) == 0)
     return;
   if (errno == EBUSY) fail_mount_point(path_ + to);
-  fail_errno("replace", path_ + to);
+  fail_last_error("replace", path_ + to);
 }
 
 bool FolderChange::link(const std::string& from, const std::string& to) const {
@@ -98,12 +110,12 @@ bool FolderChange::link(const std::string& from, const std::string& to) const {
 
 void FolderChange::remove(const std::string& name) const {
   if (uninterrupted(unlinkat, folder_.number(), name.c_str(), 0) == 0 || errno == ENOENT) return;
-  fail_errno("remove", path_ + name);
+  fail_last_error("remove", path_ + name);
 }
 
 void FolderChange::sync() const {
   // Some file systems cannot sync a folder.
-  if (uninterrupted(fsync, folder_.number()) != 0 && errno != EINVAL) fail_errno("write", path_);
+  if (sync_to_disk(folder_) != 0 && errno != EINVAL) fail_last_error("write", path_);
 }
 
 void try_to_remove(const std::string& path) noexcept {

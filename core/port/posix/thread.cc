@@ -15,11 +15,17 @@ constinit std::atomic<int64_t> end_key{kNoKey};
 
 }  // namespace
 
-// The id of a thread's clock is made from the kernel's id for the thread, and takes no system call.
 int64_t thread_id() noexcept {
+#ifdef __APPLE__
+  uint64_t id = 0;
+  pthread_threadid_np(nullptr, &id);
+  return static_cast<int64_t>(id);
+#else
+  // The id of a thread's clock is made from the kernel's id for it, and takes no system call.
   clockid_t clock{};
   pthread_getcpuclockid(pthread_self(), &clock);
   return clock;
+#endif
 }
 
 void yield_thread() noexcept { sched_yield(); }

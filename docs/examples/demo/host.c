@@ -1,10 +1,10 @@
 // The demo's host. It is not linked to tensorbuf: it finds each function with dlsym.
-#include <dlfcn.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <tensorbuf/tensorbuf.h>
 
+#include "../modules.h"
 #include "plugin.h"
 
 enum { SHOWN_TENSORS = 4 };

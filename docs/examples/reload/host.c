@@ -1,7 +1,6 @@
 // Reloads a plugin 1,000 times while tensors of its older versions live: host PLUGIN FOLDER.
-#define _GNU_SOURCE  // NOLINT(bugprone-reserved-identifier): for memmem and getline
+#define _GNU_SOURCE  // NOLINT(bugprone-reserved-identifier): for getline
 
-#include <dlfcn.h>
 #include <limits.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -9,6 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "../modules.h"
 #include "plugin.h"
 
 enum { RELOADS = 1000, LIVE_VERSIONS = 8 };
@@ -50,14 +50,19 @@ static Image read_image(const char* path) {
 
 // Stands in for the compiler: writes the plugin with another version number in it.
 static void build(Image image, int32_t number, const char* path) {
-  char* text = memmem(image.bytes, image.size, VERSION_TAG, strlen(VERSION_TAG));
-  require(text, path, "the plugin has no version tag");
+  char* text = image.bytes;
+  while (memcmp(text, VERSION_TAG, strlen(VERSION_TAG)) != 0) {
+    require(++text + sizeof VERSION_TAG < image.bytes + image.size, path, "has no version tag");
+  }
   sprintf(text + strlen(VERSION_TAG), "%04d", number);
   FILE* file = fopen(path, "wb");
   require(file && fwrite(image.bytes, image.size, 1, file) == 1 && fclose(file) == 0, path,
           "cannot write");
 }
 
+#ifdef _WIN32
+static bool is_mapped(const char* path) { return GetModuleHandleA(strrchr(path, '/') + 1); }
+#else
 // Asks the kernel, which shows paths with their links resolved: so only the last part is compared.
 static bool is_mapped(const char* path) {
   FILE* maps = fopen("/proc/self/maps", "r");
@@ -70,6 +75,7 @@ static bool is_mapped(const char* path) {
   fclose(maps);
   return found;
 }
+#endif
 
 // Loads a version, takes its tensors, and closes it at once. From then on only they keep it.
 static void start(Version* version, Image image, const char* folder, int32_t number) {
@@ -78,7 +84,6 @@ static void start(Version* version, Image image, const char* folder, int32_t num
   snprintf(version->path, sizeof version->path, "%s/plugin-%d-%d.so", folder, getpid(), number);
   build(image, number, version->path);
   void* module = dlopen(version->path, RTLD_NOW | RTLD_LOCAL);
-  unlink(version->path);
   require(module, version->path, dlerror());
   __typeof__(plugin_make)* make = dlsym(module, "plugin_make");
   require(make, version->path, "does not export plugin_make");
@@ -103,6 +108,7 @@ static void finish(Version* version) {
   require(version->receipts.allocator_destroyed == version->number, path,
           "the allocator was not destroyed once, by the version that made it");
   require(!is_mapped(path), path, "still mapped after its last tensor was released");
+  remove(path);
 }
 
 int main(int argc, char** argv) {

@@ -3,6 +3,13 @@
 
 #include <stdlib.h>
 
+#ifdef _WIN32
+#define aligned_alloc(alignment, size) _aligned_malloc(size, alignment)
+#define aligned_free _aligned_free
+#else
+#define aligned_free free
+#endif
+
 // Volatile, so that the compiler reads the digits that the host has put in the file.
 static const volatile char version_text[] = VERSION_TAG "0000";
 
@@ -55,8 +62,10 @@ static TB_Status allocate(size_t size, size_t alignment, void* arg, void** data,
 }
 
 static void deallocate(void* data, size_t size, size_t alignment, void* receipt) {
+  (void)size;
   (void)alignment;
-  free_and_sign(data, size, receipt);
+  aligned_free(data);
+  *(int32_t*)receipt += version();
 }
 
 static void destroy_allocator(void* arg) {

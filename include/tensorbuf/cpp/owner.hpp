@@ -28,7 +28,11 @@
 
 // For a function whose lambdas become callbacks. If the loader merged it with another module's
 // copy, the library would keep that module loaded, and not the one with the caller's code.
+#ifdef _WIN32
+#define TENSORBUF_IN_CALLERS_MODULE
+#else
 #define TENSORBUF_IN_CALLERS_MODULE __attribute__((visibility("hidden")))
+#endif
 
 // For a method that lends what its object owns. Clang then warns if the object is a temporary.
 #if __has_cpp_attribute(clang::lifetimebound)

@@ -238,9 +238,10 @@ class StagedTransposer {
 // False if memory is short. The buffers are too large for a small thread's stack.
 template <class Lane>
 bool transpose_staged(const Transposition& matrix) {
-  void* block = std::aligned_alloc(kLineBytes, sizeof(StagedTransposer<Lane>));
+  auto* block = static_cast<std::byte*>(std::malloc(sizeof(StagedTransposer<Lane>) + kLineBytes));
   if (!block) return false;
-  (new (block) StagedTransposer<Lane>(matrix))->run();
+  void* aligned = block + -reinterpret_cast<uintptr_t>(block) % kLineBytes;
+  (new (aligned) StagedTransposer<Lane>(matrix))->run();
   std::free(block);
   return true;
 }

@@ -12,20 +12,12 @@
 #include "core/base/lock.h"
 #include "core/os/file.h"
 #include "core/os/folder.h"
-#include "core/os/linux/permissions.h"
+#include "core/os/posix/permissions.h"
 #include "core/os/posix/calls.h"
 #include "core/os/process.h"
 
 namespace tb::os {
 namespace {
-
-// Hugging Face's cache keeps each file once in blobs/, under its hash, and links to it from every
-// revision in snapshots/.
-bool is_cached_blob(const std::string& path) {
-  const std::string folder = folder_of(path);
-  if (folder != "blobs/" && !folder.ends_with("/blobs/")) return false;
-  return is_folder(folder + "../snapshots");
-}
 
 struct Destination {
   std::string path;
@@ -40,21 +32,27 @@ Destination follow_links(const std::string& given) {
     std::string target(PATH_MAX, '\0');
     const ssize_t length = uninterrupted(readlink, path.c_str(), target.data(), target.size());
     if (length < 0 && (errno == EINVAL || errno == ENOENT)) return {path};
-    if (length < 0) fail_errno("save to", given);
+    if (length < 0) fail_last_error("save to", given);
     target.resize(length);
     if (!target.starts_with('/')) target.insert(0, folder_of(path));
     if (is_cached_blob(target)) return {path, true};
     path = std::move(target);
   }
   errno = ELOOP;
-  fail_errno("save to", given);
+  fail_last_error("save to", given);
 }
 
-// Linux before 5.8 does not say, and then refuses the rename.
-bool is_mount_point(const Descriptor& folder, const std::string& name) {
+// Where the system does not say, as Linux before 5.8, it refuses the rename.
+bool is_mount_point([[maybe_unused]] const Descriptor& folder,
+                    [[maybe_unused]] const std::string& name) {
+#ifdef __GLIBC__
+  constexpr uint64_t kMountRoot = 0x2000;  // STATX_ATTR_MOUNT_ROOT
   struct statx status{};
   return uninterrupted(statx, folder.number(), name.c_str(), 0, 0, &status) == 0 &&
-         (status.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0;
+         (status.stx_attributes & kMountRoot) != 0;
+#else
+  return false;
+#endif
 }
 
 // Following links by hand passes by the kernel's own judgement of them, so ask for it.
@@ -62,9 +60,9 @@ void check_link(const std::string& link, const std::string& target) {
   struct stat status{};
   if (uninterrupted(stat, link.c_str(), &status) != 0) {
     // Such as a stranger's link in /tmp, under fs.protected_symlinks.
-    if (errno != ENOENT) fail_errno("save to", link);
+    if (errno != ENOENT) fail_last_error("save to", link);
   } else if (uninterrupted(stat, target.c_str(), &status) != 0) {
-    if (errno != ENOENT) fail_errno("save to", link);
+    if (errno != ENOENT) fail_last_error("save to", link);
     // Such as /dev/stdout, or /proc/self/fd/3 for a deleted file.
     fail_argument(quote(link), " leads to a pipe or a file with no name, which cannot be replaced");
   }
@@ -135,11 +133,11 @@ ReplacementFile::State::State(std::string path, const std::string& model) : path
   name_ = target_.size() > folder.size() ? target_.substr(folder.size()) : ".";
   folder_ = Descriptor(uninterrupted(open, folder.empty() ? "." : folder.c_str(),
                                      O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  if (!folder_.is_open()) fail_errno("open the folder of", target_);
+  if (!folder_.is_open()) fail_last_error("open the folder of", target_);
   // A replacement stays private until it has the old file's permissions.
   std::optional<OldFile> old = check_old_file();
   if (struct stat status{}; !old && !model.empty()) {
-    if (uninterrupted(stat, model.c_str(), &status) != 0) fail_errno("examine", model);
+    if (uninterrupted(stat, model.c_str(), &status) != 0) fail_last_error("examine", model);
     old.emplace(OldFile{status, model, model, path_});
   }
   create(old.has_value());
@@ -152,30 +150,32 @@ std::optional<OldFile> ReplacementFile::State::check_old_file() const {
   struct stat old{};
   if (uninterrupted(fstatat, folder_.number(), name_.c_str(), &old, 0) != 0) {
     if (errno == ENOENT) return std::nullopt;
-    fail_errno("save to", path_);
+    fail_last_error("save to", path_);
   }
   if (!S_ISREG(old.st_mode)) fail_argument(quote(path_), " exists and is not a regular file");
   if (is_mount_point(folder_, name_)) fail_mount_point(path_);
   if (uninterrupted(faccessat, folder_.number(), name_.c_str(), W_OK, AT_EACCESS) != 0)
-    fail_errno("replace", path_);
+    fail_last_error("replace", path_);
   return OldFile{old, concat(path_in_proc(folder_), "/", name_), target_, path_};
 }
 
 template <class Create>
 void ReplacementFile::State::take_temporary_name(Create create_as) {
   std::string name = concat(".tensorbuf-", random_number(), ".tmp");
-  if (!create_as(name.c_str())) fail_errno("make a file beside", path_);
+  if (!create_as(name.c_str())) fail_last_error("make a file beside", path_);
   temporary_.name = std::move(name);
   temporary_.made_at_fork_depth = fork_depth();
 }
 
 void ReplacementFile::State::create(bool is_private) {
   const mode_t mode = is_private ? 0600 : 0666;
+#ifdef O_TMPFILE
   file_ = Descriptor(
       uninterrupted(openat, folder_.number(), ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, mode));
   // A file with no name can be given one only through /proc.
   if (file_.is_open() && access(path_in_proc(file_).c_str(), F_OK) == 0) return;
   file_ = Descriptor();
+#endif
   take_temporary_name([&](const char* name) {
     file_ = Descriptor(uninterrupted(openat, folder_.number(), name,
                                      O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, mode));
@@ -191,19 +191,21 @@ void ReplacementFile::State::write_at(int64_t offset, std::span<const std::byte>
   bytes_since_writeback_ += bytes.size();
   while (!bytes.empty()) {
     const ssize_t count = uninterrupted(pwrite, file_.number(), bytes.data(), bytes.size(), offset);
-    if (count < 0) fail_errno("write", path_);
+    if (count < 0) fail_last_error("write", path_);
     bytes = bytes.subspan(count);
     offset += count;
   }
   // Starting the disk's work early leaves little for commit() to wait for.
   constexpr size_t kWritebackBytes = size_t{8} << 20;
   if (bytes_since_writeback_ < kWritebackBytes) return;
+#ifdef SYNC_FILE_RANGE_WRITE
   sync_file_range(file_.number(), 0, 0, SYNC_FILE_RANGE_WRITE);
+#endif
   bytes_since_writeback_ = 0;
 }
 
 void ReplacementFile::State::truncate(int64_t size) {
-  if (uninterrupted(ftruncate, file_.number(), size) != 0) fail_errno("write", path_);
+  if (uninterrupted(ftruncate, file_.number(), size) != 0) fail_last_error("write", path_);
 }
 
 void ReplacementFile::State::commit() {
@@ -211,7 +213,7 @@ void ReplacementFile::State::commit() {
     copy_permissions(file_, *old);
     copy_owner(file_, *old);
   }
-  if (uninterrupted(fsync, file_.number()) != 0) fail_errno("write", path_);
+  if (sync_to_disk(file_) != 0) fail_last_error("write", path_);
   if (temporary_.name.empty()) {
     take_temporary_name([&](const char* name) {
       return uninterrupted(linkat, AT_FDCWD, path_in_proc(file_).c_str(), folder_.number(), name,
@@ -221,12 +223,12 @@ void ReplacementFile::State::commit() {
   if (uninterrupted(renameat, folder_.number(), temporary_.name.c_str(), folder_.number(),
                     name_.c_str()) != 0) {
     if (errno == EBUSY) fail_mount_point(path_);
-    fail_errno("replace", path_);
+    fail_last_error("replace", path_);
   }
   temporary_.name.clear();
   // Some file systems cannot sync a folder.
-  if (uninterrupted(fsync, folder_.number()) != 0 && errno != EINVAL) {
-    fail_errno("confirm that the disk holds the new", path_);
+  if (sync_to_disk(folder_) != 0 && errno != EINVAL) {
+    fail_last_error("confirm that the disk holds the new", path_);
   }
 }
 

@@ -1,9 +1,12 @@
 #include "core/os/huge_pages.h"
 
-#include <malloc.h>
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <cstdlib>
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
 
 #include "core/os/file.h"
 
@@ -21,10 +24,14 @@ Block with_huge_pages(void* block, size_t size) {
 
 }  // namespace
 
+void FreeBlock::operator()(std::byte* block) const noexcept { std::free(block); }
+
 // A system that refuses gives small pages.
-void prefer_huge_pages(std::span<const std::byte> bytes) noexcept {
+void prefer_huge_pages([[maybe_unused]] std::span<const std::byte> bytes) noexcept {
+#ifdef MADV_HUGEPAGE
   const std::span<std::byte> pages = pages_around(bytes);
   madvise(pages.data(), pages.size(), MADV_HUGEPAGE);
+#endif
 }
 
 Block allocate_block(size_t size, size_t alignment) noexcept {

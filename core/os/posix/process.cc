@@ -14,19 +14,38 @@ namespace tb::os {
 // Where a sandbox forbids getrandom, the clock still sets two calls apart.
 uint64_t random_number() noexcept {
   uint64_t number = 0;
+#ifdef __linux__
   syscall(SYS_getrandom, &number, sizeof number, GRND_NONBLOCK);
+#else
+  arc4random_buf(&number, sizeof number);
+#endif
   return number ^ std::chrono::steady_clock::now().time_since_epoch().count();
 }
 
-const char* trusted_variable(const char* name) noexcept { return secure_getenv(name); }
+const char* trusted_variable(const char* name) noexcept {
+#ifdef __linux__
+  return secure_getenv(name);
+#else
+  return issetugid() ? nullptr : std::getenv(name);
+#endif
+}
 
 void print_error(std::string_view text) noexcept {
+#ifdef __linux__
   syscall(SYS_write, STDERR_FILENO, text.data(), text.size());
+#else
+  int state = 0;
+  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);
+  [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, text.data(), text.size());
+  pthread_setcancelstate(state, &state);
+#endif
 }
 
 bool start_background_thread(void (*run)()) noexcept {
   const auto name_and_run = [](void* function) -> void* {
+#ifdef __linux__
     pthread_setname_np(pthread_self(), "tensorbuf");
+#endif
     reinterpret_cast<void (*)()>(function)();
     return nullptr;
   };

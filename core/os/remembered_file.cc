@@ -1,15 +1,11 @@
 #include "core/os/remembered_file.h"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <array>
-#include <ctime>
 
 #include "core/base/error.h"
 #include "core/os/folder.h"
 #include "core/os/interrupt.h"
-#include "core/os/posix/calls.h"
 
 namespace tb::os {
 namespace {
@@ -25,25 +21,16 @@ constexpr int64_t kStartBytes = 512;
 // Files take their times from a clock that ticks every few milliseconds, so a change in the same
 // tick as the last one would not show.
 void await_next_tick(int64_t modified_ns) {
-  const auto is_same_tick = [&] {
-    timespec now{};
-    clock_gettime(CLOCK_REALTIME_COARSE, &now);
-    return now.tv_sec * 1'000'000'000 + now.tv_nsec == modified_ns;
-  };
   constexpr int64_t kNapNs = 500'000;
-  while (is_same_tick()) ChangeCounter().wait(0, Deadline(kNapNs));
+  while (file_clock_ns() == modified_ns) ChangeCounter().wait(0, Deadline(kNapNs));
 }
 
-// Asking for the pages first gives an error where touching them would give SIGBUS, from Linux 5.14.
 void copy_mapped(std::span<const std::byte> from, std::span<std::byte> out) {
   constexpr size_t kPieceBytes = size_t{1} << 20;
   for (size_t done = 0; done < out.size(); done += kPieceBytes) {
     check_interrupt();
     const auto piece = from.subspan(done, std::min(kPieceBytes, out.size() - done));
-    const std::span<std::byte> pages = pages_around(piece);
-    if (madvise(pages.data(), pages.size(), MADV_POPULATE_READ) != 0 && errno == EFAULT) {
-      fail_changed();
-    }
+    if (!can_touch(piece)) fail_changed();
     std::ranges::copy(piece, &out[done]);
   }
 }

@@ -1,0 +1,1 @@
+#include "docs/examples/modules.h"
