@@ -54,7 +54,7 @@ else
   system_flags = ['-fno-semantic-interposition', '-fno-plt', '-fdata-sections']
   link_flags = [
     f'-Wl,--version-script=@export_list@',
-    '-Wl,-Bsymbolic-functions,--gc-sections,--as-needed,-z,nodelete,-z,now',
+    '-Wl,-Bsymbolic,--gc-sections,--as-needed,-z,nodelete,-z,now',
   ]
 endif
 if cpp.get_define('__GLIBCXX__', prefix: '#include <version>') != ''

@@ -1,6 +1,8 @@
 # What users of the library get, and what `cmake --install` installs. meson.build does the same.
 
-target_link_libraries(tensorbuf_static INTERFACE ${static_libs})
+# The target already has the zlib that was found, which may be in no folder that the linker knows.
+string(REPLACE "-lz " "" runtime_libs "${static_libs}")
+target_link_libraries(tensorbuf_static INTERFACE ${runtime_libs})
 
 if(NOT TENSORBUF_INSTALL)
   return()

@@ -32,7 +32,7 @@ else()
   set(export_list ${PROJECT_SOURCE_DIR}/capi/tensorbuf.map)
   set(system_flags -fno-semantic-interposition -fno-plt -fdata-sections)
   set(link_flags LINKER:--version-script=${export_list}
-    LINKER:-Bsymbolic-functions,--gc-sections,--as-needed,-z,nodelete,-z,now)
+    LINKER:-Bsymbolic,--gc-sections,--as-needed,-z,nodelete,-z,now)
 endif()
 
 # On Linux libgcc stays shared: a thread that exits inside a callback must unwind with the system's

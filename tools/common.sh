@@ -19,6 +19,10 @@ die() {
   exit 1
 }
 
+project_version() {
+  sed -nE 's/^ *TB_VERSION_[A-Z]+ = ([0-9]+),$/\1/p' "$ROOT/include/tensorbuf/version.h" | paste -sd .
+}
+
 # try_packages NAME...: installs those Debian packages that are missing, or returns 1.
 try_packages() {
   local name missing=() as_root=()

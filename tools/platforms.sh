@@ -1,4 +1,5 @@
 # shellcheck shell=bash
+# shellcheck disable=SC2034 # its callers read what it sets
 # Building for each platform on Debian, and running what was built. Source it after common.sh.
 
 CROSS=$BUILD/cross
@@ -73,6 +74,7 @@ use_wine() {
 use_platform() {
   need_portable_headers
   TREE=$CROSS/$1 RUN=() EXE='' CMAKE_OPTIONS=()
+  MODULE_FLAGS=(-static-libstdc++ -pthread -ldl "-Wl,-z,nodelete,--exclude-libs,ALL")
   case $1 in
     linux-x86_64)
       use_old_glibc x86_64 linux-64
@@ -89,7 +91,7 @@ use_platform() {
       need_packages musl
       use_zig x86_64-linux-musl
       use_zlib_of linux-64
-      SYSTEM=Linux CPU=x86_64 CMAKE_OPTIONS=(-DCMAKE_EXE_LINKER_FLAGS=-dynamic)
+      SYSTEM=Linux CPU=x86_64 CMAKE_OPTIONS=(-DCMAKE_EXE_LINKER_FLAGS=-dynamic) MODULE_FLAGS=()
       RUN=(/lib/ld-musl-x86_64.so.1 --library-path "$TREE/lib")
       ;;
     windows-x86_64)
@@ -97,7 +99,7 @@ use_platform() {
       use_wine
       SYSTEM=Windows CPU=AMD64 EXE=.exe ZLIB=(/usr/x86_64-w64-mingw32/{include,lib/libz.a})
       TARGET_CC=x86_64-w64-mingw32-gcc-posix TARGET_CXX=x86_64-w64-mingw32-g++-posix
-      CMAKE_OPTIONS=(-DCMAKE_{EXE,MODULE}_LINKER_FLAGS=-static)
+      CMAKE_OPTIONS=(-DCMAKE_{EXE,MODULE}_LINKER_FLAGS=-static) MODULE_FLAGS=(-static)
       export WINEPATH=Z:$TREE/lib
       RUN=("$(command -v wine)")
       ;;
@@ -122,4 +124,18 @@ use_platform() {
 make_import_library() {
   need_packages llvm-19
   llvm-dlltool-19 -m i386:x86-64 -d "$1" -D "$2" -l "$3"
+}
+
+# make_module OUTPUT (OPTION | SOURCE)...: a package's native part, for the platform in use. It has
+# its C++ runtime inside, and loads the library by itself.
+make_module() {
+  local output=$1 word options=() sources=() objects=$TREE/module
+  for word in "${@:2}"; do
+    if [[ $word == -* ]]; then options+=("$word"); else sources+=("$(realpath "$word")"); fi
+  done
+  rm -rf "$objects" && mkdir -p "$objects"
+  printf '%s\0' "${sources[@]}" | env -C "$objects" xargs -0 -n 1 -P "$(nproc)" \
+    ccache "$TARGET_CXX" -std=c++20 -O2 -fPIC -fvisibility=hidden -ffunction-sections -DNOMINMAX \
+    -I"$ROOT/include" -I"$ROOT/bindings" "${options[@]}" -c
+  "$TARGET_CXX" -shared -s -Wl,--gc-sections "$objects"/*.o* "${MODULE_FLAGS[@]}" -o "$output"
 }

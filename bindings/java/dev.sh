@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Tests, lints, formats or benchmarks the Java package. usage: dev.sh test | lint | format | bench
+# The Java package. usage: dev.sh test | lint | format | package | bench
 # shellcheck source=tools/common.sh
 source "$(dirname "$0")/../../tools/common.sh"
 
@@ -67,6 +67,12 @@ test_example() {
   cmp LICENSE "$project/META-INF/LICENSE"
 }
 
+make_jar() {
+  need_toolchain
+  build_library
+  maven "$HERE" --quiet package -Dmaven.test.skip
+}
+
 case ${1:-} in
   test)
     need_toolchain
@@ -87,13 +93,12 @@ case ${1:-} in
     need_toolchain
     maven "$HERE" --quiet spotless:apply
     ;;
+  package) make_jar ;;
   bench)
-    need_toolchain
-    build_library
-    maven "$HERE" --quiet package -Dmaven.test.skip
+    make_jar
     for program in "$HERE"/bench/*.java; do
       java --enable-native-access=ALL-UNNAMED --class-path "$JAR" "$program"
     done
     ;;
-  *) die "usage: $0 test | lint | format | bench" ;;
+  *) die "usage: $0 test | lint | format | package | bench" ;;
 esac

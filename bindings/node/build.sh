@@ -16,5 +16,5 @@ cp "$library/libtensorbuf.so.1" dist
 
 # It is not linked to the library, but picks a copy of it when it is loaded.
 "${CXX:-c++}" -std=c++20 -O2 -s -shared -fPIC -fno-plt -fvisibility=hidden -Wall -Wextra -Wshadow \
-  -I$root/include -isystem $root/node_modules/node-api-headers/include native/*.cc \
+  -I.. -I$root/include -isystem $root/node_modules/node-api-headers/include native/*.cc \
   -Wl,-z,nodelete -ldl -o dist/tensorbuf.node

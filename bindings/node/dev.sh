@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # The Node package. `install` tries it from projects outside the checkout, with ONNX Runtime.
-# usage: dev.sh test | lint | bench | install
+# usage: dev.sh build | test | lint | bench | install
 # shellcheck source=tools/common.sh
 source "$(dirname "$0")/../../tools/common.sh"
 # shellcheck source=tests/interop/projects.sh
@@ -16,7 +16,7 @@ build() {
   (
     flock 9
     local digest
-    digest=$(cat package.json bindings/node/{build.sh,tsconfig.json,native/*,src/*} "$BUILD/lib/libtensorbuf.so" | sha256sum)
+    digest=$(cat package.json bindings/loader.h bindings/node/{build.sh,tsconfig.json,native/*,src/*} "$BUILD/lib/libtensorbuf.so" | sha256sum)
     [[ -e bindings/node/dist/tensorbuf.node && $(cat "$BUILD/node.digest" 2>/dev/null) == "$digest" ]] && exit
     "${NPM[@]}" install >&2
     echo "$digest" >"$BUILD/node.digest"
@@ -33,6 +33,7 @@ try_example() {
 
 build
 case ${1:-} in
+  build) ;;
   test)
     node --expose-gc --test bindings/node/tests/package.test.mjs
     tests/conformance/run.sh node node --expose-gc "$ROOT/bindings/node/tests/conformance.mjs"
@@ -43,7 +44,7 @@ case ${1:-} in
     prettier --check .
     eslint --max-warnings=0 .
     printf '%s\n' native/*.cc | xargs -P "$(nproc)" -I {} clang-tidy-19 --quiet {} -- -std=c++20 \
-      -I"$ROOT/include" -isystem "$ROOT/node_modules/node-api-headers/include"
+      -I.. -I"$ROOT/include" -isystem "$ROOT/node_modules/node-api-headers/include"
     ;;
   bench) node bindings/node/bench.mjs ;;
   install)
@@ -52,5 +53,5 @@ case ${1:-} in
     try_example "$PROJECTS"/tensorbuf-*.tgz
     TENSORBUF_LIB_DIR='' try_example "git+file://$REPOSITORY"
     ;;
-  *) die "usage: $0 test | lint | bench | install" ;;
+  *) die "usage: $0 build | test | lint | bench | install" ;;
 esac

@@ -23,7 +23,7 @@ nanobind_add_module(_native NB_DOMAIN tensorbuf FREE_THREADED NB_SUPPRESS_WARNIN
   native/dlpack.cc
   native/file.cc
   native/handle.cc
-  native/handover.cc
+  native/handover_$<IF:$<BOOL:${WIN32}>,windows,linux>.cc
   native/interpreter.cc
   native/library.cc
   native/making.cc
@@ -35,10 +35,10 @@ nanobind_add_module(_native NB_DOMAIN tensorbuf FREE_THREADED NB_SUPPRESS_WARNIN
   native/writer.cc)
 target_compile_options(_native PRIVATE -Wall -Wextra -Wshadow $<$<BOOL:${TENSORBUF_WERROR}>:-Werror>)
 # Native code may call its deleters and callbacks at any time.
-target_link_options(_native PRIVATE -Wl,-z,nodelete)
+target_link_options(_native PRIVATE $<IF:$<BOOL:${WIN32}>,-static,-Wl$<COMMA>-z$<COMMA>nodelete>)
 
 # The extension is not linked to the library, but picks a copy of it when it is imported.
-target_include_directories(_native PRIVATE ${tensorbuf_SOURCE_DIR}/include)
+target_include_directories(_native PRIVATE ${tensorbuf_SOURCE_DIR}/include ..)
 target_link_libraries(_native PRIVATE ${CMAKE_DL_LIBS})
 add_custom_target(packaged_library ALL)
 add_dependencies(packaged_library tensorbuf)

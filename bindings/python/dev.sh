@@ -11,7 +11,7 @@ FREE_THREADED=python-free-threaded
 # Changes whenever a file that goes into the wheel does.
 sources_digest() {
   find pyproject.toml README.md LICENSE CMakeLists.txt sources.txt cmake include core capi \
-    $PACKAGE/{CMakeLists.txt,native,tensorbuf} -type f -not -name '*.pyc' -print0 |
+    bindings/loader.h $PACKAGE/{CMakeLists.txt,native,tensorbuf} -type f -not -name '*.pyc' -print0 |
     sort -z | xargs -0 sha256sum | sha256sum
 }
 
@@ -80,7 +80,7 @@ lint() {
   mypy --strict --cache-dir "$WORK/mypy" $PACKAGE/tensorbuf $PACKAGE/bench.py
   check_stubs
   need_packages clang-tidy-19
-  printf '%s\0' $PACKAGE/native/*.cc |
+  printf '%s\0' $PACKAGE/native/*.cc | grep -zv _windows |
     xargs -0 -n 1 -P "$(nproc)" clang-tidy-19 --quiet -p "$WORK/cmake"
 }
 

@@ -1,10 +1,10 @@
 // Loads the library, once for the main thread and all workers.
 #include "addon.h"
 
-#include <dlfcn.h>
-
 #include <cstdlib>
 #include <string>
+
+#include "loader.h"
 
 namespace tensorbuf::node {
 
@@ -12,32 +12,25 @@ Library tb;
 
 namespace {
 
-constexpr const char* kSoname = "libtensorbuf.so.1";
-
-// The process's own copy comes first, so that handles pass to its plugins and other languages.
-void* open_library() {
-  if (void* loaded = dlopen(kSoname, RTLD_NOW | RTLD_NOLOAD)) {
-    const auto version = reinterpret_cast<decltype(&TB_Version)>(dlsym(loaded, "TB_Version"));
-    if (version && version() >= TB_VERSION) return loaded;
-  }
-  Dl_info addon{};
-  dladdr(&tb, &addon);
-  const std::string own = addon.dli_fname;
+std::filesystem::path library_folder() {
+  const std::filesystem::path own = loader::module_that_holds(&tb).parent_path();
+#ifdef _WIN32
+  const wchar_t* given = _wgetenv(L"TENSORBUF_LIB_DIR");
+#else
   const char* given = secure_getenv("TENSORBUF_LIB_DIR");
-  const std::string folder = given && *given ? given : own.substr(0, own.rfind('/'));
-  return dlopen((folder + "/" + kSoname).c_str(), RTLD_NOW);
+#endif
+  return given && *given ? std::filesystem::path(given) : own;
 }
 
 // The reason for a failure, or "".
-std::string load() {
-  void* library = open_library();
-  if (!library) return dlerror();
-#define TENSORBUF_RESOLVE(name)                                               \
-  tb.name = reinterpret_cast<decltype(tb.name)>(dlsym(library, "TB_" #name)); \
-  if (!tb.name) return dlerror();
+std::string load() try {
+  void* library = loader::open_library(library_folder());
+#define TENSORBUF_RESOLVE(name) loader::resolve(library, "TB_" #name, tb.name);
   TENSORBUF_FUNCTIONS(TENSORBUF_RESOLVE)
 #undef TENSORBUF_RESOLVE
   return "";
+} catch (const std::exception& error) {
+  return error.what();
 }
 
 }  // namespace

@@ -1,4 +1,7 @@
 /** The addon. Nothing here is safe. */
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+
 import type { Functions, Pointer } from "./abi";
 
 export type Slow =
@@ -22,6 +25,23 @@ interface Addon {
   unwatch(watch: unknown): void;
 }
 
+/** A build from source leaves it beside this file. A release has one for each platform. */
+function findAddon(): string {
+  const own = join(__dirname, "tensorbuf.node");
+  if (existsSync(own)) return own;
+  const cpu = { x64: "x86_64", arm64: "aarch64" }[process.arch as string] ?? process.arch;
+  const platform = `${systemName()}-${cpu}`;
+  const prebuilt = join(__dirname, platform, "tensorbuf.node");
+  if (!existsSync(prebuilt)) throw new Error(`tensorbuf has no prebuilt files for ${platform}`);
+  return prebuilt;
+}
+
+function systemName(): string {
+  if (process.platform !== "linux") return process.platform.replace("win32", "windows");
+  const report = process.report.getReport() as { header: { glibcVersionRuntime?: string } };
+  return report.header.glibcVersionRuntime ? "linux" : "linux-musl";
+}
+
 // eslint-disable-next-line @typescript-eslint/no-require-imports
-export const native = require("./tensorbuf.node") as Addon;
+export const native = require(findAddon()) as Addon;
 export const raw: Functions = native.raw;

@@ -67,7 +67,7 @@ nb::object Concatenate(const nb::tuple& parts, nb::handle sample, int32_t sample
     TB_Tensor tensor = is_usual ? loans.emplace_back(part, sample_dtype).tensor() : 0;
     if (tensor == 0) {
       const nb::object values =
-          Steal(Parking([&] { return PyObject_CallOneArg(convert.ptr(), part.ptr()); }));
+          Steal(Parking([&] { return PyObject_CallFunctionObjArgs(convert.ptr(), part.ptr(), nullptr); }));
       converted.append(values);
       tensor = nb::cast<const Handle&>(values).Get();
     }

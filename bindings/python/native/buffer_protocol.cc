@@ -118,7 +118,7 @@ void RaiseEndedWait(const Handle& source) {
   if (source_of_ended_wait != source.Get()) return;
   source_of_ended_wait = 0;
   const nb::object ended = nb::handle(PyThreadState_GetDict())[kEndedWaitKey];
-  PyErr_SetObject(PyTuple_GET_ITEM(ended.ptr(), 0), PyTuple_GET_ITEM(ended.ptr(), 1));
+  PyErr_SetObject(PyTuple_GetItem(ended.ptr(), 0), PyTuple_GetItem(ended.ptr(), 1));
   throw nb::python_error();
 }
 

@@ -45,7 +45,7 @@ void Reset(const Handle& tensor) {
 nb::object Read(const Handle& tensor, Py_ssize_t size) {
   const TB_Tensor source = tensor.Get();
   nb::object bytes = Steal(PyBytes_FromStringAndSize(nullptr, size));
-  char* to = PyBytes_AS_STRING(bytes.ptr());
+  char* to = PyBytes_AsString(bytes.ptr());
   Check(Reading(source, size, [&] { return tb.TensorRead(source, to, size); }));
   return bytes;
 }

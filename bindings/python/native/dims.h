@@ -50,7 +50,7 @@ class Dims {
   }
 
   [[noreturn]] void Fail(PyObject* exception, const char* format, nb::handle item) const {
-    PyErr_Format(exception, format, what_, Py_TYPE(item.ptr())->tp_name);
+    PyErr_Format(exception, format, what_, nb::inst_name(item).c_str());
     throw nb::python_error();
   }
 

@@ -107,9 +107,9 @@ nb::object ToCapsule(const Handle& tensor, nb::handle copy) {
 
 std::pair<int64_t, int64_t> ParsePair(nb::handle pair, const char* what) {
   std::pair<int64_t, int64_t> values;
-  if (PyTuple_Check(pair.ptr()) && PyTuple_GET_SIZE(pair.ptr()) == 2 &&
-      nb::try_cast(nb::handle(PyTuple_GET_ITEM(pair.ptr(), 0)), values.first) &&
-      nb::try_cast(nb::handle(PyTuple_GET_ITEM(pair.ptr(), 1)), values.second)) {
+  if (PyTuple_Check(pair.ptr()) && PyTuple_Size(pair.ptr()) == 2 &&
+      nb::try_cast(nb::handle(PyTuple_GetItem(pair.ptr(), 0)), values.first) &&
+      nb::try_cast(nb::handle(PyTuple_GetItem(pair.ptr(), 1)), values.second)) {
     return values;
   }
   throw nb::type_error((std::string(what) + " must be None or a tuple of two integers").c_str());
@@ -227,7 +227,7 @@ nb::object Import(nb::handle capsule, bool writable) {
     throw nb::value_error("the capsule is not DLPack's, or has been consumed");
   }
   PyErr_Format(PyExc_TypeError, "expected a DLPack capsule or an object with __dlpack__, not %s",
-               Py_TYPE(capsule.ptr())->tp_name);
+               nb::inst_name(capsule).c_str());
   throw nb::python_error();
 }
 

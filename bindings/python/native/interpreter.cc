@@ -1,6 +1,8 @@
 #include "interpreter.h"
 
+#ifndef _WIN32
 #include <pthread.h>
+#endif
 
 #include <atomic>
 #include <chrono>
@@ -22,12 +24,17 @@ std::atomic<int> guests;
 bool ran_atexit_handler = false;
 
 bool HoldsGil() {
+#ifdef Py_LIMITED_API
+  // From 3.12 this is of the calling thread's state, and null if that is not running.
+  return PyThreadState_GetDict() != nullptr;
+#else
 #if PY_VERSION_HEX >= 0x030D0000
   const PyThreadState* running = PyThreadState_GetUnchecked();
 #else
   const PyThreadState* running = _PyThreadState_UncheckedGet();
 #endif
   return running != nullptr && running == PyGILState_GetThisThreadState();
+#endif
 }
 
 bool AdmitsGuest() {
@@ -48,7 +55,7 @@ void SeeGuestsOut(void* /*unused*/) noexcept {
   }
 }
 
-void ForgetOtherThreads() {
+[[maybe_unused]] void ForgetOtherThreads() {
   guests = 0;
   exiting_thread = std::thread::id();
   ran_atexit_handler = false;
@@ -102,7 +109,9 @@ void WatchForExit() {
   nb::module_::import_("atexit").attr("register")(
       nb::cpp_function([](nb::handle /*argument*/) { ran_atexit_handler = true; }),
       nb::capsule(&ran_atexit_handler, SeeGuestsOut));
+#ifndef _WIN32
   pthread_atfork(nullptr, nullptr, ForgetOtherThreads);
+#endif
 }
 
 }  // namespace tensorbuf::python

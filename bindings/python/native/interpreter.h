@@ -4,10 +4,11 @@
 
 #include <cxxabi.h>
 #include <nanobind/nanobind.h>
-#include <unistd.h>
 
+#include <chrono>
 #include <cstdint>
 #include <optional>
+#include <thread>
 #include <utility>
 
 #include "library.h"
@@ -37,7 +38,7 @@ auto Parking(const Call& call) {
   try {
     return call();
   } catch (abi::__forced_unwind&) {
-    while (true) pause();
+    while (true) std::this_thread::sleep_for(std::chrono::hours(1));
   }
 }
 

@@ -21,7 +21,7 @@ extern Library tb;
 
 // Fills `tb` from the copy that the process has loaded, if it is new enough, or else from the
 // package's own. Returns that copy's path.
-std::string LoadLibrary();
+std::string ChooseLibrary();
 
 }  // namespace tensorbuf::python
 

@@ -27,7 +27,7 @@ int32_t ParseType(nb::handle dtype) {
     if (code.is_valid()) return static_cast<int32_t>(PyLong_AsLong(code.ptr()));
   }
   return nb::cast<int32_t>(
-      Steal(Parking([&] { return PyObject_CallOneArg(find_type_code.ptr(), dtype.ptr()); })));
+      Steal(Parking([&] { return PyObject_CallFunctionObjArgs(find_type_code.ptr(), dtype.ptr(), nullptr); })));
 }
 
 TB_TensorSpec NewSpec(const Dims& shape, nb::handle dtype, std::string_view name) {

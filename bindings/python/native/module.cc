@@ -38,7 +38,7 @@ void BindTypes(nb::module_& m) {
 }
 
 void Bind(nb::module_& m) {
-  const std::string path = LoadLibrary();
+  const std::string path = ChooseLibrary();
   WatchForExit();
   // Objects that native code still holds at exit are not a fault.
   nb::set_leak_warnings(false);

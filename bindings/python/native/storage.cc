@@ -19,12 +19,20 @@ nb::object Allocate(size_t size, size_t alignment, const Handle* allocator, uint
   return Wrap(TB_KIND_STORAGE, storage);
 }
 
+// Its address holds as long as the view does.
+Py_buffer BufferOf(const nb::memoryview& view) {
+  Py_buffer buffer{};
+  if (PyObject_GetBuffer(view.ptr(), &buffer, PyBUF_FULL_RO) != 0) throw nb::python_error();
+  PyBuffer_Release(&buffer);
+  return buffer;
+}
+
 void DropView(void* /*data*/, size_t /*length*/, void* view) { DropObject(view); }
 
 // A storage for `size` bytes from `start` bytes past the view's first element, which keeps the view
 // and so its exporter's memory. The view must be one that nobody else can release.
 nb::object WrapView(const nb::memoryview& view, Py_ssize_t start, size_t size) {
-  const Py_buffer& buffer = *PyMemoryView_GET_BUFFER(view.ptr());
+  const Py_buffer buffer = BufferOf(view);
   TB_Storage storage = 0;
   Check(tb.NewStorage(static_cast<char*>(buffer.buf) + start, size, DropView, view.ptr(),
                       buffer.readonly != 0 ? TB_MEMORY_READ_ONLY : 0, &storage));
@@ -35,7 +43,7 @@ nb::object WrapView(const nb::memoryview& view, Py_ssize_t start, size_t size) {
 // The same bytes as a slice of the owner's storage, or None if that does not have them at hand.
 nb::object PartUnderView(const nb::memoryview& view, Py_ssize_t start, size_t size,
                          const Handle& owner) {
-  const Py_buffer& buffer = *PyMemoryView_GET_BUFFER(view.ptr());
+  const Py_buffer buffer = BufferOf(view);
   if (owner.closed()) return nb::none();
   const TB_Handle source = owner.Get();
   const auto get_storage = tb.HandleKind(source) == TB_KIND_TENSOR ? tb.TensorStorage : tb.Retain;

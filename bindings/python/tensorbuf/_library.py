@@ -20,7 +20,7 @@ def get_include() -> str:
 
 
 def library_path() -> str:
-    """The libtensorbuf.so.1 in use: the package's own, or one that was loaded before it."""
+    """The shared library in use: the package's own, or one that was loaded before it."""
     return os.fsdecode(_native.LIBRARY_PATH)
 
 

@@ -1,10 +1,10 @@
-"""Passing shared memory through multiprocessing's queues, pipes and pools (see handover.cc)."""
+"""Passing shared memory through multiprocessing's queues, pipes and pools (see handover_*.cc)."""
 
 from __future__ import annotations
 
 import multiprocessing.reduction
 import os
-import resource
+import sys
 import time
 import weakref
 from collections.abc import Callable
@@ -44,6 +44,10 @@ _stalled_at = -1
 
 
 def _descriptor_limit() -> int:
+    if sys.platform == "win32":
+        return 2**24
+    import resource
+
     return resource.getrlimit(resource.RLIMIT_NOFILE)[0]
 
 
@@ -84,6 +88,8 @@ def _let_receivers_catch_up() -> None:
 
 
 def _half_the_descriptors_are_taken() -> bool:
+    if sys.platform == "win32":
+        return False
     lowest_free = os.eventfd(0)
     os.close(lowest_free)
     return lowest_free > _descriptor_limit() // 2

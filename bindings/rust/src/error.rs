@@ -1,6 +1,5 @@
 use std::ffi::{CStr, CString};
 use std::fmt;
-use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use crate::{sys, Code};
@@ -94,5 +93,5 @@ pub(crate) fn c_text(what: &str, text: impl AsRef<[u8]>) -> Result<CString> {
 }
 
 pub(crate) fn c_path(path: &Path) -> Result<CString> {
-    c_text("the path", path.as_os_str().as_bytes())
+    c_text("the path", path.as_os_str().as_encoded_bytes())
 }

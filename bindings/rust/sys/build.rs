@@ -4,13 +4,25 @@ use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-const SONAME: &str = "libtensorbuf.so.1";
+fn target(part: &str) -> String {
+    env::var(format!("CARGO_CFG_TARGET_{part}")).unwrap_or_default()
+}
+
+/// A released crate has a folder for each platform, where a checkout has the sources.
+fn prebuilt_or_built() -> PathBuf {
+    let prebuilt = Path::new(env!("CARGO_MANIFEST_DIR")).join("prebuilt");
+    if !prebuilt.is_dir() {
+        return build_from_source();
+    }
+    let libc = if target("ENV") == "musl" { "-musl" } else { "" };
+    prebuilt.join(format!("{}{libc}-{}", target("OS"), target("ARCH")))
+}
 
 fn cmake(command: &mut Command) {
     assert!(
         command.status().is_ok_and(|status| status.success()),
         "{command:?} failed. Install what docs/building.md lists, or set TENSORBUF_LIB_DIR to the \
-         folder of a built {SONAME}"
+         folder of a built library"
     );
 }
 
@@ -18,7 +30,7 @@ fn build_from_source() -> PathBuf {
     assert_eq!(
         env::var("HOST"),
         env::var("TARGET"),
-        "to cross-compile, set TENSORBUF_LIB_DIR to the folder of the target's {SONAME}"
+        "to cross-compile, set TENSORBUF_LIB_DIR to the folder of the target's library"
     );
     let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../..");
     for part in ["capi", "core", "include"] {
@@ -35,10 +47,11 @@ fn build_from_source() -> PathBuf {
 fn main() {
     println!("cargo::rerun-if-env-changed=TENSORBUF_LIB_DIR");
     let own = env::var_os("TENSORBUF_LIB_DIR").filter(|folder| !folder.is_empty());
-    let library = own.clone().map_or_else(build_from_source, PathBuf::from).join(SONAME);
+    let name = if target("OS") == "windows" { "tensorbuf.dll" } else { "libtensorbuf.so.1" };
+    let library = own.clone().map_or_else(prebuilt_or_built, PathBuf::from).join(name);
     assert!(
         library.is_absolute() && library.is_file(),
-        "TENSORBUF_LIB_DIR must be the absolute path of a folder with {SONAME}, but there is no {}",
+        "TENSORBUF_LIB_DIR must be the absolute path of a folder with {name}, but there is no {}",
         library.display()
     );
     if own.is_some() {

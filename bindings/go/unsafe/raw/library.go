@@ -4,25 +4,17 @@
 package raw
 
 /*
-#cgo LDFLAGS: -ldl
-#include <dlfcn.h>
 #include <stdint.h>
-#include <stdlib.h>
-static int32_t version_of(void *library) {
-	int32_t (*version)(void) = (int32_t (*)(void))dlsym(library, "TB_Version");
-	return version ? version() : 0;
-}
+static int32_t call_version(void *version) { return version ? ((int32_t (*)(void))version)() : 0; }
 */
 import "C"
 
 import (
 	"fmt"
 	"os"
-	"runtime"
+	"path/filepath"
 	"unsafe"
 )
-
-const soname = "libtensorbuf.so.1"
 
 var loadError = load()
 
@@ -30,32 +22,23 @@ var loadError = load()
 // function fails as it would for a bad argument.
 func LoadError() error { return loadError }
 
-func dlopen(path string, flags C.int) unsafe.Pointer {
-	text := C.CString(path)
-	defer C.free(unsafe.Pointer(text))
-	return C.dlopen(text, C.RTLD_NOW|flags)
-}
-
 // load prefers the process's own copy, so that handles pass to its plugins and other languages.
-func load() error {
-	runtime.LockOSThread() // for dlerror
-	defer runtime.UnlockOSThread()
-	path := soname
+func load() (err error) {
+	path := libraryName
 	if folder := os.Getenv("TENSORBUF_LIB_DIR"); folder != "" {
-		path = folder + "/" + soname
+		if path, err = filepath.Abs(filepath.Join(folder, libraryName)); err != nil {
+			return err
+		}
 	}
-	library := dlopen(soname, C.RTLD_NOLOAD)
-	if library == nil || C.version_of(library) < VERSION {
-		library = dlopen(path, 0)
-	}
-	if library == nil {
-		return fmt.Errorf("%s; install the library, or set TENSORBUF_LIB_DIR to its folder", C.GoString(C.dlerror()))
+	library := findLoaded()
+	if library == nil || C.call_version(findSymbol(library, "TB_Version")) < VERSION {
+		if library, err = openLibrary(path); err != nil {
+			return fmt.Errorf("%w; install the library, or set TENSORBUF_LIB_DIR to its folder", err)
+		}
 	}
 	addresses := make([]unsafe.Pointer, len(functionNames))
 	for index, name := range functionNames {
-		text := C.CString(name)
-		addresses[index] = C.dlsym(library, text)
-		C.free(unsafe.Pointer(text))
+		addresses[index] = findSymbol(library, name)
 		if addresses[index] == nil {
 			return fmt.Errorf("%s is too old to have %s", path, name)
 		}

@@ -27,7 +27,8 @@ class _Parser(argparse.ArgumentParser):
 
 def main() -> int:
     # End quietly when a reader such as `head` has had enough.
-    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    if sys.platform != "win32":
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     arguments = _parser().parse_args()
     try:
         return _run(arguments)

@@ -34,7 +34,7 @@ public final class SharedMemory implements AutoCloseable {
   }
 
   private static final MethodHandle CLOSE =
-      Native.libc("close", FunctionDescriptor.of(JAVA_INT, JAVA_INT));
+      Native.system(Native.IS_WINDOWS ? "CloseHandle" : "close", FunctionDescriptor.of(JAVA_INT, JAVA_LONG));
 
   private final int descriptor;
   private final long offset;
@@ -47,7 +47,7 @@ public final class SharedMemory implements AutoCloseable {
     this.offset = offset;
     this.size = size;
     this.cleanUp =
-        Cleaners.register(this, () -> Native.call(() -> (int) CLOSE.invokeExact(descriptor)));
+        Cleaners.register(this, () -> Native.call(() -> (int) CLOSE.invokeExact((long) descriptor)));
   }
 
   /**
@@ -71,7 +71,8 @@ public final class SharedMemory implements AutoCloseable {
    * Maps what another process exported. The descriptor stays the caller's, and may be closed at
    * once.
    *
-   * @throws IllegalStateException unless it is a memfd that is sealed against shrinking
+   * @throws IllegalStateException unless it is a memfd that is sealed against shrinking, or on
+   *     Windows a file mapping
    * @throws IndexOutOfBoundsException if the range leaves it
    */
   public static Storage map(int descriptor, long offset, long size, Option... options) {

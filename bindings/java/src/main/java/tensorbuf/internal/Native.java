@@ -9,6 +9,7 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.FunctionDescriptor;
 import java.lang.foreign.Linker;
 import java.lang.foreign.MemorySegment;
+import java.lang.foreign.SymbolLookup;
 import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
 import java.time.Duration;
@@ -23,6 +24,8 @@ import java.util.function.ToIntFunction;
 public final class Native {
   /** The whole address space. Whoever uses it keeps the bytes alive. */
   public static final MemorySegment MEMORY = MemorySegment.NULL.reinterpret(Long.MAX_VALUE);
+
+  public static final boolean IS_WINDOWS = System.getProperty("os.name").startsWith("Windows");
 
   public interface Call {
     long run() throws Throwable;
@@ -45,10 +48,14 @@ public final class Native {
     return Linker.nativeLinker().downcallHandle(address, descriptor, options);
   }
 
-  public static MethodHandle libc(
+  /** A function of the C library, or on Windows of kernel32. */
+  public static MethodHandle system(
       String name, FunctionDescriptor descriptor, Linker.Option... options) {
-    return link(
-        Linker.nativeLinker().defaultLookup().find(name).orElseThrow(), descriptor, options);
+    SymbolLookup lookup =
+        IS_WINDOWS
+            ? SymbolLookup.libraryLookup("kernel32", Arena.global())
+            : Linker.nativeLinker().defaultLookup();
+    return link(lookup.find(name).orElseThrow(), descriptor, options);
   }
 
   /** A C function, never freed, that calls a method of the receiver, which must not throw. */

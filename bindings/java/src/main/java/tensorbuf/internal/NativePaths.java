@@ -21,6 +21,9 @@ public final class NativePaths {
     if (path.getFileSystem() != FileSystems.getDefault()) {
       throw new UnsupportedOperationException(path.toUri() + " is not on the default file system");
     }
+    if (Native.IS_WINDOWS) {
+      return arena.allocateFrom(path.toAbsolutePath().toString());
+    }
     boolean staysRelative = !path.isAbsolute() && !hasAnotherWorkingFolder();
     // A path's text loses the bytes that the locale cannot decode. Only its URI has them all.
     String escaped = (staysRelative ? ROOT.resolve(path) : path).toUri().getRawPath();

@@ -11,7 +11,9 @@
 #include <sys/random.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/un.h>
+#include <unistd.h>
 
 #include <array>
 #include <cerrno>
@@ -127,7 +129,7 @@ class Lender {
     const std::scoped_lock locked(mutex_);
     const auto loan =
         loans_.try_emplace({ticket.inode, readonly}, Loan{std::move(memory), 0}).first;
-    unclaimed_.emplace(ticket.secret, Claimable{loan, gettid()});
+    unclaimed_.emplace(ticket.secret, Claimable{loan, static_cast<pid_t>(syscall(SYS_gettid))});
     ++loan->second.tickets;
     return ticket;
   }
