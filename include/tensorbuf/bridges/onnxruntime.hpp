@@ -48,7 +48,7 @@ inline Ort::Value to_onnxruntime(const Tensor& tensor) {
   Ort::Value value =
       Ort::Value::CreateTensor(loan.get(), spec.data, static_cast<size_t>(spec.byte_size),
                                spec.dims, static_cast<size_t>(spec.rank), type);
-  static_cast<void>(loan.release());
+  [[maybe_unused]] const auto* given_away = loan.release();
   return value;
 }
 

@@ -59,7 +59,8 @@ inline cv::Mat to_opencv(const Tensor& tensor) {
     throw Error(TB_CODE_UNIMPLEMENTED, "OpenCV has no matrix like " + tensor.describe());
   }
   const int type = CV_MAKETYPE(depth, static_cast<int>(channels));
-  if (tensor.element_count() == 0) return {static_cast<int>(rows), static_cast<int>(columns), type};
+  if (tensor.element_count() == 0)
+    return {cv::Size(static_cast<int>(columns), static_cast<int>(rows)), type};
 
   tensor.wait_for_read_ready();
   TB_TensorSpec spec = tensor.spec();
@@ -74,7 +75,7 @@ inline cv::Mat to_opencv(const Tensor& tensor) {
   cv::Mat matrix(static_cast<int>(rows), static_cast<int>(columns), type, spec.data, step);
   auto loan = std::make_unique<detail::OpenCvLoan>(shared);
   matrix.u = new cv::UMatData(loan.get());
-  static_cast<void>(loan.release());
+  [[maybe_unused]] const auto* given_away = loan.release();
   matrix.u->data = matrix.u->origdata = matrix.data;
   matrix.u->size = static_cast<size_t>(matrix.dataend - matrix.datastart);
   matrix.u->refcount = 1;
