@@ -11,6 +11,8 @@
 // bits.
 #define HWY_DISABLED_TARGETS (TB_HIGHWAY_TARGET - 1)
 
+// Its own checks would need libhwy, of which only the headers are used.
+#define HWY_IS_DEBUG_BUILD 0
 #include <hwy/cache_control.h>
 #include <hwy/highway.h>
 
