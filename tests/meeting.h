@@ -1,5 +1,5 @@
-// Letting threads wait for each other. Where there is no futex, as on Windows, GCC 12's std::barrier
-// and std::latch can miss a wake-up.
+// Letting threads wait for each other. Where there is no futex, as on Windows, GCC 12's
+// std::barrier and std::latch can miss a wake-up.
 #pragma once
 
 #include <condition_variable>

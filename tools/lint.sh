@@ -27,11 +27,20 @@ check mypy --strict --cache-dir "$BUILD/mypy" -- 'docs/examples/demo/*.py' 'tool
   tests/coverage/summary.py
 check python tools/check_layers.py -- {include,capi,core,bindings}/'*.'{c,cc,h,hpp}
 
-# clang-tidy cannot read GCC's precompiled headers. They and unity builds can hide a missing #include.
-build_tests "$BUILD/lint" abi_functions -DCMAKE_BUILD_TYPE=Release \
-  -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON -DCMAKE_UNITY_BUILD=OFF
+# clang-tidy cannot read GCC's precompiled headers. It takes each folder as one unit, which is several
+# times faster, and its analyzer looks into a unit's sources only if "UnifiedSource" is in the path.
+build_variant "$BUILD/lint/UnifiedSource" abi_functions -DCMAKE_BUILD_TYPE=Release \
+  -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON
 say clang-tidy
-run-clang-tidy-19 -quiet -p "$BUILD/lint" -j "$(nproc)" 2>&1 | grep -v 'warnings\? generated'
+run-clang-tidy-19 -quiet -p "$BUILD/lint/UnifiedSource" -j "$(nproc)" 2>&1 |
+  grep -v 'warnings\? generated'
+
+say "clang-tidy: Windows"
+need_packages g++-mingw-w64-x86-64-posix
+printf '#include "%s"\n' "$ROOT"/core/{os,port}/windows/*.cc >"$BUILD/lint/UnifiedSource/windows.cc"
+mingw=$(x86_64-w64-mingw32-g++-posix -print-file-name=include)/c++
+clang-tidy-19 --quiet "$BUILD/lint/UnifiedSource/windows.cc" -- -std=c++20 -I. -Iinclude -DNOMINMAX \
+  -target x86_64-w64-mingw32 -nostdinc++ "-isystem$mingw"{,/x86_64-w64-mingw32}
 
 for part in bindings/{opencl,python,java,rust,go,node,dotnet} bindings-smoke; do
   say "lint: $part"

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # The Node package. `install` tries it from projects outside the checkout, with ONNX Runtime.
-# usage: dev.sh build | test | lint | bench | install
+# usage: dev.sh build | test | lint | bench | install [from-source]
 # shellcheck source=tools/common.sh
 source "$(dirname "$0")/../../tools/common.sh"
 # shellcheck source=tests/interop/projects.sh
@@ -51,7 +51,8 @@ case ${1:-} in
     need_projects
     "${NPM[@]}" pack --ignore-scripts --pack-destination "$PROJECTS" >/dev/null
     try_example "$PROJECTS"/tensorbuf-*.tgz
-    TENSORBUF_LIB_DIR='' try_example "git+file://$REPOSITORY"
+    [[ ${2:-} != from-source ]] || unset TENSORBUF_LIB_DIR
+    try_example "git+file://$REPOSITORY"
     ;;
-  *) die "usage: $0 build | test | lint | bench | install" ;;
+  *) die "usage: $0 build | test | lint | bench | install [from-source]" ;;
 esac

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # The Rust package. `install` tries it from projects outside the checkout, with ONNX Runtime.
-# usage: dev.sh test | lint | bench | install
+# usage: dev.sh test | lint | bench | install [from-source]
 # shellcheck source=tools/common.sh
 source "$(dirname "$0")/../../tools/common.sh"
 # shellcheck source=tests/interop/projects.sh
@@ -36,7 +36,8 @@ case ${1:-} in
   install)
     need_projects
     try_example --path "$ROOT/bindings/rust"
-    TENSORBUF_LIB_DIR='' CARGO_NET_GIT_FETCH_WITH_CLI=true try_example --git "file://$REPOSITORY"
+    [[ ${2:-} != from-source ]] || unset TENSORBUF_LIB_DIR
+    CARGO_NET_GIT_FETCH_WITH_CLI=true try_example --git "file://$REPOSITORY"
     ;;
-  *) die "usage: $0 test | lint | bench | install" ;;
+  *) die "usage: $0 test | lint | bench | install [from-source]" ;;
 esac

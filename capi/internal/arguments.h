@@ -24,6 +24,7 @@ T* non_null(T* pointer, const char* name) {
 // The pointer may be NULL if the count is 0.
 template <class T>
 std::span<T> array_argument(T* values, size_t count, const char* name) {
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): the items may be pointers
   if (count > PTRDIFF_MAX / sizeof(T)) fail_argument(name, " cannot hold ", count, " items");
   return {count == 0 ? values : non_null(values, name), count};
 }

@@ -13,13 +13,18 @@ namespace {
 
 using Names = std::vector<std::string>;
 
+bool would_replace(const Writer& writer, const TensorFile& file) {
+  const auto& version = file.version();
+  return version && writer.replaces(*version);
+}
+
 class Converter {
  public:
   Converter(const TensorFile& file, const std::string& path, const ConvertOptions& options)
       : file_(file),
         options_(options),
         writer_(new Writer(path, options.save)),
-        is_in_place_(file.version() && writer_->replaces(*file.version())) {}
+        is_in_place_(would_replace(*writer_, file)) {}
 
   void run() {
     choose_tensors();

@@ -14,10 +14,11 @@ namespace {
 
 const Format& writable_format(int32_t id, const std::optional<std::string>& path) {
   if (id == 0 && !path) fail_argument("format is 0, but there is no path to take it from");
-  const Format* format = id == 0 ? format_of_suffix(*path) : find_format(id);
+  const std::string name = path.value_or("");
+  const Format* format = id == 0 ? format_of_suffix(name) : find_format(id);
   if (format && format->make_encoder) return *format;
   if (id == 0) {
-    fail_argument("cannot tell the format to save ", quote(*path), " in: its suffix is not ",
+    fail_argument("cannot tell the format to save ", quote(name), " in: its suffix is not ",
                   writable_suffixes());
   }
   if (!format) fail_argument("format ", id, " is not a TB_FORMAT_*");
@@ -55,8 +56,10 @@ Writer::Writer(const std::optional<std::string>& path, SaveOptions options)
     : label_(path ? quote(*path) : "a file in memory"), path_(path), options_(std::move(options)) {
   const bool has_limit = options_.max_shard_bytes > 0;
   if (has_limit && !path) fail_argument("shards need a path");
-  const bool is_folder = path && (os::ends_in_separator(*path) || (has_limit && !format_of_suffix(*path)));
-  if (is_folder) path_ = concat(*path, os::ends_in_separator(*path) ? "" : "/", "model.safetensors");
+  const bool is_folder =
+      path && (os::ends_in_separator(*path) || (has_limit && !format_of_suffix(*path)));
+  if (is_folder)
+    path_ = concat(*path, os::ends_in_separator(*path) ? "" : "/", "model.safetensors");
   const Format& format = writable_format(options_.format, path_);
   format_ = format.id;
   if (options_.compress && !format.can_compress) fail_argument("only npz can be compressed");

@@ -108,7 +108,8 @@ int32_t TB_IsOnlyReference(TB_Handle handle);
 int64_t TB_Describe(TB_Handle handle, char* out, size_t capacity);
 
 /// A descriptor for an event loop. A fence's polls readable once the fence is done, and is opened
-/// at the first call. A release queue's polls readable while tokens are queued.
+/// at the first call. A release queue's polls readable while tokens are queued. On Windows it is
+/// the HANDLE of an event, which is signaled at those times.
 /// - Ownership: lends `*descriptor` until this handle is released: do not read, write or close it.
 /// - Errors: TB_CODE_INVALID_ARGUMENT for a bad argument; TB_CODE_RESOURCE_EXHAUSTED at a limit.
 ///   After a failure, `*descriptor` is -1.

@@ -3,6 +3,8 @@
 // Allocate with TB_MEMORY_SHARED. The memory has no name, cannot shrink, and goes when the last
 // process lets go or dies. Each import is a root of its own: fences, versions, TB_SharesRoot,
 // TB_IsOnlyReference and a copy's care for overlap do not see through a descriptor.
+//
+// On Windows a descriptor is the HANDLE of a file mapping, and the memory has whole pages.
 #ifndef TENSORBUF_SHARED_H_
 #define TENSORBUF_SHARED_H_
 
@@ -31,8 +33,8 @@ TB_Status TB_ExportSharedStorage(TB_Storage storage, int32_t* descriptor, size_t
 /// against writing. Flags: TB_MEMORY_READ_ONLY, TB_SHARED_KEEP_DESCRIPTOR.
 /// - Ownership: gives `*out`. `descriptor` stays the caller's, and may be closed at once.
 /// - Errors: what the operating system refused, as the nearest code; TB_CODE_FAILED_PRECONDITION
-///   unless it is a readable memfd of ordinary pages that is sealed against shrinking;
-///   TB_CODE_OUT_OF_RANGE if the range leaves it.
+///   unless it is a readable memfd of ordinary pages that is sealed against shrinking, or on
+///   Windows a readable file mapping; TB_CODE_OUT_OF_RANGE if the range leaves it.
 /// - Blocks: no. Copies: no.
 TB_Status TB_ImportSharedStorage(int32_t descriptor, size_t offset, size_t size, uint32_t flags,
                                  TB_Storage* out);

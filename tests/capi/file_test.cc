@@ -336,8 +336,7 @@ TEST_CASE_METHOD(NoLeaks, "A file that cannot be opened is named, with the cause
 
   std::string long_path = file.path();
   for (int i = 0; i < 300; ++i) long_path += "/folder";
-  CHECK_FAILS(make(TB_OpenFile, long_path.c_str(), 0), TB_CODE_NOT_FOUND,
-              kNoSuchFolder);
+  CHECK_FAILS(make(TB_OpenFile, long_path.c_str(), 0), TB_CODE_NOT_FOUND, kNoSuchFolder);
 }
 
 }  // namespace test

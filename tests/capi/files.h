@@ -76,7 +76,9 @@ class TempFile {
 
   const char* path() const { return path_.c_str(); }
   void write(std::string_view content) const { std::ofstream(path_, std::ios::binary) << content; }
-  bool is_mapped() const { return mapped_files().find(path_.substr(path_.rfind('/') + 1)) != std::string::npos; }
+  bool is_mapped() const {
+    return mapped_files().find(path_.substr(path_.rfind('/') + 1)) != std::string::npos;
+  }
 
  private:
   std::string path_ = unused_path() + ".safetensors";

@@ -34,8 +34,8 @@ uint8_t* bytes_in(TB_Storage storage) {
 }
 
 Handle open_naming(const TempFolder& folder, const std::string& shard) {
-  return load(folder.write("model.safetensors.index.json",
-                           R"({"weight_map": {"w": ")" + shard + R"("}})"));
+  return load(
+      folder.write("model.safetensors.index.json", R"({"weight_map": {"w": ")" + shard + R"("}})"));
 }
 
 }  // namespace
@@ -75,7 +75,8 @@ TEST_CASE_METHOD(NoLeaks, "A shard's name cannot leave the folder by any system'
   const TempFolder folder;
   save(folder.path("a.safetensors"), {1});
   CHECK(values(open_naming(folder, R"(.\\a.safetensors)")) == Ints{1});
-  for (const char* name : {R"(..\\a)", R"(\\a)", "C:a", R"(c:\\a)", R"(\\\\host\\a)", R"(\\\\.\\NUL)"}) {
+  for (const char* name :
+       {R"(..\\a)", R"(\\a)", "C:a", R"(c:\\a)", R"(\\\\host\\a)", R"(\\\\.\\NUL)"}) {
     CHECK_FAILS(open_naming(folder, name), TB_CODE_DATA_LOSS, "leaves the model's folder");
   }
 #ifdef _WIN32

@@ -35,10 +35,32 @@ TEST(Patterns, MatchAsFnmatchDoes) {
     return text;
   };
   const std::vector<std::string> in_names = {"a", "b", "c", "7", "Z", ".", "]", "-", "*", " "};
-  const std::vector<std::string> in_patterns = {
-      "a", "b", ".", "*", "*", "?", "]", "-", "\\*", "\\a", "[ab]", "[!a]", "[^b-c]", "[]a]", "[a-]",
-      "[!]]", "[\\]]", "[c-a]", "[[:digit:]a]", "[![:upper:]]", "[[:punct:]]", "[[:space:]]",
-      "[[:alpha:]]", "[[:alnum:]]", "[[:lower:]]", "[[:xdigit:]]"};
+  const std::vector<std::string> in_patterns = {"a",
+                                                "b",
+                                                ".",
+                                                "*",
+                                                "*",
+                                                "?",
+                                                "]",
+                                                "-",
+                                                "\\*",
+                                                "\\a",
+                                                "[ab]",
+                                                "[!a]",
+                                                "[^b-c]",
+                                                "[]a]",
+                                                "[a-]",
+                                                "[!]]",
+                                                "[\\]]",
+                                                "[c-a]",
+                                                "[[:digit:]a]",
+                                                "[![:upper:]]",
+                                                "[[:punct:]]",
+                                                "[[:space:]]",
+                                                "[[:alpha:]]",
+                                                "[[:alnum:]]",
+                                                "[[:lower:]]",
+                                                "[[:xdigit:]]"};
   int matched = 0;
   for (int round = 0; round < 50'000; ++round) {
     const std::string end = round % 50 == 0 ? "[a" : "";

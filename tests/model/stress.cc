@@ -13,11 +13,11 @@
 #include <cstdlib>
 #include <thread>
 
+#include "tests/meeting.h"
 #include "tests/model/ledger.h"
 #include "tests/model/loans.h"
 #include "tests/model/races.h"
 #include "tests/model/world.h"
-#include "tests/meeting.h"
 
 using namespace model;
 
@@ -65,7 +65,8 @@ void sample_memory(Run& run, int64_t index) {
 #else
   const struct mallinfo heap = mallinfo();
 #endif
-  run.heap_kib[index] = static_cast<int64_t>(heap.uordblks) / 1024 + static_cast<int64_t>(heap.hblkhd) / 1024;
+  run.heap_kib[index] =
+      static_cast<int64_t>(heap.uordblks) / 1024 + static_cast<int64_t>(heap.hblkhd) / 1024;
   run.resident_kib[index] = resident_kib();
 }
 #else

@@ -66,8 +66,8 @@ nb::object Concatenate(const nb::tuple& parts, nb::handle sample, int32_t sample
         !sample.is_none() && part.type().is(sample.type()) && nb::getattr(part, key).is(usual);
     TB_Tensor tensor = is_usual ? loans.emplace_back(part, sample_dtype).tensor() : 0;
     if (tensor == 0) {
-      const nb::object values =
-          Steal(Parking([&] { return PyObject_CallFunctionObjArgs(convert.ptr(), part.ptr(), nullptr); }));
+      const nb::object values = Steal(Parking(
+          [&] { return PyObject_CallFunctionObjArgs(convert.ptr(), part.ptr(), nullptr); }));
       converted.append(values);
       tensor = nb::cast<const Handle&>(values).Get();
     }

@@ -50,8 +50,10 @@ TB_Status CopyTo(TB_DelegateCopy* copy, void* callbacks) {
 
 void Free(int64_t buffer_handle, void* arg) {
   auto* callbacks = static_cast<PyObject*>(arg);
-  WithGil(
-      [&] { DropAnswer(callbacks, PyObject_CallMethod(callbacks, "free", "L", static_cast<long long>(buffer_handle))); });
+  WithGil([&] {
+    DropAnswer(callbacks,
+               PyObject_CallMethod(callbacks, "free", "L", static_cast<long long>(buffer_handle)));
+  });
 }
 
 nb::object NewDelegate(std::string_view name, nb::handle callbacks, bool allocates,

@@ -64,13 +64,15 @@ TB_Status StatusOf(PyObject* exception) {
   const int32_t code = is(PyExc_MemoryError) ? TB_CODE_RESOURCE_EXHAUSTED
                        : is(PyExc_Exception) ? TB_CODE_UNKNOWN
                                              : TB_CODE_CANCELLED;
-  PyObject* type = PyObject_GetAttrString(reinterpret_cast<PyObject*>(Py_TYPE(exception)), "__name__");
+  PyObject* type =
+      PyObject_GetAttrString(reinterpret_cast<PyObject*>(Py_TYPE(exception)), "__name__");
   PyObject* text = type != nullptr ? PyUnicode_FromFormat("%S: %S", type, exception) : nullptr;
   PyErr_Clear();
   if (text == nullptr) text = Py_XNewRef(type);
   PyObject* bytes =
       text != nullptr ? PyUnicode_AsEncodedString(text, "utf-8", "backslashreplace") : nullptr;
-  const TB_Status status = tb.NewStatus(code, bytes != nullptr ? PyBytes_AsString(bytes) : "an exception");
+  const TB_Status status =
+      tb.NewStatus(code, bytes != nullptr ? PyBytes_AsString(bytes) : "an exception");
   PyErr_Clear();
   Py_XDECREF(type);
   Py_XDECREF(text);

@@ -68,8 +68,8 @@ nb::bytes IssueTicket(const Handle& storage) {
   Loan& loan = made.front();
   loan.memory.reset(LongToHandle(descriptor));
   std::random_device random;
-  const Ticket ticket{{random(), random(), random(), random()}, GetCurrentProcessId(), descriptor,
-                      offset, size};
+  const Ticket ticket{
+      {random(), random(), random(), random()}, GetCurrentProcessId(), descriptor, offset, size};
   loan.claimed.reset(CreateEventA(nullptr, TRUE, FALSE, ticket.EventName().c_str()));
   if (!loan.claimed) FailSystem(GetLastError());
   nb::bytes bytes(&ticket, sizeof(ticket));

@@ -26,8 +26,8 @@ int32_t ParseType(nb::handle dtype) {
     const nb::handle code = PyDict_GetItemWithError(type_codes.ptr(), name.ptr());
     if (code.is_valid()) return static_cast<int32_t>(PyLong_AsLong(code.ptr()));
   }
-  return nb::cast<int32_t>(
-      Steal(Parking([&] { return PyObject_CallFunctionObjArgs(find_type_code.ptr(), dtype.ptr(), nullptr); })));
+  return nb::cast<int32_t>(Steal(Parking(
+      [&] { return PyObject_CallFunctionObjArgs(find_type_code.ptr(), dtype.ptr(), nullptr); })));
 }
 
 TB_TensorSpec NewSpec(const Dims& shape, nb::handle dtype, std::string_view name) {

@@ -21,7 +21,7 @@ void copy_file(const std::string& from, const std::string& to) {
   Output output(to, from);
   std::vector<std::byte> buffer(size_t{1} << 20);
   for (int64_t done = 0; done < input.size(); done += std::ssize(buffer)) {
-    buffer.resize(std::min(std::ssize(buffer), input.size() - done));
+    buffer.resize(std::min<int64_t>(std::ssize(buffer), input.size() - done));
     input.read(done, buffer);
     output.write_at(done, buffer);
   }

@@ -17,6 +17,7 @@ struct Region {
 };
 
 // One for each thread, since it holds buffers.
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the order is that of their making
 class PlaneCopier {
  public:
   PlaneCopier(const Plan& plan, const Recipe& recipe, Ints origin, bool stream);

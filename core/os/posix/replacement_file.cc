@@ -12,8 +12,8 @@
 #include "core/base/lock.h"
 #include "core/os/file.h"
 #include "core/os/folder.h"
-#include "core/os/posix/permissions.h"
 #include "core/os/posix/calls.h"
+#include "core/os/posix/permissions.h"
 #include "core/os/process.h"
 
 namespace tb::os {

@@ -12,7 +12,8 @@ std::string exported_name(const char* base, DWORD start) {
   const IMAGE_DATA_DIRECTORY& place =
       headers->OptionalHeader.DataDirectory[IMAGE_DIRECTORY_ENTRY_EXPORT];
   if (place.Size == 0) return {};
-  const auto* exports = reinterpret_cast<const IMAGE_EXPORT_DIRECTORY*>(base + place.VirtualAddress);
+  const auto* exports =
+      reinterpret_cast<const IMAGE_EXPORT_DIRECTORY*>(base + place.VirtualAddress);
   const auto* names = reinterpret_cast<const DWORD*>(base + exports->AddressOfNames);
   const auto* indices = reinterpret_cast<const WORD*>(base + exports->AddressOfNameOrdinals);
   const auto* functions = reinterpret_cast<const DWORD*>(base + exports->AddressOfFunctions);

@@ -47,7 +47,8 @@ inline constexpr size_t kViewAlignment = 65536;
 // The start and the length of a view of that range. A length of 0 would map all of the section, so
 // an empty range takes a byte along.
 inline std::pair<size_t, size_t> view_around(size_t offset, size_t size) {
-  const size_t start = (size == 0 && offset > 0 ? offset - 1 : offset) / kViewAlignment * kViewAlignment;
+  const size_t start =
+      (size == 0 && offset > 0 ? offset - 1 : offset) / kViewAlignment * kViewAlignment;
   return {start, std::max<size_t>(offset - start + size, 1)};
 }
 

@@ -7,7 +7,8 @@
 
 namespace tb::os {
 
-// Those of the process, in one group of up to 64. A thread's own cannot be read without changing it.
+// Those of the process, in one group of up to 64. A thread's own cannot be read without changing
+// it.
 Affinity Affinity::of_this_thread() noexcept {
   DWORD_PTR of_process = 0, of_system = 0;
   GetProcessAffinityMask(GetCurrentProcess(), &of_process, &of_system);
@@ -31,8 +32,8 @@ int32_t read_cpu_quota() {
   } control{};  // JOBOBJECT_CPU_RATE_CONTROL_INFORMATION
   constexpr int kCpuRateControl = 15;
   constexpr DWORD kEnabledHardCap = 0x1 | 0x4;
-  if (!QueryInformationJobObject(nullptr, static_cast<JOBOBJECTINFOCLASS>(kCpuRateControl), &control,
-                                 sizeof control, nullptr) ||
+  if (!QueryInformationJobObject(nullptr, static_cast<JOBOBJECTINFOCLASS>(kCpuRateControl),
+                                 &control, sizeof control, nullptr) ||
       (control.flags & kEnabledHardCap) != kEnabledHardCap) {
     return kNoQuota;
   }

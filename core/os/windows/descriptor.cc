@@ -48,7 +48,8 @@ std::string reason_for(int error) {
       FORMAT_MESSAGE_FROM_SYSTEM | FORMAT_MESSAGE_IGNORE_INSERTS | FORMAT_MESSAGE_MAX_WIDTH_MASK,
       nullptr, error, 0, buffer.data(), buffer.size(), nullptr);
   const std::wstring_view text(buffer.data(), length);
-  return concat(to_utf8(text.substr(0, text.find_last_not_of(L". \r\n") + 1)), " (error ", error, ")");
+  return concat(to_utf8(text.substr(0, text.find_last_not_of(L". \r\n") + 1)), " (error ", error,
+                ")");
 }
 
 }  // namespace

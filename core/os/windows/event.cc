@@ -22,7 +22,8 @@ PollableFlag::PollableFlag() : descriptor_(own(CreateEventW(nullptr, TRUE, FALSE
 int PollableFlag::descriptor() { return descriptor_.number(); }
 
 void PollableFlag::set(bool value) noexcept {
-  if (std::exchange(value_, value) != value) (value ? SetEvent : ResetEvent)(handle_of(descriptor_));
+  if (std::exchange(value_, value) != value)
+    (value ? SetEvent : ResetEvent)(handle_of(descriptor_));
 }
 
 }  // namespace tb::os

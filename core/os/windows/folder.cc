@@ -99,8 +99,8 @@ std::vector<std::string> list_folder(const std::string& path, std::string_view p
   std::wstring pattern = system_path(path);
   pattern += pattern.ends_with(L'\\') ? L"*" : L"\\*";
   WIN32_FIND_DATAW entry{};
-  HANDLE first = FindFirstFileExW(pattern.c_str(), FindExInfoBasic, &entry, FindExSearchNameMatch,
-                                  nullptr, 0);
+  HANDLE first =
+      FindFirstFileExW(pattern.c_str(), FindExInfoBasic, &entry, FindExSearchNameMatch, nullptr, 0);
   if (first == INVALID_HANDLE_VALUE) {
     if (GetLastError() == ERROR_FILE_NOT_FOUND) return {};  // a drive's root has no "." either
     fail_last_error("list", path);

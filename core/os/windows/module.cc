@@ -40,7 +40,8 @@ bool make_resident() noexcept { return module_at(&is_resident, GET_MODULE_HANDLE
 void prepare_for_exit() { runtimes_may_have_ended = true; }
 
 bool can_still_call(void* code) {
-  return !RtlDllShutdownInProgress() || module_at(code, GET_MODULE_HANDLE_EX_FLAG_UNCHANGED_REFCOUNT);
+  return !RtlDllShutdownInProgress() ||
+         module_at(code, GET_MODULE_HANDLE_EX_FLAG_UNCHANGED_REFCOUNT);
 }
 
 }  // namespace tb::os

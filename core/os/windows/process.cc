@@ -29,7 +29,8 @@ bool start_background_thread(void (*run)()) noexcept {
     reinterpret_cast<void (*)()>(function)();
     return 0U;
   };
-  const uintptr_t thread = _beginthreadex(nullptr, 0, call, reinterpret_cast<void*>(run), 0, nullptr);
+  const uintptr_t thread =
+      _beginthreadex(nullptr, 0, call, reinterpret_cast<void*>(run), 0, nullptr);
   return thread != 0 && CloseHandle(reinterpret_cast<HANDLE>(thread));
 }
 

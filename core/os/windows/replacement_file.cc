@@ -94,15 +94,16 @@ class ReplacementFile::State {
     const DWORD attributes = GetFileAttributesW(full.c_str());
     if (attributes == INVALID_FILE_ATTRIBUTES) return false;
     if ((attributes & FILE_ATTRIBUTE_READONLY) ||
-        (!open_existing(full, FILE_WRITE_DATA).is_open() && GetLastError() == ERROR_ACCESS_DENIED)) {
+        (!open_existing(full, FILE_WRITE_DATA).is_open() &&
+         GetLastError() == ERROR_ACCESS_DENIED)) {
       fail_system_error(ERROR_ACCESS_DENIED, "replace", path_);
     }
     return true;
   }
 
   void create(std::vector<std::byte> access_list) {
-    SECURITY_ATTRIBUTES security{sizeof security, access_list.empty() ? nullptr : access_list.data(),
-                                 FALSE};
+    SECURITY_ATTRIBUTES security{sizeof security,
+                                 access_list.empty() ? nullptr : access_list.data(), FALSE};
     std::string name = concat(folder_of(target_), ".tensorbuf-", random_number(), ".tmp");
     const std::wstring full = system_path(name);
     file_ = own(CreateFileW(full.c_str(), GENERIC_WRITE | DELETE, 0, &security, CREATE_NEW,

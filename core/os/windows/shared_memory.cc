@@ -32,7 +32,8 @@ SharedMemory::SharedMemory(int descriptor) : descriptor_(descriptor) {
   }
   void* view = MapViewOfFile(handle_of(descriptor), FILE_MAP_WRITE, 0, 0, 0);
   is_writable_ = view != nullptr;
-  if (!view && !is_system_failure()) view = MapViewOfFile(handle_of(descriptor), FILE_MAP_READ, 0, 0, 0);
+  if (!view && !is_system_failure())
+    view = MapViewOfFile(handle_of(descriptor), FILE_MAP_READ, 0, 0, 0);
   if (!view && is_system_failure()) fail_last_error("examine shared memory");
   MEMORY_BASIC_INFORMATION region{};
   if (view) {

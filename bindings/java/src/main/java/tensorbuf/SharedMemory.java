@@ -34,7 +34,8 @@ public final class SharedMemory implements AutoCloseable {
   }
 
   private static final MethodHandle CLOSE =
-      Native.system(Native.IS_WINDOWS ? "CloseHandle" : "close", FunctionDescriptor.of(JAVA_INT, JAVA_LONG));
+      Native.system(
+          Native.IS_WINDOWS ? "CloseHandle" : "close", FunctionDescriptor.of(JAVA_INT, JAVA_LONG));
 
   private final int descriptor;
   private final long offset;
@@ -47,7 +48,8 @@ public final class SharedMemory implements AutoCloseable {
     this.offset = offset;
     this.size = size;
     this.cleanUp =
-        Cleaners.register(this, () -> Native.call(() -> (int) CLOSE.invokeExact((long) descriptor)));
+        Cleaners.register(
+            this, () -> Native.call(() -> (int) CLOSE.invokeExact((long) descriptor)));
   }
 
   /**

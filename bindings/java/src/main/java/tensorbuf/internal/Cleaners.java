@@ -17,7 +17,10 @@ public final class Cleaners {
   private static final int COUNT = 16;
   private static final AtomicReferenceArray<Cleaner> CLEANERS = new AtomicReferenceArray<>(COUNT);
   private static final MethodHandle PROCESSOR =
-      Native.system(Native.IS_WINDOWS ? "GetCurrentProcessorNumber" : "sched_getcpu", FunctionDescriptor.of(JAVA_INT), Linker.Option.critical(false));
+      Native.system(
+          Native.IS_WINDOWS ? "GetCurrentProcessorNumber" : "sched_getcpu",
+          FunctionDescriptor.of(JAVA_INT),
+          Linker.Option.critical(false));
 
   private Cleaners() {}
 
