@@ -27,9 +27,9 @@ check mypy --strict --cache-dir "$BUILD/mypy" -- 'docs/examples/demo/*.py' 'tool
   tests/coverage/summary.py
 check python tools/check_layers.py -- {include,capi,core,bindings}/'*.'{c,cc,h,hpp}
 
-# clang-tidy cannot read GCC's precompiled headers. It takes each folder as one unit, which is several
-# times faster, and its analyzer looks into a unit's sources only if "UnifiedSource" is in the path.
-build_variant "$BUILD/lint/UnifiedSource" abi_functions -DCMAKE_BUILD_TYPE=Release \
+# clang-tidy cannot read GCC's precompiled headers. Each of the library's folders is one unit, and
+# the analyzer looks into a unit's sources only if "UnifiedSource" is in the path.
+build_tests "$BUILD/lint/UnifiedSource" abi_functions -DCMAKE_BUILD_TYPE=Release \
   -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON
 say clang-tidy
 run-clang-tidy-19 -quiet -p "$BUILD/lint/UnifiedSource" -j "$(nproc)" 2>&1 |

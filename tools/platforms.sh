@@ -126,16 +126,20 @@ make_import_library() {
   llvm-dlltool-19 -m i386:x86-64 -d "$1" -D "$2" -l "$3"
 }
 
-# make_module OUTPUT (OPTION | SOURCE)...: a package's native part, for the platform in use. It has
+# make_module OUTPUT (OPTION | SOURCE | IMPORT_LIBRARY)...: a package's native part, for the platform in use. It has
 # its C++ runtime inside, and loads the library by itself.
 make_module() {
-  local output=$1 word options=() sources=() objects=$TREE/module
+  local output=$1 word options=() sources=() imports=() objects=$TREE/module
   for word in "${@:2}"; do
-    if [[ $word == -* ]]; then options+=("$word"); else sources+=("$(realpath "$word")"); fi
+    case $word in
+      -*) options+=("$word") ;;
+      *.lib) imports+=("$word") ;;
+      *) sources+=("$(realpath "$word")") ;;
+    esac
   done
   rm -rf "$objects" && mkdir -p "$objects"
   printf '%s\0' "${sources[@]}" | env -C "$objects" xargs -0 -n 1 -P "$(nproc)" \
     ccache "$TARGET_CXX" -std=c++20 -O2 -fPIC -fvisibility=hidden -ffunction-sections -DNOMINMAX \
     -I"$ROOT/include" -I"$ROOT/bindings" "${options[@]}" -c
-  "$TARGET_CXX" -shared -s -Wl,--gc-sections "$objects"/*.o* "${MODULE_FLAGS[@]}" -o "$output"
+  "$TARGET_CXX" -shared -s -Wl,--gc-sections "$objects"/*.o* "${imports[@]}" "${MODULE_FLAGS[@]}" -o "$output"
 }

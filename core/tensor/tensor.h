@@ -234,7 +234,8 @@ inline Ref<Tensor> Tensor::plain_slice(Thread& thread, int32_t axis, int64_t sta
 inline void Tensor::destroy(Thread& thread) noexcept {
   if (attributes_) [[unlikely]]
     delete_attributes();
-  storage_->unref(thread);
+  storage_->unref(
+      thread);  // NOLINT(clang-analyzer-cplusplus.NewDelete): it cannot count references
   thread.blocks.give_back(this, block_size(rank_, name_length()));
 }
 

@@ -84,14 +84,14 @@ dist_jar() {
 
 # make_addon PLATFORM FOLDER
 make_addon() (
-  local headers=$ROOT/node_modules/node-api-headers
+  local headers=$ROOT/node_modules/node-api-headers imports=()
   use_platform "$1"
   install -D -t "$2" "$(library_of "$1")"
   if [[ $1 == windows-* ]]; then
     make_import_library "$headers/def/node_api.def" node.exe "$TREE/node.lib"
-    MODULE_FLAGS+=("$TREE/node.lib")
+    imports=("$TREE/node.lib")
   fi
-  make_module "$2/tensorbuf.node" "-isystem$headers/include" bindings/node/native/*.cc
+  make_module "$2/tensorbuf.node" "-isystem$headers/include" bindings/node/native/*.cc "${imports[@]}"
 )
 
 dist_npm() {

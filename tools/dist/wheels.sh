@@ -20,7 +20,7 @@ make_wheel() (
   if [[ $system == windows ]]; then
     extension=_native.pyd
     flags+=(-DMS_WIN64 "-Wa,-mbig-obj")
-    MODULE_FLAGS+=("$python/libs/python3.lib")
+    flags+=("$python/libs/python3.lib")
   fi
 
   fresh_folder "$folder"
