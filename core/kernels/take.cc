@@ -193,7 +193,7 @@ class Gatherer {
     AxisList origin;
     for_each_stretch(first, end, origin, [&](int64_t /*slice*/, int64_t start, Ints some) {
       while (!some.empty()) {
-        const int64_t count = std::min(std::ssize(some), copier.capacity() - filled);
+        const int64_t count = std::min<int64_t>(std::ssize(some), copier.capacity() - filled);
         int64_t* const next = offsets + filled;
         for (int64_t i = 0; i < count; ++i) next[i] = start + within(some[i], dim) * stride;
         some = some.subspan(count);

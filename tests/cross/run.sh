@@ -16,7 +16,9 @@ QEMU_LEAVES_OUT=(
   capi_fork_threads                               # likewise
 )
 MUSL_LEAVES_OUT=(
-  example_reload # musl never unloads a module
+  example_reload                       # musl never unloads a module
+  Workers.AreDoneWithoutIfNoneCanStart # it caps the stack size with which the test makes that so
+  Isa.FollowsTheCpu                    # Zig's __builtin_cpu_supports always says no
 )
 
 # join SEPARATOR WORD...

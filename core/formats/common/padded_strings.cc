@@ -47,7 +47,7 @@ int64_t padded_width(const Tensor& strings) {
     if (string.ends_with('\0')) {
       fail(TB_CODE_FAILED_PRECONDITION, "string ", i, " ends in a NUL, which NumPy would drop");
     }
-    width = std::max(width, std::ssize(string));
+    width = std::max<int64_t>(width, std::ssize(string));
     own_size += sizeof(int64_t) + string.size();
   }
   if (width > INT32_MAX) {

@@ -17,7 +17,7 @@ void CallbackReader::read(int64_t offset, std::span<std::byte> out) const {
   while (!out.empty()) {
     os::check_interrupt();
     if (!os::can_call(callbacks_.read)) fail(TB_CODE_UNAVAILABLE, "the process is exiting");
-    const int64_t length = std::min(std::ssize(out), kMaxRequestBytes);
+    const int64_t length = std::min<int64_t>(std::ssize(out), kMaxRequestBytes);
     if (const TB_Status status = callbacks_.read(offset, out.data(), length, callbacks_.arg)) {
       fail_status(status, "cannot read ", length, " bytes at ", offset);
     }

@@ -135,7 +135,8 @@ void WeightScales::apply(std::span<float> values, int64_t first) const {
     const float* scale =
         reinterpret_cast<const float*>(scales_->data()) + row_of_scales + first % width / run;
     for (int64_t column = first % width; column < width && !values.empty(); ++scale) {
-      const int64_t count = std::min({run - column % run, width - column, std::ssize(values)});
+      const int64_t count =
+          std::min<int64_t>({run - column % run, width - column, std::ssize(values)});
       multiply(values.first(count), *scale);
       values = values.subspan(count);
       column += count;

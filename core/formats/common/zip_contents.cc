@@ -83,7 +83,7 @@ class MemberReader {
     std::vector<std::byte> scratch(std::min(count, kInflatedPieceBytes));
     int64_t done = 0;
     while (done < count && !has_ended()) {
-      done += read(std::span(scratch).first(std::min(count - done, std::ssize(scratch))));
+      done += read(std::span(scratch).first(std::min<int64_t>(count - done, std::ssize(scratch))));
     }
     return done;
   }
@@ -96,7 +96,7 @@ class MemberReader {
 
   // The next of the bytes as they are stored.
   std::span<std::byte> take(std::span<std::byte> room) {
-    room = room.first(std::min(std::ssize(room), end_ - next_));
+    room = room.first(std::min<int64_t>(std::ssize(room), end_ - next_));
     file_.read(next_, room);
     next_ += std::ssize(room);
     return room;

@@ -1,8 +1,8 @@
 #include "core/kernels/convert/small_float.h"
 
 #include <bit>
-#include <cfloat>
 #include <cstdint>
+#include <limits>
 
 #include "core/tensor/element_type.h"
 
@@ -183,7 +183,8 @@ const SmallFloat& small_float(const ElementType& type) {
 
 FiniteRange finite_range(const ElementType& type) {
   if (type.bits < 32) return small_float(type).range;
-  return symmetric(type.bits == 32 ? FLT_MAX : DBL_MAX);
+  return symmetric(type.bits == 32 ? std::numeric_limits<float>::max()
+                                   : std::numeric_limits<double>::max());
 }
 
 }  // namespace tb

@@ -1,9 +1,11 @@
 #include "core/os/process.h"
 
 #include <pthread.h>
+#include <unistd.h>
+#ifdef __linux__
 #include <sys/random.h>
 #include <sys/syscall.h>
-#include <unistd.h>
+#endif
 
 #include <chrono>
 #include <csignal>
