@@ -20,8 +20,11 @@ inline constexpr const char* kName = "tensorbuf.dll";
 
 inline void* find_loaded() { return GetModuleHandleA(kName); }
 
-inline void* open_file(std::filesystem::path path) {
-  if (void* library = LoadLibraryW(path.make_preferred().c_str())) return library;
+// std::filesystem::absolute would spoil a path that starts with two backslashes, as Node's do.
+inline void* open_file(const std::filesystem::path& path) {
+  std::wstring full(32768, L'\0');
+  full.resize(GetFullPathNameW(path.c_str(), full.size(), full.data(), nullptr));
+  if (void* library = LoadLibraryW(full.c_str())) return library;
   const DWORD error = GetLastError();
   throw std::runtime_error("cannot load " + path.string() + ": error " + std::to_string(error));
 }
@@ -65,7 +68,7 @@ inline void* open_library(const std::filesystem::path& folder) {
     const auto version = reinterpret_cast<decltype(&TB_Version)>(find_symbol(loaded, "TB_Version"));
     if (version != nullptr && version() >= TB_VERSION) return loaded;
   }
-  return open_file(std::filesystem::absolute(folder / kName));
+  return open_file(folder / kName);
 }
 
 template <class Function>

@@ -48,8 +48,7 @@ std::string story_of(TB_Handle handle) {
 }
 
 TB_AT_LOAD void read_environment() {
-  const char* value = os::trusted_variable("TENSORBUF_DEBUG");
-  if (!value || std::string_view(value) != "1") return;
+  if (!os::is_set_to_one("TENSORBUF_DEBUG")) return;
   best_effort([] {
     history = new History;
     enabled = true;

@@ -30,9 +30,12 @@ std::string_view take_escaped(std::string_view& pattern) {
 std::optional<bool> take_class(std::string_view& set, std::string_view character) {
   // Each has the first and the last of its ranges.
   constexpr std::pair<std::string_view, std::string_view> kClasses[] = {
-      {"[:alnum:]", "09AZaz"},   {"[:alpha:]", "AZaz"},   {"[:digit:]", "09"},
-      {"[:lower:]", "az"},       {"[:upper:]", "AZ"},     {"[:xdigit:]", "09AFaf"},
+      {"[:alnum:]", "09AZaz"},   {"[:alpha:]", "AZaz"},
+      {"[:digit:]", "09"},       {"[:lower:]", "az"},
+      {"[:upper:]", "AZ"},       {"[:xdigit:]", "09AFaf"},
       {"[:punct:]", "!/:@[`{~"}, {"[:space:]", "\t\r  "},
+      {"[:blank:]", "\t\t  "},   {"[:cntrl:]", "\1\37\177\177"},
+      {"[:graph:]", "!~"},       {"[:print:]", " ~"},
   };
   for (const auto& [name, ranges] : kClasses) {
     if (!take_prefix(set, name)) continue;

@@ -64,6 +64,8 @@ class FolderChange {
   void rename(const std::string& from, const std::string& to) const;
   // Gives a file a second name, which is not taken. False if the file system cannot.
   bool link(const std::string& from, const std::string& to) const;
+  // Throws if another program is keeping the file there, as one can on Windows.
+  void check_removable(const std::string& name) const;
   // The name need not exist.
   void remove(const std::string& name) const;
   // Returns when the disk holds the changes so far.

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <atomic>
 #include <charconv>
-#include <cstdlib>
 #include <string_view>
 
 #include "core/base/error.h"
@@ -40,7 +39,7 @@ int32_t thread_limit(const Affinity& affinity) {
   int32_t cap = chosen_cap.load();
   if (cap == 0) {
     cap = read_once(environment_cap,
-                    [] { return parse_thread_cap(std::getenv("TENSORBUF_NUM_THREADS")); });
+                    [] { return parse_thread_cap(variable("TENSORBUF_NUM_THREADS")); });
   }
   return std::min({cap, quota_or_one(), std::max(affinity.count(), 1)});
 }

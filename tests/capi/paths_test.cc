@@ -140,6 +140,14 @@ TEST_CASE_METHOD(NoLeaks, "A file that is locked or read-only stays whole") {
     const std::ifstream in_use(path);  // with no FILE_SHARE_DELETE
     CHECK_FAILS(save(path, {2}), TB_CODE_UNAVAILABLE, "cannot replace", "one.safetensors");
   }
+  const TempFolder shards;
+  save_shards(shards.path(""), {1});
+  {
+    const std::ifstream in_use(shards.path("model-00002-of-00002.safetensors"));
+    CHECK_FAILS(save_shards(shards.path(""), {2}), TB_CODE_UNAVAILABLE, "cannot replace",
+                "00002-of");
+  }
+  CHECK((values(load(shards.path(""))) == Ints{1} && shards.entries() == 3));
   REQUIRE(SetFileAttributesA(path.c_str(), FILE_ATTRIBUTE_READONLY));
   CHECK_FAILS(save(path, {2}), TB_CODE_PERMISSION_DENIED, "one.safetensors");
   SetFileAttributesA(path.c_str(), FILE_ATTRIBUTE_NORMAL);

@@ -34,7 +34,8 @@ TEST(Patterns, MatchAsFnmatchDoes) {
     for (size_t count = random() % 5; count > 0; --count) text += parts[random() % parts.size()];
     return text;
   };
-  const std::vector<std::string> in_names = {"a", "b", "c", "7", "Z", ".", "]", "-", "*", " "};
+  const std::vector<std::string> in_names = {"a", "b", "c", "7", "Z", ".",
+                                             "]", "-", "*", " ", "\t"};
   const std::vector<std::string> in_patterns = {"a",
                                                 "b",
                                                 ".",
@@ -60,7 +61,11 @@ TEST(Patterns, MatchAsFnmatchDoes) {
                                                 "[[:alpha:]]",
                                                 "[[:alnum:]]",
                                                 "[[:lower:]]",
-                                                "[[:xdigit:]]"};
+                                                "[[:xdigit:]]",
+                                                "[[:blank:]]",
+                                                "[[:cntrl:]]",
+                                                "[[:graph:]]",
+                                                "[[:print:]]"};
   int matched = 0;
   for (int round = 0; round < 50'000; ++round) {
     const std::string end = round % 50 == 0 ? "[a" : "";

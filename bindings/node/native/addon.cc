@@ -15,7 +15,9 @@ namespace {
 std::filesystem::path library_folder() {
   const std::filesystem::path own = loader::module_that_holds(&tb).parent_path();
 #ifdef _WIN32
-  const wchar_t* given = _wgetenv(L"TENSORBUF_LIB_DIR");
+  std::wstring room(32768, L'\0');
+  GetEnvironmentVariableW(L"TENSORBUF_LIB_DIR", room.data(), room.size());
+  const wchar_t* given = room.c_str();
 #else
   const char* given = secure_getenv("TENSORBUF_LIB_DIR");
 #endif

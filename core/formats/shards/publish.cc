@@ -91,8 +91,16 @@ void ShardedModel::replace_index(const os::FolderChange& folder, const MakeIndex
   folder.sync();
 }
 
+void ShardedModel::check_old_files_can_go(const os::FolderChange& folder) const {
+  folder.check_removable(index_path(name_));
+  for (const std::string& name : os::list_folder(folder_, stem_)) {
+    if (name == name_ || is_shard_name(name)) folder.check_removable(name);
+  }
+}
+
 void ShardedModel::publish_shards(const MakeIndex& make_index) {
   const os::FolderChange folder(folder_);
+  check_old_files_can_go(folder);
   std::vector<std::string> hidden, shards;
   bool replaces_shards = false;
   for (const std::string& path : staged_) {
@@ -126,6 +134,7 @@ void ShardedModel::publish_shards(const MakeIndex& make_index) {
 
 void ShardedModel::publish_whole(Output& whole) {
   const os::FolderChange folder(folder_);
+  check_old_files_can_go(folder);
   whole.commit();
   folder.remove(index_path(name_));
   remove_stale(folder, {});

@@ -34,6 +34,7 @@ class ShardedModel {
   void publish_whole(Output& whole);
 
  private:
+  void check_old_files_can_go(const os::FolderChange& folder) const;
   void replace_index(const os::FolderChange& folder, const MakeIndex& make_index,
                      const std::vector<std::string>& shards);
   bool is_shard_name(const std::string& name) const;

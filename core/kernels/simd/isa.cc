@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <atomic>
-#include <cstdlib>
 #include <iterator>
 #include <string>
 
 #include "core/base/error.h"
+#include "core/os/process.h"
 
 #if defined(__x86_64__)
 #include <cpuid.h>
@@ -105,7 +105,7 @@ const VectorKernels& best_kernels(const char* cap) {
 const VectorKernels& chosen_kernels() {
   const VectorKernels* kernels = chosen.load(std::memory_order_relaxed);
   if (!kernels) [[unlikely]] {
-    kernels = &best_kernels(std::getenv("TENSORBUF_ISA"));
+    kernels = &best_kernels(os::variable("TENSORBUF_ISA"));
     chosen.store(kernels, std::memory_order_relaxed);
   }
   return *kernels;

@@ -108,6 +108,8 @@ bool FolderChange::link(const std::string& from, const std::string& to) const {
          0;
 }
 
+void FolderChange::check_removable(const std::string& /*name*/) const {}
+
 void FolderChange::remove(const std::string& name) const {
   if (uninterrupted(unlinkat, folder_.number(), name.c_str(), 0) == 0 || errno == ENOENT) return;
   fail_last_error("remove", path_ + name);

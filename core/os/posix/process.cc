@@ -24,12 +24,17 @@ uint64_t random_number() noexcept {
   return number ^ std::chrono::steady_clock::now().time_since_epoch().count();
 }
 
-const char* trusted_variable(const char* name) noexcept {
+const char* variable(const char* name, std::array<char, 64>&& /*room*/) noexcept {
+  return std::getenv(name);
+}
+
+bool is_set_to_one(const char* name) noexcept {
 #ifdef __linux__
-  return secure_getenv(name);
+  const char* value = secure_getenv(name);
 #else
-  return issetugid() ? nullptr : std::getenv(name);
+  const char* value = issetugid() ? nullptr : std::getenv(name);
 #endif
+  return value && std::string_view(value) == "1";
 }
 
 void print_error(std::string_view text) noexcept {

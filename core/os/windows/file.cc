@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/base/error.h"
+#include "core/os/process.h"
 #include "core/os/windows/calls.h"
 
 namespace tb::os {
@@ -27,6 +28,21 @@ bool can_spare(size_t size) {
   MEMORYSTATUSEX memory{};
   memory.dwLength = sizeof memory;
   return GlobalMemoryStatusEx(&memory) && size < memory.ullAvailPageFile / 4;
+}
+
+// Its pages, unlike the paging file's, count against no limit until they are written.
+Descriptor sparse_temporary_file() {
+  std::wstring folder(MAX_PATH + 1, L'\0');
+  folder.resize(std::min<size_t>(GetTempPathW(folder.size(), folder.data()), folder.size()));
+  const std::wstring path = system_path(concat(to_utf8(folder), "tensorbuf-", random_number()));
+  Descriptor file =
+      own(CreateFileW(path.c_str(), GENERIC_READ | GENERIC_WRITE, 0, nullptr, CREATE_NEW,
+                      FILE_ATTRIBUTE_TEMPORARY | FILE_FLAG_DELETE_ON_CLOSE, nullptr));
+  DWORD unused = 0;
+  const bool is_sparse =
+      file.is_open() &&
+      DeviceIoControl(handle_of(file), FSCTL_SET_SPARSE, nullptr, 0, nullptr, 0, &unused, nullptr);
+  return is_sparse ? std::move(file) : Descriptor();
 }
 
 }  // namespace
@@ -82,7 +98,9 @@ std::optional<Mapping> map_privately(HANDLE section, size_t offset, size_t size,
 Mapping map_zeros(size_t size) {
   if (size == 0) return {};
   const std::string action = concat("map ", size, " bytes");
-  const Descriptor section = own(CreateFileMappingW(INVALID_HANDLE_VALUE, nullptr, PAGE_READWRITE,
+  // One that is not open stands for the paging file.
+  const Descriptor file = can_spare(size) ? Descriptor() : sparse_temporary_file();
+  const Descriptor section = own(CreateFileMappingW(handle_of(file), nullptr, PAGE_READWRITE,
                                                     size >> 32, static_cast<DWORD>(size), nullptr));
   void* pages =
       section.is_open() ? MapViewOfFile(handle_of(section), FILE_MAP_WRITE, 0, 0, size) : nullptr;

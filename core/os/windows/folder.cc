@@ -26,6 +26,10 @@ bool rename_file(const std::wstring& from, const std::wstring& to, DWORD flags =
   }
 }
 
+bool can_rename(const std::wstring& path) {
+  return open_existing(path, DELETE, FILE_FLAG_OPEN_REPARSE_POINT).is_open();
+}
+
 // NTFS can replace a file that is in use in one step, from Windows 10 version 1607.
 bool move_as_posix_does(const std::wstring& from, const std::wstring& to) {
   struct Request {  // FILE_RENAME_INFO, with the Flags that older headers lack
@@ -54,6 +58,7 @@ bool discard(const std::string& path) {
   if (attributes == INVALID_FILE_ATTRIBUTES) return GetLastError() == ERROR_FILE_NOT_FOUND;
   if (attributes & FILE_ATTRIBUTE_DIRECTORY) return DeleteFileW(full.c_str());  // for its error
   if (!rename_file(full, gone)) return false;
+  if (attributes & FILE_ATTRIBUTE_READONLY) SetFileAttributesW(gone.c_str(), FILE_ATTRIBUTE_NORMAL);
   const std::string folder = folder_of(path);
   for (const std::string& name : list_folder(folder + ".", kHiddenPrefix)) {
     if (!name.ends_with(kGoneSuffix)) continue;
@@ -71,7 +76,7 @@ void rename_over(const std::string& from, const std::string& to, std::string_vie
   if (rename_file(source, target, MOVEFILE_REPLACE_EXISTING)) return;
   const int refusal = last_error();
   // A folder's attribute is among the bits of INVALID_FILE_ATTRIBUTES.
-  if (GetFileAttributesW(target.c_str()) & FILE_ATTRIBUTE_DIRECTORY) {
+  if ((GetFileAttributesW(target.c_str()) & FILE_ATTRIBUTE_DIRECTORY) || !can_rename(source)) {
     fail_system_error(refusal, "replace", label);
   }
   if (move_as_posix_does(source, target)) return;
@@ -131,18 +136,30 @@ NewFolder::~NewFolder() {
   }
 }
 
-// Folders cannot be locked, so `folder_` is a mutex with the folder's identity in its name. If its
-// holder dies, the next one gets it.
+// Folders cannot be locked, so `folder_` is a file that nobody else can open. It goes with its
+// holder.
 FolderChange::FolderChange(std::string path) : path_(std::move(path)) {
-  const std::optional<FileVersion> folder = version_at(path_);
-  if (!folder) fail_system_error(ERROR_PATH_NOT_FOUND, "open the folder", path_);
-  const std::string name = concat("Global\\tensorbuf-", folder->device, "-", folder->inode);
-  folder_ = own(CreateMutexA(nullptr, FALSE, name.c_str()));
-  if (folder_.is_open()) WaitForSingleObject(handle_of(folder_), INFINITE);
+  const std::wstring lock = system_path(concat(path_, kHiddenPrefix, "lock"));
+  // Access is denied for a moment while the last holder's file goes.
+  for (int denials = 0; denials < 100; Sleep(10)) {
+    folder_ = own(CreateFileW(lock.c_str(), GENERIC_WRITE, 0, nullptr, OPEN_ALWAYS,
+                              FILE_FLAG_DELETE_ON_CLOSE | FILE_FLAG_OPEN_REPARSE_POINT, nullptr));
+    if (folder_.is_open()) return;
+    if (GetLastError() == ERROR_ACCESS_DENIED) {
+      ++denials;
+    } else if (GetLastError() != ERROR_SHARING_VIOLATION) {
+      fail_last_error("lock the folder", path_);
+    }
+  }
+  fail_system_error(ERROR_ACCESS_DENIED, "lock the folder", path_);
 }
 
-FolderChange::~FolderChange() {
-  if (folder_.is_open()) ReleaseMutex(handle_of(folder_));
+FolderChange::~FolderChange() = default;
+
+void FolderChange::check_removable(const std::string& name) const {
+  const std::string path = path_ + name;
+  const std::wstring full = system_path(path);
+  if (!can_rename(full) && GetLastError() != ERROR_FILE_NOT_FOUND) fail_last_error("replace", path);
 }
 
 void FolderChange::rename(const std::string& from, const std::string& to) const {

@@ -4,7 +4,6 @@
 #include <windows.h>
 
 #include <chrono>
-#include <cstdlib>
 
 // RtlGenRandom
 extern "C" __declspec(dllimport) BOOLEAN NTAPI SystemFunction036(void* buffer, ULONG size);
@@ -17,7 +16,16 @@ uint64_t random_number() noexcept {
   return number ^ std::chrono::steady_clock::now().time_since_epoch().count();
 }
 
-const char* trusted_variable(const char* name) noexcept { return std::getenv(name); }
+// getenv has a copy, which misses what other C runtimes and languages have set.
+const char* variable(const char* name, std::array<char, 64>&& room) noexcept {
+  const DWORD length = GetEnvironmentVariableA(name, room.data(), room.size());
+  return length == 0 ? nullptr : length < room.size() ? room.data() : "(too long)";
+}
+
+bool is_set_to_one(const char* name) noexcept {
+  std::array<char, 2> value{};
+  return GetEnvironmentVariableA(name, value.data(), value.size()) == 1 && value[0] == '1';
+}
 
 void print_error(std::string_view text) noexcept {
   DWORD count = 0;

@@ -15,6 +15,7 @@ namespace {
 std::vector<std::byte> access_list_of(const std::string& path) {
   const std::wstring full = system_path(path);
   std::vector<std::byte> list;
+  if (path.empty()) return list;
   for (DWORD size = 0;; list.resize(size)) {
     if (GetFileSecurityW(full.c_str(), DACL_SECURITY_INFORMATION, list.data(), size, &size))
       return list;
@@ -38,10 +39,7 @@ class ReplacementFile::State {
     replaces_link_ = target_ != as_named && is_cached_blob(target_);
     // Absolute either way, since the working folder may change before the commit.
     target_ = to_utf8(system_path(replaces_link_ ? as_named : target_));
-    const bool has_old_file = check_old_file();
-    create(has_old_file    ? access_list_of(target_)
-           : model.empty() ? std::vector<std::byte>()
-                           : access_list_of(model));
+    create(check_old_file() ? target_ : model);
   }
 
   State(const State&) = delete;
@@ -101,13 +99,18 @@ class ReplacementFile::State {
     return true;
   }
 
-  void create(std::vector<std::byte> access_list) {
+  // It is as private as the file at `model`, unless that is empty.
+  void create(const std::string& model) {
+    std::vector<std::byte> access_list = access_list_of(model);
+    const DWORD attributes = GetFileAttributesW(system_path(model).c_str());
+    const DWORD encrypted =
+        attributes == INVALID_FILE_ATTRIBUTES ? 0 : attributes & FILE_ATTRIBUTE_ENCRYPTED;
     SECURITY_ATTRIBUTES security{sizeof security,
                                  access_list.empty() ? nullptr : access_list.data(), FALSE};
     std::string name = concat(folder_of(target_), ".tensorbuf-", random_number(), ".tmp");
     const std::wstring full = system_path(name);
     file_ = own(CreateFileW(full.c_str(), GENERIC_WRITE | DELETE, 0, &security, CREATE_NEW,
-                            FILE_ATTRIBUTE_NORMAL, nullptr));
+                            encrypted, nullptr));
     if (!file_.is_open()) fail_last_error("make a file beside", path_);
     temporary_ = std::move(name);
     vanishes_ = set_vanishing(true);
