@@ -133,7 +133,7 @@ make_module() {
   for word in "${@:2}"; do
     case $word in
       -*) options+=("$word") ;;
-      *.lib) imports+=("$word") ;;
+      *.a | *.dll) imports+=("$word") ;;
       *) sources+=("$(realpath "$word")") ;;
     esac
   done

@@ -58,7 +58,7 @@ check_python_windows() {
 
 check_java_windows() {
   use_platform windows-x86_64
-  need_conda jdk-win-64 --platform win-64 openjdk=25
+  need_conda jdk-win-64 --platform win-64 openjdk=24
   WINEPATH=Z:$BUILD/conda/jdk-win-64 tests/conformance/run.sh java \
     wine "$BUILD/conda/jdk-win-64/Library/lib/jvm/bin/java.exe" -Dstd{in,out}.encoding=UTF-8 \
     --enable-native-access=ALL-UNNAMED --class-path "Z:$BUILD/dist/$NAME.jar" \
@@ -70,6 +70,7 @@ check_node_windows() {
   use_platform windows-x86_64
   need_conda node-win-64 --platform win-64 nodejs=22
   rm -rf "$WORK/node" && mkdir -p "$WORK/node/node_modules/tensorbuf" && cd "$WORK/node"
+  echo '{}' >package.json # or the name would mean the checkout
   tar --extract --file "$BUILD/dist/$NAME.tgz" --strip-components=1 -C node_modules/tensorbuf
   awk '/^```/ { if (inside) exit; inside = /js/; next } inside' "$ROOT/docs/node.md" >first.mjs
   WINEPATH='' wine "$BUILD/conda/node-win-64/node.exe" first.mjs </dev/null &>printed || cat printed
@@ -83,7 +84,8 @@ check_go() {
     use_platform "$platform"
     cpu=${platform##*-}
     cpu=${cpu/x86_64/amd64}
-    CC=$TARGET_CC CGO_ENABLED=1 GOOS=${platform%%-*} GOARCH=${cpu/aarch64/arm64} go build \
+    CGO_LDFLAGS=$([[ $platform != *musl* ]] || echo -dynamic) \
+      CC=$TARGET_CC CGO_ENABLED=1 GOOS=${platform%%-*} GOARCH=${cpu/aarch64/arm64} go build \
       -C bindings/go -buildvcs=false -ldflags=-linkmode=external -o "$WORK/go$EXE" ./internal/conformance
     # Wine 8 lacks a DLL that Go's runtime loads.
     [[ $platform != windows-* ]] || "$TARGET_CC" -shared tests/dist/process_prng.c -ladvapi32 \

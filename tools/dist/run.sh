@@ -88,8 +88,8 @@ make_addon() (
   use_platform "$1"
   install -D -t "$2" "$(library_of "$1")"
   if [[ $1 == windows-* ]]; then
-    make_import_library "$headers/def/node_api.def" node.exe "$TREE/node.lib"
-    imports=("$TREE/node.lib")
+    x86_64-w64-mingw32-dlltool -d "$headers/def/node_api.def" -D node.exe -l "$TREE/libnode.a"
+    imports=("$TREE/libnode.a")
   fi
   make_module "$2/tensorbuf.node" "-isystem$headers/include" bindings/node/native/*.cc "${imports[@]}"
 )

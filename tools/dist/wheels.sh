@@ -20,7 +20,7 @@ make_wheel() (
   if [[ $system == windows ]]; then
     extension=_native.pyd
     flags+=(-DMS_WIN64 "-Wa,-mbig-obj")
-    flags+=("$python/libs/python3.lib")
+    flags+=("$python/python3.dll")
   fi
 
   fresh_folder "$folder"
