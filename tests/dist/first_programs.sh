@@ -103,7 +103,7 @@ fn main() -> tensorbuf::Result<()> {
 END
 expect crates env -C rust cargo run --quiet --offline
 
-dpkg --install /root/zlib1g-dev*.deb >/dev/null
+apt-get install -qq -y zlib1g-dev &>/dev/null
 c_project source "include(FetchContent)
 FetchContent_Declare(tensorbuf URL /job/dist/$NAME.tar.gz)
 FetchContent_MakeAvailable(tensorbuf)"

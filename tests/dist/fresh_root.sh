@@ -34,7 +34,6 @@ make_root() {
   inside apt-get update -qq
   inside DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends \
     -o Dpkg::Options::=--force-unsafe-io "${TOOLS[@]}" >/dev/null
-  (cd "$FRESH/root" && apt-get download -qq zlib1g-dev)
   echo "${TOOLS[*]}" >"$FRESH/tools"
 }
 

@@ -49,9 +49,10 @@ check_python_windows() {
   use_platform windows-x86_64
   need_python win-64 win_amd64
   echo "Z:$SITE" >"$PYTHON_HOME/Lib/site-packages/tensorbuf.pth"
+  rm -f "$PYTHON_HOME/DLLs/_wmi.pyd" # Wine 8 aborts in it
   # NumPy needs the C runtime that conda brings.
   export WINEDLLOVERRIDES+=';ucrtbase=n,b' PYTHONUTF8=1 WINEPATH=
-  tests/conformance/run.sh python wine "$PYTHON_HOME/python.exe" "$PYTHON_RUNNER"
+  tests/conformance/run.sh python wine "$PYTHON_HOME/python.exe" "$PYTHON_RUNNER" 2>&1 | cat
   mapfile -t left_out < <(sed -n 's|^test_|--deselect=bindings/python/tests/&|p' tests/dist/not_on_windows.txt)
   wine "$PYTHON_HOME/python.exe" "${PYTEST[@]}" "${left_out[@]}" </dev/null 2>&1 | cat
 }

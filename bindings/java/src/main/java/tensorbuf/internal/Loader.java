@@ -117,7 +117,7 @@ abstract class Loader {
       Path folder = Files.createDirectories(Path.of(System.getProperty("java.io.tmpdir"), name));
       Path file = folder.resolve(fileName()).toAbsolutePath();
       if (!holds(file, library)) {
-        Path written = Files.write(Files.createTempFile(folder, null, null), library);
+        Path written = Files.write(folder.resolve(ProcessHandle.current().pid() + ".new"), library);
         try {
           Files.move(written, file, StandardCopyOption.ATOMIC_MOVE);
         } catch (IOException e) {
