@@ -18,10 +18,14 @@ need_python() {
   PYTHON_HOME=$BUILD/conda/python-3.12-$1 SITE=$WORK/site-$1
   need_conda "python-3.12-$1" --platform "$1" python=3.12
   shift
+  WHEEL=$BUILD/dist/$NAME-cp312-abi3-$1.whl
   pip install --quiet --no-compile --upgrade --target "$SITE" "${@/#/--platform=}" \
     --python-version 3.12 --only-binary :all: -r tests/dist/requirements.txt \
-    "$BUILD/dist/$NAME-cp312-abi3-$1.whl"
+    "$WHEEL"
 }
+
+# install_command PYTHON...: only that Python's own pip makes the `tensorbuf` command for it.
+install_command() { "$@" -m pip install --quiet --no-index --ignore-installed "$WHEEL" 2>&1 | cat; }
 
 check_python_glibc() {
   use_platform linux-x86_64
@@ -34,7 +38,8 @@ check_python_glibc() {
   patchelf --force-rpath --set-rpath "$TARGET_LIBRARIES:$PYTHON_HOME/lib" "$python"
   [[ $("$python" -c 'import os; print(os.confstr("CS_GNU_LIBC_VERSION"))') == "glibc 2.28" ]]
   echo "$SITE" >"$PYTHON_HOME/lib/python3.12/site-packages/tensorbuf.pth"
-  CC=$TARGET_CC "$python" "${PYTEST[@]}"
+  install_command "$python"
+  "$python" "${PYTEST[@]}"
 }
 
 check_python_aarch64() {
@@ -53,6 +58,7 @@ check_python_windows() {
   # NumPy needs the C runtime that conda brings.
   export WINEDLLOVERRIDES+=';ucrtbase=n,b' PYTHONUTF8=1 WINEPATH=
   tests/conformance/run.sh python wine "$PYTHON_HOME/python.exe" "$PYTHON_RUNNER" 2>&1 | cat
+  install_command wine "$PYTHON_HOME/python.exe"
   mapfile -t left_out < <(sed -n 's|^test_|--deselect=bindings/python/tests/&|p' tests/dist/not_on_windows.txt)
   wine "$PYTHON_HOME/python.exe" "${PYTEST[@]}" "${left_out[@]}" </dev/null 2>&1 | cat
 }

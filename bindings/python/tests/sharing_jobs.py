@@ -4,16 +4,20 @@ import contextlib
 import gc
 import multiprocessing
 import os
-import resource
 import sys
 import time
 from multiprocessing.reduction import ForkingPickler
 
 import tensorbuf as tb
 
+if sys.platform != "win32":
+    import resource
+
 
 def shared_files():
     """The descriptors and mappings of shared memory that this process holds."""
+    if sys.platform == "win32":
+        return ["a loan"] * tb._native.loan_counts()[0]
     links = [os.path.realpath(f"/proc/self/fd/{name}") for name in os.listdir("/proc/self/fd")]
     with open("/proc/self/maps") as maps:
         return [line for line in [*links, *maps] if "memfd:" in line]

@@ -3,11 +3,11 @@
 import json
 import math
 import os
-import pty
 import signal
 import struct
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
 import ml_dtypes
@@ -15,7 +15,7 @@ import numpy as np
 import pytest
 import safetensors.numpy
 
-COMMAND = Path(sys.executable).with_name("tensorbuf")
+COMMAND = Path(sysconfig.get_path("scripts"), "tensorbuf")
 VALUES = np.arange(6, dtype="float32").reshape(2, 3)
 Q8_0 = struct.pack("<e32b", 0.5, *range(-16, 16))
 HOSTILE = "a\x1b[2J\r\n\x7f\x9b\u202eé"
@@ -30,7 +30,9 @@ def in_empty_folder(tmp_path, monkeypatch):
 def run(*arguments, status=0, complaint=None):
     """The output, with runs of spaces as one. A complaint must be the only line on stderr."""
     done = subprocess.run([COMMAND, *arguments], capture_output=True, timeout=60)
-    output, errors = done.stdout.decode(), done.stderr.decode()
+    output, errors = (
+        each.decode().replace(os.linesep, "\n") for each in (done.stdout, done.stderr)
+    )
     assert done.returncode == status, errors
     assert (output + errors).replace("\n", "").isprintable()
     if complaint is None:
@@ -280,7 +282,7 @@ def test_ctrl_c_on_a_terminal_leaves_the_old_file():
     os.truncate("a.safetensors", 8 + len(header) + size * count)
     Path("b.npz").write_text("old")
 
-    screen, terminal = pty.openpty()
+    screen, terminal = os.openpty()
     with subprocess.Popen(
         [COMMAND, "convert", "a.safetensors", "b.npz"],
         stderr=terminal,

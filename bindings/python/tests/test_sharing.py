@@ -1,6 +1,7 @@
 """Shared memory, and its travel through multiprocessing."""
 
 import errno
+import multiprocessing
 import os
 import pickle
 import subprocess
@@ -21,7 +22,7 @@ def sent(value):
     return pickle.loads(ForkingPickler.dumps(value))
 
 
-@pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
+@pytest.mark.parametrize("method", multiprocessing.get_all_start_methods())
 @pytest.mark.parametrize("jobs", [TRAVELS + ENDINGS, *zip(STRAINS)], ids=lambda jobs: jobs[0])
 def test_other_processes(jobs, method, tmp_path):
     command = [sys.executable, "-W", "error::ResourceWarning", sharing_jobs.__file__, method, *jobs]
