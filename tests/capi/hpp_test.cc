@@ -270,7 +270,7 @@ TEST_CASE_METHOD(NoLeaks, "C++ arenas, pools and shared memory") {
   const auto shared = tb::Storage::allocate(8, 0, {}, TB_MEMORY_SHARED);
   const tb::SharedRange range = shared.slice(4, 4).export_shared();
   const auto imported = tb::Storage::import_shared(range);
-  close_descriptor(range.descriptor);
+  test::close_descriptor(range.descriptor);
   shared.base<int32_t>()[1] = 7;
   CHECK(*imported.base<const int32_t>() == 7);
 }

@@ -10,7 +10,7 @@ NAME=tensorbuf-$(project_version)
 WORK=$BUILD/dist-check
 PYTHON_RUNNER=$ROOT/tests/conformance/runner.py
 # Python's tests of installing build wheels for this machine.
-PYTEST=(-m pytest -q -p no:cacheprovider bindings/python/tests
+PYTEST=(-m pytest -p no:cacheprovider bindings/python/tests
   --ignore bindings/python/tests/test_install.py)
 
 # need_python CONDA_PLATFORM WHEEL_TAG...: sets PYTHON_HOME, and installs the wheel in SITE.
@@ -39,7 +39,7 @@ check_python_glibc() {
   [[ $("$python" -c 'import os; print(os.confstr("CS_GNU_LIBC_VERSION"))') == "glibc 2.28" ]]
   echo "$SITE" >"$PYTHON_HOME/lib/python3.12/site-packages/tensorbuf.pth"
   install_command "$python"
-  "$python" "${PYTEST[@]}"
+  CC=$TARGET_CC "$python" "${PYTEST[@]}"
 }
 
 check_python_aarch64() {

@@ -1,4 +1,5 @@
 import gc
+import os
 import runpy
 import struct
 import subprocess
@@ -76,7 +77,15 @@ def compile_library(tmp_path_factory):
     def build(source, *options, name="library.so"):
         library = tmp_path_factory.mktemp("c") / name
         flags = ["-shared", "-fPIC", "-pthread", "-Wall", "-Wextra", "-Werror"]
-        command = ["cc", *flags, f"-I{tb.get_include()}", HERE / source, *options, "-o", library]
+        command = [
+            os.environ.get("CC", "cc"),
+            *flags,
+            f"-I{tb.get_include()}",
+            HERE / source,
+            *options,
+            "-o",
+            library,
+        ]
         subprocess.run(command, check=True)
         return library
 

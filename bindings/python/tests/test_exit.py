@@ -41,9 +41,13 @@ def test_daemon_threads_are_inside_the_package_at_exit(run_python, work):
         import sys, threading, time, types
         import tensorbuf as tb
 
+        # On Windows, time.sleep fails as the interpreter ends.
+        held = threading.Lock()
+        held.acquire()
+
         class Slow(bytearray):
-            def __del__(self, sleep=time.sleep):
-                sleep(0.002)
+            def __del__(self, wait=held.acquire):
+                wait(timeout=0.002)
             def __index__(self):
                 self.__del__()
                 return 1
@@ -54,8 +58,8 @@ def test_daemon_threads_are_inside_the_package_at_exit(run_python, work):
 
         # Keeps the ending interpreter around until every daemon has asked for the GIL.
         class Linger:
-            def __del__(self, sleep=time.sleep):
-                sleep(0.1)
+            def __del__(self, wait=held.acquire):
+                wait(timeout=0.1)
         sys.modules["linger"] = types.ModuleType("linger")
         sys.modules["linger"].linger = Linger()
 
