@@ -12,9 +12,9 @@ TB_Status Allocate(size_t size, size_t alignment, void* pool, void** data,
                    size_t* allocated_bytes) {
   return StatusWithGil([&] {
     PyObject* answer =
-        PyObject_CallMethod(static_cast<PyObject*>(pool), "allocate", "kk", size, alignment);
+        PyObject_CallMethod(static_cast<PyObject*>(pool), "allocate", "KK", size, alignment);
     uintptr_t address = 0;
-    if (answer != nullptr && PyArg_ParseTuple(answer, "kk", &address, allocated_bytes) != 0) {
+    if (answer != nullptr && PyArg_ParseTuple(answer, "KK", &address, allocated_bytes) != 0) {
       *data = reinterpret_cast<void*>(address);
     }
     Py_XDECREF(answer);
@@ -24,7 +24,7 @@ TB_Status Allocate(size_t size, size_t alignment, void* pool, void** data,
 void Deallocate(void* data, size_t /*size*/, size_t /*alignment*/, void* arg) {
   auto* pool = static_cast<PyObject*>(arg);
   const auto address = reinterpret_cast<uintptr_t>(data);
-  WithGil([&] { DropAnswer(pool, PyObject_CallMethod(pool, "deallocate", "k", address)); });
+  WithGil([&] { DropAnswer(pool, PyObject_CallMethod(pool, "deallocate", "K", address)); });
 }
 
 nb::object NewAllocator(std::string_view name, nb::handle pool) {

@@ -17,9 +17,9 @@ const char* FormatOf(int32_t dtype) {
     case TB_UINT8: return "B";
     case TB_INT16: return "h";
     case TB_UINT16: return "H";
-    case TB_INT32: return "i";
-    case TB_UINT32: return "I";
-    case TB_INT64: return sizeof(long) == 8 ? "l" : "q";  // NumPy's own int64 is `long`.
+    case TB_INT32: return sizeof(long) == 4 ? "l" : "i";
+    case TB_UINT32: return sizeof(long) == 4 ? "L" : "I";
+    case TB_INT64: return sizeof(long) == 8 ? "l" : "q";  // NumPy prefers `long`.
     case TB_UINT64: return sizeof(long) == 8 ? "L" : "Q";
     case TB_FLOAT16: return "e";
     case TB_FLOAT32: return "f";

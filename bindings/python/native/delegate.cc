@@ -24,7 +24,7 @@ TB_Status Ask(Number* number, void* callbacks, const char* method, const char* f
 }
 
 TB_Status Allocate(size_t size, void* callbacks, int64_t* buffer_handle) {
-  return Ask(buffer_handle, callbacks, "allocate", "k", size);
+  return Ask(buffer_handle, callbacks, "allocate", "K", size);
 }
 
 // Python cannot revoke a view, so it gets a storage for the host side that keeps that alive.
@@ -35,7 +35,7 @@ TB_Status Copy(const char* method, uint32_t flags, TB_DelegateCopy& copy, void* 
   if (status != 0) return status;
   status = tb.NewStorage(copy.host, copy.size, tb.ReleaseDeallocator, reinterpret_cast<void*>(root),
                          flags, &host);
-  if (status == 0) status = Ask(&copy.pending, callbacks, method, "lk", copy.buffer_handle, host);
+  if (status == 0) status = Ask(&copy.pending, callbacks, method, "LK", copy.buffer_handle, host);
   tb.Release(host != 0 ? host : root);
   return status;
 }

@@ -119,7 +119,8 @@ void CheckDevice(const Handle& tensor, nb::handle dl_device) {
   const auto [type, id] = ParsePair(dl_device, "dl_device");
   const TB_TensorSpec spec = SpecOf(tensor);
   if (type == spec.device_type && id == spec.device_id) return;
-  PyErr_Format(PyExc_BufferError, "the tensor is on device (%d, %d), and cannot move to (%ld, %ld)",
+  PyErr_Format(PyExc_BufferError,
+               "the tensor is on device (%d, %d), and cannot move to (%lld, %lld)",
                spec.device_type, spec.device_id, type, id);
   throw nb::python_error();
 }
@@ -138,7 +139,7 @@ void CheckStream(const Handle& tensor, nb::handle stream) {
   if (!nb::try_cast(stream, number)) throw nb::type_error("stream must be None or an integer");
   if (number == kDoNotSynchronize || FollowsDefaultStream(device, number)) return;
   PyErr_Format(PyExc_BufferError,
-               "stream %ld is not a default stream of device type %d, and tensorbuf has no driver "
+               "stream %lld is not a default stream of device type %d, and tensorbuf has no driver "
                "to make it wait for the tensor: take the tensor on the default stream, or "
                "synchronize the device and pass stream=-1",
                number, device);

@@ -41,7 +41,7 @@ nb::object OpenStorage(const Handle& storage, const OptionFields& fields) {
 // It copies from the bytes that `read` gives, since Python code could keep a view of `to`.
 TB_Status ReadRange(int64_t offset, void* to, size_t length, void* read) {
   const TB_Status status = StatusWithGil([&] {
-    PyObject* bytes = PyObject_CallFunction(static_cast<PyObject*>(read), "Lk",
+    PyObject* bytes = PyObject_CallFunction(static_cast<PyObject*>(read), "LK",
                                             static_cast<long long>(offset), length);
     if (bytes != nullptr && PyBytes_Size(bytes) == static_cast<Py_ssize_t>(length)) {
       std::memcpy(to, PyBytes_AsString(bytes), length);

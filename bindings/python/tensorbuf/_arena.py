@@ -54,7 +54,7 @@ class Arena(Resource, kind=7):
     def plan(requests: Iterable[tuple[Any, ...]]) -> tuple[tuple[int, ...], int]:
         """The `offsets` and the `nbytes` that an arena would have, without allocating it."""
         offsets, size = _native.plan_arena(_packed(requests))
-        return tuple(array("L", offsets)), size
+        return tuple(array("Q", offsets)), size
 
     @property
     def nbytes(self) -> int:

@@ -99,7 +99,7 @@ def test_sources_without_values_are_refused():
         for convert in (tb.asarray, tb.array):
             with pytest.raises(TypeError):
                 convert(source)
-    with pytest.raises(BufferError, match="'>i'"):
+    with pytest.raises(BufferError, match=r"'>[il]'"):
         tb.asarray((ctypes.c_int32.__ctype_be__ * 2)())
 
 

@@ -16,7 +16,7 @@ HANDLES_PASS = """
 
 def test_the_package_carries_the_library_and_its_headers():
     package = Path(tb.__file__).parent
-    assert Path(tb.library_path()) == package / "lib/libtensorbuf.so.1"
+    assert [Path(tb.library_path())] == list(package.glob("lib/*"))
     for name in ("tensorbuf.h", "tensorbuf.hpp", "tensorbuf.cdef"):
         assert Path(tb.get_include(), "tensorbuf", name).is_file()
     assert ".".join(map(str, tb.library_version())) == tb.__version__

@@ -3,6 +3,7 @@
 import ctypes
 import json
 import mmap
+import os
 import struct
 from collections.abc import Mapping
 from dataclasses import astuple, replace
@@ -108,7 +109,7 @@ def test_a_tensor_that_cannot_be_held_is_still_listed():
 
 def test_file_errors(model):
     with pytest.raises(FileNotFoundError, match="absent"):
-        tb.open(model.with_name("absent\udcff"))
+        tb.open(model.with_name("absent" if os.name == "nt" else "absent\udcff"))
     with pytest.raises(ValueError, match="NUL"):
         tb.open(f"{model}\0")
     model.write_bytes(model.read_bytes()[:-5])
