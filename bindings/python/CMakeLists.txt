@@ -5,6 +5,8 @@ project(tensorbuf_python LANGUAGES CXX)
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
+set(TENSORBUF_LIB_DIR "" CACHE PATH "The folder of a built library, to pack instead of building one")
+
 add_subdirectory(../.. library EXCLUDE_FROM_ALL)
 
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
@@ -40,9 +42,14 @@ target_link_options(_native PRIVATE $<IF:$<BOOL:${WIN32}>,-static,-Wl$<COMMA>-z$
 # The extension is not linked to the library, but picks a copy of it when it is imported.
 target_include_directories(_native PRIVATE ${tensorbuf_SOURCE_DIR}/include ..)
 target_link_libraries(_native PRIVATE ${CMAKE_DL_LIBS})
-add_custom_target(packaged_library ALL)
-add_dependencies(packaged_library tensorbuf)
+if(TENSORBUF_LIB_DIR)
+  file(REAL_PATH ${TENSORBUF_LIB_DIR}/libtensorbuf.so.1 library)
+else()
+  add_custom_target(packaged_library ALL)
+  add_dependencies(packaged_library tensorbuf)
+  set(library $<TARGET_FILE:tensorbuf>)
+endif()
 
 install(TARGETS _native LIBRARY DESTINATION tensorbuf)
-install(PROGRAMS $<TARGET_FILE:tensorbuf> DESTINATION tensorbuf/lib)
+install(PROGRAMS ${library} DESTINATION tensorbuf/lib)
 install(DIRECTORY ${tensorbuf_SOURCE_DIR}/include DESTINATION tensorbuf)

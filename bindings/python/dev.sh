@@ -19,7 +19,7 @@ rebuild_if_stale() {
   local digest
   digest=$(sources_digest)
   [[ $(cat "$VENV/sources" 2>/dev/null) == "$digest" && -d $WORK/wheel ]] && return
-  need_library_packages
+  build_library
   [[ -e $(python -c 'import sysconfig; print(sysconfig.get_path("include"))')/Python.h ]] ||
     need_packages python3-dev
   say "building the Python package"
@@ -27,7 +27,7 @@ rebuild_if_stale() {
   export PIP_DISABLE_PIP_VERSION_CHECK=1
   CMAKE_BUILD_PARALLEL_LEVEL=$(nproc) pip wheel --quiet --no-deps --no-build-isolation \
     --config-settings=build-dir="$WORK/cmake" --config-settings=cmake.define.TENSORBUF_WERROR=ON \
-    --wheel-dir "$WORK/wheel" .
+    --config-settings=cmake.define.TENSORBUF_LIB_DIR="$BUILD/lib" --wheel-dir "$WORK/wheel" .
   pip install --quiet --no-deps --no-index --force-reinstall "$WORK"/wheel/*.whl
   echo "$digest" >"$VENV/sources"
 }

@@ -81,7 +81,7 @@ def soon(action):
 def assert_ends_on_ctrl_c(call, *args):
     # A shell's background jobs inherit an ignored SIGINT.
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    with pytest.raises(KeyboardInterrupt), soon(lambda: os.kill(os.getpid(), signal.SIGINT)):
+    with pytest.raises(KeyboardInterrupt), soon(lambda: signal.raise_signal(signal.SIGINT)):
         call(*args)
     signal.signal(signal.SIGINT, before)
 
