@@ -8,9 +8,10 @@ source tools/platforms.sh
 
 NAME=tensorbuf-$(project_version)
 WORK=$BUILD/dist-check
+DEMO=docs/examples/demo
 PYTHON_RUNNER=$ROOT/tests/conformance/runner.py
 # Python's tests of installing build wheels for this machine.
-PYTEST=(-m pytest -p no:cacheprovider bindings/python/tests
+PYTEST=(-m pytest -q -p no:cacheprovider bindings/python/tests
   --ignore bindings/python/tests/test_install.py)
 
 # need_python CONDA_PLATFORM WHEEL_TAG...: sets PYTHON_HOME, and installs the wheel in SITE.
@@ -39,6 +40,7 @@ check_python_glibc() {
   [[ $("$python" -c 'import os; print(os.confstr("CS_GNU_LIBC_VERSION"))') == "glibc 2.28" ]]
   echo "$SITE" >"$PYTHON_HOME/lib/python3.12/site-packages/tensorbuf.pth"
   install_command "$python"
+  "$python" "$DEMO/to_numpy.py" "$TREE/lib/libtensorbuf.so.1" "$WORK/sample.safetensors"
   CC=$TARGET_CC "$python" "${PYTEST[@]}"
 }
 
@@ -59,6 +61,8 @@ check_python_windows() {
   export WINEDLLOVERRIDES+=';ucrtbase=n,b' PYTHONUTF8=1 WINEPATH=
   tests/conformance/run.sh python wine "$PYTHON_HOME/python.exe" "$PYTHON_RUNNER" 2>&1 | cat
   install_command wine "$PYTHON_HOME/python.exe"
+  wine "$PYTHON_HOME/python.exe" "$DEMO/to_numpy.py" "Z:$TREE/lib/tensorbuf.dll" \
+    "$WORK/sample.safetensors" </dev/null 2>&1 | cat
   mapfile -t left_out < <(sed -n 's|^test_|--deselect=bindings/python/tests/&|p' tests/dist/not_on_windows.txt)
   wine "$PYTHON_HOME/python.exe" "${PYTEST[@]}" "${left_out[@]}" </dev/null 2>&1 | cat
 }
@@ -125,6 +129,7 @@ check_meson_windows() {
 
 need_venv dev tests/install/requirements.txt
 mkdir -p "$WORK"
+python "$DEMO/make_sample.py" "$WORK/sample.safetensors"
 (($#)) || set -- python_{glibc,aarch64,windows} {java,node,rust,meson}_windows go
 for check; do
   say "dist check: $check"
