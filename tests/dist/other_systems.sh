@@ -36,6 +36,7 @@ check_python_glibc() {
   local python=$PYTHON_HOME/bin/python-on-old-glibc
   cp "$PYTHON_HOME/bin/python3.12" "$python"
   patchelf --set-interpreter "${RUN[0]}" "$python"
+  patchelf --add-needed librt.so.1 "$python" # or a wheel's own search path finds this machine's
   patchelf --force-rpath --set-rpath "$TARGET_LIBRARIES:$PYTHON_HOME/lib" "$python"
   [[ $("$python" -c 'import os; print(os.confstr("CS_GNU_LIBC_VERSION"))') == "glibc 2.28" ]]
   echo "$SITE" >"$PYTHON_HOME/lib/python3.12/site-packages/tensorbuf.pth"

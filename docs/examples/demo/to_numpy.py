@@ -111,7 +111,13 @@ def read_arrays(path: str) -> tuple[dict[str, NDArray[Any]], int]:
 
 def file_mappings() -> set[range]:
     """Where the kernel says that files are mapped in this process."""
-    mappings = set()
+    mappings: set[range] = set()
+    if sys.platform == "win32":
+        region, mapped = (c_size_t * 6)(), 0x40000  # MEMORY_BASIC_INFORMATION, and MEM_MAPPED
+        while ctypes.windll.kernel32.VirtualQuery(c_void_p(region[0] + region[3]), region, 48):
+            if region[5] & mapped:
+                mappings.add(range(region[0], region[0] + region[3]))
+        return mappings
     for line in Path("/proc/self/maps").read_bytes().splitlines():
         addresses, _mode, _offset, _device, inode = line.split()[:5]
         if inode != b"0":
