@@ -12,6 +12,7 @@ size_t find_callers(std::span<void*> frames) noexcept {
   const auto add = [](_Unwind_Context* frame, void* arg) {
     std::span<void*>& room = *static_cast<std::span<void*>*>(arg);
     room[0] = reinterpret_cast<void*>(_Unwind_GetIP(frame));
+    if (!room[0]) return _URC_END_OF_STACK;
     room = room.subspan(1);
     return room.empty() ? _URC_END_OF_STACK : _URC_NO_REASON;
   };
