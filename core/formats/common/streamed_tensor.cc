@@ -43,7 +43,7 @@ void StreamedTensor::passed(int64_t elements) {
 void GrowthCheck::add(const StoredTensor& stored) {
   total_ += size_of(stored);
   // Views may share one member.
-  if (stored.is_deflated() && inflated_.insert(stored.state).second)
+  if (stored.member && stored.member->is_deflated && inflated_.insert(stored.state).second)
     in_file_ += stored.member->size;
 }
 

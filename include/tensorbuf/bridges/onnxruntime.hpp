@@ -61,9 +61,8 @@ TENSORBUF_IN_CALLERS_MODULE inline Tensor from_onnxruntime(Ort::Value value) {
   const Description description{detail::own_type(info.GetElementType(), TB_SYSTEM_ONNXRUNTIME),
                                 info.GetShape()};
   if (description.dtype == TB_STRING) {
-    std::vector<std::string> strings;
-    for (size_t i = 0; i < info.GetElementCount(); ++i)
-      strings.push_back(value.GetStringTensorElement(i));
+    std::vector<std::string> strings(info.GetElementCount());
+    for (size_t i = 0; i < strings.size(); ++i) strings[i] = value.GetStringTensorElement(i);
     return Tensor::from_strings(description.dims, strings);
   }
   void* const data = value.GetTensorMutableRawData();

@@ -118,7 +118,8 @@ template <class From, class To>
 HWY_FLATTEN void float_to_integer(const std::byte* from, std::byte* to, size_t count,
                                   const Setting& setting) {
   const bool is_signed = setting.type.family == ElementType::Family::kSigned;
-  const int32_t most = setting.type.bits >= 32 ? INT32_MAX : Limits(setting.type).highest;
+  const int32_t most =
+      setting.type.bits >= 32 ? INT32_MAX : static_cast<int32_t>(Limits(setting.type).highest);
   const Ints lowest = splat<int32_t>(is_signed ? -most - 1 : 0), highest = splat(most);
   for_each_batch<From, To>(from, to, count, setting, [&](auto batch) {
     Ints quarters[4];
