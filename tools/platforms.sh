@@ -55,7 +55,8 @@ use_zig() {
 }
 
 use_wine() {
-  need_packages wine wine64
+  # Without the preloader, a start fails now and then, as the heap lands on an address that Wine needs.
+  need_packages wine wine64 wine64-preloader
   export WINEPREFIX=$CROSS/wine WINEDEBUG=-all WINEDLLOVERRIDES='mscoree,mshtml=;winedbg.exe=d'
   export LC_ALL=C.UTF-8 # for the names of files
   trap 'wineserver -k || true' EXIT
