@@ -10,6 +10,7 @@
 
 namespace tb {
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the rows read best in this order
 struct Format {
   int32_t id;  // a TB_FORMAT_*
   const char* name;

@@ -27,7 +27,8 @@ class MappedStorage final : public Storage {
     constexpr int64_t kManyTensors = 8;
     if (taken < static_cast<int64_t>(kBlockBytes) || has_huge_pages_) return;
     const bool are_many = ++large_tensors_taken_ >= kManyTensors;
-    if ((large_bytes_taken_ += taken) < size() / 4 || !are_many) return;
+    const int64_t taken_in_all = large_bytes_taken_ += taken;
+    if (taken_in_all < size() / 4 || !are_many) return;
     has_huge_pages_ = true;
     os::prefer_huge_pages(mapping_.bytes());
   }

@@ -37,7 +37,8 @@ template <class To, class From>
   } else if constexpr (std::is_floating_point_v<From> && std::is_integral_v<To>) {
     using Range = std::numeric_limits<To>;
     using Bits = std::conditional_t<sizeof(From) == 4, uint32_t, uint64_t>;
-    constexpr auto kLimit = std::bit_cast<Bits>(2 * static_cast<From>(Range::max() / 2 + 1));
+    constexpr To kHalfLimit = Range::max() / 2 + 1;
+    constexpr auto kLimit = std::bit_cast<Bits>(2 * static_cast<From>(kHalfLimit));
     // As bits, a NaN or a negative value is above the limit too, unless the sign is shifted out.
     constexpr int kShift = Range::is_signed ? 1 : 0;
     if (std::bit_cast<Bits>(value) << kShift < kLimit << kShift) [[likely]]

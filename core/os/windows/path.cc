@@ -24,7 +24,9 @@ std::wstring filled_by(Fill fill) {
 bool is_device_name(std::string_view name) {
   std::string stem(name.substr(0, name.find('.')));
   stem.erase(stem.find_last_not_of(' ') + 1);
-  for (char& letter : stem) letter = letter >= 'a' && letter <= 'z' ? letter - ('a' - 'A') : letter;
+  for (char& letter : stem) {
+    if (letter >= 'a' && letter <= 'z') letter = static_cast<char>(letter - 'a' + 'A');
+  }
   if (stem.starts_with("COM") || stem.starts_with("LPT")) {
     const std::string number = stem.substr(3);
     return (number.size() == 1 && number[0] >= '0' && number[0] <= '9') || number == "\xC2\xB9" ||
