@@ -24,6 +24,7 @@ def read_value(data: str | bytes, dtype: int) -> MetadataValue:
 def entry_to_write(key: str, given: object, *, is_typed: bool) -> tuple[str, str, bool, int]:
     """The key, the text, whether that is JSON, and the type. Only GGUF `is_typed`."""
     check_text(key, "a metadata key")
+    value: Any
     value, dtype = given if isinstance(given, MetadataValue) else (given, None)
     if isinstance(value, str) or not is_typed:
         check_text(value, f"the metadata value for {key!r}")

@@ -109,7 +109,8 @@ def _plain(key: str, tensor: Tensor) -> Tensor:
         return tensor.astype("uint8" if tensor.dtype.startswith("u") else "int8")
     if not isinstance(getattr(torch, tensor.dtype, None), torch.dtype):
         raise TypeError(f"tensor {key!r} is of {tensor.dtype}, which PyTorch has no type for")
-    return tensor.copy() if tensor.size and tensor.address % (tensor.dtype.bits // 8) else tensor
+    is_misaligned = tensor.size and (tensor.address or 0) % (tensor.dtype.bits // 8)
+    return tensor.copy() if is_misaligned else tensor
 
 
 def _to_torch(tensor: Tensor) -> torch.Tensor:
