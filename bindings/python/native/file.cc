@@ -157,8 +157,9 @@ void BindFile(nb::module_& m) {
   m.def("open_storage", OpenStorage);
   m.def("open_reader", OpenReader);
   m.def("file_tensor_count", TensorCount);
-  m.def("file_format",
-        [](const Handle& file) { return tb.FormatName(CheckAnswer(tb.FileFormat(file.Get()))); });
+  m.def("file_format", [](const Handle& file) {
+    return tb.FormatName(static_cast<int32_t>(CheckAnswer(tb.FileFormat(file.Get()))));
+  });
   m.def("file_tensor_name", TensorText<&Library::FileTensorName>);
   m.def("file_tensor_key", TensorText<&Library::FileTensorKey>);
   m.def("file_tensor_facts", TensorFacts);
