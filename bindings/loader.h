@@ -11,7 +11,7 @@
 #include <stdexcept>
 #include <string>
 
-#include "tensorbuf/version.h"
+#include "function_table.h"
 
 namespace tensorbuf::loader {
 
@@ -75,6 +75,16 @@ template <class Function>
 void resolve(void* library, const char* name, Function& function) {
   function = reinterpret_cast<Function>(find_symbol(library, name));
   if (function == nullptr) throw std::runtime_error(std::string(kName) + " has no " + name);
+}
+
+// The functions of the copy that open_library() chooses.
+inline Library load(const std::filesystem::path& folder) {
+  void* library = open_library(folder);
+  Library table{};
+#define TENSORBUF_RESOLVE(name) resolve(library, "TB_" #name, table.name);
+  TENSORBUF_FUNCTIONS(TENSORBUF_RESOLVE)
+#undef TENSORBUF_RESOLVE
+  return table;
 }
 
 }  // namespace tensorbuf::loader

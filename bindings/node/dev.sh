@@ -16,7 +16,7 @@ build() {
   (
     flock 9
     local digest
-    digest=$(cat package.json bindings/loader.h bindings/node/{build.sh,tsconfig.json,native/*,src/*} "$BUILD/lib/libtensorbuf.so" | sha256sum)
+    digest=$(cat package.json bindings/*.h bindings/node/{build.sh,tsconfig.json,native/*,src/*} "$BUILD/lib/libtensorbuf.so" | sha256sum)
     [[ -e bindings/node/dist/tensorbuf.node && $(cat "$BUILD/node.digest" 2>/dev/null) == "$digest" ]] && exit
     "${NPM[@]}" install >&2
     echo "$digest" >"$BUILD/node.digest"

@@ -11,7 +11,7 @@ FREE_THREADED=python-free-threaded
 # Changes whenever a file that goes into the wheel does.
 sources_digest() {
   find pyproject.toml README.md LICENSE CMakeLists.txt sources.txt cmake include core capi \
-    bindings/loader.h $PACKAGE/{CMakeLists.txt,native,tensorbuf} -type f -not -name '*.pyc' -print0 |
+    bindings/*.h $PACKAGE/{CMakeLists.txt,native,tensorbuf} -type f -not -name '*.pyc' -print0 |
     sort -z | xargs -0 sha256sum | sha256sum
 }
 

@@ -1,10 +1,9 @@
-"""The Node package's raw layer: the functions that its addon binds, and their types and numbers."""
+"""The Node package's raw layer: the types and numbers of the functions that its addon binds."""
 
-from . import python
 from .model import NOTICE, Api, Apis, Function, Struct, Type
 from .names import bare, camel_case, element_types, error_codes
 
-PATHS = ["bindings/node/native/functions.h", "bindings/node/src/abi.ts"]
+PATH = "bindings/node/src/abi.ts"
 OPENING = f"""// {NOTICE}
 
 /** An address, the start of some bytes, or NULL. */
@@ -58,5 +57,4 @@ def declarations(api: Api) -> str:
 
 
 def files(apis: Apis) -> dict[str, str]:
-    texts = python.files(apis)[python.PATH], declarations(apis.core)
-    return dict(zip(PATHS, texts, strict=True))
+    return {PATH: declarations(apis.core)}

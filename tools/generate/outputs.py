@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from . import cdef, dotnet, exports, go, java, node, python, reference, rust
+from . import cdef, dotnet, exports, function_list, go, java, node, reference, rust
 from .model import NOTICE, Apis, json_path, to_json
 
 
@@ -28,11 +28,11 @@ OUTPUTS = [
     Output(reference.files, [f"{reference.FOLDER}/*.md"]),
     Output(exports.files, [exports.CORE_SCRIPT, exports.CORE_DEF, exports.OPENCL_SCRIPT]),
     Output(cdef.files, [cdef.PATH]),
-    Output(python.files, [python.PATH]),
+    Output(function_list.files, [function_list.PATH]),
     Output(java.files, java.PATHS),
     Output(rust.files, rust.PATHS),
     Output(go.files, go.PATHS),
-    Output(node.files, node.PATHS),
+    Output(node.files, [node.PATH]),
     Output(dotnet.files, dotnet.PATHS),
     Output(git_attributes, [".gitattributes"]),
 ]

@@ -26,10 +26,7 @@ std::filesystem::path library_folder() {
 
 // The reason for a failure, or "".
 std::string load() try {
-  void* library = loader::open_library(library_folder());
-#define TENSORBUF_RESOLVE(name) loader::resolve(library, "TB_" #name, tb.name);
-  TENSORBUF_FUNCTIONS(TENSORBUF_RESOLVE)
-#undef TENSORBUF_RESOLVE
+  tb = loader::load(library_folder());
   return "";
 } catch (const std::exception& error) {
   return error.what();

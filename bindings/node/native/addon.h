@@ -8,17 +8,9 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "functions.h"
-#include "tensorbuf/tensorbuf.h"
+#include "function_table.h"
 
 namespace tensorbuf::node {
-
-// `tb.Release` is TB_Release, and so on, in the copy of the library that this process uses.
-struct Library {
-#define TENSORBUF_DECLARE(name) decltype(&TB_##name) name;  // NOLINT(bugprone-macro-parentheses)
-  TENSORBUF_FUNCTIONS(TENSORBUF_DECLARE)
-#undef TENSORBUF_DECLARE
-};
 
 extern Library tb;
 

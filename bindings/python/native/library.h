@@ -4,18 +4,9 @@
 
 #include <string>
 
-#include "functions.h"
-#include "tensorbuf/tensorbuf.h"
+#include "function_table.h"
 
 namespace tensorbuf::python {
-
-// `tb.Release` is TB_Release, and so on. Linking to the library instead would bind the extension to
-// any copy that is already loaded, even one that is too old.
-struct Library {
-#define TENSORBUF_DECLARE(name) decltype(&TB_##name) name;  // NOLINT(bugprone-macro-parentheses)
-  TENSORBUF_FUNCTIONS(TENSORBUF_DECLARE)
-#undef TENSORBUF_DECLARE
-};
 
 extern Library tb;
 

@@ -1,8 +1,8 @@
-"""The Python package's raw layer: the list of functions that it looks up in the library."""
+"""The functions that the Python extension and the Node addon look up in the library."""
 
 from .model import NOTICE, Apis
 
-PATH = "bindings/python/native/functions.h"
+PATH = "bindings/functions.h"
 
 
 def files(apis: Apis) -> dict[str, str]:
